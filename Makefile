@@ -1,0 +1,100 @@
+# make          builds build/bin/* and build/libdecant.a, and installs nothing
+# make demo     runs the main job on a generated video, or on VIDEO=path
+# make test     runs the tests
+# make lint     checks style, types and the manual
+# make deps     installs the Debian packages that are missing; demo, test and lint run it first
+
+BUILD ?= build
+CFLAGS ?= -O3 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 -Wno-format-truncation
+# Kernels and their portable twins must round alike, so no multiply may fuse with an add.
+LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -ffp-contract=off -fno-math-errno -fno-trapping-math -Ilib
+LIBS := -lcjson -lm -pthread
+
+# Debian's packages, each with a header (.h), a command or a path that shows it is there.
+BUILD_NEEDS := gcc:$(firstword $(CC)) libc6-dev:stdio.h libavformat-dev:libavformat/avformat.h \
+	libavcodec-dev:libavcodec/avcodec.h libswscale-dev:libswscale/swscale.h libcjson-dev:cjson/cJSON.h
+TEST_NEEDS := ffmpeg:ffmpeg bats:bats jq:jq bsdutils:script
+LINT_NEEDS := clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck mandoc:mandoc
+NEEDS := CC='$(CC) $(CPPFLAGS)' tests/needs.sh
+
+ARCH := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),x86)
+LIB_SOURCES := $(wildcard lib/*/*.c $(if $(ARCH),lib/*/$(ARCH)/*.c))
+CLI_SOURCES := $(wildcard cmd/cli/*.c)
+TOOL_SOURCES := $(wildcard cmd/*.c)
+TEST_SOURCES := $(wildcard tests/unit/*.c tests/tools/*.c)
+SOURCES := $(LIB_SOURCES) $(CLI_SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+flags_for = $(LANGUAGE) $(WARNINGS) $(if $(filter cmd/%,$(1)),-Icmd -Wno-unused-parameter) \
+	$(if $(findstring /x86/,$(1)),-mavx2 -mf16c) $(CPPFLAGS)
+
+LIBRARY := $(BUILD)/libdecant.a
+TOOLS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(TOOL_SOURCES))
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
+
+.PHONY: all deps demo test test-programs lint lint-c clean has-needs
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(TOOLS) $(LIBRARY)
+
+has-needs:
+	@$(NEEDS) check $(BUILD_NEEDS)
+
+$(BUILD)/obj/%.o: %.c Makefile | has-needs
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(CC) $(call flags_for,$<) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(LIBRARY): $(call objects,$(LIB_SOURCES))
+	@echo "  AR  $@"
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+# FFmpeg is not linked: lib/av loads it when a run first needs it.
+$(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(call objects,$(CLI_SOURCES)) $(LIBRARY)
+	@mkdir -p $(@D)
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(LIBS) -o $@
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+test-programs: $(TEST_PROGRAMS)
+
+deps:
+	@$(NEEDS) install $(BUILD_NEEDS) $(TEST_NEEDS)
+
+# What follows `deps` is a second make, which sees the compiler that has just been installed.
+IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+demo: deps
+	@$(MAKE) $(IN_PARALLEL) all
+	@tests/demo.sh $(BUILD) "$$VIDEO"
+
+test: deps
+	@$(MAKE) $(IN_PARALLEL) all test-programs
+	@tests/run.sh $(BUILD)
+
+lint: deps
+	@$(NEEDS) install $(LINT_NEEDS)
+	clang-format --dry-run -Werror $(shell find cmd lib tests -name '*.[ch]')
+	shellcheck -x .ci/run $(wildcard tests/*.sh tests/*.bash tests/*.bats)
+	mandoc -Tlint -Wwarning $(wildcard man/*)
+	@$(MAKE) $(IN_PARALLEL) lint-c
+
+lint-c: $(patsubst %.c,$(BUILD)/lint/%.ok,$(SOURCES))
+
+$(BUILD)/lint/%.ok: %.c .clang-tidy Makefile
+	@mkdir -p $(@D)
+	@echo "  LINT $<"
+	@$(CC) $(call flags_for,$<) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $< -- $(call flags_for,$<) >$@.log 2>&1 || { cat $@.log; false; }
+	@touch $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.c,$(BUILD)/obj/%.d,$(SOURCES)) $(patsubst %.c,$(BUILD)/lint/%.d,$(SOURCES))

@@ -1,0 +1,57 @@
+/* The command line. An option is one row of a table, which gives both the parser and --help. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include "job/run.h"
+
+typedef struct cli_option cli_option;
+
+/* Sets a member from the text given. If it cannot, it leaves in err what was expected. */
+typedef bool cli_parser(const cli_option *option, const char *text, void *member, dc_error *err);
+
+struct cli_option {
+    const char *name;  /* after the two dashes */
+    const char *value; /* what --help calls its value; NULL for a flag */
+    cli_parser *parse;
+    size_t offset; /* of the member, in its group's struct */
+    const char *help;
+    char letter;
+    const char *fallback;       /* the default, which goes through the parser too */
+    const char *const *choices; /* ends with NULL */
+    int code;                   /* tells apart the options that share a parser */
+};
+
+typedef struct {
+    const char *title;         /* NULL continues the group before */
+    const cli_option *options; /* ends with a row without a name */
+    void *members;
+} cli_group;
+
+typedef struct {
+    const char *name, *operands, *summary, *examples;
+    const cli_group *groups; /* ends with a row without options */
+    void (*put_libraries)(dc_buffer *out);
+    bool reads_standard_input; /* when given no input */
+
+    dc_run_options run;
+    bool progress, quiet;
+
+    bool shows_progress; /* a line of it is on the terminal now */
+    double started, next_progress;
+    dc_reporter reporter;
+} cli_tool;
+
+/* Fills in the groups' members and the inputs, and readies the process for a run. It exits for --help,
+ * --version and misuse. */
+void cli_begin(cli_tool *tool, int argc, char **argv);
+/* These return the exit status. */
+int cli_misuse(const cli_tool *tool, const dc_error *err);
+int cli_finish(cli_tool *tool, dc_tally tally);
+
+/* Inside cli/ */
+void cli_put_help(const cli_tool *tool, dc_buffer *out);
+void cli_put_choices(const char *const *choices, dc_buffer *out);
+void cli_prepare_run(cli_tool *tool);
+void cli_say(const cli_tool *tool, const char *subject, const char *prefix, const char *text);
+
+#endif

@@ -1,0 +1,67 @@
+#include <string.h>
+
+#include "base/parse.h"
+#include "cli/cli.h"
+
+#define HELP_COLUMN 28
+#define WIDTH 80
+
+void cli_put_choices(const char *const *choices, dc_buffer *out)
+{
+    for (size_t i = 0; choices[i]; i++)
+        dc_buffer_printf(out, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+}
+
+/* Continues the line that began at `line`, wrapping to the help column. */
+static void put_wrapped(dc_buffer *out, size_t line, const char *text)
+{
+    dc_span rest = dc_span_of(text), word;
+    for (bool first = true; dc_span_split(&rest, ' ', &word); first = false) {
+        size_t column = out->size - line;
+        if (first ? column >= HELP_COLUMN - 1 : column + word.length >= WIDTH) {
+            dc_buffer_putc(out, '\n');
+            line = out->size;
+            column = 0;
+        }
+        dc_buffer_fill(out, ' ', column < HELP_COLUMN ? HELP_COLUMN - column : 1);
+        dc_buffer_append(out, word.text, word.length);
+    }
+    dc_buffer_putc(out, '\n');
+}
+
+static void put_option(const cli_option *o, dc_buffer *out)
+{
+    dc_buffer text = {0};
+    size_t line = out->size;
+
+    if (o->letter)
+        dc_buffer_printf(out, "  -%c, --%s", o->letter, o->name);
+    else
+        dc_buffer_printf(out, "  --%s", o->name);
+    if (o->value)
+        dc_buffer_printf(out, " %s", o->value);
+    dc_buffer_puts(&text, o->help);
+    if (o->choices) {
+        dc_buffer_puts(&text, ": ");
+        cli_put_choices(o->choices, &text);
+    }
+    if (o->fallback)
+        dc_buffer_printf(&text, " (default %s)", o->fallback);
+    put_wrapped(out, line, dc_buffer_text(&text));
+    dc_buffer_free(&text);
+}
+
+void cli_put_help(const cli_tool *tool, dc_buffer *out)
+{
+    dc_buffer_printf(out, "Usage: %s [OPTION]... %s\n%s\n\nExamples:\n%s", tool->name, tool->operands,
+                     tool->summary, tool->examples);
+    for (const cli_group *group = tool->groups; group->options; group++) {
+        if (group->title)
+            dc_buffer_printf(out, "\n%s:\n", group->title);
+        for (const cli_option *o = group->options; o->name; o++)
+            put_option(o, out);
+    }
+    put_option(&(cli_option){.name = "help", .letter = 'h', .help = "print this"}, out);
+    put_option(&(cli_option){.name = "version", .help = "print the version and the libraries"}, out);
+    dc_buffer_printf(out, "\nSee %.*s(1) and decant(7).\n", (int)strcspn(tool->name, " "), tool->name);
+}

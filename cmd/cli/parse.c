@@ -1,0 +1,158 @@
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "decant.h"
+#include "record/read.h"
+
+#define LONGEST_NAME 40
+
+typedef struct {
+    const cli_option *option;
+    void *member;
+} match;
+
+static match find(const cli_tool *tool, const char *name, size_t length, char letter)
+{
+    for (const cli_group *group = tool->groups; group->options; group++)
+        for (const cli_option *o = group->options; o->name; o++)
+            if (letter ? o->letter == letter
+                       : strlen(o->name) == length && memcmp(o->name, name, length) == 0)
+                return (match){o, (char *)group->members + o->offset};
+    return (match){0};
+}
+
+/* Letters added, dropped or changed. */
+static size_t distance(const char *name, const char *typed, size_t length)
+{
+    size_t row[LONGEST_NAME + 1];
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (size_t i = 0; name[i]; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t changed = diagonal + (name[i] != typed[j - 1]);
+            diagonal = row[j];
+            row[j] = DC_MIN(changed, DC_MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+static bool fail_unknown(const cli_tool *tool, const char *word, dc_error *err)
+{
+    const char *typed = word + strspn(word, "-"), *nearest = NULL;
+    size_t length = DC_MIN(strcspn(typed, "="), LONGEST_NAME), least = length > 4 ? 3 : 2;
+
+    for (const cli_group *group = tool->groups; group->options; group++) {
+        for (const cli_option *o = group->options; o->name; o++) {
+            size_t apart =
+                length > 2 && strncmp(o->name, typed, length) == 0 ? 1 : distance(o->name, typed, length);
+            if (apart < least) {
+                least = apart;
+                nearest = o->name;
+            }
+        }
+    }
+    if (nearest)
+        return dc_fail(err, DC_INVALID, "unknown option %.60s; did you mean --%s?", word, nearest);
+    return dc_fail(err, DC_INVALID, "unknown option %.60s; see %s --help", word, tool->name);
+}
+
+static bool apply(match found, const char *value, dc_error *err)
+{
+    const cli_option *o = found.option;
+    if (!o->value && value)
+        return dc_fail(err, DC_INVALID, "--%s takes no value", o->name);
+    if (o->value && !value)
+        return dc_fail(err, DC_INVALID, "--%s needs a value: %s", o->name, o->value);
+    return o->parse(o, value, found.member, err) ||
+           dc_context(err, "--%s %.80s", o->name, value && *value ? value : "''");
+}
+
+/* Takes one word that starts with a dash, and perhaps the next. Abbreviations are not accepted: a later
+ * release's options would make them ambiguous. */
+static bool take_option(const cli_tool *tool, char ***rest, dc_error *err)
+{
+    const char *word = *(*rest)++;
+    bool is_long = word[1] == '-';
+
+    for (const char *at = word + 1 + is_long;; at++) {
+        size_t length = is_long ? strcspn(at, "=") : 1;
+        match found = find(tool, at, length, (char)(is_long ? 0 : *at));
+        if (!found.option)
+            return fail_unknown(tool, word, err);
+        const char *value = at[length] && (is_long || found.option->value) ? at + length + is_long : NULL;
+        if (!value && found.option->value && **rest)
+            value = *(*rest)++;
+        if (!apply(found, value, err))
+            return false;
+        if (is_long || value || !at[1])
+            return true;
+    }
+}
+
+static _Noreturn void print_and_exit(const cli_tool *tool, bool help)
+{
+    dc_buffer text = {0};
+    dc_error err;
+
+    if (help) {
+        cli_put_help(tool, &text);
+    } else {
+        dc_buffer_printf(&text, "%s (decant) " DECANT_VERSION "\n", tool->name);
+        if (tool->put_libraries)
+            tool->put_libraries(&text);
+        dc_buffer_printf(&text, "%s\n", dc_record_reader_library());
+    }
+    bool ok =
+        dc_write_all(STDOUT_FILENO, &(struct iovec){text.data, text.size}, 1, &err) || err.fault == DC_CLOSED;
+    if (!ok)
+        cli_say(tool, "standard output", "", err.text);
+    dc_buffer_free(&text);
+    exit(!ok);
+}
+
+static bool parse(cli_tool *tool, char **words, dc_error *err)
+{
+    dc_input_options *inputs = &tool->run.inputs;
+    bool options_over = false;
+
+    for (const cli_group *group = tool->groups; group->options; group++)
+        for (const cli_option *o = group->options; o->name; o++)
+            if (o->fallback && !o->parse(o, o->fallback, (char *)group->members + o->offset, err))
+                return false;
+    inputs->paths = words; /* the operands close up, over the options */
+    while (*words) {
+        const char *word = *words;
+        if (options_over || word[0] != '-' || !word[1]) {
+            inputs->paths[inputs->path_count++] = *words++;
+        } else if (strcmp(word, "--") == 0) {
+            options_over = true;
+            words++;
+        } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "--version") == 0) {
+            print_and_exit(tool, strcmp(word, "--version") != 0);
+        } else if (!take_option(tool, &words, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void cli_begin(cli_tool *tool, int argc, char **argv)
+{
+    static char dash[] = "-", *standard_input[] = {dash};
+    dc_input_options *inputs = &tool->run.inputs;
+    dc_error err;
+
+    tool->run.limits = dc_default_limits;
+    cli_prepare_run(tool);
+    bool ok = parse(tool, argv + (argc > 0), &err);
+    if (!inputs->path_count && !inputs->files_from && tool->reads_standard_input && !isatty(STDIN_FILENO)) {
+        inputs->paths = standard_input;
+        inputs->path_count = 1;
+    }
+    if (!ok || !dc_run_options_check(&tool->run, &err))
+        exit(cli_misuse(tool, &err));
+}

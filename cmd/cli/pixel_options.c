@@ -1,0 +1,158 @@
+/* The options of the pixel pipeline, in the order of its steps. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/parse.h"
+#include "cli/values.h"
+#include "pixel/options.h"
+
+enum { WIDTH = 1, HEIGHT, SHORT, LONG };
+
+/* Of the three ways to give a size, the last one used wins. */
+static bool parse_side(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_pixel_options *o = member;
+    int *sides[] = {[WIDTH] = &o->size.width,
+                    [HEIGHT] = &o->size.height,
+                    [SHORT] = &o->short_side,
+                    [LONG] = &o->long_side};
+
+    o->short_side = o->long_side = 0;
+    if (option->code >= SHORT)
+        o->size = (dc_size){0};
+    return cli_int(&(cli_option){.code = 1}, text, sides[option->code], err);
+}
+
+static bool parse_size(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_span second = dc_span_of(text), first;
+    int64_t width, height;
+
+    dc_span_split(&second, strchr(text, 'X') ? 'X' : 'x', &first);
+    if (!dc_parse_int(first, &width) || !dc_parse_int(second.text ? second : first, &height) || width < 1 ||
+        height < 1 || width > INT32_MAX || height > INT32_MAX)
+        return cli_expected(err, "N or WxH in pixels, such as 224 or 320x240");
+    *(dc_size *)member = (dc_size){(int)width, (int)height};
+    return true;
+}
+
+static bool parse_crop(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_pixel_options *o = member;
+    o->crop = option->code;
+    return parse_size(option, text, &o->crop_size, err);
+}
+
+static bool parse_flip(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    *(int *)member = option->code;
+    return true;
+}
+
+static bool parse_max_pixels(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_ratio *area = member;
+    area->den = 1;
+    return cli_pixels(option, text, &area->num, err);
+}
+
+static bool parse_background(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_pixel_options *o = member;
+    dc_span rest = dc_span_of(text), part;
+    uint64_t level;
+    int count = 0;
+
+    for (; count < 3 && dc_span_split(&rest, ',', &part) && dc_parse_unsigned(part, &level) && level <= 255;
+         count++)
+        o->background[count] = (uint8_t)level;
+    o->has_background = true;
+    return (count == 3 && !rest.text) || cli_expected(err, "R,G,B, each from 0 to 255");
+}
+
+static bool parse_type(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_pixel_options *o = member;
+    int type = 0;
+    o->has_type = cli_choice(option, text, &type, err);
+    o->type = (dc_dtype)type;
+    return o->has_type;
+}
+
+static bool parse_float(dc_span span, bool zero_allowed, float *value)
+{
+    char *end;
+    span = dc_span_trim(span);
+    *value = strtof(span.text, &end);
+    return span.length && end == span.text + span.length && isfinite(*value) &&
+           (zero_allowed || isnormal(*value));
+}
+
+static bool parse_scale(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return (parse_float(dc_span_of(text), false, member) && *(float *)member > 0) ||
+           cli_expected(err, "a number above 0, such as 255");
+}
+
+/* The option's code says whether 0 is refused. */
+static bool parse_per_channel(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_per_channel *list = member;
+    dc_span rest = dc_span_of(text), part;
+
+    for (*list = (dc_per_channel){0}; dc_span_split(&rest, ',', &part); list->count++)
+        if (list->count == 4 || !parse_float(part, !option->code, &list->values[list->count]))
+            return cli_expected(err, "a number%s, or one for each channel with commas",
+                                option->code ? " other than 0" : "");
+    return true;
+}
+
+static bool parse_preset(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    int preset;
+    if (!cli_choice(option, text, &preset, err))
+        return false;
+    dc_pixel_preset(member, preset);
+    return true;
+}
+
+#define AT(member) offsetof(dc_pixel_options, member)
+#define WHOLE 0 /* the parser sets several members */
+
+const cli_option cli_pixel_options[] = {
+    {"preset", "NAME", parse_preset, WHOLE, .choices = dc_preset_names,
+     .help = "a recipe, which later options override"},
+    {"no-orient", NULL, cli_flag, AT(no_orient), .help = "leave pictures as stored, not turned upright"},
+    {"square-pixels", NULL, cli_flag, AT(square_pixels), .help = "correct the width of anamorphic video"},
+    {"color", "NAME", cli_choice, AT(color), .choices = dc_color_names, .fallback = "rgb",
+     .help = "channels"},
+    {"background", "R,G,B", parse_background, WHOLE, .help = "blend alpha onto this colour, and pad with it"},
+    {"width", "N", parse_side, WHOLE, .code = WIDTH,
+     .help = "resize to this width; alone, it keeps the aspect"},
+    {"height", "N", parse_side, WHOLE, .code = HEIGHT, .help = "resize to this height; likewise"},
+    {"short", "N", parse_side, WHOLE, .code = SHORT, .help = "resize the shorter side to N"},
+    {"long", "N", parse_side, WHOLE, .code = LONG, .help = "resize the longer side to N"},
+    {"multiple", "M", cli_count, AT(multiple), .code = 1, .help = "round each side to a multiple of M"},
+    {"max-pixels", "N", parse_max_pixels, AT(max_pixels), .help = "shrink to at most this area"},
+    {"min-pixels", "N", cli_pixels, AT(min_pixels), .help = "enlarge to at least this area"},
+    {"filter", "NAME", cli_choice, AT(filter), .choices = dc_filter_names, .fallback = "bilinear",
+     .help = "Pillow's or OpenCV's"},
+    {"pad", "N|WxH", parse_size, AT(pad), .help = "centre a smaller picture on the background"},
+    {"crop", "N|WxH", parse_crop, WHOLE, .code = DC_CENTRE_CROP, .help = "keep the centre"},
+    {"random-crop", "N|WxH", parse_crop, WHOLE, .code = DC_RANDOM_CROP, .help = "keep a random part"},
+    {"random-resized-crop", "N|WxH", parse_crop, WHOLE, .code = DC_RANDOM_RESIZED_CROP,
+     .help = "resize a random part to this, as torchvision does"},
+    {"flip", NULL, parse_flip, AT(flip), .code = DC_FLIP, .help = "mirror left and right"},
+    {"random-flip", NULL, parse_flip, AT(flip), .code = DC_RANDOM_FLIP, .help = "mirror half of the time"},
+    {"dtype", "TYPE", parse_type, WHOLE, .choices = dc_pixel_type_names,
+     .help = "u8, or f32 with the next four; one of"},
+    {"scale", "N", parse_scale, AT(scale), .help = "floats run from 0 to N, not to 1"},
+    {"mean", "M[,M...]", parse_per_channel, AT(mean), .help = "then subtract this"},
+    {"mean-file", "X.npy", cli_text, AT(mean_path), .help = "or this picture"},
+    {"std", "S[,S...]", parse_per_channel, AT(std), .code = true, .help = "then divide by this"},
+    {"layout", "NAME", cli_choice, AT(layout), .choices = dc_layout_names, .fallback = "hwc",
+     .help = "order of the axes"},
+    {"fast", NULL, cli_flag, AT(fast), .help = "allow shortcuts that change pixels slightly"},
+    {0},
+};

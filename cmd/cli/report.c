@@ -1,0 +1,161 @@
+/* The process around a run: signals, messages, progress and the exit status. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+
+#define CLEAR_LINE "\r\033[K"
+#define FIRST_PROGRESS 1.0 /* seconds; shorter work shows none */
+#define TERMINAL_PERIOD 0.2
+#define LOG_PERIOD 10.0
+
+static void write_error(dc_buffer *text)
+{
+    dc_error ignored; /* there is nowhere left to say it */
+    dc_write_all(STDERR_FILENO, &(struct iovec){text->data, text->size}, 1, &ignored);
+    dc_buffer_free(text);
+}
+
+/* One write for the whole line, so that tools in a pipeline do not mix theirs. */
+void cli_say(const cli_tool *tool, const char *subject, const char *prefix, const char *text)
+{
+    dc_buffer line = {0};
+    dc_buffer_printf(&line, "%s%s: ", tool->shows_progress ? CLEAR_LINE : "", tool->name);
+    if (subject) {
+        dc_put_visible(&line, subject, strlen(subject));
+        dc_buffer_puts(&line, ": ");
+    }
+    dc_buffer_puts(&line, prefix);
+    dc_put_visible(&line, text, strlen(text));
+    dc_buffer_putc(&line, '\n');
+    write_error(&line);
+}
+
+static void on_problem(void *context, const char *subject, const char *cause, bool is_warning)
+{
+    cli_say(context, subject, is_warning ? "warning: " : "", cause);
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void put_progress(dc_buffer *out, const dc_tally *tally, double elapsed)
+{
+    double share = tally->inputs ? tally->done / (double)tally->inputs : 0;
+
+    if (tally->inputs > 1)
+        dc_buffer_printf(out, "%zu/%zu inputs, ", (size_t)tally->done, tally->inputs);
+    dc_buffer_printf(out, "%" PRId64 " written (%s)", tally->results, dc_size_text(tally->bytes).text);
+    if (elapsed > 0)
+        dc_buffer_printf(out, ", %.*f/s", (double)tally->results < 10 * elapsed,
+                         (double)tally->results / elapsed);
+    if (tally->bad_inputs)
+        dc_buffer_printf(out, ", %zu bad", tally->bad_inputs);
+    if (share > 0 && share < 1) {
+        long left = (long)DC_MIN(elapsed * (1 - share) / share + 0.5, 1e9);
+        dc_buffer_printf(out, ", %d%%, %ld:%02ld:%02ld left", (int)(100 * share), left / 3600, left / 60 % 60,
+                         left % 60);
+    }
+}
+
+static void show_progress(cli_tool *tool, const dc_tally *tally, bool in_place)
+{
+    dc_buffer line = {0};
+    struct winsize window;
+
+    dc_buffer_printf(&line, "%s%s: ", in_place || tool->shows_progress ? CLEAR_LINE : "", tool->name);
+    put_progress(&line, tally, now() - tool->started);
+    if (!in_place)
+        dc_buffer_putc(&line, '\n');
+    else if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 &&
+             window.ws_col) /* a wrapped line cannot be cleared */
+        line.size = DC_MIN(line.size, strlen(CLEAR_LINE) + window.ws_col - 1);
+    tool->shows_progress = in_place;
+    write_error(&line);
+}
+
+static void on_progress(void *context, const dc_tally *tally)
+{
+    cli_tool *tool = context;
+    if (tool->quiet || now() < tool->next_progress)
+        return;
+    bool terminal = isatty(STDERR_FILENO);
+    pid_t foreground = terminal ? tcgetpgrp(STDERR_FILENO) : -1;
+    tool->next_progress = now() + (terminal ? TERMINAL_PERIOD : LOG_PERIOD);
+    if (tool->progress || (terminal && (foreground < 0 || foreground == getpgrp())))
+        show_progress(tool, tally, terminal);
+}
+
+static void on_signal(int number)
+{
+    dc_output_abandon_all();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void cli_prepare_run(cli_tool *tool)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+
+    /* If one of the three is closed, no file of ours may take its number. Opened the wrong way, it still
+     * fails. */
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd ? O_RDONLY : O_WRONLY);
+    for (size_t i = 0; i < DC_COUNT(endings); i++)
+        if (signal(endings[i], on_signal) == SIG_IGN)
+            signal(endings[i], SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+#ifdef M_MMAP_THRESHOLD
+    /* Decoders free their frames after each file. Kept, that memory need not be faulted in again for the
+     * next. */
+    mallopt(M_MMAP_THRESHOLD, (int)(16 * DC_MIB));
+    mallopt(M_TRIM_THRESHOLD, (int)(64 * DC_MIB));
+#endif
+    tool->started = now();
+    tool->next_progress = tool->started + FIRST_PROGRESS;
+    tool->reporter = (dc_reporter){tool, on_problem, on_progress};
+}
+
+int cli_misuse(const cli_tool *tool, const dc_error *err)
+{
+    cli_say(tool, NULL, "", err->text);
+    return 2;
+}
+
+int cli_finish(cli_tool *tool, dc_tally tally)
+{
+    bool skips = tool->run.on_error == DC_ON_ERROR_SKIP;
+    dc_buffer text = {0};
+    dc_error err;
+
+    if (tool->progress && !tool->quiet)
+        show_progress(tool, &tally, false);
+    if (tool->shows_progress)
+        dc_buffer_puts(&text, CLEAR_LINE);
+    tool->shows_progress = false;
+    if (tally.bad_inputs > 1)
+        dc_buffer_printf(&text, "%s: %zu of %zu inputs %s\n", tool->name, tally.bad_inputs, tally.inputs,
+                         skips ? "were skipped" : "failed");
+    if (text.size)
+        write_error(&text);
+    if (close(STDOUT_FILENO) != 0 && !tally.failed) { /* where a network file system reports a failed write */
+        dc_error_from_errno(&err);
+        cli_say(tool, "standard output", "", err.text);
+        return 1;
+    }
+    return tally.failed || (tally.bad_inputs && !skips);
+}

@@ -1,0 +1,89 @@
+#include "cli/values.h"
+
+#include <string.h>
+
+#include "base/parse.h"
+
+#define MOST_COUNT INT32_MAX
+
+bool cli_flag(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    *(bool *)member = true;
+    return true;
+}
+
+bool cli_text(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    *(const char **)member = text;
+    return *text || cli_expected(err, "%s", option->value);
+}
+
+bool cli_choice(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_buffer choices = {0};
+    for (int i = 0; option->choices[i]; i++) {
+        if (strcasecmp(option->choices[i], text) == 0) {
+            *(int *)member = i;
+            return true;
+        }
+    }
+    cli_put_choices(option->choices, &choices);
+    dc_error_set(err, DC_INVALID, "expected %s", dc_buffer_text(&choices));
+    dc_buffer_free(&choices);
+    return false;
+}
+
+bool cli_count(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    int64_t *count = member;
+    if (!dc_parse_int(dc_span_of(text), count) || *count < option->code)
+        return cli_expected(err, "a whole number from %d up", option->code);
+    return *count <= MOST_COUNT || cli_expected(err, "at most %d", MOST_COUNT);
+}
+
+bool cli_int(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    int64_t count;
+    if (!cli_count(option, text, &count, err))
+        return false;
+    *(int *)member = (int)count;
+    return true;
+}
+
+bool cli_pixels(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_span rest = dc_span_of(text), factor;
+    size_t product = 1, value;
+
+    while (product && dc_span_split(&rest, '*', &factor))
+        product = dc_parse_size(factor, 1000, &value) ? dc_mul(product, value) : 0;
+    *(int64_t *)member = (int64_t)product;
+    return (product && product >> 50 == 0) ||
+           cli_expected(err, "a count of pixels, such as 50176, 1.5M or 768*28*28");
+}
+
+bool cli_bytes(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return (dc_parse_size(dc_span_of(text), 1024, member) && *(size_t *)member) ||
+           cli_expected(err, "a size in bytes, such as 4096, 64M or 1.5G");
+}
+
+bool cli_time(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_span span = dc_span_of(text);
+    span.length -= span.length && text[span.length - 1] == 's';
+    return dc_parse_time(span, member) ||
+           cli_expected(err, "a time from 0, such as 1.5, 1:02:03.5 or 1001/30000");
+}
+
+bool cli_duration(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return cli_time(option, text, member, err) &&
+           (((dc_ratio *)member)->num || cli_expected(err, "a time above 0"));
+}
+
+bool cli_rate(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return (dc_parse_ratio(dc_span_of(text), member) && ((dc_ratio *)member)->num > 0) ||
+           cli_expected(err, "a number above 0, such as 2, 0.5 or 30000/1001");
+}

@@ -1,0 +1,27 @@
+/* Parsers for options' values, each beside the type of member that it sets. */
+#ifndef CLI_VALUES_H
+#define CLI_VALUES_H
+
+#include "cli/cli.h"
+
+cli_parser cli_flag;     /* bool */
+cli_parser cli_text;     /* const char * */
+cli_parser cli_choice;   /* int: the place among the option's choices */
+cli_parser cli_int;      /* int, from the option's code up */
+cli_parser cli_count;    /* int64_t, from the option's code up */
+cli_parser cli_pixels;   /* int64_t: 50176, 1.5M or 768*28*28 */
+cli_parser cli_bytes;    /* size_t */
+cli_parser cli_time;     /* dc_ratio */
+cli_parser cli_duration; /* dc_ratio: a time above 0 */
+cli_parser cli_rate;     /* dc_ratio, above 0 */
+
+#define cli_expected(err, ...) dc_fail(err, DC_INVALID, "expected " __VA_ARGS__)
+
+/* The groups that tools share. The first three fill in a cli_tool, and the last a dc_pixel_options. */
+extern const cli_option cli_input_options[], cli_seed_options[], cli_run_options[], cli_pixel_options[];
+/* These fill in a dc_limits. */
+extern const cli_option cli_picture_limit_options[], cli_record_limit_options[], cli_depth_limit_options[];
+/* These fill in a dc_window, and an int. */
+extern const cli_option cli_window_options[], cli_stream_options[];
+
+#endif

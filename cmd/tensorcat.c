@@ -1,0 +1,52 @@
+#include "job/tensorcat.h"
+#include "cli/values.h"
+
+#define AT(member) offsetof(dc_tensorcat_options, member)
+
+static const cli_option choosing_options[] = {
+    {"select", "FIELDS", cli_text, AT(select), .help = "keep these fields, named with commas"},
+    {"batch", "N", cli_count, AT(batch), .code = 1, .help = "stack N records on a new leading axis"},
+    {"drop-last", NULL, cli_flag, AT(drop_last), .help = "leave out a last batch that is short"},
+    {"head", "N", cli_count, AT(head), .help = "stop after N records, or batches"},
+    {0},
+};
+
+static const cli_option form_options[] = {
+    {"list", NULL, cli_flag, AT(list), .letter = 'l',
+     .help = "a table of each record's tensors, as on a terminal"},
+    {"json", NULL, cli_flag, AT(json), .help = "JSON Lines, with text and small tensors inline"},
+    {"stats", NULL, cli_flag, AT(stats), .help = "each tensor's least, greatest, mean and deviation"},
+    {"to", "FORMAT", cli_choice, AT(to), .choices = dc_tensorcat_target_names, .help = "another format"},
+    {0},
+};
+
+static const char examples[] = "  clipsample videos/ | tensorcat --list\n"
+                               "  tensorcat --batch 32 --drop-last clips.stream | python train.py\n"
+                               "  tensorcat --select video --to npy -o 'arrays/{stem}.npy' clips.stream\n";
+
+int main(int argc, char **argv)
+{
+    static dc_tensorcat_options options = {.to = -1, .head = -1};
+    static cli_tool tool = {.name = "tensorcat",
+                            .operands = "[STREAM]...",
+                            .summary =
+                                "Check, show, batch and convert streams of records, .npy and .safetensors.",
+                            .examples = examples,
+                            .reads_standard_input = true};
+    static const cli_group groups[] = {
+        {"Choosing", choosing_options, &options},
+        {"Writing, in place of a stream", form_options, &options},
+        {"Inputs: files, folders, or standard input by default", cli_input_options, &tool},
+        {"Running", cli_run_options, &tool},
+        {NULL, cli_record_limit_options, &tool.run.limits},
+        {NULL, cli_depth_limit_options, &tool.run.limits},
+        {0},
+    };
+    dc_error err;
+
+    tool.groups = groups;
+    cli_begin(&tool, argc, argv);
+    if (!dc_tensorcat_options_check(&options, &err))
+        return cli_misuse(&tool, &err);
+    return cli_finish(&tool, dc_tensorcat(&tool.run, &options, &tool.reporter));
+}

@@ -1,0 +1,280 @@
+#include "av/container.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/bytes.h"
+#include "base/size.h"
+
+#define FIRST_PROBE (2 * DC_KIB)
+#define LAST_PROBE DC_MIB
+
+const char dc_container_names[] =
+    "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,yuv4mpegpipe,ivf,nut,mxf,dv,rm,wtv,gif,apng,"
+    "h264,hevc,m4v,mpegvideo,obu,av1,mjpeg,jpeg_pipe,"
+    "wav,w64,flac,mp3,aac,ac3,eac3,aiff,sox,caf,au,amr,wv";
+
+/* These bytes, if the source has them and can reach them. A check that cannot see has nothing to object to.
+ */
+static bool look(dc_source *source, int64_t offset, uint8_t *into, size_t size)
+{
+    dc_error ignored;
+    size_t got = 0;
+    if (!source->seekable && source->size < 0)
+        return offset <= (int64_t)LAST_PROBE && dc_source_peek(source, offset, into, size, &got, &ignored) &&
+               got == size;
+    return dc_source_read(source, offset, into, size, &got, &ignored) && got == size;
+}
+
+typedef struct {
+    char type[5];
+    int64_t body, end;
+} mp4_box;
+
+static bool read_box(dc_source *source, int64_t offset, mp4_box *box)
+{
+    uint8_t header[16];
+    if (!look(source, offset, header, 8))
+        return false;
+    uint64_t size = dc_load_be(header, 4);
+    box->body = offset + (size == 1 ? 16 : 8);
+    if (size == 1)
+        size = look(source, offset, header, 16) ? dc_load_be(header + 8, 8) : 0;
+    memcpy(box->type, header + 4, 4);
+    box->type[4] = 0;
+    box->end = offset + (int64_t)DC_MIN(size, (uint64_t)1 << 60);
+    return box->end >= box->body; /* a size of 0 runs to the end of the file, wherever that is */
+}
+
+static bool find_box(dc_source *source, int64_t offset, int64_t end, const char *type, mp4_box *box)
+{
+    for (; offset < end && read_box(source, offset, box); offset = box->end)
+        if (strcmp(box->type, type) == 0)
+            return true;
+    return false;
+}
+
+static bool is_fragmented(dc_source *source)
+{
+    mp4_box movie, extends;
+    return find_box(source, 0, INT64_MAX, "moov", &movie) &&
+           find_box(source, movie.body, movie.end, "mvex", &extends);
+}
+
+static dc_container_kind kind_of(dc_source *source, const AVInputFormat *format)
+{
+    static const char *const names[] = {
+        [DC_MP4] = "mov",   [DC_MATROSKA] = "matroska", [DC_AVI] = "avi",
+        [DC_TS] = "mpegts", [DC_PS] = "mpeg",           [DC_FLV] = "flv",
+        [DC_OGG] = "ogg",   [DC_ASF] = "asf",           [DC_Y4M] = "yuv4mpegpipe"};
+    for (size_t kind = 0; kind < DC_COUNT(names); kind++)
+        if (names[kind] && dc_av.av_match_list(format->name, names[kind], ','))
+            return kind == DC_MP4 && is_fragmented(source) ? DC_FRAGMENTED_MP4 : (dc_container_kind)kind;
+    return DC_OTHER;
+}
+
+/* A writer that could not seek back leaves 0 or all ones. */
+static int64_t riff_end(dc_source *source, int64_t offset)
+{
+    uint8_t header[8];
+    if (!look(source, offset, header, 8) || memcmp(header, "RIFF", 4) != 0)
+        return -1;
+    uint64_t size = dc_load_le(header + 4, 4);
+    return size && size != UINT32_MAX ? offset + 8 + (int64_t)size : -1;
+}
+
+static bool fail_unknown(const dc_buffer *head, const AVInputFormat *format, int score, dc_error *err)
+{
+    const char *text = (const char *)head->data + strspn((const char *)head->data, " \t\r\n\xef\xbb\xbf");
+    if (!head->size)
+        return dc_fail(err, DC_UNSUPPORTED, "the file is empty");
+    if (strncasecmp(text, "<!doctype html", 14) == 0 || strncasecmp(text, "<html", 5) == 0)
+        return dc_fail(err, DC_UNSUPPORTED, "not a video: it holds a web page");
+    if (format && strstr(format->name, "_pipe"))
+        return dc_fail(err, DC_UNSUPPORTED, "not a video: it is a still picture");
+    if (format && score >= AVPROBE_SCORE_EXTENSION)
+        return dc_fail(err, DC_UNSUPPORTED, "its format, %s, is not one that decant reads",
+                       format->long_name ? format->long_name : format->name);
+    return dc_fail(err, DC_UNSUPPORTED, "not a video: its format is not recognised");
+}
+
+static bool probe(dc_source *source, dc_buffer *head, const AVInputFormat **format, dc_error *err)
+{
+    int score = 0;
+    for (size_t size = FIRST_PROBE;; size *= 2) {
+        if (!dc_buffer_scratch(head, size + AVPROBE_PADDING_SIZE))
+            return dc_fail_memory(err);
+        if (!dc_source_peek(source, 0, head->data, size, &head->size, err))
+            return false;
+        memset(head->data + head->size, 0, AVPROBE_PADDING_SIZE);
+        *format =
+            dc_av.av_probe_input_format3(&(AVProbeData){"", head->data, (int)head->size, NULL}, 1, &score);
+        /* An ID3 tag with a cover in it can be far longer than any other format's signature. */
+        size_t most = memcmp(head->data, "ID3", 3) == 0 ? 32 * LAST_PROBE : LAST_PROBE;
+        if ((*format && score > AVPROBE_SCORE_RETRY) || head->size < size || size >= most)
+            break;
+    }
+    return (*format && score > 1 && dc_av.av_match_list((*format)->name, dc_container_names, ',')) ||
+           fail_unknown(head, *format, score, err);
+}
+
+bool dc_container_identify(dc_source *source, dc_container *container, dc_error *err)
+{
+    dc_buffer head = {0};
+    source->keep_tail = true;
+    bool ok = probe(source, &head, &container->format, err);
+    dc_buffer_free(&head);
+    if (!ok)
+        return false;
+    container->kind = kind_of(source, container->format);
+    /* An MP4's index may come last and its tracks need not alternate; an AVI's index, last, has its
+     * keyframes. */
+    if (container->kind != DC_MP4 && (container->kind != DC_AVI || riff_end(source, 0) < 0))
+        return true;
+    if (!dc_source_make_seekable(source, err))
+        return false;
+    container->kind = kind_of(source, container->format);
+    return true;
+}
+
+/* Each of the following gives the size that the file should have at least, or -1. */
+
+static int64_t mp4_size(dc_source *source, AVFormatContext *context)
+{
+    int64_t size = -1;
+    mp4_box box = {0};
+    for (unsigned s = 0; context && s < context->nb_streams; s++) {
+        for (int i = dc_av.avformat_index_get_entries_count(context->streams[s]) - 1; i >= 0; i--) {
+            const AVIndexEntry *entry = dc_av.avformat_index_get_entry(context->streams[s], i);
+            size = DC_MAX(size, DC_MIN(entry->pos, INT64_MAX / 2) + entry->size);
+        }
+    }
+    while (read_box(source, box.end, &box))
+        if (strcmp(box.type, "mdat") == 0 || strcmp(box.type, "moov") == 0 || strcmp(box.type, "moof") == 0)
+            size = DC_MAX(size, box.end);
+    return size;
+}
+
+/* The end of the EBML element with a four-byte ID at `offset`. All ones in its size mean unknown. */
+static int64_t element_end(dc_source *source, int64_t offset, uint32_t id)
+{
+    uint8_t header[12];
+    if (offset < 0 || !look(source, offset, header, sizeof header) || dc_load_be(header, 4) != id ||
+        !header[4])
+        return -1;
+    int length = __builtin_clz(header[4]) - 23;
+    uint64_t all = ((uint64_t)1 << 7 * length) - 1, size = dc_load_be(header + 4, length) & all;
+    return size == all ? -1 : offset + 4 + length + (int64_t)size;
+}
+
+static int64_t matroska_size(dc_source *source)
+{
+    return element_end(source, element_end(source, 0, 0x1a45dfa3), 0x18538067);
+}
+
+static int64_t avi_size(dc_source *source)
+{
+    int64_t size = -1;
+    for (int64_t end = 0; (end = riff_end(source, end + end % 2)) >= 0;)
+        size = end;
+    return size;
+}
+
+static int64_t ts_size(const dc_source *source, AVFormatContext *context, int64_t last_pos)
+{
+    int64_t packet = 0;
+    if (last_pos < 0 || dc_av.av_opt_get_int(context, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &packet) < 0 ||
+        packet <= 0)
+        return -1;
+    /* The demuxer counts a packet's extra bytes as coming first, though in packets of 204 they come last. */
+    int64_t over = (source->size - last_pos - (packet == 204 ? 16 : 0)) % packet;
+    return over ? source->size + packet - over : -1;
+}
+
+/* The bytes that come `after` a marker near the start. */
+static bool find_in_head(dc_source *source, const void *marker, size_t length, size_t after, uint8_t *into,
+                         size_t size)
+{
+    uint8_t head[FIRST_PROBE];
+    size_t seen = DC_MIN(sizeof head, (size_t)source->size);
+    const uint8_t *found = look(source, 0, head, seen) ? memmem(head, seen, marker, length) : NULL;
+    return found && look(source, found - head + (int64_t)(length + after), into, size);
+}
+
+static int64_t flv_size(dc_source *source, int64_t last_pos)
+{
+    uint8_t bytes[11];
+    int64_t end = last_pos;
+    double declared = 0;
+
+    while (end >= 0 && end < source->size && look(source, end, bytes, 1) && (bytes[0] & 0xe0) == 0 &&
+           bytes[0])
+        end += 15 + (look(source, end, bytes, 4) ? (int64_t)dc_load_be(bytes + 1, 3) : 0);
+    if (find_in_head(source, "\0\010filesize\0", 11, 0, bytes, 8))
+        memcpy(&declared, &(uint64_t){dc_load_be(bytes, 8)}, sizeof declared);
+    return declared > (double)end && declared < 0x1p60 ? (int64_t)declared : end;
+}
+
+static int64_t asf_size(dc_source *source)
+{
+    static const char file_properties[] = "\xa1\xdc\xab\x8c\x47\xa9\xcf\x11\x8e\xe4\x00\xc0\x0c\x20\x53\x65";
+    uint8_t
+        fields[49]; /* the size, five other numbers, and the flags, of which the lowest marks a broadcast */
+    if (!find_in_head(source, file_properties, 16, 24, fields, sizeof fields) || fields[48] & 1)
+        return -1;
+    return (int64_t)(dc_load_le(fields, 8) & INT64_MAX);
+}
+
+/* From the last page's header, which is within 64 KiB of the end. */
+static int64_t ogg_size(dc_source *source)
+{
+    uint8_t tail[64 * DC_KIB];
+    int64_t seen = DC_MIN((int64_t)sizeof tail, source->size), start = source->size - seen;
+
+    for (int64_t at = look(source, start, tail, (size_t)seen) ? seen - 5 : -1; at >= 0; at--) {
+        if (memcmp(tail + at, "OggS", 5) != 0)
+            continue;
+        int64_t table = at + 27, end = table + (table <= seen ? tail[table - 1] : 0), body = 0;
+        for (int64_t i = table; i < DC_MIN(end, seen); i++)
+            body += tail[i];
+        return start + end + body;
+    }
+    return -1;
+}
+
+static int64_t needed_size(const dc_container *container, dc_source *source, AVFormatContext *context,
+                           int64_t last_pos, int last_size)
+{
+    switch (container->kind) {
+    case DC_MP4:
+    case DC_FRAGMENTED_MP4:
+        return mp4_size(source, context);
+    case DC_MATROSKA:
+        return matroska_size(source);
+    case DC_AVI:
+        return avi_size(source);
+    case DC_TS:
+        return ts_size(source, context, last_pos);
+    case DC_FLV:
+        return flv_size(source, last_pos);
+    case DC_ASF:
+        return asf_size(source);
+    case DC_OGG:
+        return ogg_size(source);
+    case DC_Y4M: /* whatever follows the last frame is the start of another */
+        return last_pos >= 0 && source->size > last_pos + last_size ? last_pos + 2 * (int64_t)last_size + 6
+                                                                    : -1;
+    default:
+        return -1;
+    }
+}
+
+bool dc_container_check_end(const dc_container *container, dc_source *source, AVFormatContext *context,
+                            int64_t last_pos, int last_size, dc_error *err)
+{
+    int64_t needed = source->size < 0 ? -1 : needed_size(container, source, context, last_pos, last_size);
+    return needed <= source->size ||
+           dc_fail(err, DC_DAMAGED,
+                   "the file is cut: it has %" PRId64 " bytes and should have at least %" PRId64,
+                   source->size, needed);
+}

@@ -1,0 +1,39 @@
+/* What FFmpeg does not tell about a container: whether it suits a pipe, and whether it ends where it should.
+ */
+#ifndef DC_AV_CONTAINER_H
+#define DC_AV_CONTAINER_H
+
+#include "av/ffmpeg.h"
+#include "io/source.h"
+
+typedef enum {
+    DC_OTHER,
+    DC_MP4,
+    DC_FRAGMENTED_MP4,
+    DC_MATROSKA,
+    DC_AVI,
+    DC_TS,
+    DC_PS,
+    DC_FLV,
+    DC_OGG,
+    DC_ASF,
+    DC_Y4M
+} dc_container_kind;
+
+typedef struct {
+    const AVInputFormat *format;
+    dc_container_kind kind;
+} dc_container;
+
+/* The formats that are read: plain containers, none of which can name another file. */
+extern const char dc_container_names[];
+
+/* Finds the format from the content, and spools a pipe if that format needs seeking. */
+bool dc_container_identify(dc_source *source, dc_container *container, dc_error *err);
+
+/* Once the source has been read to its end: FFmpeg ends a cut file as if it were whole. `last_pos` and
+ * `last_size` are of the last packet that had a position. */
+bool dc_container_check_end(const dc_container *container, dc_source *source, AVFormatContext *context,
+                            int64_t last_pos, int last_size, dc_error *err);
+
+#endif

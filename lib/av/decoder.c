@@ -1,0 +1,146 @@
+#include "av/decoder.h"
+
+#include <string.h>
+
+#include "base/bytes.h"
+
+#define HEVC_SPS 33
+
+static void note_damage(dc_decoder *decoder, int64_t packet, const char *cause)
+{
+    if (decoder->damage.fault)
+        return;
+    decoder->damaged_packet = packet;
+    if (strstr(cause, "exceeds specified max pixel count"))
+        dc_error_set(&decoder->damage, DC_LIMIT,
+                     "a picture is over the limit of %zu pixels (raise it with --limit-pixels)",
+                     decoder->track->limits->pixels);
+    else
+        dc_error_set(&decoder->damage, DC_DAMAGED, "%s", cause);
+}
+
+static void on_complaint(void *context, const dc_complaint *complaint)
+{
+    dc_decoder *decoder = context;
+    note_damage(decoder, decoder->last_packet, complaint->text);
+}
+
+static void note_code(dc_decoder *decoder, int code)
+{
+    if (code == AVERROR(ENOMEM))
+        dc_error_set(&decoder->damage, DC_SYSTEM, "out of memory");
+    else if (code < 0)
+        note_damage(decoder, decoder->last_packet, dc_av_describe(code).text);
+}
+
+bool dc_decoder_open(dc_decoder *decoder, const dc_track *track, int delay, bool fast, dc_error *err)
+{
+    const AVCodecParameters *parameters = track->codec;
+    const AVCodec *codec = dc_av.avcodec_find_decoder(parameters->codec_id);
+
+    *decoder = (dc_decoder){.track = track};
+    if (!codec)
+        return dc_fail(err, DC_UNSUPPORTED, "FFmpeg has no decoder for its codec (%s)",
+                       dc_av.avcodec_get_name(parameters->codec_id));
+    if (!dc_limit_picture(track->limits, parameters->width, parameters->height, err))
+        return false;
+    AVCodecContext *context = decoder->context = dc_av.avcodec_alloc_context3(codec);
+    if (!context || dc_av.avcodec_parameters_to_context(context, parameters) < 0) {
+        dc_decoder_close(decoder);
+        return dc_fail_memory(err);
+    }
+    context->thread_count = 1;
+    context->max_pixels = (int64_t)DC_MIN(track->limits->pixels, INT_MAX);
+    context->has_b_frames =
+        DC_MAX(context->has_b_frames, delay);  /* H.264 drops a frame each time it learns more */
+    context->flags |= AV_CODEC_FLAG_UNALIGNED; /* or a crop on the left would be left undone */
+    if (fast && (codec->id == AV_CODEC_ID_H264 || codec->id == AV_CODEC_ID_HEVC))
+        context->skip_loop_filter = AVDISCARD_ALL;
+    else
+        context->err_recognition |= AV_EF_CRCCHECK;
+    dc_log_listen(on_complaint, decoder);
+    int code = dc_av.avcodec_open2(context, codec, NULL);
+    dc_log_listen(NULL, NULL);
+    if (code < 0) {
+        note_code(decoder, code);
+        *err = decoder->damage;
+        dc_decoder_close(decoder);
+        return dc_context(err, "the %s decoder does not start", codec->name);
+    }
+    decoder->damage.fault = DC_OK;
+    return true;
+}
+
+void dc_decoder_close(dc_decoder *decoder)
+{
+    if (decoder->context)
+        dc_av.avcodec_free_context(&decoder->context);
+}
+
+void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool may_skip)
+{
+    if (packet) {
+        packet->pts = packet->dts = decoder->last_packet = number;
+        packet->flags &=
+            ~AV_PKT_FLAG_DISCARD; /* callers drop such frames themselves, after looking at them */
+    }
+    decoder->context->skip_frame = may_skip ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
+    dc_log_listen(on_complaint, decoder);
+    int code = dc_av.avcodec_send_packet(decoder->context, packet);
+    dc_log_listen(NULL, NULL);
+    note_code(decoder, code == AVERROR_EOF ? 0 : code);
+}
+
+dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame)
+{
+    for (int failures = 0; failures < 64; failures++) { /* a failure uses up its packet, or its part of one */
+        dc_log_listen(on_complaint, decoder);
+        int code = dc_av.avcodec_receive_frame(decoder->context, frame);
+        dc_log_listen(NULL, NULL);
+        if (code == AVERROR(EAGAIN))
+            return DC_NEEDS_PACKET;
+        if (code == AVERROR_EOF)
+            break;
+        note_code(decoder, code);
+        if (code < 0)
+            continue;
+        if (frame->pts < 0 || frame->pts > decoder->last_packet)
+            frame->pts = decoder->last_packet;
+        if (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT)
+            note_damage(decoder, frame->pts, "part of a picture is missing");
+        return DC_GOT_FRAME;
+    }
+    return DC_DRAINED;
+}
+
+void dc_decoder_flush(dc_decoder *decoder)
+{
+    dc_av.avcodec_flush_buffers(decoder->context);
+    decoder->damage.fault = DC_OK;
+}
+
+/* The first byte after the header of the sequence parameter set, from either form of extradata; else -1. */
+static int hevc_sps_start(const uint8_t *data, size_t size)
+{
+    if (size > 23 && (data[0] || data[1] || data[2] > 1)) { /* arrays of a type, a count, and sized units */
+        for (size_t at = 23; at + 8 <= size;) {
+            uint64_t units = dc_load_be(data + at + 1, 2);
+            if ((data[at] & 63) == HEVC_SPS && units)
+                return data[at + 7];
+            for (at += 3; units && at + 2 <= size; units--)
+                at += 2 + dc_load_be(data + at, 2);
+        }
+        return -1;
+    }
+    const uint8_t *found = size ? memmem(data, size - 1, (uint8_t[]){0, 0, 1, HEVC_SPS << 1, 1}, 5) : NULL;
+    return found ? found[5] : -1;
+}
+
+bool dc_codec_can_skip(const AVCodecParameters *codec)
+{
+    /* HEVC's "non-reference" pictures may still serve a higher temporal layer, so there must be only one. */
+    if (codec->codec_id == AV_CODEC_ID_HEVC)
+        return (hevc_sps_start(codec->extradata, (size_t)codec->extradata_size) & 0x0e) == 0;
+    return codec->codec_id == AV_CODEC_ID_H264 || codec->codec_id == AV_CODEC_ID_MPEG1VIDEO ||
+           codec->codec_id == AV_CODEC_ID_MPEG2VIDEO || codec->codec_id == AV_CODEC_ID_MPEG4;
+}

@@ -1,0 +1,385 @@
+#include "av/demux.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define IO_BYTES (32 * 1024)
+#define USUAL_FPS 25 /* FFmpeg's own guess, for a stream that states none */
+
+static int on_read(void *opaque, uint8_t *into, int size)
+{
+    dc_demuxer *d = opaque;
+    dc_source *source = d->track->source;
+    size_t got = (size_t)DC_CLAMP(source->size - d->position, 0, size);
+
+    if (!d->hollow && !dc_source_read_some(source, d->position, into, (size_t)size, &got, &d->io_error))
+        return AVERROR(EIO);
+    d->position += (int64_t)got;
+    return got ? (int)got : AVERROR_EOF;
+}
+
+static int64_t on_seek(void *opaque, int64_t offset, int whence)
+{
+    dc_demuxer *d = opaque;
+    if (whence & AVSEEK_SIZE)
+        return d->track->source->size;
+    if ((whence & ~AVSEEK_FORCE) != SEEK_SET || offset < 0)
+        return AVERROR(EINVAL);
+    return d->position = offset;
+}
+
+static int refuse_to_open(AVFormatContext *context, AVIOContext **io, const char *url, int flags,
+                          AVDictionary **options)
+{
+    (void)context, (void)io, (void)url, (void)flags, (void)options;
+    return AVERROR(EPERM);
+}
+
+/* Probing reads ahead, so a complaint is kept with its place and raised when the reading gets there. */
+static void on_complaint(void *context, const dc_complaint *complaint)
+{
+    dc_demuxer *d = context;
+    if (d->vigilant && complaint->object == d->context && d->heard_count < (int)DC_COUNT(d->heard)) {
+        d->heard[d->heard_count].position = d->position - (d->io->buf_end - d->io->buf_ptr);
+        d->heard[d->heard_count++].complaint = *complaint;
+    }
+}
+
+static void keep_first_complaint(void *context, const dc_complaint *complaint)
+{
+    dc_complaint *first = context;
+    if (!first->text[0])
+        *first = *complaint;
+}
+
+static bool fail_reading(const dc_demuxer *d, int code, const char *cause, dc_error *err)
+{
+    if (d->io_error.fault) {
+        *err = d->io_error;
+        return false;
+    }
+    if (code == AVERROR(ENOMEM))
+        return dc_fail_memory(err);
+    return dc_fail(err, DC_DAMAGED, "damaged near byte %" PRId64 ": %s", d->position,
+                   cause[0] ? cause : dc_av_describe(code).text);
+}
+
+static bool fail_opening(const dc_demuxer *d, int code, const char *cause, dc_error *err)
+{
+    if (d->io_error.fault || code == AVERROR(ENOMEM))
+        return fail_reading(d, code, cause, err);
+    if (d->track->container.kind != DC_TS &&
+        !dc_container_check_end(&d->track->container, d->track->source, NULL, -1, 0, err))
+        return false;
+    return dc_fail(err, DC_DAMAGED, "its header cannot be read: %s",
+                   cause[0] ? cause : dc_av_describe(code).text);
+}
+
+static bool open_context(dc_demuxer *d, dc_error *err)
+{
+    const dc_track *track = d->track;
+    uint8_t *buffer = dc_av.av_malloc(IO_BYTES);
+    AVDictionary *options = NULL;
+    dc_complaint cause = {0};
+
+    d->io = buffer ? dc_av.avio_alloc_context(buffer, IO_BYTES, 0, d, on_read, NULL,
+                                              track->source->seekable ? on_seek : NULL)
+                   : NULL;
+    if (!d->io)
+        dc_av.av_free(buffer);
+    if (!d->io || !(d->context = dc_av.avformat_alloc_context()))
+        return dc_fail_memory(err);
+    d->context->pb = d->io;
+    d->context->io_open = refuse_to_open;
+    if (track->container.kind == DC_MP4) /* its index is exact, and guesses could only spoil it */
+        d->context->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
+    dc_av.av_dict_set(&options, "protocol_whitelist", "none", 0);
+    dc_log_listen(keep_first_complaint, &cause);
+    int code = dc_av.avformat_open_input(&d->context, "", track->container.format, &options);
+    dc_log_listen(NULL, NULL);
+    dc_av.av_dict_free(&options);
+    return code >= 0 || fail_opening(d, code, cause.text, err);
+}
+
+/* Decodes the first frames, which takes about 10 ms. */
+static bool probe_streams(dc_demuxer *d, dc_error *err)
+{
+    unsigned count = d->context->nb_streams;
+    AVDictionary **options = calloc(count + 1, sizeof(AVDictionary *));
+
+    if (!options)
+        return dc_fail_memory(err);
+    for (unsigned i = 0; i < count; i++)
+        dc_av.av_dict_set_int(&options[i], "max_pixels", (int64_t)DC_MIN(d->track->limits->pixels, INT_MAX),
+                              0);
+    dc_log_listen(on_complaint, d);
+    int code = dc_av.avformat_find_stream_info(d->context, options);
+    dc_log_listen(NULL, NULL);
+    for (unsigned i = 0; i < count; i++)
+        dc_av.av_dict_free(&options[i]);
+    free(options);
+    return (code >= 0 && !d->io_error.fault) || fail_opening(d, code, "", err);
+}
+
+static bool is_video(const AVStream *stream)
+{
+    return stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+           !(stream->disposition & AV_DISPOSITION_ATTACHED_PIC);
+}
+
+static unsigned count_videos(const AVFormatContext *context, int *first)
+{
+    unsigned count = 0;
+    *first = -1;
+    for (unsigned i = 0; i < context->nb_streams; i++)
+        if (is_video(context->streams[i]) && !count++)
+            *first = (int)i;
+    return count;
+}
+
+static bool choose_video(AVFormatContext *context, int *number, dc_error *err)
+{
+    if (*number >= (int)context->nb_streams)
+        return dc_fail(err, DC_INVALID, "no stream %d: it has %u, counted from 0", *number,
+                       context->nb_streams);
+    if (*number >= 0) {
+        enum AVMediaType type = context->streams[*number]->codecpar->codec_type;
+        const char *name = type == AVMEDIA_TYPE_VIDEO ? "cover art" : dc_av.av_get_media_type_string(type);
+        return is_video(context->streams[*number]) || dc_fail(err, DC_INVALID, "stream %d is %s, not video",
+                                                              *number, name ? name : "of no known kind");
+    }
+    int best = dc_av.av_find_best_stream(context, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
+    if (!count_videos(context, number))
+        return dc_fail(err, DC_UNSUPPORTED, "it has no video stream");
+    if (best >= 0 && is_video(context->streams[best]))
+        *number = best;
+    return true;
+}
+
+static dc_ratio positive(AVRational value)
+{
+    return value.num > 0 && value.den > 0 ? dc_ratio_of(value.num, value.den) : (dc_ratio){0};
+}
+
+static bool describe_track(dc_track *track, AVFormatContext *context, dc_error *err)
+{
+    AVStream *stream = context->streams[track->number];
+    const int32_t *matrix = dc_av_display_matrix(stream);
+
+    track->timebase = positive(stream->time_base);
+    track->fps = positive(stream->avg_frame_rate);
+    if (!dc_given(track->fps) || context->iformat->flags & AVFMT_NOTIMESTAMPS)
+        track->fps = positive(dc_av.av_guess_frame_rate(context, stream, NULL));
+    if (!dc_given(track->fps))
+        track->fps = dc_whole(USUAL_FPS);
+    track->aspect = positive(stream->sample_aspect_ratio);
+    track->has_matrix = matrix != NULL;
+    if (matrix)
+        memcpy(track->matrix, matrix, sizeof track->matrix);
+    if (!dc_given(track->timebase))
+        return dc_fail(err, DC_DAMAGED, "its stream has no time base");
+    if (!(track->codec = dc_av.avcodec_parameters_alloc()) ||
+        dc_av.avcodec_parameters_copy(track->codec, stream->codecpar) < 0)
+        return dc_fail_memory(err);
+    return true;
+}
+
+static dc_demuxer *begin(const dc_track *track, dc_error *err)
+{
+    dc_demuxer *d = calloc(1, sizeof *d);
+    if (!d) {
+        dc_error_set(err, DC_SYSTEM, "out of memory");
+        return NULL;
+    }
+    d->track = track;
+    d->last_dts = AV_NOPTS_VALUE;
+    d->last_pos = -1;
+    d->since_restart = INT_MAX / 2;
+    if (open_context(d, err))
+        return d;
+    dc_demux_close(d);
+    return NULL;
+}
+
+static dc_demuxer *finish(dc_demuxer *d, bool ok)
+{
+    if (!ok) {
+        dc_demux_close(d);
+        return NULL;
+    }
+    for (unsigned i = 0; i < d->context->nb_streams; i++)
+        if ((int)i != d->track->number)
+            d->context->streams[i]->discard = AVDISCARD_ALL;
+    return d;
+}
+
+dc_demuxer *dc_demux_first(dc_track *track, int number, dc_error *err)
+{
+    if (!dc_av_load(err) || !dc_container_identify(track->source, &track->container, err))
+        return NULL;
+    dc_demuxer *d = begin(track, err);
+    if (!d)
+        return NULL;
+    int first;
+    bool plain = track->container.kind == DC_MP4 && (count_videos(d->context, &first) <= 1 || number >= 0);
+    d->vigilant = true;
+    track->number = number;
+    return finish(d, (plain || probe_streams(d, err)) && choose_video(d->context, &track->number, err) &&
+                         describe_track(track, d->context, err));
+}
+
+dc_demuxer *dc_demux_again(const dc_track *track, dc_error *err)
+{
+    dc_demuxer *d = begin(track, err);
+    if (!d)
+        return NULL;
+    bool known = track->number < (int)d->context->nb_streams &&
+                 d->context->streams[track->number]->codecpar->codec_id == track->codec->codec_id;
+    return finish(d, known || probe_streams(d, err));
+}
+
+void dc_demux_close(dc_demuxer *d)
+{
+    if (!d)
+        return;
+    for (int i = 0; i < DC_LOOK_AHEAD; i++)
+        dc_av.av_packet_free(&d->ahead[i]);
+    dc_av.avformat_close_input(&d->context);
+    if (d->io)
+        dc_av.av_free(d->io->buffer);
+    dc_av.avio_context_free(&d->io);
+    free(d);
+}
+
+void dc_track_free(dc_track *track)
+{
+    if (track->codec)
+        dc_av.avcodec_parameters_free(&track->codec);
+}
+
+/* An empty packet shows nothing, and a decoder would take it for the end. */
+static int fetch(dc_demuxer *d, AVPacket *packet)
+{
+    int code;
+    dc_log_listen(on_complaint, d);
+    do {
+        dc_av.av_packet_unref(packet);
+        code = dc_av.av_read_frame(d->context, packet);
+    } while ((code == AVERROR(EAGAIN) && !d->io_error.fault) ||
+             (code >= 0 && (packet->stream_index != d->track->number || !packet->size)));
+    dc_log_listen(NULL, NULL);
+    if (code >= 0 && packet->dts != AV_NOPTS_VALUE) {
+        d->since_restart =
+            d->last_dts != AV_NOPTS_VALUE && packet->dts < d->last_dts ? 0 : d->since_restart + 1;
+        d->last_dts = packet->dts;
+    }
+    if (code >= 0 && packet->pos >= 0) {
+        d->last_pos = packet->pos;
+        d->last_size = packet->size;
+    }
+    return code;
+}
+
+/* Where two transport streams are joined, their packet counters break just as if packets had been lost. The
+ * stamps then start again, which may show a few packets before or after. */
+static bool is_at_join(dc_demuxer *d)
+{
+    if (d->track->container.kind != DC_TS)
+        return false;
+    while (d->since_restart > 2 * DC_LOOK_AHEAD && d->ahead_count < DC_LOOK_AHEAD) {
+        AVPacket **slot = &d->ahead[d->ahead_count];
+        if ((!*slot && !(*slot = dc_av.av_packet_alloc())) || fetch(d, *slot) < 0)
+            return false;
+        d->ahead_count++;
+    }
+    return d->since_restart <= 2 * DC_LOOK_AHEAD;
+}
+
+static bool fail_corrupt(int64_t position, dc_error *err)
+{
+    return dc_fail(err, DC_DAMAGED, "damaged near byte %" PRId64 ": a packet is incomplete", position);
+}
+
+/* Raises what was heard before `position`. */
+static bool check_complaints(dc_demuxer *d, int64_t position, dc_error *err)
+{
+    while (d->heard_count && d->heard[0].position <= position) {
+        const dc_complaint *complaint = &d->heard[0].complaint;
+        if (complaint->corrupt_stream < 0)
+            return dc_fail(err, DC_DAMAGED, "damaged near byte %" PRId64 ": %s", d->heard[0].position,
+                           complaint->text);
+        if (complaint->corrupt_stream == d->track->number && !is_at_join(d))
+            return fail_corrupt(d->heard[0].position, err);
+        memmove(d->heard, d->heard + 1, (size_t)--d->heard_count * sizeof *d->heard);
+    }
+    return true;
+}
+
+static bool check_end(dc_demuxer *d, dc_error *err)
+{
+    return dc_container_check_end(&d->track->container, d->track->source, d->context, d->last_pos,
+                                  d->last_size, err);
+}
+
+/* AVI has only the order of decoding, and what FFmpeg fills in for it is partial. A raw stream has no stamps.
+ */
+static void choose_stamp(dc_demuxer *d, AVPacket *packet)
+{
+    if (!d->started)
+        d->stamps_from_dts = d->track->container.kind == DC_AVI ||
+                             (packet->pts == AV_NOPTS_VALUE && d->track->container.kind == DC_ASF);
+    d->started = true;
+    if (d->context->iformat->flags & AVFMT_NOTIMESTAMPS)
+        packet->pts = AV_NOPTS_VALUE;
+    else if (d->stamps_from_dts)
+        packet->pts = packet->dts;
+}
+
+bool dc_demux_read(dc_demuxer *d, AVPacket *packet, bool *got, dc_error *err)
+{
+    int code = 0;
+    if (d->ahead_count) {
+        dc_av.av_packet_unref(packet);
+        for (int i = 0; i < d->ahead_count; i++)
+            dc_av.av_packet_move_ref(i ? d->ahead[i - 1] : packet, d->ahead[i]);
+        d->ahead_count--;
+    } else {
+        code = fetch(d, packet);
+    }
+    *got = code >= 0;
+    if (d->io_error.fault)
+        return fail_reading(d, code, "", err);
+    if (code < 0 && d->vigilant && !(check_end(d, err) && check_complaints(d, INT64_MAX, err)))
+        return false;
+    if (code < 0)
+        return code == AVERROR_EOF || fail_reading(d, code, "", err);
+    if (d->vigilant && packet->flags & AV_PKT_FLAG_CORRUPT && !is_at_join(d))
+        return check_end(d, err) && fail_corrupt(DC_MAX(packet->pos, d->last_pos), err);
+    choose_stamp(d, packet);
+    return !d->vigilant || check_complaints(d, packet->pos, err);
+}
+
+void dc_demux_set_hollow(dc_demuxer *d, bool hollow)
+{
+    d->hollow = hollow;
+    d->io->direct = hollow; /* so that nothing hollow stays in the buffer */
+}
+
+bool dc_demux_can_seek(const dc_track *track)
+{
+    return track->container.kind != DC_PS && !(track->container.format->flags & AVFMT_NOTIMESTAMPS);
+}
+
+bool dc_demux_seek(dc_demuxer *d, int64_t pos, int64_t pts, int64_t dts)
+{
+    dc_container_kind kind = d->track->container.kind;
+    bool by_pts = kind == DC_MP4 || kind == DC_FRAGMENTED_MP4 || kind == DC_MATROSKA || dts == AV_NOPTS_VALUE;
+
+    d->vigilant = false;
+    d->ahead_count = 0;
+    if (kind == DC_TS) /* its stamps may restart, and it has no index to look them up in */
+        return pos >= 0 && dc_av.av_seek_frame(d->context, d->track->number, pos, AVSEEK_FLAG_BYTE) >= 0;
+    return (by_pts ? pts : dts) != AV_NOPTS_VALUE &&
+           dc_av.av_seek_frame(d->context, d->track->number, by_pts ? pts : dts, AVSEEK_FLAG_BACKWARD) >= 0;
+}

@@ -1,0 +1,64 @@
+/* The packets of one stream of a container, read through a byte source. */
+#ifndef DC_AV_DEMUX_H
+#define DC_AV_DEMUX_H
+
+#include "av/container.h"
+#include "av/log.h"
+#include "base/limits.h"
+#include "base/ratio.h"
+
+#define DC_LOOK_AHEAD 4
+
+/* What every demuxer and decoder of one stream shares. The first demuxer fills it in. */
+typedef struct {
+    dc_source *source;
+    const dc_limits *limits;
+    dc_container container;
+    int number;
+    AVCodecParameters *codec;
+    dc_ratio timebase, fps, aspect;
+    bool has_matrix;
+    int32_t matrix[9];
+} dc_track;
+
+typedef struct {
+    const dc_track *track;
+    AVFormatContext *context;
+    AVIOContext *io;
+    int64_t position;
+    dc_error io_error;
+    bool hollow; /* reads only move the position */
+
+    /* Damage is looked for by the demuxer that reads a stream first, front to back. */
+    bool vigilant;
+    struct {
+        int64_t position;
+        dc_complaint complaint;
+    } heard[16];
+    int heard_count;
+    AVPacket *ahead[DC_LOOK_AHEAD];
+    int ahead_count, since_restart;
+    int64_t last_dts, last_pos;
+    int last_size;
+    bool started, stamps_from_dts;
+} dc_demuxer;
+
+/* Identifies track->source and chooses stream `number`, or if that is negative the best video. */
+dc_demuxer *dc_demux_first(dc_track *track, int number, dc_error *err);
+/* Another, at the start of the same stream of a seekable source. */
+dc_demuxer *dc_demux_again(const dc_track *track, dc_error *err);
+void dc_demux_close(dc_demuxer *demuxer);
+void dc_track_free(dc_track *track);
+
+/* Replaces `packet` with the next, whose pts is the stamp to go by, or AV_NOPTS_VALUE. *got is false at the
+ * end. */
+bool dc_demux_read(dc_demuxer *demuxer, AVPacket *packet, bool *got, dc_error *err);
+/* For plain MP4, whose index says everything about a packet: while this is on, packets' data is not read. */
+void dc_demux_set_hollow(dc_demuxer *demuxer, bool hollow);
+
+/* Whether seeking in this container lands on packets that can be told by their position. */
+bool dc_demux_can_seek(const dc_track *track);
+/* Moves to somewhere near a packet. The caller must look at where it landed. */
+bool dc_demux_seek(dc_demuxer *demuxer, int64_t pos, int64_t pts, int64_t dts);
+
+#endif

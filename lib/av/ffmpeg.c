@@ -1,0 +1,55 @@
+#include "av/ffmpeg.h"
+
+#include "av/log.h"
+#include "av/video.h"
+
+struct dc_av_functions dc_av;
+struct dc_sws_functions dc_sws;
+
+bool dc_av_load(dc_error *err)
+{
+    static const char *const names[] = {DC_AV_FUNCTIONS(DC_LIBRARY_NAME) NULL};
+    static dc_library library = {DC_SONAME("libavformat", LIBAVFORMAT_VERSION_MAJOR), names, &dc_av,
+                                 dc_log_install, false};
+    return dc_library_load(&library, err);
+}
+
+bool dc_sws_load(dc_error *err)
+{
+    static const char *const names[] = {DC_SWS_FUNCTIONS(DC_LIBRARY_NAME) NULL};
+    static dc_library library = {DC_SONAME("libswscale", LIBSWSCALE_VERSION_MAJOR), names, &dc_sws, NULL,
+                                 false};
+    return dc_library_load(&library, err);
+}
+
+void dc_av_put_version(dc_buffer *out)
+{
+    dc_error err;
+    if (dc_av_load(&err))
+        dc_buffer_printf(out, "FFmpeg %s (libavformat %d, libavcodec %d, libswscale %d)\n",
+                         dc_av.av_version_info(), LIBAVFORMAT_VERSION_MAJOR, LIBAVCODEC_VERSION_MAJOR,
+                         LIBSWSCALE_VERSION_MAJOR);
+    else
+        dc_buffer_printf(out, "FFmpeg: %s\n", err.text);
+}
+
+dc_av_text dc_av_describe(int code)
+{
+    dc_av_text result;
+    dc_av.av_strerror(code, result.text, sizeof result.text);
+    return result;
+}
+
+const int32_t *dc_av_display_matrix(const AVStream *stream)
+{
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
+    const AVPacketSideData *found = dc_av.av_packet_side_data_get(
+        stream->codecpar->coded_side_data, stream->codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
+    const void *data = found ? found->data : NULL;
+    size_t size = found ? found->size : 0;
+#else
+    size_t size;
+    const void *data = dc_av.av_stream_get_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, &size);
+#endif
+    return data && size >= 9 * sizeof(int32_t) ? data : NULL;
+}

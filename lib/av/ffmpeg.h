@@ -1,0 +1,102 @@
+/* FFmpeg's libraries, loaded on first use, and what differs between their versions. Only av/ includes this.
+ */
+#ifndef DC_AV_FFMPEG_H
+#define DC_AV_FFMPEG_H
+
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+#include <libavutil/avstring.h>
+#include <libavutil/opt.h>
+#include <libavutil/pixdesc.h>
+#include <libswscale/swscale.h>
+
+#include "base/library.h"
+
+/* libavformat's handle also finds libavcodec and libavutil. */
+#define DC_AV_FUNCTIONS(X)                                                                                   \
+    X(av_color_space_name)                                                                                   \
+    X(av_dict_free)                                                                                          \
+    X(av_dict_set)                                                                                           \
+    X(av_dict_set_int)                                                                                       \
+    X(av_find_best_stream)                                                                                   \
+    X(av_frame_alloc)                                                                                        \
+    X(av_frame_clone)                                                                                        \
+    X(av_frame_free)                                                                                         \
+    X(av_frame_get_side_data)                                                                                \
+    X(av_free)                                                                                               \
+    X(av_get_media_type_string)                                                                              \
+    X(av_guess_frame_rate)                                                                                   \
+    X(av_log_set_callback)                                                                                   \
+    X(av_malloc)                                                                                             \
+    X(av_match_list)                                                                                         \
+    X(av_opt_get_int)                                                                                        \
+    X(av_packet_alloc)                                                                                       \
+    X(av_packet_free)                                                                                        \
+    X(av_packet_move_ref)                                                                                    \
+    X(av_packet_unref)                                                                                       \
+    X(av_parser_close)                                                                                       \
+    X(av_parser_init)                                                                                        \
+    X(av_parser_parse2)                                                                                      \
+    X(av_pix_fmt_desc_get)                                                                                   \
+    X(av_probe_input_format3)                                                                                \
+    X(av_read_frame)                                                                                         \
+    X(av_seek_frame)                                                                                         \
+    X(av_strerror)                                                                                           \
+    X(av_version_info)                                                                                       \
+    X(avcodec_alloc_context3)                                                                                \
+    X(avcodec_descriptor_get)                                                                                \
+    X(avcodec_find_decoder)                                                                                  \
+    X(avcodec_flush_buffers)                                                                                 \
+    X(avcodec_free_context)                                                                                  \
+    X(avcodec_get_name)                                                                                      \
+    X(avcodec_open2)                                                                                         \
+    X(avcodec_parameters_alloc)                                                                              \
+    X(avcodec_parameters_copy)                                                                               \
+    X(avcodec_parameters_free)                                                                               \
+    X(avcodec_parameters_to_context)                                                                         \
+    X(avcodec_receive_frame)                                                                                 \
+    X(avcodec_send_packet)                                                                                   \
+    X(avformat_alloc_context)                                                                                \
+    X(avformat_close_input)                                                                                  \
+    X(avformat_find_stream_info)                                                                             \
+    X(avformat_index_get_entries_count)                                                                      \
+    X(avformat_index_get_entry)                                                                              \
+    X(avformat_open_input)                                                                                   \
+    X(avio_alloc_context)                                                                                    \
+    X(avio_context_free)                                                                                     \
+    DC_AV_VERSIONED_FUNCTIONS(X)
+
+#define DC_SWS_FUNCTIONS(X)                                                                                  \
+    X(sws_freeContext)                                                                                       \
+    X(sws_getCachedContext)                                                                                  \
+    X(sws_getCoefficients)                                                                                   \
+    X(sws_scale)                                                                                             \
+    X(sws_setColorspaceDetails)
+
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
+#define DC_AV_VERSIONED_FUNCTIONS(X) X(av_packet_side_data_get)
+#else
+#define DC_AV_VERSIONED_FUNCTIONS(X) X(av_stream_get_side_data)
+#endif
+
+extern struct dc_av_functions {
+    DC_AV_FUNCTIONS(DC_LIBRARY_POINTER)
+} dc_av;
+
+extern struct dc_sws_functions {
+    DC_SWS_FUNCTIONS(DC_LIBRARY_POINTER)
+} dc_sws;
+
+bool dc_av_load(dc_error *err);
+bool dc_sws_load(dc_error *err);
+
+typedef struct {
+    char text[AV_ERROR_MAX_STRING_SIZE];
+} dc_av_text;
+
+dc_av_text dc_av_describe(int code);
+
+/* Nine numbers, or NULL. */
+const int32_t *dc_av_display_matrix(const AVStream *stream);
+
+#endif

@@ -1,0 +1,158 @@
+#include "av/video.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "av/frame.h"
+#include "av/reader.h"
+#include "av/walk.h"
+
+struct dc_video {
+    dc_track track;
+    bool fast, scanned;
+    dc_index index;
+    dc_timeline timeline;
+    dc_walk *walk;
+
+    pthread_mutex_t lock; /* for these two */
+    dc_demuxer *demuxer;  /* the first, until a reader takes it over */
+    dc_reader *idle;
+};
+
+dc_video *dc_video_open(dc_source *source, const dc_video_options *options, dc_error *err)
+{
+    dc_video *video = malloc(sizeof *video);
+    if (!video) {
+        dc_error_set(err, DC_SYSTEM, "out of memory");
+        return NULL;
+    }
+    *video = (dc_video){.track = {.source = source, .limits = options->limits},
+                        .fast = options->fast,
+                        .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!(video->demuxer = dc_demux_first(&video->track, options->stream, err))) {
+        dc_video_close(video);
+        return NULL;
+    }
+    video->timeline.timebase = video->track.timebase;
+    video->timeline.fps = video->track.fps;
+    return video;
+}
+
+void dc_video_close(dc_video *video)
+{
+    if (!video)
+        return;
+    for (dc_reader *next; video->idle; video->idle = next) {
+        next = video->idle->next_idle;
+        dc_reader_free(video->idle);
+    }
+    if (video->walk)
+        dc_walk_close(video->walk);
+    free(video->walk);
+    dc_demux_close(video->demuxer);
+    dc_index_free(&video->index);
+    dc_timeline_free(&video->timeline);
+    dc_track_free(&video->track);
+    free(video);
+}
+
+const dc_timeline *dc_video_timeline(const dc_video *video)
+{
+    return &video->timeline;
+}
+
+bool dc_video_scans_quickly(const dc_video *video)
+{
+    return video->track.container.kind == DC_MP4 || video->track.source->size < 64 * (int64_t)DC_MIB;
+}
+
+bool dc_video_scan(dc_video *video, dc_error *err)
+{
+    bool first_time = !video->scanned;
+    video->scanned = true;
+    return !first_time || dc_index_scan(&video->index, video->demuxer, &video->timeline, err);
+}
+
+bool dc_video_index(dc_video *video, dc_error *err)
+{
+    return dc_video_scan(video, err) &&
+           (video->timeline.complete || dc_index_decode(&video->index, &video->track, &video->timeline, err));
+}
+
+int64_t dc_video_start_of(const dc_video *video, int64_t frame)
+{
+    return video->index.frames.at[frame].start;
+}
+
+int64_t dc_video_distance_of(const dc_video *video, int64_t frame)
+{
+    return video->index.frames.at[frame].packet - video->index.frames.at[frame].start + 1;
+}
+
+dc_reader *dc_video_borrow_reader(dc_video *video, dc_error *err)
+{
+    pthread_mutex_lock(&video->lock);
+    dc_reader *reader = video->idle;
+    dc_demuxer *demuxer = video->demuxer;
+    video->idle = reader ? reader->next_idle : NULL;
+    video->demuxer = NULL;
+    pthread_mutex_unlock(&video->lock);
+    if (!reader &&
+        !(reader = dc_reader_new(&video->track, &video->index, &video->timeline, demuxer, video->fast)))
+        dc_error_set(err, DC_SYSTEM, "out of memory");
+    return reader;
+}
+
+void dc_video_return_reader(dc_video *video, dc_reader *reader)
+{
+    if (!reader)
+        return;
+    pthread_mutex_lock(&video->lock);
+    reader->next_idle = video->idle;
+    video->idle = reader;
+    pthread_mutex_unlock(&video->lock);
+}
+
+static bool begin_streaming(dc_video *video, dc_error *err)
+{
+    if (video->scanned) {
+        dc_demux_close(video->demuxer);
+        if (!(video->demuxer = dc_demux_again(&video->track, err)))
+            return false;
+    }
+    if (!(video->walk = malloc(sizeof *video->walk)))
+        return dc_fail_memory(err);
+    return dc_walk_open(video->walk, video->demuxer, &video->timeline, video->fast, err);
+}
+
+bool dc_video_stream(dc_video *video, const dc_frame **frame, dc_error *err)
+{
+    if ((!video->walk && !begin_streaming(video, err)) || !dc_walk_next(video->walk, err))
+        return false;
+    *frame = video->timeline.complete ? NULL : video->walk->frame;
+    return true;
+}
+
+/* The matrix takes stored x, y to a x + c y, b x + d y. An odd angle goes to the nearest right one. */
+static int orientation_of(const int32_t matrix[9])
+{
+    int64_t a = matrix[0], b = matrix[1], c = matrix[3], d = matrix[4];
+    if (llabs(a) >= llabs(b))
+        return (a < 0 ? DC_MIRROR_X : 0) | (d < 0 ? DC_MIRROR_Y : 0);
+    return DC_TRANSPOSE | (b < 0 ? DC_MIRROR_X : 0) | (c < 0 ? DC_MIRROR_Y : 0);
+}
+
+bool dc_video_look(const dc_video *video, const dc_frame *first, dc_look *look, dc_error *err)
+{
+    const AVFrameSideData *own = dc_av.av_frame_get_side_data(first, AV_FRAME_DATA_DISPLAYMATRIX);
+
+    if (!dc_frame_format(first, &look->format, err))
+        return false;
+    look->format.orientation = video->track.has_matrix ? orientation_of(video->track.matrix) : 0;
+    if (!look->format.orientation && own && own->size >= sizeof video->track.matrix)
+        look->format.orientation = orientation_of((const int32_t *)own->data);
+    look->aspect = video->track.aspect;
+    if (!dc_given(look->aspect) && first->sample_aspect_ratio.num > 0)
+        look->aspect = dc_ratio_of(first->sample_aspect_ratio.num, first->sample_aspect_ratio.den);
+    return true;
+}

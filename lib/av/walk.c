@@ -1,0 +1,127 @@
+#include "av/walk.h"
+
+#include <inttypes.h>
+
+_Static_assert(AV_NOPTS_VALUE == DC_NO_STAMP, "stamps pass unchanged");
+
+#define LONGEST_REORDERING 32
+
+#define SENT(walk, number) (&(walk)->sent[(number) % DC_WALK_MEMORY])
+
+bool dc_walk_open(dc_walk *walk, dc_demuxer *demuxer, dc_timeline *timeline, bool fast, dc_error *err)
+{
+    *walk = (dc_walk){.demuxer = demuxer,
+                      .timeline = timeline,
+                      .packet = dc_av.av_packet_alloc(),
+                      .frame = dc_av.av_frame_alloc(),
+                      .first_key = -1,
+                      .latest_pts = AV_NOPTS_VALUE};
+    return ((walk->packet && walk->frame) || dc_fail_memory(err)) &&
+           dc_decoder_open(&walk->decoder, demuxer->track, 0, fast, err);
+}
+
+void dc_walk_close(dc_walk *walk)
+{
+    dc_decoder_close(&walk->decoder);
+    dc_av.av_packet_free(&walk->packet);
+    dc_av.av_frame_free(&walk->frame);
+}
+
+bool dc_fail_at_frame(const dc_error *damage, const dc_timeline *timeline, int64_t frame, dc_error *err)
+{
+    *err = *damage;
+    if (damage->fault != DC_DAMAGED)
+        return false;
+    return dc_context(err, "damaged near frame %" PRId64 " (%.3f s)", frame,
+                      dc_ratio_value(dc_timeline_seconds(timeline, frame)));
+}
+
+/* Packets before the first keyframe are never sent: what a decoder makes of them is not the video. */
+static bool feed(dc_walk *walk, dc_error *err)
+{
+    AVPacket *packet = walk->packet;
+    bool got;
+
+    do {
+        if (!dc_demux_read(walk->demuxer, packet, &got, err))
+            return false;
+        if (got && walk->first_key < 0 && packet->flags & AV_PKT_FLAG_KEY) {
+            walk->first_key = walk->packets;
+            walk->first_pts = packet->pts;
+        }
+        walk->packets += got;
+    } while (got && walk->first_key < 0);
+    if (got) {
+        dc_sent_packet *entry = SENT(walk, walk->packets - 1);
+        entry->pts = packet->pts;
+        entry->duration = packet->duration;
+        entry->key = packet->flags & AV_PKT_FLAG_KEY;
+        entry->hidden = packet->flags & AV_PKT_FLAG_DISCARD;
+        entry->pending = true;
+        walk->stamps_reordered |=
+            packet->pts == AV_NOPTS_VALUE || (packet->pts < walk->latest_pts && !entry->key);
+        walk->latest_pts = packet->pts;
+    }
+    dc_decoder_send(&walk->decoder, got ? packet : NULL, walk->packets - 1, false);
+    return true;
+}
+
+/* AVI, and files copied from a raw stream, stamp their packets in the order of decoding. A B-frame then takes
+ * the earliest stamp that is still waiting, and leaves its own in that one's place. */
+static void take_earliest_stamp(dc_walk *walk, int64_t number)
+{
+    int64_t *own = &SENT(walk, number)->pts, *earliest = own,
+            oldest = DC_MAX(walk->first_key, number - LONGEST_REORDERING);
+    for (int64_t i = number - 1; i >= oldest; i--) {
+        if (SENT(walk, i)->pending && SENT(walk, i)->pts < *earliest)
+            earliest = &SENT(walk, i)->pts;
+        if (SENT(walk, i)->key)
+            break;
+    }
+    int64_t stamp = *earliest;
+    *earliest = *own;
+    *own = stamp;
+}
+
+/* The pictures that follow the first keyframe but are shown before it lean on frames that are not there. */
+static bool is_excused(const dc_walk *walk)
+{
+    int64_t number = walk->decoder.damaged_packet, pts = SENT(walk, number)->pts;
+    return walk->decoder.damage.fault == DC_DAMAGED && number - walk->first_key < LONGEST_REORDERING &&
+           pts != AV_NOPTS_VALUE && pts < walk->first_pts;
+}
+
+static bool add_frame(dc_walk *walk, dc_error *err)
+{
+    dc_sent_packet *entry = SENT(walk, walk->frame->pts);
+    bool first_from_packet = entry->pending;
+
+    if (first_from_packet && !walk->stamps_reordered && walk->frame->pict_type == AV_PICTURE_TYPE_B)
+        take_earliest_stamp(walk, walk->frame->pts);
+    entry->pending = false;
+    return dc_timeline_add(walk->timeline, first_from_packet ? entry->pts : DC_NO_STAMP, entry->duration,
+                           entry->key && first_from_packet, err);
+}
+
+bool dc_walk_next(dc_walk *walk, dc_error *err)
+{
+    for (;;) {
+        dc_decoding state = dc_decoder_receive(&walk->decoder, walk->frame);
+        if (walk->decoder.damage.fault && !is_excused(walk))
+            return dc_fail_at_frame(&walk->decoder.damage, walk->timeline, dc_timeline_count(walk->timeline),
+                                    err);
+        walk->decoder.damage.fault = DC_OK;
+        if (state == DC_DRAINED)
+            break;
+        if (state == DC_NEEDS_PACKET && !feed(walk, err))
+            return false;
+        if (state == DC_GOT_FRAME && !SENT(walk, walk->frame->pts)->hidden)
+            return add_frame(walk, err);
+        if (state == DC_GOT_FRAME)
+            SENT(walk, walk->frame->pts)->pending = false;
+    }
+    walk->timeline->complete = true;
+    if (walk->packets && walk->first_key < 0)
+        return dc_fail(err, DC_DAMAGED, "its video has no keyframe to start from");
+    return walk->timeline->frames.count || dc_fail(err, DC_DAMAGED, "its video has no frames");
+}

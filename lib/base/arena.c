@@ -1,0 +1,101 @@
+#include "base/arena.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/size.h"
+
+#define ALIGNMENT 64
+#define SMALL_BLOCK (4 * DC_KIB)
+#define HUGE_PAGE (2 * DC_MIB)
+
+typedef struct dc_arena_block {
+    struct dc_arena_block *next;
+    size_t size, taken;
+    _Alignas(ALIGNMENT) uint8_t data[];
+} block;
+
+static void free_blocks(dc_arena *arena, block **list)
+{
+    for (block *next; *list; *list = next) {
+        next = (*list)->next;
+        arena->bytes -= (*list)->size;
+        free(*list);
+    }
+}
+
+static block *spare_block(dc_arena *arena, size_t size)
+{
+    for (block **link = &arena->spare; *link; link = &(*link)->next) {
+        block *found = *link;
+        if (found->size >= size && found->size / 4 <= size) {
+            *link = found->next;
+            return found;
+        }
+    }
+    return NULL;
+}
+
+static block *new_block(dc_arena *arena, size_t size)
+{
+    void *memory;
+    size_t total = dc_add(size, sizeof(block));
+    bool huge = size >= 4 * HUGE_PAGE;
+
+    free_blocks(arena, &arena->spare); /* the requests have changed, so these would only pile up */
+    if (total > PTRDIFF_MAX || posix_memalign(&memory, huge ? HUGE_PAGE : ALIGNMENT, total))
+        return NULL;
+    if (huge) /* faulting in small pages takes longer than converting the pixels that fill them */
+        madvise(memory, total - total % HUGE_PAGE, MADV_HUGEPAGE);
+    block *made = memory;
+    made->size = size;
+    arena->bytes += size;
+    return made;
+}
+
+void *dc_arena_take(dc_arena *arena, size_t bytes)
+{
+    block *top = arena->used;
+    if (top) {
+        size_t start = dc_round_up(top->taken, bytes >= ALIGNMENT ? ALIGNMENT : 16);
+        if (dc_add(start, bytes) <= top->size) {
+            top->taken = start + bytes;
+            return top->data + start;
+        }
+    }
+    size_t size = DC_MAX(bytes, SMALL_BLOCK);
+    block *fresh = spare_block(arena, size);
+    if (!fresh && !(fresh = new_block(arena, size)))
+        return NULL;
+    fresh->taken = bytes;
+    /* A large request has its block to itself, behind the one that small requests are filling. */
+    block **link = top && bytes >= SMALL_BLOCK ? &top->next : &arena->used;
+    fresh->next = *link;
+    *link = fresh;
+    return fresh->data;
+}
+
+char *dc_arena_text(dc_arena *arena, const char *text, size_t length)
+{
+    char *copy = dc_arena_take(arena, dc_add(length, 1));
+    if (copy) {
+        memcpy(copy, text, length);
+        copy[length] = 0;
+    }
+    return copy;
+}
+
+void dc_arena_reset(dc_arena *arena)
+{
+    free_blocks(arena, &arena->spare);
+    arena->spare = arena->used;
+    arena->used = NULL;
+}
+
+void dc_arena_free(dc_arena *arena)
+{
+    free_blocks(arena, &arena->spare);
+    free_blocks(arena, &arena->used);
+}

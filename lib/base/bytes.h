@@ -1,0 +1,29 @@
+/* Integers as file formats store them. */
+#ifndef DC_BASE_BYTES_H
+#define DC_BASE_BYTES_H
+
+#include <stdint.h>
+
+static inline uint64_t dc_load_le(const uint8_t *bytes, int count)
+{
+    uint64_t value = 0;
+    while (count-- > 0)
+        value = value << 8 | bytes[count];
+    return value;
+}
+
+static inline uint64_t dc_load_be(const uint8_t *bytes, int count)
+{
+    uint64_t value = 0;
+    for (int i = 0; i < count; i++)
+        value = value << 8 | bytes[i];
+    return value;
+}
+
+static inline void dc_store_le(uint8_t *bytes, int count, uint64_t value)
+{
+    for (int i = 0; i < count; i++)
+        bytes[i] = (uint8_t)(value >> 8 * i);
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* What the processor offers. */
+#ifndef DC_BASE_CPU_H
+#define DC_BASE_CPU_H
+
+#include <stdbool.h>
+
+/* How many this process may use: its affinity, and any quota on its control group. */
+int dc_cpu_count(void);
+
+/* AVX2 with F16C. False if the environment has DECANT_KERNELS=portable. */
+bool dc_cpu_has_avx2(void);
+
+#endif

@@ -1,0 +1,33 @@
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void dc_error_set(dc_error *err, dc_fault fault, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(err->text, sizeof err->text, format, args);
+    va_end(args);
+    err->fault = fault;
+}
+
+void dc_error_prefix(dc_error *err, const char *format, ...)
+{
+    char context[sizeof err->text / 2]; /* a long name must not push the cause out */
+    dc_error cause = *err;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(context, sizeof context, format, args);
+    va_end(args);
+    dc_error_set(err, cause.fault, "%s: %s", context, cause.text);
+}
+
+void dc_error_from_errno(dc_error *err)
+{
+    char text[128];
+    int code = errno;
+    dc_error_set(err, code == EPIPE ? DC_CLOSED : DC_SYSTEM, "%s", strerror_r(code, text, sizeof text));
+}

@@ -1,0 +1,213 @@
+#include "base/json.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+void dc_json_put_text(dc_buffer *out, const char *text, size_t size)
+{
+    static const char named[] = "\"\\\n\t\r", letters[] = "\"\\ntr";
+    size_t plain = 0; /* where the bytes that need no escaping began */
+
+    dc_buffer_putc(out, '"');
+    for (size_t at = 0; at < size;) {
+        uint8_t byte = (uint8_t)text[at];
+        size_t length = byte < 0x80 ? 1 : dc_utf8_length(text + at, size - at);
+        bool c1_control = length == 2 && byte == 0xc2 && (uint8_t)text[at + 1] < 0xa0;
+        if (length && byte >= ' ' && byte != '"' && byte != '\\' && byte != 0x7f && !c1_control) {
+            at += length;
+            continue;
+        }
+        dc_buffer_append(out, text + plain, at - plain);
+        const char *found = byte ? strchr(named, byte) : NULL;
+        if (found)
+            dc_buffer_printf(out, "\\%c", letters[found - named]);
+        else
+            dc_buffer_printf(out, "\\u%04x", length ? (uint8_t)text[at + length - 1] : 0xfffd);
+        plain = at += length ? length : 1;
+    }
+    dc_buffer_append(out, text + plain, size - plain);
+    dc_buffer_putc(out, '"');
+}
+
+void dc_json_put_string(dc_buffer *out, const char *text)
+{
+    dc_json_put_text(out, text, strlen(text));
+}
+
+void dc_json_put_name(dc_buffer *out, const char *member, const char *name)
+{
+    dc_buffer spelled = {0};
+    bool escaped = dc_put_name(&spelled, name);
+    dc_buffer_printf(out, "\"%s\":", member);
+    dc_json_put_string(out, dc_buffer_text(&spelled));
+    if (escaped)
+        dc_buffer_printf(out, ",\"%s:escaped\":\"percent\"", member);
+    out->failed |= spelled.failed;
+    dc_buffer_free(&spelled);
+}
+
+void dc_json_put_number(dc_buffer *out, double value, bool single)
+{
+    char text[32] = "null";
+    for (int digits = single ? 6 : 15; isfinite(value) && digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if (single ? strtof(text, NULL) == (float)value : strtod(text, NULL) == value)
+            break;
+    }
+    dc_buffer_puts(out, text);
+}
+
+typedef struct {
+    const char *at, *end;
+    const dc_json_rules *rules;
+} scanner;
+
+static bool next_is(const scanner *s, const char *choices)
+{
+    return s->at < s->end && *s->at && strchr(choices, *s->at);
+}
+
+static bool skip_one(scanner *s, const char *choices)
+{
+    return next_is(s, choices) && ++s->at;
+}
+
+static bool skip_many(scanner *s, const char *choices)
+{
+    const char *start = s->at;
+    while (skip_one(s, choices))
+        continue;
+    return s->at > start;
+}
+
+static void skip_space(scanner *s)
+{
+    skip_many(s, " \t\r\n");
+}
+
+static bool skip_word(scanner *s, const char *word)
+{
+    size_t length = strlen(word);
+    if ((size_t)(s->end - s->at) < length || memcmp(s->at, word, length) != 0)
+        return false;
+    s->at += length;
+    return true;
+}
+
+/* Passes on what has been scanned since `start`. */
+static bool keep(const scanner *s, const char *start)
+{
+    if (s->rules->compact)
+        dc_buffer_append(s->rules->compact, start, (size_t)(s->at - start));
+    return true;
+}
+
+static bool scan_mark(scanner *s, char mark)
+{
+    skip_space(s);
+    return s->at < s->end && *s->at == mark && keep(s, s->at++);
+}
+
+static bool scan_string(scanner *s)
+{
+    skip_space(s);
+    const char *start = s->at;
+    if (!skip_one(s, "\""))
+        return false;
+    while (s->at < s->end && *s->at != '"') {
+        size_t length = dc_utf8_length(s->at, (size_t)(s->end - s->at));
+        if (!length || (uint8_t)*s->at < ' ')
+            return false;
+        bool escape = *s->at == '\\';
+        s->at += length;
+        if (escape && skip_one(s, "u")) {
+            for (int i = 0; i < 4; i++)
+                if (!skip_one(s, "0123456789abcdefABCDEF"))
+                    return false;
+        } else if (escape && !skip_one(s, "\"\\/bfnrt")) {
+            return false;
+        }
+    }
+    return skip_one(s, "\"") && keep(s, start);
+}
+
+static bool scan_number(scanner *s)
+{
+    static const char digits[] = "0123456789";
+    const char *start = s->at;
+    skip_one(s, "-");
+    if (!skip_one(s, "0") && !skip_many(s, digits))
+        return false;
+    if (skip_one(s, ".") && !skip_many(s, digits))
+        return false;
+    if (skip_one(s, "eE")) {
+        skip_one(s, "+-");
+        if (!skip_many(s, digits))
+            return false;
+    }
+    return keep(s, start);
+}
+
+static bool scan_scalar(scanner *s)
+{
+    const char *start = s->at;
+    if (next_is(s, "\""))
+        return scan_string(s);
+    if (skip_word(s, "true") || skip_word(s, "false") || skip_word(s, "null"))
+        return keep(s, start);
+    if (s->rules->non_finite &&
+        (skip_word(s, "NaN") || skip_word(s, "Infinity") || skip_word(s, "-Infinity"))) {
+        if (s->rules->compact)
+            dc_buffer_puts(s->rules->compact, "null");
+        return true;
+    }
+    return scan_number(s);
+}
+
+/* `open` holds the closing mark of each level entered. A loop, so that depth costs no stack. */
+static bool scan_value(scanner *s, dc_buffer *open)
+{
+    do {
+        if (open->size && open->data[open->size - 1] == '}' && !(scan_string(s) && scan_mark(s, ':')))
+            return false;
+        int closer = scan_mark(s, '{') ? '}' : scan_mark(s, '[') ? ']' : 0;
+        if (closer) {
+            dc_buffer_putc(open, closer);
+            if (open->failed || open->size > s->rules->max_depth)
+                return false;
+            if (!scan_mark(s, (char)closer))
+                continue;
+            open->size--;
+        } else if (!scan_scalar(s)) {
+            return false;
+        }
+        while (open->size && scan_mark(s, (char)open->data[open->size - 1]))
+            open->size--;
+        if (open->size && !scan_mark(s, ','))
+            return false;
+    } while (open->size);
+    return true;
+}
+
+bool dc_json_check(const char *text, size_t size, const dc_json_rules *rules, dc_error *err)
+{
+    scanner s = {text, text + size, rules};
+    dc_buffer open = {0};
+    bool ok = scan_value(&s, &open);
+
+    if (ok)
+        skip_space(&s);
+    if (open.failed)
+        ok = dc_fail_memory(err);
+    else if (open.size > rules->max_depth)
+        ok = dc_fail(err, DC_LIMIT, "JSON nested past the limit of %zu levels (raise it with --limit-depth)",
+                     rules->max_depth);
+    else if (!ok || s.at < s.end)
+        ok = dc_fail(err, DC_DAMAGED, "not valid JSON at byte %td", s.at - text);
+    dc_buffer_free(&open);
+    return ok;
+}

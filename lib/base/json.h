@@ -1,0 +1,26 @@
+/* Writing JSON, and checking JSON that must be passed on as it was written. cJSON can do neither for us: it
+ * rounds numbers, cuts strings at \u0000 and accepts what strict readers refuse. */
+#ifndef DC_BASE_JSON_H
+#define DC_BASE_JSON_H
+
+#include "base/buffer.h"
+
+/* Quoted and escaped. Bytes that are not UTF-8 become U+FFFD. */
+void dc_json_put_text(dc_buffer *out, const char *text, size_t size);
+void dc_json_put_string(dc_buffer *out, const char *text);
+/* `"NAME":"value"` for a name as the file system has it, then `,"NAME:escaped":"percent"` if it was not
+ * UTF-8. */
+void dc_json_put_name(dc_buffer *out, const char *member, const char *name);
+/* The fewest digits that give the value back, as a float if `single`. NaN and the infinities become null. */
+void dc_json_put_number(dc_buffer *out, double value, bool single);
+
+typedef struct {
+    size_t max_depth;
+    bool non_finite;    /* take NaN, Infinity and -Infinity, which Python writes */
+    dc_buffer *compact; /* if set, gets the value as strict JSON on one line */
+} dc_json_rules;
+
+/* True if `text` is one JSON value in UTF-8, with nothing but white space around it. */
+bool dc_json_check(const char *text, size_t size, const dc_json_rules *rules, dc_error *err);
+
+#endif

@@ -1,0 +1,21 @@
+/* What one input may ask for. Each limit is checked before the memory is taken. */
+#ifndef DC_BASE_LIMITS_H
+#define DC_BASE_LIMITS_H
+
+#include "base/error.h"
+#include "base/size.h"
+
+typedef struct {
+    size_t pixels; /* of one picture, read or made */
+    size_t record; /* bytes of one record's data */
+    size_t header; /* bytes of one record's header */
+    size_t depth;  /* levels of nesting */
+} dc_limits;
+
+extern const dc_limits dc_default_limits;
+
+bool dc_limit_picture(const dc_limits *limits, int64_t width, int64_t height, dc_error *err);
+bool dc_limit_record(const dc_limits *limits, size_t bytes, dc_error *err);
+bool dc_limit_header(const dc_limits *limits, size_t bytes, dc_error *err);
+
+#endif

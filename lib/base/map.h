@@ -1,0 +1,22 @@
+/* A hash table from names to numbers. It points at the names and does not own them. */
+#ifndef DC_BASE_MAP_H
+#define DC_BASE_MAP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    struct dc_map_slot *slots;
+    size_t count, capacity;
+} dc_map;
+
+/* The same on every machine and in every release: random draws depend on it. */
+uint64_t dc_hash_text(const char *text);
+
+bool dc_map_get(const dc_map *map, const char *name, size_t *value); /* value may be NULL */
+bool dc_map_put(dc_map *map, const char *name, size_t value);        /* false if memory ran out */
+void dc_map_clear(dc_map *map);
+void dc_map_free(dc_map *map);
+
+#endif

@@ -1,0 +1,29 @@
+/* Numbers as people type them. Each function takes all of its text or fails, and ignores the locale. */
+#ifndef DC_BASE_PARSE_H
+#define DC_BASE_PARSE_H
+
+#include <stddef.h>
+
+#include "base/ratio.h"
+
+/* A piece of a longer string. */
+typedef struct {
+    const char *text;
+    size_t length;
+} dc_span;
+
+dc_span dc_span_of(const char *text);
+dc_span dc_span_trim(dc_span span); /* without spaces and tabs at its ends */
+bool dc_span_is(dc_span span, const char *text);
+/* Moves what comes before the first `separator`, or else everything, from *rest to *part. False once nothing
+ * is left: "a," has the two parts "a" and "". */
+bool dc_span_split(dc_span *rest, char separator, dc_span *part);
+
+bool dc_parse_int(dc_span span, int64_t *value);
+bool dc_parse_unsigned(dc_span span, uint64_t *value);
+bool dc_parse_ratio(dc_span span, dc_ratio *value); /* 3, -1.5, 2e-3 or 30000/1001 */
+bool dc_parse_time(dc_span span, dc_ratio *value);  /* the same, or 1:02:03.5; never negative */
+/* 4096, 1.5G or 64MiB, where K, M, G and T are powers of `thousand`: 1000 or 1024. */
+bool dc_parse_size(dc_span span, int thousand, size_t *value);
+
+#endif

@@ -1,0 +1,35 @@
+/* Users' text, kept as text wherever it is shown. */
+#ifndef DC_BASE_TEXT_H
+#define DC_BASE_TEXT_H
+
+#include "base/buffer.h"
+#include "base/ratio.h"
+
+/* The bytes in the UTF-8 character that starts `text`, or 0 if none does. */
+size_t dc_utf8_length(const char *text, size_t size);
+bool dc_utf8_valid(const char *text, size_t size);
+size_t dc_utf8_bom(const char *text, size_t size); /* the bytes of a leading byte order mark: 3 or 0 */
+
+/* For people: control characters and stray bytes are spelled \n, \t, \r or \xNN, so a line stays one line and
+ * a terminal obeys nothing in it. */
+void dc_put_visible(dc_buffer *out, const char *text, size_t size);
+/* For a cell of a tab-separated table: the same with backslashes doubled, so that it can be undone. */
+void dc_put_cell(dc_buffer *out, const char *text);
+
+/* A name that is not UTF-8 has each stray byte, and each '%', spelled %NN. Returns whether that was needed.
+ */
+bool dc_put_name(dc_buffer *out, const char *name);
+/* Undoes that escaping. */
+void dc_put_unescaped_name(dc_buffer *out, const char *escaped);
+
+/* `ticks` of `timebase` seconds each, rounded to six decimals. */
+void dc_put_seconds(dc_buffer *out, int64_t ticks, dc_ratio timebase);
+
+typedef struct {
+    char text[48];
+} dc_short_text;
+
+dc_short_text dc_size_text(size_t bytes);    /* "812 B", "1.5 MiB" */
+dc_short_text dc_ratio_text(dc_ratio value); /* "30000/1001", "25/1" */
+
+#endif

@@ -1,0 +1,28 @@
+/* NumPy's .npy files. */
+#ifndef DC_DATA_NPY_H
+#define DC_DATA_NPY_H
+
+#include "base/limits.h"
+#include "base/shape.h"
+#include "io/source.h"
+
+#define DC_NPY_MAGIC "\x93NUMPY"
+
+typedef struct {
+    dc_dtype type;
+    dc_shape shape;
+    bool big_endian, fortran;
+    size_t header_bytes, data_bytes;
+} dc_npy;
+
+/* `start` is the file's first 8 bytes, which the caller has read from `offset` to learn its format. */
+bool dc_npy_read_header(dc_source *source, int64_t offset, const uint8_t start[8], const dc_limits *limits,
+                        dc_npy *npy, dc_error *err);
+/* Reads the elements that follow that header into `data`, little-endian and in C order. */
+bool dc_npy_read_data(dc_source *source, int64_t offset, const dc_npy *npy, void *data, dc_error *err);
+
+/* Whether NumPy has this type. */
+bool dc_npy_holds(dc_dtype type);
+void dc_npy_put_header(dc_buffer *out, dc_dtype type, int rank, const int64_t *sides);
+
+#endif

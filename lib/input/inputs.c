@@ -1,0 +1,197 @@
+#include "input/inputs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+#include "io/source.h"
+
+const dc_file_kind dc_video_files = {
+    "video", "mp4 m4v mov mkv webm avi ogv mpg mpeg wmv h264 hevc mjpeg ts m2ts mts flv 3gp y4m"};
+const dc_file_kind dc_record_files = {"tensor", "safetensors npy stream"};
+
+typedef struct {
+    dc_inputs *inputs;
+    const dc_file_kind *kind;
+    dc_part part;
+    bool failed, took_standard_input;
+} lister;
+
+bool dc_has_extension(const char *path, const char *extensions)
+{
+    size_t length = strlen(path);
+    dc_span rest = dc_span_of(extensions), extension;
+    while (dc_span_split(&rest, ' ', &extension)) {
+        const char *tail = length > extension.length ? path + length - extension.length : NULL;
+        if (tail && tail[-1] == '.' && strncasecmp(tail, extension.text, extension.length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *keep(lister *l, const char *text)
+{
+    const char *copy = text ? dc_arena_text(&l->inputs->names, text, strlen(text)) : NULL;
+    l->failed |= text && !copy;
+    return copy;
+}
+
+static void add(lister *l, const char *path, const char *problem)
+{
+    int64_t number = (int64_t)l->inputs->total++;
+    if (l->part.count && number % l->part.count != l->part.index)
+        return;
+    path = keep(l, path);
+    l->failed |=
+        !DC_PUSH(&l->inputs->list, (dc_input){.path = path, .key = path, .problem = keep(l, problem)});
+}
+
+static void add_system_problem(lister *l, const char *path)
+{
+    dc_error err;
+    dc_error_from_errno(&err);
+    add(l, path, err.text);
+}
+
+/* The folders being walked, so that a link back to one of them is not followed for ever. */
+typedef struct ancestor {
+    const struct ancestor *parent;
+    dev_t device;
+    ino_t inode;
+} ancestor;
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+/* By bytes, so that every machine of a cluster agrees whatever its locale. */
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static void add_folder(lister *l, dc_buffer *path, const struct stat *facts, const ancestor *parent)
+{
+    ancestor self = {parent, facts->st_dev, facts->st_ino};
+    struct dirent **entries;
+
+    for (; parent; parent = parent->parent)
+        if (parent->device == self.device && parent->inode == self.inode)
+            return;
+    int count = scandir(dc_buffer_text(path), &entries, is_visible, by_name);
+    if (count < 0) {
+        add_system_problem(l, dc_buffer_text(path));
+        return;
+    }
+    if (path->data[path->size - 1] != '/')
+        dc_buffer_putc(path, '/');
+    size_t length = path->size;
+    for (int i = 0; i < count; i++) {
+        struct stat inner;
+        path->size = length;
+        dc_buffer_puts(path, entries[i]->d_name);
+        const char *name = dc_buffer_text(path);
+        if (entries[i]->d_type != DT_REG && stat(name, &inner) == 0 && S_ISDIR(inner.st_mode))
+            add_folder(l, path, &inner, &self);
+        else if (dc_has_extension(name, l->kind->extensions))
+            add(l, name, NULL);
+        else if (entries[i]->d_type == DT_DIR)
+            add_system_problem(l, name);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+static void add_path(lister *l, const char *path)
+{
+    struct stat facts;
+    if (strcmp(path, "-") == 0) {
+        add(l, path, l->took_standard_input ? "standard input can be read only once" : NULL);
+        l->took_standard_input = true;
+    } else if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode)) {
+        add(l, path, NULL); /* if it is missing, its job says so */
+    } else {
+        dc_buffer walked = {0};
+        size_t before = l->inputs->total;
+        l->inputs->several = true;
+        dc_buffer_puts(&walked, path);
+        add_folder(l, &walked, &facts, NULL);
+        l->failed |= walked.failed;
+        if (l->inputs->total == before) {
+            dc_buffer_clear(&walked);
+            dc_buffer_printf(&walked, "the folder has no %s files (%s)", l->kind->noun, l->kind->extensions);
+            add(l, path, dc_buffer_text(&walked));
+        }
+        dc_buffer_free(&walked);
+    }
+}
+
+static void add_lines(lister *l, dc_buffer *text, bool nul)
+{
+    char *start = (char *)text->data + dc_utf8_bom((char *)text->data, text->size);
+    dc_span rest = {start, text->size - (size_t)(start - (char *)text->data)}, line;
+
+    while (dc_span_split(&rest, nul ? 0 : '\n', &line)) {
+        line.length -= !nul && line.length && line.text[line.length - 1] == '\r';
+        start[line.text - start + (ptrdiff_t)line.length] = 0;
+        if (dc_span_trim(line).length)
+            add_path(l, line.text);
+    }
+}
+
+static void add_list(lister *l, const char *path, bool nul)
+{
+    dc_source source;
+    dc_buffer text = {0};
+    dc_error err;
+
+    bool ok = dc_source_open(&source, path, NULL, &err) && dc_source_read_all(&source, SIZE_MAX, &text, &err);
+    dc_source_close(&source);
+    if (ok && !nul && memchr(text.data, 0, text.size))
+        ok = dc_fail(&err, DC_INVALID,
+                     "the list has NUL bytes: save it as UTF-8, or give -0 if they end the names");
+    if (ok) {
+        add_lines(l, &text, nul);
+    } else {
+        dc_part part = l->part;
+        l->part = (dc_part){0}; /* every part has lost its inputs */
+        add(l, path, err.text);
+        l->part = part;
+    }
+    dc_buffer_free(&text);
+}
+
+bool dc_input_options_check(const dc_input_options *options, dc_error *err)
+{
+    if (options->nul && !options->files_from)
+        return dc_fail(err, DC_INVALID, "-0 applies to --files-from");
+    if (!options->path_count && !options->files_from)
+        return dc_fail(err, DC_INVALID, "expected a file, a folder, or - for standard input");
+    return true;
+}
+
+bool dc_inputs_list(dc_inputs *inputs, const dc_input_options *options, const dc_file_kind *kind,
+                    dc_error *err)
+{
+    lister l = {.inputs = inputs, .kind = kind, .part = options->part};
+
+    *inputs = (dc_inputs){.several = options->path_count > 1 || options->files_from};
+    l.took_standard_input = options->files_from && strcmp(options->files_from, "-") == 0;
+    for (size_t i = 0; i < options->path_count; i++)
+        add_path(&l, options->paths[i]);
+    if (options->files_from)
+        add_list(&l, options->files_from, options->nul);
+    return !l.failed || dc_fail_memory(err);
+}
+
+void dc_inputs_free(dc_inputs *inputs)
+{
+    free(inputs->list.at);
+    dc_arena_free(&inputs->names);
+    *inputs = (dc_inputs){0};
+}

@@ -1,0 +1,48 @@
+/* What the user named, turned into a list of inputs. */
+#ifndef DC_INPUT_INPUTS_H
+#define DC_INPUT_INPUTS_H
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+typedef struct {
+    int64_t index, count; /* takes inputs index, index + count, ... A count of 0 takes all. */
+} dc_part;
+
+typedef struct {
+    char **paths;
+    size_t path_count;
+    const char *files_from;
+    bool nul; /* names in that list end with NUL */
+    dc_part part;
+} dc_input_options;
+
+/* The files that a tool takes from folders. */
+typedef struct {
+    const char *noun;       /* "video" */
+    const char *extensions; /* in lower case, separated by spaces */
+} dc_file_kind;
+
+extern const dc_file_kind dc_video_files, dc_record_files;
+
+typedef struct {
+    const char *path, *key;
+    const char *problem; /* if set, this stands for something that could not be listed, and is a bad input */
+} dc_input;
+
+typedef struct {
+    DC_VECTOR(dc_input) list;
+    size_t total; /* in all parts */
+    bool several; /* there could have been more than one: a folder or a list counts, however short */
+    dc_arena names;
+} dc_inputs;
+
+bool dc_input_options_check(const dc_input_options *options, dc_error *err);
+/* Fails only if memory runs out: a folder or list that cannot be read becomes an input with a problem. */
+bool dc_inputs_list(dc_inputs *inputs, const dc_input_options *options, const dc_file_kind *kind,
+                    dc_error *err);
+void dc_inputs_free(dc_inputs *inputs);
+
+bool dc_has_extension(const char *path, const char *extensions);
+
+#endif

@@ -1,0 +1,177 @@
+#include "io/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/draw.h"
+#include "base/size.h"
+
+/* The interim names that a signal handler must remove. Outputs are written in order, so few are open at once.
+ */
+static _Atomic(const char *) unfinished[16];
+
+static void swap_unfinished(const char *from, const char *to)
+{
+    for (size_t i = 0; i < DC_COUNT(unfinished); i++) {
+        const char *expected = from;
+        if (atomic_compare_exchange_strong(&unfinished[i], &expected, to))
+            return;
+    }
+}
+
+void dc_output_abandon_all(void)
+{
+    for (size_t i = 0; i < DC_COUNT(unfinished); i++) {
+        const char *name = atomic_exchange(&unfinished[i], NULL);
+        if (name)
+            unlink(name);
+    }
+}
+
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+/* Hidden, so that a tool reading the folder passes it by. */
+static const char *choose_interim(dc_output *output)
+{
+    const char *path = dc_buffer_text(&output->path);
+    dc_buffer_printf(&output->interim, "%.*s.decant-%d-%08" PRIx64, folder_length(path), path, (int)getpid(),
+                     dc_fresh_seed());
+    const char *name = dc_buffer_text(&output->interim);
+    swap_unfinished(NULL, name);
+    return name;
+}
+
+/* A file without a name leaves nothing behind even after SIGKILL. NFS and some others cannot make one. */
+static int create_beside(dc_output *output)
+{
+    char folder[PATH_MAX];
+    const char *path = dc_buffer_text(&output->path);
+
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
+    int fd = access("/proc/self/fd", X_OK) == 0 ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
+    output->unnamed = fd >= 0;
+    return fd >= 0 ? fd : open(choose_interim(output), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+static bool is_standard_output(const struct stat *facts)
+{
+    struct stat ours;
+    return fstat(STDOUT_FILENO, &ours) == 0 && ours.st_dev == facts->st_dev && ours.st_ino == facts->st_ino;
+}
+
+bool dc_output_open(dc_output *output, const char *path, dc_error *err)
+{
+    struct stat old;
+    char resolved[PATH_MAX];
+    bool dash = !path || strcmp(path, "-") == 0, exists = !dash && stat(path, &old) == 0;
+
+    *output = (dc_output){.fd = STDOUT_FILENO, .standard = dash || (exists && is_standard_output(&old))};
+    if (!output->standard && exists && !S_ISREG(old.st_mode)) {
+        output->fd = open(path, O_WRONLY | O_CLOEXEC);
+    } else if (!output->standard) {
+        dc_buffer_puts(&output->path,
+                       exists && realpath(path, resolved) ? resolved : path); /* through links */
+        if (!dc_buffer_check(&output->path, err))
+            return false;
+        output->fd = exists && access(path, W_OK) != 0 ? -1 : create_beside(output);
+        if (exists && output->fd >= 0)
+            fchmod(output->fd, old.st_mode & 0777);
+    }
+    output->open = output->fd >= 0 || dc_fail_errno(err);
+    if (!output->open) {
+        dc_output_abandon(output);
+        return false;
+    }
+    if (!output->path.size)
+        dc_widen_pipe(output->fd);
+    return true;
+}
+
+/* A link cannot replace a file, so an unnamed file takes an interim name first if its own is in use. */
+static bool give_name(dc_output *output)
+{
+    char self[32];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", output->fd);
+    return linkat(AT_FDCWD, self, AT_FDCWD, dc_buffer_text(&output->path), AT_SYMLINK_FOLLOW) == 0 ||
+           (errno == EEXIST &&
+            linkat(AT_FDCWD, self, AT_FDCWD, choose_interim(output), AT_SYMLINK_FOLLOW) == 0);
+}
+
+bool dc_output_commit(dc_output *output, dc_error *err)
+{
+    bool ok = !output->unnamed || give_name(output);
+    if (ok && !output->standard) {
+        output->open = false;
+        ok = close(output->fd) == 0; /* where a network file system reports a failed write */
+    }
+    if (ok && output->interim.size)
+        ok = rename(dc_buffer_text(&output->interim), dc_buffer_text(&output->path)) == 0;
+    if (!ok)
+        dc_error_from_errno(err);
+    dc_output_abandon(output);
+    return ok;
+}
+
+void dc_output_abandon(dc_output *output)
+{
+    if (output->open && !output->standard)
+        close(output->fd);
+    if (output->interim.size) {
+        unlink(dc_buffer_text(&output->interim));
+        swap_unfinished(dc_buffer_text(&output->interim), NULL);
+    }
+    dc_buffer_free(&output->path);
+    dc_buffer_free(&output->interim);
+    *output = (dc_output){0};
+}
+
+bool dc_write_all(int fd, struct iovec *parts, size_t count, dc_error *err)
+{
+    while (count) {
+        ssize_t result = writev(fd, parts, (int)DC_MIN(count, IOV_MAX));
+        if (result < 0 && errno == EAGAIN) /* another process made a shared pipe non-blocking */
+            poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
+        else if (result < 0 && errno != EINTR)
+            return dc_fail_errno(err);
+        size_t written = (size_t)DC_MAX(result, 0);
+        for (; count && written >= parts->iov_len; parts++, count--)
+            written -= parts->iov_len;
+        if (count)
+            *parts = (struct iovec){(char *)parts->iov_base + written, parts->iov_len - written};
+    }
+    return true;
+}
+
+void dc_widen_pipe(int fd)
+{
+    fcntl(fd, F_SETPIPE_SZ, (int)DC_MIB);
+}
+
+bool dc_make_folders(const char *path, dc_error *err)
+{
+    char folder[PATH_MAX];
+    int length = folder_length(path);
+
+    snprintf(folder, sizeof folder, "%.*s", length, path);
+    if (!length || access(folder, F_OK) == 0)
+        return true;
+    for (char *slash = folder; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = 0;
+        if (mkdir(folder, 0777) != 0 && errno != EEXIST)
+            return dc_fail_errno(err);
+    }
+    return true;
+}

@@ -1,0 +1,100 @@
+#include "job/clipsample.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "job/gather.h"
+
+static bool emit_plan(dc_job *job, dc_task *task, const dc_clips *clips, dc_error *err)
+{
+    size_t bytes = (size_t)(clips->clips * clips->frames) * sizeof(int64_t);
+    dc_item *item = dc_task_reserve(job, task, bytes, err) ? dc_task_item(task, DC_ITEM_BYTES, err) : NULL;
+    if (!item)
+        return false;
+    dc_buffer *out = &item->bytes;
+    dc_buffer_putc(out, '{');
+    dc_json_put_name(out, "key", task->input->key);
+    if (task->run->tool->is_random)
+        dc_buffer_printf(out, ",\"seed\":\"%" PRIu64 "\"", task->run->seed);
+    dc_buffer_puts(out, ",\"index\":");
+    for (int64_t c = 0; c < clips->clips; c++) {
+        dc_buffer_putc(out, c ? ',' : '[');
+        dc_put_sides(out, (int)clips->frames, clips->index + c * clips->frames);
+    }
+    dc_buffer_puts(out, "]}\n");
+    return dc_task_emit(job, item, bytes, true, err);
+}
+
+/* As Qwen-VL, whose model takes --frame-multiple frames as one. */
+static void share_pixels(dc_pixel_options *pixels, const dc_clipsample_options *options, int64_t frames)
+{
+    dc_ratio share =
+        dc_ratio_of((dc_wide)options->total_pixels * DC_MAX(options->sampling.frame_multiple, 1), frames);
+    dc_ratio floor = dc_whole(dc_ratio_floor(dc_ratio_of((dc_wide)pixels->min_pixels * 105, 100)));
+
+    if (dc_ratio_compare(share, floor) < 0)
+        share = floor;
+    if (!dc_given(pixels->max_pixels) || dc_ratio_compare(share, pixels->max_pixels) < 0)
+        pixels->max_pixels = share;
+}
+
+static bool emit_clips(dc_job *job, dc_film *film, const dc_clips *clips, dc_error *err)
+{
+    size_t count = film->frames.count, bytes;
+    dc_slots slots;
+
+    if (!dc_gather_begin(film, err) || !dc_film_record_bytes(film, count, &bytes, err) ||
+        !dc_task_reserve(job, film->task, bytes, err))
+        return false;
+    dc_want *wants = calloc(count, sizeof *wants);
+    dc_item *item =
+        wants || dc_fail_memory(err)
+            ? dc_film_record(film, film->frames.at, DC_SHAPE(clips->clips, clips->frames), &slots, err)
+            : NULL;
+    if (!item) {
+        free(wants);
+        return false;
+    }
+    dc_record_set_unsigned(&item->record, "video", "frames", film->timeline->frames.count);
+    for (size_t i = 0; i < count; i++)
+        wants[i] = (dc_want){film->frames.at[i], dc_slot(&slots, i)};
+    bool ok = dc_gather(job, film, wants, count, err);
+    free(wants);
+    return dc_task_emit(job, item, bytes, ok, err);
+}
+
+static bool sample(dc_job *job, dc_task *task, const void *context, dc_error *err)
+{
+    const dc_clipsample_options *options = context;
+    dc_film *film = dc_film_open(job, task, options->stream, &options->pixels, DC_ANY_ORDER, err);
+    dc_clips clips;
+
+    if (!film)
+        return false;
+    bool ok = dc_video_index(film->video, err) &&
+              dc_sample(&options->sampling, film->timeline, dc_task_draw(task, task->input->key),
+                        dc_task_limits(task), &clips, err);
+    if (ok) {
+        film->frames.at = clips.index;
+        film->frames.count = (size_t)(clips.clips * clips.frames);
+        if (options->total_pixels)
+            share_pixels(&film->pixels, options, clips.frames);
+        ok = options->plan ? emit_plan(job, task, &clips, err) : emit_clips(job, film, &clips, err);
+    }
+    dc_film_release(film);
+    return ok;
+}
+
+dc_tally dc_clipsample(const dc_run_options *run, const dc_clipsample_options *options,
+                       const dc_reporter *reporter)
+{
+    dc_tool tool = {.files = &dc_video_files,
+                    .is_random = dc_sampling_is_random(&options->sampling) ||
+                                 dc_pixel_options_are_random(&options->pixels),
+                    .work = sample,
+                    .options = options,
+                    .bench_bytes = sizeof(dc_film_bench),
+                    .free_bench = dc_film_bench_free};
+    return dc_run_tool(run, &tool, reporter);
+}

@@ -1,0 +1,19 @@
+#ifndef DC_JOB_CLIPSAMPLE_H
+#define DC_JOB_CLIPSAMPLE_H
+
+#include "job/run.h"
+#include "pixel/options.h"
+#include "select/sampler.h"
+
+typedef struct {
+    dc_sampling sampling;
+    dc_pixel_options pixels;
+    int stream;
+    int64_t total_pixels;
+    bool plan;
+} dc_clipsample_options;
+
+dc_tally dc_clipsample(const dc_run_options *run, const dc_clipsample_options *options,
+                       const dc_reporter *reporter);
+
+#endif

@@ -1,0 +1,151 @@
+#include "job/film.h"
+
+#include <stdlib.h>
+
+#include "field/times.h"
+
+#define ASIDE_PIXELS 100000 /* a smaller frame is converted sooner than another worker wakes */
+
+void dc_film_bench_free(void *bench)
+{
+    dc_film_bench *tools = bench;
+    dc_converter_free(tools->converter);
+    dc_unpacker_free(&tools->unpacker);
+}
+
+dc_film *dc_film_open(dc_job *job, dc_task *task, int stream, const dc_pixel_options *pixels,
+                      dc_access access, dc_error *err)
+{
+    dc_video_options options = {stream, pixels && pixels->fast, dc_task_limits(task)};
+    dc_film *film = malloc(sizeof *film);
+
+    if (!film) {
+        dc_error_set(err, DC_SYSTEM, "out of memory");
+        return NULL;
+    }
+    *film = (dc_film){.holders = 1, .task = task};
+    if (pixels)
+        film->pixels = *pixels;
+    if (!dc_source_open(&film->source, task->input->path, dc_job_stop_flag(job), err) ||
+        (access == DC_ANY_ORDER && !dc_source_make_seekable(&film->source, err)) ||
+        !(film->video = dc_video_open(&film->source, &options, err))) {
+        dc_film_release(film);
+        return NULL;
+    }
+    film->timeline = dc_video_timeline(film->video);
+    return film;
+}
+
+dc_film *dc_film_hold(dc_film *film)
+{
+    film->holders++;
+    return film;
+}
+
+void dc_film_release(dc_film *film)
+{
+    if (--film->holders)
+        return;
+    dc_video_close(film->video);
+    dc_source_close(&film->source);
+    free(film->frames.at);
+    free(film);
+}
+
+bool dc_film_frame(dc_film *film, const dc_frame *first, dc_error *err)
+{
+    const dc_task *task = film->task;
+    if (!dc_video_look(film->video, first, &film->look, err))
+        return false;
+    if (film->pixels.no_orient)
+        film->look.format.orientation = 0;
+    if (!dc_geometry_choose(&film->geometry, &film->pixels, &film->look.format, film->look.aspect,
+                            dc_task_draw(task, task->input->key), dc_task_limits(task), err))
+        return false;
+    film->frame_bytes = dc_geometry_bytes(&film->geometry, film->pixels.type) + DC_TIME_BYTES;
+    film->framed = true;
+    return true;
+}
+
+bool dc_film_frame_first(dc_film *film, const int64_t *upcoming, size_t count, dc_error *err)
+{
+    dc_reader *reader = dc_video_borrow_reader(film->video, err);
+    const dc_frame *first = reader ? dc_reader_get(reader, 0, upcoming, count, err) : NULL;
+    bool ok = first && dc_film_frame(film, first, err);
+    dc_video_return_reader(film->video, reader);
+    return ok;
+}
+
+bool dc_film_record_bytes(const dc_film *film, size_t count, size_t *bytes, dc_error *err)
+{
+    *bytes = dc_mul(count, film->frame_bytes);
+    return dc_limit_record(dc_task_limits(film->task), *bytes, err);
+}
+
+dc_item *dc_film_record(const dc_film *film, const int64_t *frames, const dc_shape *shape, dc_slots *slots,
+                        dc_error *err)
+{
+    dc_item *item = dc_task_record(film->task, err);
+    if (!item)
+        return NULL;
+    if (!dc_add_pixels(&item->record, "video", shape, &film->pixels, &film->geometry, NULL, slots, err)) {
+        dc_task_discard(film->task, item);
+        return NULL;
+    }
+    dc_add_frame_times(&item->record, "video", film->timeline, frames, shape);
+    return item;
+}
+
+bool dc_film_convert(dc_job *job, const dc_film *film, const dc_frame *frame, dc_target target, dc_error *err)
+{
+    dc_film_bench *bench = dc_task_bench(job, film->task);
+    bool needs_alpha = film->geometry.channels % 2 == 0 || film->pixels.has_background;
+    dc_picture picture;
+
+    if (!bench->converter && !(bench->converter = dc_converter_new()))
+        return dc_fail_memory(err);
+    if (!dc_frame_picture(frame, needs_alpha, &bench->unpacker, &picture, err))
+        return false;
+    picture.format.orientation = film->look.format.orientation;
+    return dc_convert(bench->converter, &film->pixels, &film->geometry, &picture, target, err);
+}
+
+typedef struct {
+    dc_film *film;
+    dc_frame *frame;
+    dc_target target;
+} conversion;
+
+static void convert_job(dc_job *job, void *argument)
+{
+    conversion *c = argument;
+    dc_error err;
+    if (dc_task_alive(job, c->film->task, &err) && !dc_film_convert(job, c->film, c->frame, c->target, &err))
+        dc_task_report(job, c->film->task, DC_ITEM_FAILURE, &err);
+    dc_frame_free(c->frame);
+    dc_film_release(c->film);
+    free(c);
+}
+
+bool dc_film_convert_aside(dc_job *job, dc_film *film, const dc_frame *frame, dc_target target, dc_error *err)
+{
+    size_t pixels = (size_t)film->look.format.width * (size_t)film->look.format.height;
+    if (film->task->run->workers == 1 || DC_MAX(pixels, film->frame_bytes / 3) < ASIDE_PIXELS)
+        return dc_film_convert(job, film, frame, target, err);
+    conversion *c = malloc(sizeof *c);
+    dc_frame *kept = c ? dc_frame_keep(frame) : NULL;
+    if (!kept) {
+        free(c);
+        return dc_fail_memory(err);
+    }
+    *c = (conversion){dc_film_hold(film), kept, target};
+    dc_job_spawn(job, convert_job, c);
+    return true;
+}
+
+size_t dc_film_cost(const dc_film *film, int64_t frame)
+{
+    const size_t keyframe_extra = 3; /* a keyframe takes about as long as four other frames */
+    return (size_t)film->look.format.width * (size_t)film->look.format.height *
+           ((size_t)dc_video_distance_of(film->video, frame) + keyframe_extra);
+}

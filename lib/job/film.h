@@ -1,0 +1,63 @@
+/* One video being turned into records: what vread and clipsample share, and what the jobs on one input share.
+ */
+#ifndef DC_JOB_FILM_H
+#define DC_JOB_FILM_H
+
+#include "av/frame.h"
+#include "field/pixels.h"
+#include "job/run.h"
+
+typedef struct {
+    atomic_int holders;
+    dc_task *task;
+    dc_source source;
+    dc_video *video;
+    const dc_timeline *timeline;
+    DC_VECTOR(int64_t) frames; /* that were chosen, in the order of the output */
+
+    dc_pixel_options pixels;
+    bool framed; /* the first frame has been seen, and these are settled */
+    dc_look look;
+    dc_geometry geometry;
+    size_t frame_bytes; /* in a record, with its times */
+} dc_film;
+
+/* A worker's tools for converting frames. */
+typedef struct {
+    dc_converter *converter;
+    dc_unpacker unpacker;
+} dc_film_bench;
+
+void dc_film_bench_free(void *bench);
+
+/* A pipe that may be read in any order is spooled first. */
+typedef enum { DC_FRONT_TO_BACK, DC_ANY_ORDER } dc_access;
+
+/* `pixels` is NULL if none will be decoded. A job that is given the film holds it, and the last to let go
+ * closes it. */
+dc_film *dc_film_open(dc_job *job, dc_task *task, int stream, const dc_pixel_options *pixels,
+                      dc_access access, dc_error *err);
+dc_film *dc_film_hold(dc_film *film);
+void dc_film_release(dc_film *film);
+
+/* Settles the geometry from the video's first frame. */
+bool dc_film_frame(dc_film *film, const dc_frame *first, dc_error *err);
+/* The same for an indexed video, fetching that frame. `upcoming` is as for dc_reader_get. */
+bool dc_film_frame_first(dc_film *film, const int64_t *upcoming, size_t count, dc_error *err);
+
+/* The bytes of a record of `count` frames, if that is within the limit. */
+bool dc_film_record_bytes(const dc_film *film, size_t count, size_t *bytes, dc_error *err);
+/* A record for these frames, complete but for its pixels. */
+dc_item *dc_film_record(const dc_film *film, const int64_t *frames, const dc_shape *shape, dc_slots *slots,
+                        dc_error *err);
+
+bool dc_film_convert(dc_job *job, const dc_film *film, const dc_frame *frame, dc_target target,
+                     dc_error *err);
+/* The same on another worker, if that is worth it, so that this one can go on decoding. */
+bool dc_film_convert_aside(dc_job *job, dc_film *film, const dc_frame *frame, dc_target target,
+                           dc_error *err);
+
+/* About how long decoding up to `frame` from its keyframe takes, in pixels. */
+size_t dc_film_cost(const dc_film *film, int64_t frame);
+
+#endif

@@ -1,0 +1,98 @@
+#include "job/gather.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Each further reader opens the container and a decoder again. While other inputs keep the workers busy, only
+ * a long stretch is worth that. In pixels decoded: */
+#define LEAST_COST ((size_t)2000000)
+#define LEAST_COST_WHEN_CROWDED ((size_t)200000000)
+
+typedef struct {
+    dc_film *film;
+    size_t count;
+    bool alone; /* no other part is being decoded, so other workers are free to convert */
+    dc_target *targets;
+    int64_t frames[];
+} part;
+
+static int by_frame(const void *a, const void *b) /* of a dc_want, or of a bare frame number */
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+bool dc_gather_begin(dc_film *film, dc_error *err)
+{
+    size_t count = film->frames.count;
+    int64_t *sorted = malloc(count * sizeof *sorted);
+
+    if (!sorted)
+        return dc_fail_memory(err);
+    qsort(memcpy(sorted, film->frames.at, count * sizeof *sorted), count, sizeof *sorted, by_frame);
+    bool ok = dc_film_frame_first(film, sorted, count, err);
+    free(sorted);
+    return ok;
+}
+
+static bool fill(dc_job *job, const part *p, dc_error *err)
+{
+    dc_film *film = p->film;
+    dc_reader *reader = dc_video_borrow_reader(film->video, err);
+    bool ok = reader != NULL;
+
+    for (size_t i = 0; ok && i < p->count; i++) {
+        const dc_frame *frame = dc_task_alive(job, film->task, err)
+                                    ? dc_reader_get(reader, p->frames[i], p->frames + i, p->count - i, err)
+                                    : NULL;
+        ok = frame && (p->alone ? dc_film_convert_aside(job, film, frame, p->targets[i], err)
+                                : dc_film_convert(job, film, frame, p->targets[i], err));
+    }
+    dc_video_return_reader(film->video, reader);
+    return ok;
+}
+
+static void fill_job(dc_job *job, void *argument)
+{
+    part *p = argument;
+    dc_error err;
+    if (!dc_task_alive(job, p->film->task, &err) || !fill(job, p, &err))
+        dc_task_report(job, p->film->task, DC_ITEM_FAILURE, &err);
+    dc_film_release(p->film);
+    free(p);
+}
+
+/* Where the part that starts at `first` ends. */
+static size_t end_of_part(const dc_film *film, const dc_want *wants, size_t first, size_t count)
+{
+    size_t least = dc_task_is_crowded(film->task) ? LEAST_COST_WHEN_CROWDED : LEAST_COST, cost = 0;
+    for (size_t i = first + 1; film->task->run->workers > 1 && i < count; i++) {
+        int64_t before = wants[i - 1].frame;
+        if (dc_video_start_of(film->video, wants[i].frame) > dc_video_start_of(film->video, before) &&
+            (cost += dc_film_cost(film, before)) >= least)
+            return i;
+    }
+    return count;
+}
+
+bool dc_gather(dc_job *job, dc_film *film, dc_want *wants, size_t count, dc_error *err)
+{
+    qsort(wants, count, sizeof *wants, by_frame);
+    for (size_t first = 0, end; first < count && dc_task_alive(job, film->task, err); first = end) {
+        end = end_of_part(film, wants, first, count);
+        size_t size = end - first;
+        part *p = malloc(sizeof *p + size * (sizeof *p->frames + sizeof *p->targets));
+        if (!p)
+            return dc_fail_memory(err);
+        *p = (part){dc_film_hold(film), size, size == count && !dc_task_is_crowded(film->task),
+                    (dc_target *)(p->frames + size)};
+        for (size_t i = 0; i < size; i++) {
+            p->frames[i] = wants[first + i].frame;
+            p->targets[i] = wants[first + i].target;
+        }
+        if (size == count)
+            fill_job(job, p);
+        else
+            dc_job_spawn(job, fill_job, p);
+    }
+    return dc_task_alive(job, film->task, err);
+}

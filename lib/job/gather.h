@@ -1,0 +1,19 @@
+/* Filling records whose frames may come in any order. */
+#ifndef DC_JOB_GATHER_H
+#define DC_JOB_GATHER_H
+
+#include "job/film.h"
+
+typedef struct {
+    int64_t frame;
+    dc_target target;
+} dc_want;
+
+/* Decodes each wanted frame once, in the video's order, and converts it to its targets. The work is split at
+ * keyframes into jobs, so whatever the result, the records must now be emitted rather than discarded. */
+bool dc_gather(dc_job *job, dc_film *film, dc_want *wants, size_t count, dc_error *err);
+
+/* Settles the geometry, for a film whose frames are chosen and will be gathered. */
+bool dc_gather_begin(dc_film *film, dc_error *err);
+
+#endif

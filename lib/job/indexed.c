@@ -1,0 +1,226 @@
+/* vread on an indexed video. Its records are divided into stretches, each of which is made in one of three
+ * ways:
+ *
+ *  - Records that are small for the decoding they take go to a job of their own, from one keyframe to the
+ * next.
+ *  - Large ones would fill the memory before that job's turn came. They are decoded here, one after another,
+ * while other workers convert and write.
+ *  - Records whose frames are out of order, or spread over many keyframes, are gathered. */
+#include <stdlib.h>
+
+#include "job/chunks.h"
+#include "job/gather.h"
+
+#define MOST_PICKS ((size_t)1 << 27)
+#define GATHER_BYTES (64 * DC_MIB)   /* of records that are filled together */
+#define SMALL_BYTES DC_MIB           /* of output for each frame decoded */
+#define LEAST_COST ((size_t)2000000) /* pixels decoded, for a job to be worth its seek */
+#define FEW_RECORDS 2
+
+/* Record r holds film->frames from bounds[r] to bounds[r + 1]. */
+typedef struct {
+    dc_film *film;
+    const size_t *bounds;
+    size_t records;
+} stretch;
+
+typedef DC_VECTOR(size_t) size_list;
+
+static size_t frames_in(const stretch *s)
+{
+    return s->bounds[s->records] - s->bounds[0];
+}
+
+static dc_item *make_record(const stretch *s, size_t r, dc_slots *slots, dc_error *err)
+{
+    const dc_film *film = s->film;
+    dc_item *item = dc_film_record(film, film->frames.at + s->bounds[r],
+                                   DC_SHAPE((int64_t)(s->bounds[r + 1] - s->bounds[r])), slots, err);
+    if (item)
+        item->progress = (float)s->bounds[r + 1] / (float)film->frames.count;
+    return item;
+}
+
+static size_t record_bytes(const stretch *s, size_t r)
+{
+    return (s->bounds[r + 1] - s->bounds[r]) * s->film->frame_bytes;
+}
+
+static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *reader, bool own_job,
+                          dc_error *err)
+{
+    dc_film *film = s->film;
+    const int64_t *frames = film->frames.at;
+    size_t horizon = own_job ? s->bounds[s->records] : film->frames.count;
+    dc_slots slots;
+    dc_item *item = own_job || dc_task_reserve(job, film->task, record_bytes(s, r), err)
+                        ? make_record(s, r, &slots, err)
+                        : NULL;
+    bool ok = item != NULL;
+
+    for (size_t i = s->bounds[r]; ok && i < s->bounds[r + 1]; i++) {
+        const dc_frame *frame = dc_task_alive(job, film->task, err)
+                                    ? dc_reader_get(reader, frames[i], frames + i, horizon - i, err)
+                                    : NULL;
+        dc_target target = dc_slot(&slots, i - s->bounds[r]);
+        ok = frame && (own_job ? dc_film_convert(job, film, frame, target, err)
+                               : dc_film_convert_aside(job, film, frame, target, err));
+    }
+    return item && dc_task_emit(job, item, record_bytes(s, r), ok, err);
+}
+
+static bool decode_in_order(dc_job *job, const stretch *s, bool own_job, dc_error *err)
+{
+    dc_reader *reader = dc_video_borrow_reader(s->film->video, err);
+    bool ok = reader != NULL;
+    for (size_t r = 0; ok && r < s->records; r++)
+        ok = decode_record(job, s, r, reader, own_job, err);
+    dc_video_return_reader(s->film->video, reader);
+    return ok;
+}
+
+/* It reserves all its records at once, so that they count as one among those in flight. */
+static void stretch_job(dc_job *job, void *argument)
+{
+    stretch *s = argument;
+    dc_error err;
+    if (!dc_task_reserve(job, s->film->task, frames_in(s) * s->film->frame_bytes, &err) ||
+        !decode_in_order(job, s, true, &err))
+        dc_task_report(job, s->film->task, DC_ITEM_FAILURE, &err);
+    dc_film_release(s->film);
+    free(s);
+}
+
+static bool spawn_stretch(dc_job *job, const stretch *s, dc_error *err)
+{
+    stretch *copy = malloc(sizeof *copy + (s->records + 1) * sizeof(size_t));
+    if (!copy)
+        return dc_fail_memory(err);
+    size_t *bounds = (size_t *)(copy + 1);
+    for (size_t r = 0; r <= s->records; r++)
+        bounds[r] = s->bounds[r];
+    *copy = (stretch){dc_film_hold(s->film), bounds, s->records};
+    dc_job_spawn(job, stretch_job, copy);
+    return true;
+}
+
+static bool gather_stretch(dc_job *job, const stretch *s, dc_error *err)
+{
+    dc_film *film = s->film;
+    dc_want *wants = calloc(frames_in(s), sizeof *wants);
+    dc_item **items = calloc(s->records, sizeof(dc_item *));
+    bool ok = ((wants && items) || dc_fail_memory(err)) &&
+              dc_task_reserve(job, film->task, frames_in(s) * film->frame_bytes, err);
+    size_t made = 0;
+    dc_slots slots;
+
+    for (; ok && made < s->records && (items[made] = make_record(s, made, &slots, err)); made++)
+        for (size_t i = s->bounds[made]; i < s->bounds[made + 1]; i++)
+            wants[i - s->bounds[0]] = (dc_want){film->frames.at[i], dc_slot(&slots, i - s->bounds[made])};
+    ok = ok && made == s->records && dc_gather(job, film, wants, frames_in(s), err);
+    for (size_t r = 0; r < made; r++)
+        ok = dc_task_emit(job, items[r], record_bytes(s, r), ok, err);
+    free(items);
+    free(wants);
+    return ok;
+}
+
+static int64_t start_of(const dc_film *film, size_t pick)
+{
+    return dc_video_start_of(film->video, film->frames.at[pick]);
+}
+
+/* How many keyframes the picks from `first` to `end` start from, and what decoding them costs. */
+static size_t count_starts(const dc_film *film, size_t first, size_t end, size_t *cost)
+{
+    size_t starts = 0;
+    for (size_t i = first; i < end; i++) {
+        if (i + 1 == end || start_of(film, i + 1) != start_of(film, i)) {
+            starts++;
+            *cost += dc_film_cost(film, film->frames.at[i]);
+        }
+    }
+    return starts;
+}
+
+/* Takes records from `rest` until the next starts from a later keyframe. Returns their cost. */
+static size_t take_in_order(stretch *s, size_t rest)
+{
+    const dc_film *film = s->film;
+    size_t cost = 0, from = s->bounds[0];
+
+    for (s->records = 1;; s->records++) {
+        size_t next = s->bounds[s->records];
+        if (s->records < rest && start_of(film, next) <= start_of(film, from))
+            continue;
+        count_starts(film, from, next, &cost);
+        if (s->records == rest || cost >= LEAST_COST || frames_in(s) * film->frame_bytes >= 2 * SMALL_BYTES)
+            return cost;
+        from = next;
+    }
+}
+
+static bool emit_in_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
+{
+    const dc_film *film = s->film;
+    const dc_run *run = film->task->run;
+    size_t cost = take_in_order(s, rest), bytes = frames_in(s) * film->frame_bytes;
+    size_t decoded = cost / ((size_t)film->look.format.width * (size_t)film->look.format.height);
+    bool everything = frames_in(s) == film->frames.count;
+
+    if (s->records == 1 && (everything || count_starts(film, s->bounds[0], s->bounds[1], &cost) > 2))
+        return gather_stretch(job, s, err);
+    bool small =
+        (s->records <= FEW_RECORDS || bytes / SMALL_BYTES < decoded) && bytes <= run->options->memory / 4;
+    if (run->workers > 1 && small && (!everything || run->inputs.list.count > 1))
+        return spawn_stretch(job, s, err);
+    return decode_in_order(job, s, false, err);
+}
+
+static bool emit_out_of_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
+{
+    for (s->records = 1; s->records < rest; s->records++)
+        if ((s->bounds[s->records + 1] - s->bounds[0]) * s->film->frame_bytes >
+            DC_MIN(GATHER_BYTES, s->film->task->run->options->memory))
+            break;
+    return gather_stretch(job, s, err);
+}
+
+static bool list_picks(dc_film *film, dc_picker *picker, size_list *bounds, bool *in_order, dc_error *err)
+{
+    dc_pick pick, last = {0};
+    dc_picking state;
+
+    *in_order = true;
+    for (; (state = dc_pick_next(picker, &pick, err)) == DC_PICKED; last = pick) {
+        size_t count = film->frames.count;
+        if (count == MOST_PICKS)
+            return dc_fail(err, DC_LIMIT, "the selection has more than %zu frames", MOST_PICKS);
+        if (((!count || pick.chunk != last.chunk) && !DC_PUSH(bounds, count)) ||
+            !DC_PUSH(&film->frames, pick.frame))
+            return dc_fail_memory(err);
+        *in_order &= pick.frame >= last.frame;
+    }
+    return state != DC_PICK_FAILED && (DC_PUSH(bounds, film->frames.count) || dc_fail_memory(err));
+}
+
+bool dc_emit_indexed(dc_job *job, dc_film *film, dc_picker *picker, dc_error *err)
+{
+    size_list bounds = {0};
+    size_t bytes;
+    bool in_order, ok = list_picks(film, picker, &bounds, &in_order, err);
+    size_t records = ok ? bounds.count - 1 : 0;
+
+    if (records)
+        ok = dc_film_frame_first(film, film->frames.at, in_order ? film->frames.count : 0, err);
+    for (size_t r = 0; ok && r < records; r++)
+        ok = dc_film_record_bytes(film, bounds.at[r + 1] - bounds.at[r], &bytes, err);
+    for (size_t done = 0; ok && done < records;) {
+        stretch s = {film, bounds.at + done, 0};
+        ok = dc_task_alive(job, film->task, err) &&
+             (in_order ? emit_in_order : emit_out_of_order)(job, &s, records - done, err);
+        done += s.records;
+    }
+    free(bounds.at);
+    return ok;
+}

@@ -1,0 +1,42 @@
+/* What travels from a job to the output. Items are recycled with their memory, so a steady run allocates
+ * nothing. */
+#ifndef DC_JOB_ITEM_H
+#define DC_JOB_ITEM_H
+
+#include <pthread.h>
+
+#include "pool/pool.h"
+#include "record/record.h"
+
+typedef enum {
+    DC_ITEM_RECORD,
+    DC_ITEM_BYTES,   /* written as they are */
+    DC_ITEM_WARNING, /* for these three, `bytes` is the cause */
+    DC_ITEM_FLAW,    /* a part of the input is bad, and the rest goes on */
+    DC_ITEM_FAILURE, /* nothing more of the input comes out */
+    DC_ITEM_END,
+} dc_item_kind;
+
+typedef struct dc_item {
+    dc_result link;
+    dc_item_kind kind;
+    struct dc_task *task;
+    dc_record record;
+    dc_buffer bytes;
+    const char *heading; /* for bytes: what must come first in their file */
+    const char *key;     /* for bytes: names their file, in place of the input's key */
+    float progress;      /* how much of its input is done, from 0 to 1 */
+    struct dc_item *next_spare;
+} dc_item;
+
+typedef struct {
+    pthread_mutex_t lock;
+    dc_item *spare;
+    size_t bytes, most_bytes;
+} dc_item_stock;
+
+dc_item *dc_item_take(dc_item_stock *stock); /* empty; NULL if memory ran out */
+void dc_item_return(dc_item_stock *stock, dc_item *item);
+void dc_item_stock_free(dc_item_stock *stock);
+
+#endif

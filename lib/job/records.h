@@ -1,0 +1,18 @@
+/* Inputs that are streams of records. */
+#ifndef DC_JOB_RECORDS_H
+#define DC_JOB_RECORDS_H
+
+#include "job/run.h"
+
+/* Takes over an item whose record has been read, with `bytes` of the job's reservation. False ends the input.
+ */
+typedef bool dc_record_taker(dc_job *job, dc_item *item, size_t bytes, const void *context, dc_error *err);
+
+/* Reads the task's input record by record. Tensors of more than `largest` bytes may be left without data. */
+bool dc_read_records(dc_job *job, dc_task *task, size_t largest, dc_record_taker *take, const void *context,
+                     dc_error *err);
+
+/* Reports that this record is bad, naming it, and discards it. The input goes on. */
+void dc_reject_record(dc_job *job, dc_item *item, size_t bytes, dc_error *err);
+
+#endif

@@ -1,0 +1,257 @@
+#include "job/run.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/cpu.h"
+#include "record/write.h"
+
+#define SPARE_BYTES (16 * DC_MIB) /* of recycled items, for each worker */
+
+const char *const dc_on_error_names[] = {"continue", "stop", "skip", NULL};
+
+bool dc_run_options_check(const dc_run_options *options, dc_error *err)
+{
+    dc_pattern pattern;
+    if (options->output) {
+        if (!dc_pattern_open(&pattern, options->output, err))
+            return dc_context(err, "-o %s", options->output);
+        dc_pattern_close(&pattern);
+    }
+    return dc_input_options_check(&options->inputs, err);
+}
+
+bool dc_task_alive(const dc_job *job, const dc_task *task, dc_error *err)
+{
+    return !(*dc_job_stop_flag(job) || task->abandoned) || dc_fail_stopped(err);
+}
+
+bool dc_task_is_crowded(const dc_task *task)
+{
+    return task->run->inputs.list.count - task->number > (size_t)task->run->workers;
+}
+
+void *dc_task_bench(const dc_job *job, const dc_task *task)
+{
+    return task->run->benches + (size_t)dc_job_worker(job) * dc_round_up(task->run->tool->bench_bytes, 64);
+}
+
+dc_draw dc_task_draw(const dc_task *task, const char *key)
+{
+    return dc_draw_start(task->run->seed, 0, key);
+}
+
+bool dc_task_reserve(dc_job *job, const dc_task *task, size_t bytes, dc_error *err)
+{
+    return (dc_job_reserve(job, bytes) || dc_fail_stopped(err)) && dc_task_alive(job, task, err);
+}
+
+dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err)
+{
+    dc_item *item = dc_item_take(&task->run->stock);
+    if (!item) {
+        dc_error_set(err, DC_SYSTEM, "out of memory");
+        return NULL;
+    }
+    item->kind = kind;
+    item->task = task;
+    return item;
+}
+
+dc_item *dc_task_record(dc_task *task, dc_error *err)
+{
+    dc_item *item = dc_task_item(task, DC_ITEM_RECORD, err);
+    if (item)
+        dc_record_identify(&item->record, task->input->key, task->input->path);
+    if (item && task->run->tool->is_random)
+        dc_record_set_unsigned(&item->record, "seed", NULL, task->run->seed);
+    return item;
+}
+
+void dc_task_discard(dc_task *task, dc_item *item)
+{
+    dc_item_return(&task->run->stock, item);
+}
+
+void dc_task_report(dc_job *job, dc_task *task, dc_item_kind kind, const dc_error *err)
+{
+    dc_error ignored;
+    if (err->fault == DC_STOPPED)
+        return;
+    dc_item *item = dc_task_item(task, kind, &ignored);
+    if (!item) {
+        task->run->out_of_memory = true;
+        return;
+    }
+    dc_buffer_puts(&item->bytes, err->text);
+    dc_job_emit(job, &item->link, 0);
+}
+
+/* Even a spoilt item must take its turn: jobs ahead of it may still be writing into it. */
+bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error *err)
+{
+    const dc_sink_options *sink = &item->task->run->sink.options;
+    bool seals = item->kind == DC_ITEM_RECORD && !sink->batch && sink->form == DC_AS_STREAM;
+    bool ok = made && (!item->record.failed || dc_fail_memory(err)) && dc_buffer_check(&item->bytes, err) &&
+              (!seals || dc_record_seal(&item->record, dc_task_limits(item->task), err));
+
+    if (!ok)
+        dc_task_report(job, item->task, DC_ITEM_FAILURE, err);
+    dc_job_emit(job, &item->link, bytes);
+    return ok || dc_fail_stopped(err);
+}
+
+static void start(dc_job *job, void *context, size_t number)
+{
+    dc_run *run = context;
+    dc_task *task = malloc(sizeof *task);
+
+    if (!task) {
+        run->out_of_memory = true;
+        return;
+    }
+    *task = (dc_task){.run = run, .input = &run->inputs.list.at[number], .number = number};
+    task->end = (dc_item){.kind = DC_ITEM_END, .task = task};
+    if (task->input->problem)
+        dc_error_set(&task->end_error, DC_SYSTEM, "%s", task->input->problem);
+    else if (run->tool->work(job, task, run->tool->options, &task->end_error))
+        task->end_error.fault = DC_OK;
+    dc_job_emit(job, &task->end.link, 0);
+}
+
+/* From here on, one thread at a time, in the order of the output. Each returns whether the run goes on. */
+
+static void tell(const dc_run *run, const char *subject, const char *cause, bool is_warning)
+{
+    run->reporter->problem(run->reporter->context, subject, cause, is_warning);
+}
+
+static bool blame(dc_run *run, dc_task *task, const char *cause)
+{
+    run->tally.bad_inputs += !task->bad;
+    task->bad = true;
+    tell(run, task->input->path, cause, false);
+    run->cut_short |= run->options->on_error == DC_ON_ERROR_STOP;
+    return !run->cut_short;
+}
+
+static bool settle(dc_run *run, dc_task *task, dc_sinking result, const dc_error *err)
+{
+    if (result == DC_REFUSED && task)
+        return blame(run, task, err->text);
+    if (result == DC_SATISFIED || (result == DC_BROKEN && err->fault == DC_CLOSED)) {
+        run->satisfied = true;
+    } else if (result != DC_TAKEN) {
+        tell(run, run->sink.name, err->text, false);
+        run->tally.failed = true;
+        run->cut_short |= result == DC_BROKEN || run->options->on_error == DC_ON_ERROR_STOP;
+    }
+    return !run->satisfied && !run->cut_short;
+}
+
+static bool deliver_result(dc_run *run, dc_item *item)
+{
+    dc_task *task = item->task;
+    char key[128] = "";
+    dc_error err;
+    const char *own = item->key ? item->key : dc_record_get(&item->record, "key", NULL);
+
+    if (own && own != task->input->key && strcmp(own, task->input->key) != 0)
+        snprintf(key, sizeof key, "%s", own); /* the item will be gone when an error needs it */
+    run->tally.done = (double)task->number + item->progress;
+    dc_sinking result = dc_sink_put(&run->sink, item, task->input->key, &err);
+    if (result == DC_REFUSED && key[0])
+        dc_error_prefix(&err, "%s", key);
+    return settle(run, task, result, &err);
+}
+
+static bool deliver_report(dc_run *run, dc_item *item)
+{
+    dc_task *task = item->task;
+    const char *cause = item->bytes.failed ? "out of memory" : dc_buffer_text(&item->bytes);
+    bool more = true;
+
+    if (item->kind == DC_ITEM_WARNING)
+        tell(run, task->input->path, cause, true);
+    else
+        more = blame(run, task, cause);
+    task->abandoned = item->kind == DC_ITEM_FAILURE;
+    dc_item_return(&run->stock, item);
+    return more;
+}
+
+static bool deliver(void *context, dc_result *result, bool unwanted)
+{
+    dc_run *run = context;
+    dc_item *item = (dc_item *)result;
+    dc_task *task = item->task;
+    bool dropped = unwanted || task->abandoned || run->out_of_memory, more = true;
+
+    if (item->kind == DC_ITEM_END) {
+        if (!dropped && task->end_error.fault != DC_OK && task->end_error.fault != DC_STOPPED)
+            more = blame(run, task, task->end_error.text);
+        run->tally.done = (double)task->number + 1;
+        free(task);
+    } else if (dropped) {
+        dc_item_return(&run->stock, item);
+    } else {
+        more = item->kind <= DC_ITEM_BYTES ? deliver_result(run, item) : deliver_report(run, item);
+    }
+    run->tally.results = run->sink.count;
+    run->tally.bytes = run->sink.bytes;
+    if (!unwanted && !run->sink.on_terminal)
+        run->reporter->progress(run->reporter->context, &run->tally);
+    return more && !run->out_of_memory;
+}
+
+static void work_through(dc_run *run)
+{
+    size_t stride = dc_round_up(run->tool->bench_bytes, 64);
+    dc_pool_setup setup = {run->workers, run->options->memory, run, run->inputs.list.count, start, deliver};
+    dc_error err;
+
+    if (run->tool->sink.has_head && !run->tool->sink.head)
+        return;
+    run->benches = calloc((size_t)run->workers, stride + 1);
+    if (!run->benches || !dc_pool_run(&setup) || run->out_of_memory) {
+        tell(run, NULL, "out of memory", false);
+        run->tally.failed = run->cut_short = true;
+    }
+    for (int i = 0; run->benches && run->tool->free_bench && i < run->workers; i++)
+        run->tool->free_bench(run->benches + (size_t)i * stride);
+    free(run->benches);
+    if (!run->cut_short && !run->satisfied)
+        settle(run, NULL, dc_sink_flush(&run->sink, &err), &err);
+}
+
+dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const dc_reporter *reporter)
+{
+    dc_run run = {.options = options,
+                  .tool = tool,
+                  .reporter = reporter,
+                  .workers = options->jobs ? options->jobs : dc_cpu_count(),
+                  .seed = options->seed.given || !tool->is_random ? options->seed.value : dc_fresh_seed(),
+                  .stock = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    dc_error err;
+
+    run.stock.most_bytes = DC_MIN(SPARE_BYTES * (size_t)run.workers, options->memory / 4);
+    if (!dc_inputs_list(&run.inputs, &options->inputs, tool->files, &err)) {
+        tell(&run, NULL, err.text, false);
+        run.tally.failed = true;
+    } else if (!dc_sink_open(&run.sink, options->output, &tool->sink, &options->limits, &run.stock, &err)) {
+        settle(&run, NULL, DC_BROKEN, &err);
+    } else {
+        run.tally.inputs = run.inputs.list.count;
+        work_through(&run);
+    }
+    /* A run that got nothing but errors does not put an empty file in place of an old one. */
+    bool fruitless = run.tally.bad_inputs && !run.sink.count && options->on_error != DC_ON_ERROR_SKIP;
+    if (!dc_sink_close(&run.sink, !run.cut_short && !fruitless, &err)) {
+        tell(&run, options->output, err.text, false);
+        run.tally.failed = true;
+    }
+    dc_item_stock_free(&run.stock);
+    dc_inputs_free(&run.inputs);
+    return run.tally;
+}

@@ -1,0 +1,112 @@
+/* A run of a tool: its inputs go through the pool to the sink, and what goes wrong is reported in order. */
+#ifndef DC_JOB_RUN_H
+#define DC_JOB_RUN_H
+
+#include "base/draw.h"
+#include "input/inputs.h"
+#include "job/sink.h"
+
+enum { DC_ON_ERROR_CONTINUE, DC_ON_ERROR_STOP, DC_ON_ERROR_SKIP };
+
+extern const char *const dc_on_error_names[];
+
+typedef struct {
+    bool given;
+    uint64_t value;
+} dc_seed;
+
+typedef struct {
+    dc_input_options inputs;
+    const char *output;
+    int jobs; /* 0 for every CPU */
+    dc_seed seed;
+    int on_error;
+    size_t memory;
+    dc_limits limits;
+} dc_run_options;
+
+typedef struct {
+    size_t inputs, bad_inputs;
+    double done; /* inputs, with a fraction for the one under way */
+    int64_t results;
+    size_t bytes;
+    bool failed; /* a write did, or the run could not go on */
+} dc_tally;
+
+/* Called from one thread at a time. */
+typedef struct {
+    void *context;
+    void (*problem)(void *context, const char *subject, const char *cause, bool is_warning);
+    void (*progress)(void *context, const dc_tally *tally);
+} dc_reporter;
+
+typedef struct dc_run dc_run;
+
+/* One input's place in the run. It lasts until all that was emitted for it has left. */
+typedef struct dc_task {
+    dc_run *run;
+    const dc_input *input;
+    size_t number;
+    atomic_bool abandoned; /* a failure has left, so whatever is still being made for it will be dropped */
+    bool bad;
+    dc_item end;
+    dc_error end_error;
+} dc_task;
+
+typedef struct {
+    const dc_file_kind *files;
+    dc_sink_options sink;
+    bool is_random; /* so it needs a seed, and records state it */
+    /* Does one input. It may spawn jobs, which report their own failures. */
+    bool (*work)(dc_job *job, dc_task *task, const void *options, dc_error *err);
+    const void *options;
+    /* Each worker's tools, zeroed to begin with. */
+    size_t bench_bytes;
+    void (*free_bench)(void *bench);
+} dc_tool;
+
+struct dc_run {
+    const dc_run_options *options;
+    const dc_tool *tool;
+    const dc_reporter *reporter;
+    dc_inputs inputs;
+    int workers;
+    uint64_t seed;
+    dc_sink sink;
+    dc_item_stock stock;
+    char *benches;
+    dc_tally tally;
+    bool cut_short, satisfied;
+    atomic_bool out_of_memory;
+};
+
+bool dc_run_options_check(const dc_run_options *options, dc_error *err);
+dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const dc_reporter *reporter);
+
+/* For jobs */
+
+static inline const dc_limits *dc_task_limits(const dc_task *task)
+{
+    return &task->run->options->limits;
+}
+
+/* Whether there is still a use for what this job makes. If not, err is DC_STOPPED. */
+bool dc_task_alive(const dc_job *job, const dc_task *task, dc_error *err);
+/* Whether enough other inputs remain to keep every worker busy without splitting this one. */
+bool dc_task_is_crowded(const dc_task *task);
+void *dc_task_bench(const dc_job *job, const dc_task *task);
+dc_draw dc_task_draw(const dc_task *task, const char *key);
+
+bool dc_task_reserve(dc_job *job, const dc_task *task, size_t bytes, dc_error *err);
+/* An item to fill, and then to emit or discard. */
+dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err);
+/* The same, with a record that has its key, source and seed. */
+dc_item *dc_task_record(dc_task *task, dc_error *err);
+void dc_task_discard(dc_task *task, dc_item *item);
+/* Emits the item with `bytes` of the job's reservation. If it was not `made`, or memory ran out while it was,
+ * the failure is reported in its place, and err becomes DC_STOPPED. */
+bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error *err);
+/* `kind` is a warning, a flaw or a failure. */
+void dc_task_report(dc_job *job, dc_task *task, dc_item_kind kind, const dc_error *err);
+
+#endif

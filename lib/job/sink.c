@@ -1,0 +1,200 @@
+#include "job/sink.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "data/npy.h"
+#include "record/batch.h"
+#include "record/fields.h"
+#include "record/show.h"
+#include "record/write.h"
+
+/* One result, ready to write: some text, then a tensor's data or a whole record. */
+typedef struct {
+    const char *heading;
+    struct iovec text, data;
+    const dc_record *record;
+} parcel;
+
+bool dc_sink_open(dc_sink *sink, const char *path, const dc_sink_options *options, const dc_limits *limits,
+                  dc_item_stock *stock, dc_error *err)
+{
+    *sink = (dc_sink){
+        .options = *options, .limits = limits, .stock = stock, .name = path ? path : "standard output"};
+    if (path && !dc_pattern_open(&sink->pattern, path, err))
+        return false;
+    if (sink->pattern.varies)
+        return true;
+    if (path && !(path = dc_pattern_name(&sink->pattern, 0, "", err)))
+        return false;
+    if (!dc_output_open(&sink->output, path, err))
+        return false;
+    sink->on_terminal = isatty(sink->output.fd);
+    if (sink->on_terminal && options->form < DC_AS_LIST)
+        sink->options.form = DC_AS_LIST;
+    return true;
+}
+
+static bool write_parcel(dc_sink *sink, parcel *p, dc_error *err)
+{
+    size_t heading = p->heading && !sink->headed ? strlen(p->heading) : 0;
+    struct iovec parts[] = {{(void *)p->heading, heading}, p->text, p->data};
+
+    sink->headed = !sink->pattern.varies;
+    if (!p->record) {
+        sink->bytes += heading + p->text.iov_len + p->data.iov_len;
+        return dc_write_all(sink->output.fd, parts, DC_COUNT(parts), err);
+    }
+    sink->bytes += p->record->header.size + dc_record_bytes(p->record);
+    return dc_record_write(p->record, sink->output.fd, err);
+}
+
+static dc_sinking send_parcel(dc_sink *sink, parcel *p, const char *key, dc_error *err)
+{
+    int64_t number = sink->count++;
+    if (sink->pattern.varies) {
+        const char *path = dc_pattern_name(&sink->pattern, number, key, err);
+        if (!path)
+            return DC_REFUSED;
+        sink->name = path;
+        if (!dc_make_folders(path, err) || !dc_output_open(&sink->output, path, err))
+            return DC_NOT_WRITTEN;
+    }
+    if (!write_parcel(sink, p, err))
+        return DC_BROKEN;
+    if (sink->pattern.varies && !dc_output_commit(&sink->output, err))
+        return DC_NOT_WRITTEN;
+    return sink->options.has_head && sink->count >= sink->options.head ? DC_SATISFIED : DC_TAKEN;
+}
+
+/* NumPy has no bfloat16 or 8-bit floats. Each value of theirs is exactly a float32. */
+static void put_as_npy(dc_buffer *out, const dc_tensor *tensor, struct iovec *data)
+{
+    bool widened = !dc_npy_holds(tensor->type);
+    size_t count = dc_element_count(tensor->rank, tensor->sides);
+
+    dc_npy_put_header(out, widened ? DC_F32 : tensor->type, tensor->rank, tensor->sides);
+    float *values = widened ? dc_buffer_extend(out, dc_mul(count, sizeof *values)) : NULL;
+    for (size_t i = 0; values && i < count; i++)
+        values[i] = (float)dc_dtype_value(tensor->type, tensor->data, i);
+    if (widened)
+        *data = (struct iovec){0};
+}
+
+static bool pack_tensor(dc_sink *sink, const dc_record *record, parcel *p, dc_error *err)
+{
+    const dc_tensor *tensor = dc_record_main_tensor(record, sink->options.field, err);
+    if (!tensor)
+        return false;
+    p->data = (struct iovec){tensor->data, tensor->bytes};
+    if (sink->options.form == DC_AS_NPY)
+        put_as_npy(&sink->text, tensor, &p->data);
+    return true;
+}
+
+static bool pack_record(dc_sink *sink, dc_record *record, parcel *p, dc_error *err)
+{
+    dc_form form = sink->options.form;
+
+    /* Loaders read the first array of several without a word, or refuse the file. */
+    if ((form == DC_AS_SAFETENSORS || (form == DC_AS_NPY && sink->output.path.size)) && sink->count &&
+        !sink->pattern.varies)
+        return dc_fail(err, DC_INVALID,
+                       "the file holds one record; use --batch, or -o with {n} for a file each");
+    if (form == DC_AS_STREAM || form == DC_AS_SAFETENSORS) {
+        p->record = record;
+        return record->header.size || dc_record_seal(record, sink->limits, err);
+    }
+    dc_buffer_clear(&sink->text);
+    if (!dc_record_flatten(record, err))
+        return false;
+    if (form == DC_AS_LIST) {
+        dc_record_put_list(record, &sink->text);
+    } else if (form == DC_AS_STATS) {
+        p->heading = DC_STATS_HEADER;
+        dc_record_put_stats(record, &sink->text);
+    } else if (!(form == DC_AS_JSON ? dc_record_put_json(record, sink->limits, &sink->text, err)
+                                    : pack_tensor(sink, record, p, err))) {
+        return false;
+    }
+    p->text = (struct iovec){sink->text.data, sink->text.size};
+    return dc_buffer_check(&sink->text, err);
+}
+
+/* A batch's file is named by its first member. */
+static dc_sinking send_record(dc_sink *sink, dc_record *record, const dc_record *namesake, dc_error *err)
+{
+    parcel p = {0};
+    dc_buffer_clear(&sink->key);
+    if (sink->pattern.keyed)
+        dc_record_put_key(namesake, &sink->key);
+    if (!dc_buffer_check(&sink->key, err) || !pack_record(sink, record, &p, err))
+        return DC_REFUSED;
+    return send_parcel(sink, &p, dc_buffer_text(&sink->key), err);
+}
+
+static void release_members(dc_sink *sink)
+{
+    while (sink->members.count)
+        dc_item_return(sink->stock, sink->members.at[--sink->members.count]);
+    sink->member_records.count = 0;
+}
+
+static dc_sinking send_batch(dc_sink *sink, dc_error *err)
+{
+    dc_record_reset(&sink->batch);
+    dc_sinking result = dc_batch_stack(&sink->batch, sink->member_records.at, sink->members.count, err)
+                            ? send_record(sink, &sink->batch, sink->member_records.at[0], err)
+                            : DC_REFUSED;
+    release_members(sink);
+    return result;
+}
+
+static dc_sinking join_batch(dc_sink *sink, dc_item *item, dc_error *err)
+{
+    const dc_record *first = sink->members.count ? sink->member_records.at[0] : &item->record;
+    size_t count = sink->members.count + 1;
+
+    if (!dc_batch_accepts(first, &item->record, sink->limits, err) ||
+        !dc_limit_record(sink->limits, dc_mul(dc_record_bytes(&item->record), count), err) ||
+        !((DC_RESERVE(&sink->members, count) && DC_PUSH(&sink->member_records, &item->record)) ||
+          dc_fail_memory(err))) {
+        dc_item_return(sink->stock, item);
+        return DC_REFUSED;
+    }
+    sink->members.at[sink->members.count++] = item;
+    return (int64_t)count == sink->options.batch ? send_batch(sink, err) : DC_TAKEN;
+}
+
+dc_sinking dc_sink_put(dc_sink *sink, dc_item *item, const char *key, dc_error *err)
+{
+    parcel bytes = {.heading = item->heading, .text = {item->bytes.data, item->bytes.size}};
+
+    if (item->kind == DC_ITEM_RECORD && sink->options.batch)
+        return join_batch(sink, item, err);
+    dc_sinking result = item->kind == DC_ITEM_RECORD
+                            ? send_record(sink, &item->record, &item->record, err)
+                            : send_parcel(sink, &bytes, item->key ? item->key : key, err);
+    dc_item_return(sink->stock, item);
+    return result;
+}
+
+dc_sinking dc_sink_flush(dc_sink *sink, dc_error *err)
+{
+    return sink->members.count && !sink->options.drop_last ? send_batch(sink, err) : DC_TAKEN;
+}
+
+bool dc_sink_close(dc_sink *sink, bool keep, dc_error *err)
+{
+    bool ok = !keep || !sink->output.open || dc_output_commit(&sink->output, err);
+    dc_output_abandon(&sink->output);
+    release_members(sink);
+    free(sink->members.at);
+    free(sink->member_records.at);
+    dc_record_free(&sink->batch);
+    dc_buffer_free(&sink->text);
+    dc_buffer_free(&sink->key);
+    dc_pattern_close(&sink->pattern);
+    return ok;
+}

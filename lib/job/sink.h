@@ -1,0 +1,65 @@
+/* The end of the line: results are batched, put in the form asked for, and written to one output or a file
+ * each. */
+#ifndef DC_JOB_SINK_H
+#define DC_JOB_SINK_H
+
+#include "base/limits.h"
+#include "io/output.h"
+#include "io/pattern.h"
+#include "job/item.h"
+
+typedef enum {
+    DC_AS_STREAM,
+    DC_AS_NPY,
+    DC_AS_RAW,
+    DC_AS_SAFETENSORS,
+    DC_AS_LIST,
+    DC_AS_JSON,
+    DC_AS_STATS
+} dc_form;
+
+typedef struct {
+    dc_form form;
+    const char *field; /* whose tensor npy and raw write; NULL for the only one */
+    int64_t batch;     /* 0 for none */
+    bool drop_last;
+    bool has_head;
+    int64_t head; /* stop after this many, counting a batch as one */
+} dc_sink_options;
+
+typedef enum {
+    DC_TAKEN,
+    DC_REFUSED,     /* this result cannot be written, through a fault of its own */
+    DC_NOT_WRITTEN, /* its file could not be made, but others may be */
+    DC_BROKEN,      /* the output has failed or closed */
+    DC_SATISFIED,
+} dc_sinking;
+
+typedef struct {
+    dc_sink_options options;
+    const dc_limits *limits;
+    dc_item_stock *stock;
+    dc_pattern pattern;
+    dc_output output;
+    const char *name; /* of the output, for messages */
+    bool headed, on_terminal;
+    int64_t count;
+    size_t bytes;
+    DC_VECTOR(dc_item *) members;
+    DC_VECTOR(const dc_record *) member_records;
+    dc_record batch;
+    dc_buffer text, key;
+} dc_sink;
+
+/* `path` is a file, a pattern, or NULL for standard output. A terminal gets the listing in place of binary.
+ */
+bool dc_sink_open(dc_sink *sink, const char *path, const dc_sink_options *options, const dc_limits *limits,
+                  dc_item_stock *stock, dc_error *err);
+/* Takes over a record or bytes. `key` is the input's. */
+dc_sinking dc_sink_put(dc_sink *sink, dc_item *item, const char *key, dc_error *err);
+/* Writes a last, short batch. */
+dc_sinking dc_sink_flush(dc_sink *sink, dc_error *err);
+/* A file appears only if `keep`. */
+bool dc_sink_close(dc_sink *sink, bool keep, dc_error *err);
+
+#endif

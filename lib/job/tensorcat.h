@@ -1,0 +1,21 @@
+#ifndef DC_JOB_TENSORCAT_H
+#define DC_JOB_TENSORCAT_H
+
+#include "job/run.h"
+
+extern const char *const dc_tensorcat_target_names[];
+
+typedef struct {
+    bool list, json, stats;
+    int to; /* a place in dc_tensorcat_target_names, or -1 */
+    const char *select;
+    int64_t head; /* -1 for all */
+    int64_t batch;
+    bool drop_last;
+} dc_tensorcat_options;
+
+bool dc_tensorcat_options_check(const dc_tensorcat_options *options, dc_error *err);
+dc_tally dc_tensorcat(const dc_run_options *run, const dc_tensorcat_options *options,
+                      const dc_reporter *reporter);
+
+#endif

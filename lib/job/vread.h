@@ -1,0 +1,16 @@
+#ifndef DC_JOB_VREAD_H
+#define DC_JOB_VREAD_H
+
+#include "job/run.h"
+#include "pixel/options.h"
+#include "select/selection.h"
+
+typedef struct {
+    dc_selection selection;
+    dc_pixel_options pixels;
+    int stream;
+} dc_vread_options;
+
+dc_tally dc_vread(const dc_run_options *run, const dc_vread_options *options, const dc_reporter *reporter);
+
+#endif

@@ -1,0 +1,218 @@
+#include "pixel/convert.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pixel/plan.h"
+
+struct dc_converter {
+    dc_plan plan;
+    bool planned;
+    /* For a random resized crop of a picture that was already resized or padded. */
+    dc_converter *second;
+    dc_buffer between;
+};
+
+dc_converter *dc_converter_new(void)
+{
+    return calloc(1, sizeof(dc_converter));
+}
+
+void dc_converter_free(dc_converter *converter)
+{
+    if (!converter)
+        return;
+    dc_converter_free(converter->second);
+    dc_buffer_free(&converter->between);
+    dc_taps_free(&converter->plan.rows);
+    dc_taps_free(&converter->plan.columns);
+    dc_taps_free(&converter->plan.fixed.chroma_rows);
+    dc_taps_free(&converter->plan.fixed.chroma_columns);
+    dc_arena_free(&converter->plan.arena);
+    free(converter);
+}
+
+void *dc_plan_row(dc_plan *plan, size_t count, size_t item_size)
+{
+    size_t bytes = dc_mul(dc_add(count, DC_ROW_SLACK), item_size);
+    void *row = dc_arena_take(&plan->arena, bytes);
+    plan->failed |= !row;
+    return row ? memset(row, 0, bytes) : NULL;
+}
+
+static bool resizes_crop(const dc_geometry *g)
+{
+    return g->output.width != g->crop.width || g->output.height != g->crop.height;
+}
+
+/* One upright axis. *offset is where the picture starts in the output, after any padding. */
+static dc_axis lay_axis(int source, int resized, int padded, int crop_at, int crop_length, int output,
+                        bool twice, int *offset)
+{
+    int margin = (padded - resized) / 2, skip = DC_MAX(crop_at - margin, 0);
+    *offset = DC_MAX(margin - crop_at, 0);
+    if (twice)
+        return (dc_axis){crop_at, crop_length, output, 0, output};
+    return (dc_axis){0, source, resized, skip, DC_MIN(resized - skip, output - *offset)};
+}
+
+static bool plan_taps(dc_plan *plan)
+{
+    const dc_geometry *g = &plan->geometry;
+    const dc_format *format = &plan->format;
+    bool turned = format->orientation & DC_TRANSPOSE;
+    dc_box *content = &plan->content;
+    dc_axis across = lay_axis(dc_upright_width(format), g->resized.width, g->padded.width, g->crop.x,
+                              g->crop.width, g->output.width, resizes_crop(g), &content->x);
+    dc_axis down = lay_axis(dc_upright_height(format), g->resized.height, g->padded.height, g->crop.y,
+                            g->crop.height, g->output.height, resizes_crop(g), &content->y);
+
+    content->width = across.count;
+    content->height = down.count;
+    if (across.count <= 0 || down.count <= 0) { /* the crop fell on padding alone */
+        *content = (dc_box){0};
+        return true;
+    }
+    if (!dc_taps_make(&plan->columns, plan->options.filter, turned ? &down : &across) ||
+        !dc_taps_make(&plan->rows, plan->options.filter, turned ? &across : &down))
+        return false;
+    if (format->orientation & DC_MIRROR_X)
+        dc_taps_mirror(&plan->columns, format->width);
+    if (format->orientation & DC_MIRROR_Y)
+        dc_taps_mirror(&plan->rows, format->height);
+    if (g->flip) {
+        dc_taps_reverse(turned ? &plan->rows : &plan->columns);
+        content->x = g->output.width - content->x - content->width;
+    }
+    return true;
+}
+
+/* The geometry's channel count decides, so a video that changes its format still gives one shape. */
+static void plan_channels(dc_plan *plan)
+{
+    const dc_format *format = &plan->format;
+    int wanted = plan->geometry.channels, colours = format->channels - format->has_alpha;
+    bool wants_alpha = format->model != DC_OPAQUE_VALUES && wanted % 2 == 0;
+
+    plan->keeps_alpha = wants_alpha && format->has_alpha;
+    plan->blends = !wants_alpha && format->has_alpha && plan->options.has_background;
+    plan->to_gray = wanted <= 2 && format->model != DC_OPAQUE_VALUES;
+    if (plan->to_gray)
+        colours = 1;
+    else if (plan->blends)
+        colours = 3;
+    plan->channels = colours + plan->keeps_alpha;
+    for (int c = 0; c < wanted; c++)
+        plan->order[c] = colours == 1 ? 0 : plan->options.color == DC_COLOR_BGR ? 2 - c : c;
+    if (wants_alpha)
+        plan->order[wanted - 1] = plan->keeps_alpha ? colours : DC_OPAQUE;
+}
+
+static bool is_planned(const dc_converter *converter, const dc_pixel_options *options,
+                       const dc_geometry *geometry, const dc_format *format)
+{
+    const dc_plan *plan = &converter->plan;
+    const void *ours = &plan->options; /* a byte copy, so unequal padding costs no more than a new plan */
+    return converter->planned && memcmp(&plan->geometry, geometry, sizeof *geometry) == 0 &&
+           memcmp(&plan->format, format, sizeof *format) == 0 && memcmp(ours, options, sizeof *options) == 0;
+}
+
+static bool make_plan(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,
+                      const dc_format *format, dc_error *err)
+{
+    dc_plan *plan = &converter->plan;
+
+    if (is_planned(converter, options, geometry, format))
+        return true;
+    memcpy(&plan->options, options, sizeof *options);
+    plan->geometry = *geometry;
+    plan->format = *format;
+    plan->kernels = dc_best_kernels();
+    dc_arena_reset(&plan->arena);
+    plan_channels(plan);
+    plan->failed = !plan_taps(plan);
+    plan->store = (dc_store){.top = 255};
+    if (!plan->failed && plan->content.width) {
+        plan->uses_floats = !dc_fixed_suits(plan);
+        (plan->uses_floats ? dc_float_prepare : dc_fixed_prepare)(plan);
+    }
+    if (!plan->failed)
+        dc_store_prepare(plan);
+    converter->planned = !plan->failed;
+    return converter->planned || dc_fail_memory(err);
+}
+
+static bool convert_once(dc_converter *converter, const dc_pixel_options *options,
+                         const dc_geometry *geometry, const dc_picture *picture, dc_target target,
+                         dc_error *err)
+{
+    dc_plan *plan = &converter->plan;
+    if (!make_plan(converter, options, geometry, &picture->format, err))
+        return false;
+    plan->target = target;
+    dc_store_padding(plan);
+    if (plan->content.width) {
+        (plan->uses_floats ? dc_float_run : dc_fixed_run)(plan, picture);
+        dc_store_finish(plan);
+    }
+    return true;
+}
+
+static bool needs_two_passes(const dc_geometry *g, const dc_format *format)
+{
+    return resizes_crop(g) &&
+           (g->resized.width != g->padded.width || g->resized.height != g->padded.height ||
+            g->resized.width != dc_upright_width(format) || g->resized.height != dc_upright_height(format));
+}
+
+/* The first pass stops at the crop, with plain values in RGB order. */
+static void split_passes(const dc_pixel_options *options, const dc_geometry *geometry,
+                         const dc_format *format, dc_pixel_options *first_options, dc_geometry *first)
+{
+    memset(first_options, 0, sizeof *first_options);
+    first_options->filter = options->filter;
+    first_options->has_background = options->has_background;
+    memcpy(first_options->background, options->background, sizeof options->background);
+    first_options->type = format->type == DC_U8 ? DC_U8 : DC_F32;
+    *first = *geometry;
+    first->output = (dc_size){geometry->crop.width, geometry->crop.height};
+    first->flip = 0;
+}
+
+static bool convert_twice(dc_converter *converter, const dc_pixel_options *options,
+                          const dc_geometry *geometry, const dc_picture *picture, dc_target target,
+                          dc_error *err)
+{
+    dc_pixel_options first_options;
+    dc_geometry first, second = *geometry;
+
+    split_passes(options, geometry, &picture->format, &first_options, &first);
+    size_t bytes = dc_geometry_bytes(&first, first_options.type);
+    void *pixels = dc_buffer_scratch(&converter->between, bytes);
+    if (!pixels || (!converter->second && !(converter->second = dc_converter_new())))
+        return dc_fail_memory(err);
+    if (!convert_once(converter, &first_options, &first, picture, (dc_target){pixels, 0}, err))
+        return false;
+
+    bool opaque_values = picture->format.model == DC_OPAQUE_VALUES;
+    dc_picture cropped = {.format = {.width = first.output.width,
+                                     .height = first.output.height,
+                                     .model = opaque_values        ? DC_OPAQUE_VALUES
+                                              : first.channels > 2 ? DC_RGB
+                                                                   : DC_GRAY,
+                                     .channels = first.channels,
+                                     .has_alpha = !opaque_values && first.channels % 2 == 0,
+                                     .type = first_options.type,
+                                     .bits = 8}};
+    dc_picture_interleave(&cropped, pixels, bytes / (size_t)first.output.height);
+    second.resized = second.padded = first.output;
+    second.crop.x = second.crop.y = 0;
+    return convert_once(converter->second, options, &second, &cropped, target, err);
+}
+
+bool dc_convert(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,
+                const dc_picture *picture, dc_target target, dc_error *err)
+{
+    return (needs_two_passes(geometry, &picture->format) ? convert_twice : convert_once)(
+        converter, options, geometry, picture, target, err);
+}

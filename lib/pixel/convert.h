@@ -1,0 +1,21 @@
+/* The pixel pipeline: from a decoder's picture to its place in a record, a row at a time, in one pass. */
+#ifndef DC_PIXEL_CONVERT_H
+#define DC_PIXEL_CONVERT_H
+
+#include "pixel/geometry.h"
+
+/* One thread's plan and rows. It plans again only when the options, geometry or format change. */
+typedef struct dc_converter dc_converter;
+
+typedef struct {
+    void *data;
+    size_t channel_bytes; /* from one channel's plane to the next, in the layouts that have planes */
+} dc_target;
+
+dc_converter *dc_converter_new(void);
+void dc_converter_free(dc_converter *converter);
+
+bool dc_convert(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,
+                const dc_picture *picture, dc_target target, dc_error *err);
+
+#endif

@@ -1,0 +1,26 @@
+/* The sizes and the random choices for one picture or clip, settled before any pixel is touched. */
+#ifndef DC_PIXEL_GEOMETRY_H
+#define DC_PIXEL_GEOMETRY_H
+
+#include "base/draw.h"
+#include "base/limits.h"
+#include "pixel/options.h"
+#include "pixel/picture.h"
+
+/* All upright. Having no padding, geometries can be compared as bytes. */
+typedef struct {
+    dc_size resized;
+    dc_size padded; /* with the resized picture in its centre */
+    dc_box crop;    /* in that */
+    dc_size output; /* the crop's size, unless it is resized again */
+    int flip;
+    int channels;
+} dc_geometry;
+
+/* `aspect` is a stored pixel's width over its height, if known. */
+bool dc_geometry_choose(dc_geometry *geometry, const dc_pixel_options *options, const dc_format *format,
+                        dc_ratio aspect, dc_draw draw, const dc_limits *limits, dc_error *err);
+
+size_t dc_geometry_bytes(const dc_geometry *geometry, dc_dtype type); /* of one output picture */
+
+#endif

@@ -1,0 +1,219 @@
+#include "pixel/kernels.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "base/cpu.h"
+#include "base/dtype.h"
+#include "base/size.h"
+
+static int16_t saturate(int32_t value)
+{
+    return (int16_t)DC_CLAMP(value, INT16_MIN, INT16_MAX);
+}
+
+static int16_t descale(int32_t sum, int bits)
+{
+    return saturate((sum + (1 << (bits - 1))) >> bits);
+}
+
+static void column_u8(int16_t *out, const uint8_t *rows, ptrdiff_t stride, const int16_t *weights, int taps,
+                      int n)
+{
+    for (int i = 0; i < n; i++) {
+        int32_t sum = 0;
+        for (int k = 0; k < taps; k++)
+            sum += rows[k * stride + i] * weights[k];
+        out[i] = descale(sum, DC_Q14_BITS - DC_Q6_BITS);
+    }
+}
+
+static void column_u16(int16_t *out, const uint8_t *rows, ptrdiff_t stride, const int16_t *weights, int taps,
+                       int n, int bits)
+{
+    for (int i = 0; i < n; i++) {
+        int32_t sum = 0;
+        for (int k = 0; k < taps; k++)
+            sum += ((const int16_t *)(rows + k * stride))[i] * weights[k];
+        out[i] = descale(sum, bits);
+    }
+}
+
+static void split(int16_t *const out[4], const int16_t *in, int step, int n)
+{
+    for (int c = 0; c < step; c++)
+        for (int i = 0; i < n; i++)
+            out[c][i] = in[i * step + c];
+}
+
+static void row_near(int16_t *out, const int16_t *in, const dc_row_filter *filter)
+{
+    for (ptrdiff_t i = 0; i < filter->count; i++) {
+        const int16_t *samples = in + filter->starts[i / 4] + filter->shuffles[4 * i] / 2;
+        const int16_t *weights = (const int16_t *)filter->weights + i / 8 * 8 * filter->taps + i % 8 * 2;
+        int32_t sum = 0;
+        for (int k = 0; k < filter->taps; k++)
+            sum += samples[k] * weights[k / 2 * 16 + k % 2];
+        out[i] = descale(sum, DC_Q14_BITS);
+    }
+}
+
+static void row_far(int16_t *out, const int16_t *in, const dc_row_filter *filter)
+{
+    const int16_t *weights = filter->weights;
+    for (int i = 0; i < filter->count; i++, weights += filter->taps) {
+        int32_t sum = 0;
+        for (int k = 0; k < filter->taps; k++)
+            sum += in[filter->starts[i] + k] * weights[k];
+        out[i] = descale(sum, DC_Q14_BITS);
+    }
+}
+
+static uint8_t to_level(int value, int bits)
+{
+    value = (value + (1 << (bits - 1))) >> bits;
+    return (uint8_t)DC_CLAMP(value, 0, 255);
+}
+
+static void narrow(uint8_t *out, const int16_t *in, int n)
+{
+    for (int i = 0; i < n; i++)
+        out[i] = to_level(in[i], DC_Q6_BITS);
+}
+
+/* Q6 times Q13 gives Q4. */
+static int multiply(int sample, int factor)
+{
+    return (saturate(sample) * factor + (1 << 14)) >> 15;
+}
+
+static void yuv_to_u8(uint8_t *const rgb[3], const int16_t *const yuv[3], const dc_yuv_fixed *m, int n)
+{
+    for (int c = 0; c < 3; c++)
+        for (int i = 0; i < n; i++)
+            rgb[c][i] = to_level(multiply(yuv[0][i] - m->black, m->luma) +
+                                     multiply(yuv[1][i] - DC_Q6_MIDDLE, m->chroma[c][0]) +
+                                     multiply(yuv[2][i] - DC_Q6_MIDDLE, m->chroma[c][1]),
+                                 4);
+}
+
+static void yuv_to_float(float *const rgb[3], const int16_t *const yuv[3], const dc_yuv_float *m, int n)
+{
+    for (int c = 0; c < 3; c++) {
+        for (int i = 0; i < n; i++) {
+            float value = ((float)yuv[0][i] - m->black) * m->luma +
+                          (float)(yuv[1][i] - DC_Q6_MIDDLE) * m->chroma[c][0] +
+                          (float)(yuv[2][i] - DC_Q6_MIDDLE) * m->chroma[c][1];
+            rgb[c][i] = DC_MIN(DC_MAX(value, 0.0F), 1.0F);
+        }
+    }
+}
+
+static void transpose(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptrdiff_t in_stride)
+{
+    for (int y = 0; y < 16; y++)
+        for (int x = 0; x < 16; x++)
+            out[y * out_stride + x] = in[x * in_stride + y];
+}
+
+static void widen(float *out, const uint8_t *in, int step, int n)
+{
+    for (ptrdiff_t i = 0; i < n; i++)
+        out[i] = in[i * step];
+}
+
+/* Float addition depends on its order, so this keeps four sums as the vector twin does. */
+static void row_float(float *out, const float *in, const dc_row_filter *filter)
+{
+    const float *weights = filter->weights;
+    for (int i = 0; i < filter->count; i++, weights += filter->taps) {
+        float sums[4] = {0};
+        for (int k = 0; k < filter->taps; k += 4)
+            for (int lane = 0; lane < 4; lane++)
+                sums[lane] += in[filter->starts[i] + k + lane] * weights[k + lane];
+        out[i] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+}
+
+static void accumulate(float *sum, const float *in, float weight, int n)
+{
+    for (int i = 0; i < n; i++)
+        sum[i] += in[i] * weight;
+}
+
+static void quantise(float *row, int n)
+{
+    for (int i = 0; i < n; i++)
+        row[i] = (float)(int)(DC_MIN(DC_MAX(row[i], 0.0F), 255.0F) + 0.5F);
+}
+
+static void interleave(uint8_t *out, const uint8_t *const rows[4], int channels, int n)
+{
+    for (int c = 0; c < channels; c++)
+        for (int i = 0; i < n; i++)
+            out[i * channels + c] = rows[c][i];
+}
+
+static void normalise_u8(float *out, const uint8_t *in, float divisor, const float *mean, const float *gain,
+                         int n)
+{
+    for (int i = 0; i < n; i++)
+        out[i] = ((float)in[i] / divisor - mean[i]) * gain[i];
+}
+
+static void normalise(float *out, const float *in, float divisor, const float *mean, const float *gain, int n)
+{
+    for (int i = 0; i < n; i++)
+        out[i] = (in[i] / divisor - mean[i]) * gain[i];
+}
+
+static void to_f16(uint16_t *out, const float *in, int n)
+{
+    for (int i = 0; i < n; i++)
+        out[i] = dc_f16_from_float(in[i]);
+}
+
+static void to_bf16(uint16_t *out, const float *in, int n)
+{
+    for (int i = 0; i < n; i++)
+        out[i] = dc_bf16_from_float(in[i]);
+}
+
+const dc_kernels dc_portable_kernels = {
+    .column_u8 = column_u8,
+    .column_u16 = column_u16,
+    .split = split,
+    .row_near = row_near,
+    .row_far = row_far,
+    .narrow = narrow,
+    .yuv_to_u8 = yuv_to_u8,
+    .yuv_to_float = yuv_to_float,
+    .transpose = transpose,
+    .widen = widen,
+    .row_float = row_float,
+    .accumulate = accumulate,
+    .quantise = quantise,
+    .interleave = interleave,
+    .normalise_u8 = normalise_u8,
+    .normalise = normalise,
+    .to_f16 = to_f16,
+    .to_bf16 = to_bf16,
+};
+
+static dc_kernels best;
+
+static void choose_kernels(void)
+{
+    best = dc_portable_kernels;
+#ifdef __x86_64__
+    if (dc_cpu_has_avx2())
+        dc_add_avx2_kernels(&best);
+#endif
+}
+
+const dc_kernels *dc_best_kernels(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose_kernels);
+    return &best;
+}

@@ -1,0 +1,72 @@
+#include "pixel/options.h"
+
+const char *const dc_color_names[] = {"rgb", "bgr", "gray", "rgba", "keep", NULL};
+const char *const dc_filter_names[] = {"bilinear",  "bicubic",  "lanczos", "nearest",
+                                       "cv-linear", "cv-cubic", NULL};
+const char *const dc_layout_names[] = {"hwc", "chw", "cthw", NULL};
+const char *const dc_pixel_type_names[] = {"u8", "u16", "f32", "f16", "bf16", NULL}; /* in dc_dtype's order */
+const char *const dc_preset_names[] = {"imagenet-eval", "imagenet-train", NULL};
+
+void dc_pixel_preset(dc_pixel_options *o, int preset)
+{
+    if (preset == DC_IMAGENET_EVAL) {
+        o->size = (dc_size){0};
+        o->long_side = 0;
+        o->short_side = 256;
+        o->crop = DC_CENTRE_CROP;
+    } else {
+        o->crop = DC_RANDOM_RESIZED_CROP;
+        o->flip = DC_RANDOM_FLIP;
+    }
+    o->crop_size = (dc_size){224, 224};
+    o->layout = DC_CHW;
+    o->mean = (dc_per_channel){3, {0.485F, 0.456F, 0.406F}, true};
+    o->std = (dc_per_channel){3, {0.229F, 0.224F, 0.225F}, true};
+}
+
+int dc_color_channels(int color)
+{
+    return color == DC_COLOR_KEEP ? 0 : color == DC_COLOR_GRAY ? 1 : color == DC_COLOR_RGBA ? 4 : 3;
+}
+
+static bool fits(const dc_per_channel *values, const char *option, int channels, dc_error *err)
+{
+    if (values->count <= 1 || values->count == channels)
+        return true;
+    return dc_fail(err, DC_INVALID, "%s--%s has %d values, but the output has %d channel%s",
+                   values->from_preset ? "the preset's " : "", option, values->count, channels,
+                   channels == 1 ? "" : "s");
+}
+
+bool dc_pixel_options_fit(const dc_pixel_options *o, int channels, dc_error *err)
+{
+    return fits(&o->mean, "mean", channels, err) && fits(&o->std, "std", channels, err);
+}
+
+bool dc_pixel_options_finish(dc_pixel_options *o, dc_error *err)
+{
+    bool integers = o->has_type && dc_dtype_class(o->type) != 'f';
+
+    if (o->mean.from_preset && (integers || o->mean_path))
+        o->mean = (dc_per_channel){0};
+    if (o->std.from_preset && integers)
+        o->std = (dc_per_channel){0};
+    if (o->scale != 0 || o->mean.count || o->std.count || o->mean_path) {
+        if (integers)
+            return dc_fail(err, DC_INVALID,
+                           "--scale, --mean, --std and --mean-file need a float --dtype, not %s",
+                           dc_pixel_type_names[o->type]);
+        o->type = o->has_type ? o->type : DC_F32;
+        o->has_type = true;
+    }
+    if (o->mean.count && o->mean_path)
+        return dc_fail(err, DC_INVALID, "expected only one of --mean and --mean-file");
+    if (dc_given(o->max_pixels) && dc_ratio_compare(dc_whole(o->min_pixels), o->max_pixels) > 0)
+        return dc_fail(err, DC_INVALID, "--min-pixels is more than --max-pixels");
+    return o->color == DC_COLOR_KEEP || dc_pixel_options_fit(o, dc_color_channels(o->color), err);
+}
+
+bool dc_pixel_options_are_random(const dc_pixel_options *o)
+{
+    return o->crop == DC_RANDOM_CROP || o->crop == DC_RANDOM_RESIZED_CROP || o->flip == DC_RANDOM_FLIP;
+}

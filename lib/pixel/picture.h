@@ -1,0 +1,71 @@
+/* A decoded picture as its decoder holds it: what the pixel pipeline reads. */
+#ifndef DC_PIXEL_PICTURE_H
+#define DC_PIXEL_PICTURE_H
+
+#include "base/dtype.h"
+#include "base/ratio.h"
+
+/* From stored to upright: mirror the stored axes, then swap them. */
+enum { DC_MIRROR_X = 1, DC_MIRROR_Y = 2, DC_TRANSPOSE = 4 };
+
+typedef enum {
+    DC_GRAY,
+    DC_RGB,
+    DC_YUV,
+    DC_OPAQUE_VALUES, /* palette indices, inks: channels that only --color keep can take */
+} dc_model;
+
+typedef enum { DC_BT601, DC_BT709, DC_BT2020, DC_FCC, DC_SMPTE240, DC_YCGCO } dc_matrix;
+
+typedef struct {
+    int x, y, width, height;
+} dc_box;
+
+/* Everything about a picture but where its pixels are. A plan serves all pictures of one format. Having no
+ * padding, formats can be compared as bytes. */
+typedef struct {
+    int width, height; /* as stored */
+    int orientation;
+    dc_model model;
+    int channels; /* counting alpha, which comes last */
+    int has_alpha;
+    dc_dtype type; /* of a sample: one of the pixel types */
+    int bits;      /* in use, of an integer type */
+    int step;      /* samples from one pixel to the next: 1 if the channels have a plane each */
+
+    /* For YUV, and gray that was YUV's first plane */
+    int limited_range;
+    dc_matrix matrix;
+    int chroma_shift_x, chroma_shift_y;
+} dc_format;
+
+typedef struct {
+    dc_format format;
+    /* Each channel's sample at x, y: R, G, B or Y, U, V in that order, wherever they lie in memory. A decoder
+     * may hold just the part that the plan reads. */
+    const uint8_t *data[4];
+    ptrdiff_t stride[4]; /* bytes */
+    int x, y;
+} dc_picture;
+
+static inline int dc_upright_width(const dc_format *format)
+{
+    return format->orientation & DC_TRANSPOSE ? format->height : format->width;
+}
+
+static inline int dc_upright_height(const dc_format *format)
+{
+    return format->orientation & DC_TRANSPOSE ? format->width : format->height;
+}
+
+/* Points the channels at rows of whole pixels, in the format's order. */
+static inline void dc_picture_interleave(dc_picture *picture, const void *pixels, size_t stride)
+{
+    picture->format.step = picture->format.channels;
+    for (int c = 0; c < picture->format.channels; c++) {
+        picture->data[c] = (const uint8_t *)pixels + (size_t)c * dc_dtype_size(picture->format.type);
+        picture->stride[c] = (ptrdiff_t)stride;
+    }
+}
+
+#endif

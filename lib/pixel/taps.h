@@ -1,0 +1,47 @@
+/* Resampling along one axis, as a table: each output is a weighted sum of a run of source samples.
+ * Cropping, mirroring and chroma upsampling are all changes to this table, so none costs a pass over pixels.
+ */
+#ifndef DC_PIXEL_TAPS_H
+#define DC_PIXEL_TAPS_H
+
+#include "base/buffer.h"
+
+typedef struct {
+    int start, length;
+} dc_run;
+
+/* A zeroed value is empty; making a table again reuses its memory. */
+typedef struct {
+    int count;      /* of outputs */
+    int stride;     /* weights kept for each */
+    int longest;    /* run */
+    int first, end; /* the source samples that are read at all */
+    DC_VECTOR(dc_run) runs;
+    DC_VECTOR(float) weights;
+} dc_taps;
+
+/* The source from `origin` for `length` samples is resized to `resized` outputs, of which `count` are wanted,
+ * from `skip` on. A filter reads nothing outside the samples that this stretch touches. */
+typedef struct {
+    double origin, length;
+    int resized, skip, count;
+} dc_axis;
+
+bool dc_taps_make(dc_taps *taps, int filter, const dc_axis *axis);
+/* For a source of `size` samples that is stored back to front. */
+void dc_taps_mirror(dc_taps *taps, int size);
+/* Puts the outputs in the opposite order. */
+void dc_taps_reverse(dc_taps *taps);
+/* The same outputs from a plane of `size` samples that is 2^shift times coarser, as if it had first been
+ * interpolated linearly. Chroma is taken to lie midway between its luma samples, as FFmpeg takes it. */
+bool dc_taps_for_chroma(dc_taps *taps, const dc_taps *luma, int shift, int size);
+/* Whether output i is just sample first + i. */
+bool dc_taps_copy(const dc_taps *taps);
+void dc_taps_free(dc_taps *taps);
+
+static inline float *dc_taps_weights(const dc_taps *taps, int output)
+{
+    return taps->weights.at + (size_t)output * (size_t)taps->stride;
+}
+
+#endif

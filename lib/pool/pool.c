@@ -1,0 +1,310 @@
+#include "pool/pool.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/size.h"
+
+/* All but the last are for each worker. */
+#define RESERVATIONS 4       /* in flight, */
+#define SMALL_BYTES DC_MIB   /* or any number that come to less than this */
+#define QUEUED_JOBS 2        /* spawned and not yet running */
+#define LINE_LENGTH 64       /* jobs that are running or hold results */
+#define FRONT_RESERVATIONS 4 /* that the first running job may have in flight, whatever later ones hold */
+
+typedef struct pool pool;
+
+struct dc_job {
+    dc_job *ahead, *behind;
+    pool *pool;
+    enum { QUEUED, RUNNING, ENDED } state;
+    dc_job_function *function;
+    void *argument;
+    int worker;
+    size_t reserved;
+    dc_result *first, *last; /* waiting to leave, ahead of anything else that this job will make */
+    int reservations;        /* that end among those results */
+};
+
+typedef struct {
+    pool *pool;
+    pthread_t thread;
+    int number;
+} worker;
+
+struct pool {
+    const dc_pool_setup *setup;
+    pthread_mutex_t lock;
+    pthread_cond_t work, room; /* for idle workers, and for jobs that wait */
+    atomic_bool stopped;
+    bool delivering, out_of_memory;
+
+    dc_job *front, *back, *spare;
+    size_t length, queued, running, started;
+    size_t bytes, reservations; /* in flight */
+
+    worker *workers;
+    int threads, idle;
+};
+
+/* Everything below runs under the lock, unless it says that it lets go. */
+
+static size_t each(const pool *p, size_t amount)
+{
+    return amount * (size_t)p->setup->workers;
+}
+
+/* A new job, just ahead of `behind`, or at the back if that is NULL. */
+static dc_job *join_line(pool *p, dc_job *behind)
+{
+    dc_job *job = p->spare ? p->spare : malloc(sizeof *job);
+    if (!job)
+        return NULL;
+    p->spare = p->spare ? job->behind : NULL;
+    *job = (dc_job){.ahead = behind ? behind->ahead : p->back, .behind = behind, .pool = p};
+    *(job->ahead ? &job->ahead->behind : &p->front) = job;
+    *(behind ? &behind->ahead : &p->back) = job;
+    p->length++;
+    return job;
+}
+
+static void leave_line(pool *p, dc_job *job)
+{
+    *(job->ahead ? &job->ahead->behind : &p->front) = job->behind;
+    *(job->behind ? &job->behind->ahead : &p->back) = job->ahead;
+    job->behind = p->spare;
+    p->spare = job;
+    p->length--;
+}
+
+static bool can_start_next(const pool *p)
+{
+    return !p->stopped && p->started < p->setup->count && p->length < each(p, LINE_LENGTH);
+}
+
+static void *work(void *argument);
+
+static void call_worker(pool *p)
+{
+    if (p->idle) {
+        pthread_cond_signal(&p->work);
+    } else if (p->threads <
+               p->setup->workers) { /* if the system has no more threads, those we have will do */
+        worker *fresh = &p->workers[p->threads];
+        *fresh = (worker){.pool = p, .number = p->threads};
+        p->threads += pthread_create(&fresh->thread, NULL, work, fresh) == 0;
+    }
+}
+
+/* Sends off whatever is ready at the front, letting go of the lock for each result. */
+static void deliver(pool *p)
+{
+    if (p->delivering)
+        return;
+    p->delivering = true;
+    while (p->front && (p->front->first || p->front->state == ENDED)) {
+        dc_job *job = p->front;
+        dc_result *result = job->first;
+        if (!result) {
+            leave_line(p, job);
+            continue;
+        }
+        dc_result leaving = *result;
+        job->first = leaving.next;
+        job->reservations -= leaving.last;
+        pthread_mutex_unlock(&p->lock);
+        bool more = p->setup->deliver(p->setup->context, result, p->stopped);
+        pthread_mutex_lock(&p->lock);
+        if (!more)
+            p->stopped = true;
+        p->bytes -= leaving.bytes;
+        p->reservations -= leaving.last;
+        pthread_cond_broadcast(&p->room);
+        if (p->idle && can_start_next(p))
+            call_worker(p);
+    }
+    p->delivering = false;
+    pthread_cond_broadcast(&p->room);
+}
+
+static void end_job(pool *p, dc_job *job)
+{
+    p->bytes -= job->reserved;
+    p->reservations -= job->reserved > 0;
+    job->state = ENDED;
+    if (!job->first)
+        leave_line(p, job);
+    pthread_cond_broadcast(&p->room);
+    deliver(p);
+    p->running--;
+}
+
+/* Lets go of the lock while the job runs. A job without a function is the next of the numbered ones. */
+static void run_job(pool *p, dc_job *job, int worker_number)
+{
+    size_t number = job->function ? 0 : p->started++;
+    p->queued -= job->function != NULL;
+    p->running++;
+    job->state = RUNNING;
+    job->worker = worker_number;
+    if (p->queued || can_start_next(p))
+        call_worker(p);
+    pthread_mutex_unlock(&p->lock);
+    if (job->function)
+        job->function(job, job->argument);
+    else
+        p->setup->start(job, p->setup->context, number);
+    pthread_mutex_lock(&p->lock);
+    end_job(p, job);
+}
+
+/* The first queued job ahead of `limit`, or anywhere if that is NULL. */
+static dc_job *first_queued(const pool *p, const dc_job *limit)
+{
+    for (dc_job *job = p->queued ? p->front : NULL; job && job != limit; job = job->behind)
+        if (job->state == QUEUED)
+            return job;
+    return NULL;
+}
+
+static void *work(void *argument)
+{
+    const worker *self = argument;
+    pool *p = self->pool;
+
+    pthread_mutex_lock(&p->lock);
+    for (;;) {
+        dc_job *job = first_queued(p, NULL);
+        if (!job && can_start_next(p) && !(job = join_line(p, NULL)))
+            p->stopped = p->out_of_memory = true;
+        if (job) {
+            run_job(p, job, self->number);
+        } else if (p->running) {
+            p->idle++;
+            pthread_cond_wait(&p->work, &p->lock);
+            p->idle--;
+        } else {
+            break;
+        }
+    }
+    pthread_cond_broadcast(&p->work);
+    pthread_mutex_unlock(&p->lock);
+    return NULL;
+}
+
+bool dc_pool_run(const dc_pool_setup *setup)
+{
+    pool p = {.setup = setup,
+              .lock = PTHREAD_MUTEX_INITIALIZER,
+              .work = PTHREAD_COND_INITIALIZER,
+              .room = PTHREAD_COND_INITIALIZER,
+              .workers = calloc((size_t)setup->workers, sizeof(worker)),
+              .threads = 1};
+    if (!p.workers)
+        return false;
+    p.workers[0].pool = &p;
+    work(&p.workers[0]);
+    for (int i = 1; i < p.threads; i++)
+        pthread_join(p.workers[i].thread, NULL);
+    for (dc_job *next; p.spare; p.spare = next) {
+        next = p.spare->behind;
+        free(p.spare);
+    }
+    free(p.workers);
+    return !p.out_of_memory;
+}
+
+/* Whether `job` is, but for its own helpers, at the front, with only a few results still to leave. */
+static bool leads(const pool *p, const dc_job *job)
+{
+    int reservations = job->reservations;
+    for (const dc_job *ahead = p->front; ahead != job; ahead = ahead->behind) {
+        reservations += ahead->reservations + (ahead->reserved > 0);
+        if (reservations >= FRONT_RESERVATIONS || (ahead->state != ENDED && !ahead->function))
+            return false;
+    }
+    return reservations < FRONT_RESERVATIONS;
+}
+
+static bool has_room(const pool *p, const dc_job *job, size_t bytes)
+{
+    size_t total = dc_add(p->bytes, bytes);
+    if (job == p->front && !job->first && !p->delivering)
+        return true;
+    return total <= p->setup->memory && (job->reserved || p->reservations < each(p, RESERVATIONS) ||
+                                         total <= each(p, SMALL_BYTES) || leads(p, job));
+}
+
+bool dc_job_reserve(dc_job *job, size_t bytes)
+{
+    pool *p = job->pool;
+    pthread_mutex_lock(&p->lock);
+    while (!p->stopped && !has_room(p, job, bytes)) {
+        dc_job *ahead = first_queued(p, job);
+        if (ahead)
+            run_job(p, ahead, job->worker);
+        else
+            pthread_cond_wait(&p->room, &p->lock);
+    }
+    bool ok = !p->stopped;
+    if (ok) {
+        p->reservations += !job->reserved && bytes;
+        p->bytes += bytes;
+        job->reserved += bytes;
+    }
+    pthread_mutex_unlock(&p->lock);
+    return ok;
+}
+
+void dc_job_emit(dc_job *job, dc_result *result, size_t bytes)
+{
+    pool *p = job->pool;
+    pthread_mutex_lock(&p->lock);
+    bytes = DC_MIN(bytes, job->reserved);
+    *result = (dc_result){.bytes = bytes, .last = bytes && bytes == job->reserved};
+    job->reserved -= bytes;
+    job->reservations += result->last;
+    *(job->first ? &job->last->next : &job->first) = result;
+    job->last = result;
+    deliver(p);
+    pthread_mutex_unlock(&p->lock);
+}
+
+void dc_job_spawn(dc_job *job, dc_job_function *function, void *argument)
+{
+    pool *p = job->pool;
+    pthread_mutex_lock(&p->lock);
+    dc_job *child = join_line(p, job);
+    if (!child) {
+        p->stopped = p->out_of_memory = true;
+        pthread_mutex_unlock(&p->lock);
+        function(job, argument);
+        return;
+    }
+    child->function = function;
+    child->argument = argument;
+    /* What the parent has emitted so far stays ahead of what the child will. */
+    child->first = job->first;
+    child->last = job->last;
+    child->reservations = job->reservations;
+    job->first = NULL;
+    job->reservations = 0;
+    p->queued++;
+    call_worker(p);
+    pthread_cond_broadcast(&p->room);
+
+    size_t most = p->setup->workers > 1 ? each(p, QUEUED_JOBS) : 0;
+    for (dc_job *ahead; p->queued > most && (ahead = first_queued(p, job));)
+        run_job(p, ahead, job->worker);
+    pthread_mutex_unlock(&p->lock);
+}
+
+int dc_job_worker(const dc_job *job)
+{
+    return job->worker;
+}
+
+const atomic_bool *dc_job_stop_flag(const dc_job *job)
+{
+    return &job->pool->stopped;
+}

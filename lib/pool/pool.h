@@ -1,0 +1,57 @@
+/* The ordered worker pool.
+ *
+ * Jobs stand in a line, and results leave in the order of that line whatever order they were made in. What a
+ * job emits or spawns takes its place just ahead of the job itself. So a job that spawns others to fill a
+ * record and then emits the record needs no join: the record cannot leave before they have ended.
+ *
+ * A job reserves memory before it allocates, and waits if too much is in flight. The job at the front never
+ * waits, so one result always proceeds. A waiting job runs queued jobs from ahead of it, so the line always
+ * moves. There is no writer thread: the worker that completes the front of the line delivers it. */
+#ifndef DC_POOL_POOL_H
+#define DC_POOL_POOL_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct dc_job dc_job;
+
+/* Every job that was spawned is run, once, so it can free its argument. After a stop it should do no more. */
+typedef void dc_job_function(dc_job *job, void *argument);
+
+/* The first member of whatever a job emits. */
+typedef struct dc_result {
+    struct dc_result *next;
+    size_t bytes; /* of the job's reservation, given back when this has left */
+    bool last;    /* of that reservation */
+} dc_result;
+
+typedef struct {
+    int workers;   /* threads, counting the caller's; each starts when there is work for it */
+    size_t memory; /* the most that may be reserved, besides what the front job needs */
+    void *context;
+    /* The line starts as `count` jobs that run `start`, with numbers from 0. */
+    size_t count;
+    void (*start)(dc_job *job, void *context, size_t number);
+    /* Takes each result, in order and one at a time. False stops the pool; later results come as `unwanted`.
+     */
+    bool (*deliver)(void *context, dc_result *result, bool unwanted);
+} dc_pool_setup;
+
+/* Returns when every job has ended and every result has been delivered. False if memory ran out first. */
+bool dc_pool_run(const dc_pool_setup *setup);
+
+/* Waits for room and adds `bytes` to the job's reservation. False if the pool has stopped. */
+bool dc_job_reserve(dc_job *job, size_t bytes);
+/* Hands over a result, and with it up to `bytes` of the reservation. What is left returns when the job ends.
+ */
+void dc_job_emit(dc_job *job, dc_result *result, size_t bytes);
+/* Queues a job. If too many are queued already, it first helps with those. */
+void dc_job_spawn(dc_job *job, dc_job_function *function, void *argument);
+
+/* From 0 to workers - 1. State kept by this number must not be in use across the three calls above. */
+int dc_job_worker(const dc_job *job);
+/* Set once the pool has stopped. */
+const atomic_bool *dc_job_stop_flag(const dc_job *job);
+
+#endif

@@ -1,0 +1,17 @@
+/* Stacking records on a new leading axis. */
+#ifndef DC_RECORD_BATCH_H
+#define DC_RECORD_BATCH_H
+
+#include "base/limits.h"
+#include "record/record.h"
+
+/* Whether `record` can join a batch that starts with `first`. With first == record, whether it can start one.
+ */
+bool dc_batch_accepts(const dc_record *first, const dc_record *record, const dc_limits *limits,
+                      dc_error *err);
+
+/* Fills the empty `batch` from records that it accepts. Its tensors point into the members, which must
+ * outlast it. */
+bool dc_batch_stack(dc_record *batch, const dc_record *const *members, size_t count, dc_error *err);
+
+#endif

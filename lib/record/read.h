@@ -1,0 +1,27 @@
+/* Bytes to records. A plain .safetensors or .npy file reads as one record, keyed by its name. */
+#ifndef DC_RECORD_READ_H
+#define DC_RECORD_READ_H
+
+#include "data/npy.h"
+#include "record/record.h"
+
+typedef struct {
+    dc_source *source; /* these three are the caller's, and the rest start at zero */
+    const char *name;
+    const dc_limits *limits;
+
+    int64_t offset, count; /* of what has been read whole */
+    size_t header_bytes;
+    bool is_npy;
+    dc_npy npy;
+} dc_record_reader;
+
+/* Reads the next header into `record`, whose tensors have no data yet. *found is false at the stream's end.
+ */
+bool dc_read_header(dc_record_reader *reader, dc_record *record, bool *found, dc_error *err);
+/* Reads the data for that header. Tensors of more than `largest` bytes may be checked and left without. */
+bool dc_read_data(dc_record_reader *reader, dc_record *record, size_t largest, dc_error *err);
+
+const char *dc_record_reader_library(void); /* the JSON parser's name and version */
+
+#endif

@@ -1,0 +1,245 @@
+#include "record/record.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "base/text.h"
+
+void dc_record_reset(dc_record *record)
+{
+    record->tensors.count = record->facts.count = 0;
+    dc_map_clear(&record->tensor_names);
+    dc_map_clear(&record->fact_names);
+    dc_arena_reset(&record->arena);
+    dc_buffer_clear(&record->header);
+    record->failed = false;
+}
+
+void dc_record_free(dc_record *record)
+{
+    free(record->tensors.at);
+    free(record->facts.at);
+    dc_map_free(&record->tensor_names);
+    dc_map_free(&record->fact_names);
+    dc_arena_free(&record->arena);
+    dc_buffer_free(&record->header);
+    *record = (dc_record){0};
+}
+
+static size_t name_size(const char *field, const char *fact)
+{
+    return strlen(field) + 1 + (fact ? strlen(fact) + 1 : 0);
+}
+
+static char *spell_name(char *name, const char *field, const char *fact)
+{
+    char *end = stpcpy(name, field);
+    if (fact) {
+        *end = ':';
+        stpcpy(end + 1, fact);
+    }
+    return name;
+}
+
+static void *take(dc_record *record, size_t bytes)
+{
+    void *memory = dc_arena_take(&record->arena, bytes);
+    record->failed |= !memory;
+    return memory;
+}
+
+static const char *keep_name(dc_record *record, const char *field, const char *fact)
+{
+    char *name = take(record, name_size(field, fact));
+    return name ? spell_name(name, field, fact) : NULL;
+}
+
+static bool look_up(const dc_map *names, const char *field, const char *fact, size_t *index)
+{
+    char room[256];
+    if (!fact)
+        return dc_map_get(names, field, index);
+    size_t size = name_size(field, fact);
+    char *name = size <= sizeof room ? room : malloc(size);
+    bool found = name && dc_map_get(names, spell_name(name, field, fact), index);
+    if (name != room)
+        free(name);
+    return found;
+}
+
+/* Where `name` is in a vector of *count items with room for one more, adding it at the end if it is new. */
+static bool place(dc_map *names, const char *name, size_t *count, size_t *index)
+{
+    if (dc_map_get(names, name, index))
+        return true;
+    *index = *count;
+    return dc_map_put(names, name, *index) && ++*count;
+}
+
+dc_tensor *dc_record_declare(dc_record *record, const char *field, const char *fact, dc_dtype type,
+                             const dc_shape *shape)
+{
+    const char *name = keep_name(record, field, fact);
+    int64_t *sides = take(record, (size_t)shape->rank * sizeof *sides);
+    size_t index;
+
+    if (!name || !sides || !DC_RESERVE(&record->tensors, record->tensors.count + 1) ||
+        !place(&record->tensor_names, name, &record->tensors.count, &index)) {
+        record->failed = true;
+        return NULL;
+    }
+    memcpy(sides, shape->sides, (size_t)shape->rank * sizeof *sides);
+    record->tensors.at[index] = (dc_tensor){.name = name,
+                                            .type = type,
+                                            .rank = shape->rank,
+                                            .sides = sides,
+                                            .bytes = dc_shape_bytes(shape, type)};
+    return &record->tensors.at[index];
+}
+
+void *dc_record_add(dc_record *record, const char *field, const char *fact, dc_dtype type,
+                    const dc_shape *shape, const void *data)
+{
+    dc_tensor *tensor = dc_record_declare(record, field, fact, type, shape);
+    if (!tensor || !(tensor->data = take(record, tensor->bytes)))
+        return NULL;
+    return data ? memcpy(tensor->data, data, tensor->bytes) : tensor->data;
+}
+
+void dc_record_add_bytes(dc_record *record, const char *field, const char *kind, const void *data,
+                         size_t size)
+{
+    dc_record_add(record, field, NULL, DC_U8, DC_SHAPE((int64_t)size), data);
+    dc_record_set(record, field, "kind", kind);
+}
+
+void dc_record_set(dc_record *record, const char *field, const char *fact, const char *value)
+{
+    dc_fact entry = {keep_name(record, field, fact), keep_name(record, value, NULL)};
+    size_t index;
+
+    if (entry.name && entry.value && DC_RESERVE(&record->facts, record->facts.count + 1) &&
+        place(&record->fact_names, entry.name, &record->facts.count, &index))
+        record->facts.at[index] = entry;
+    else
+        record->failed = true;
+}
+
+void dc_record_set_unsigned(dc_record *record, const char *field, const char *fact, uint64_t value)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, value);
+    dc_record_set(record, field, fact, text);
+}
+
+void dc_record_set_name(dc_record *record, const char *which, const char *name)
+{
+    dc_buffer *spelled = &record->header; /* free until the record is sealed */
+    dc_buffer_clear(spelled);
+    bool escaped = dc_put_name(spelled, name);
+    dc_record_set(record, which, NULL, dc_buffer_text(spelled));
+    if (escaped)
+        dc_record_set(record, which, "escaped", "percent");
+    record->failed |= spelled->failed;
+    dc_buffer_clear(spelled);
+}
+
+void dc_record_identify(dc_record *record, const char *key, const char *source)
+{
+    dc_record_set(record, "format", NULL, DC_FORMAT);
+    dc_record_set_name(record, "key", key);
+    dc_record_set_name(record, "source", source);
+}
+
+dc_tensor *dc_record_tensor(const dc_record *record, const char *field, const char *fact)
+{
+    size_t index;
+    return look_up(&record->tensor_names, field, fact, &index) ? &record->tensors.at[index] : NULL;
+}
+
+const char *dc_record_get(const dc_record *record, const char *field, const char *fact)
+{
+    size_t index;
+    return look_up(&record->fact_names, field, fact, &index) ? record->facts.at[index].value : NULL;
+}
+
+const char *dc_record_kind(const dc_record *record, const char *field)
+{
+    const char *kind = dc_record_get(record, field, "kind");
+    return kind ? kind : "array";
+}
+
+bool dc_record_kind_is(const dc_record *record, const char *field, const char *kind)
+{
+    return strcmp(dc_record_kind(record, field), kind) == 0;
+}
+
+void dc_record_put_key(const dc_record *record, dc_buffer *out)
+{
+    const char *key = dc_record_get(record, "key", NULL);
+    if (key && dc_record_get(record, "key", "escaped"))
+        dc_put_unescaped_name(out, key);
+    else if (key)
+        dc_buffer_puts(out, key);
+}
+
+size_t dc_record_bytes(const dc_record *record)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < record->tensors.count; i++)
+        bytes = dc_add(bytes, record->tensors.at[i].bytes);
+    return bytes;
+}
+
+dc_shape dc_tensor_shape(const dc_tensor *tensor)
+{
+    dc_shape shape = {.rank = tensor->rank};
+    memcpy(shape.sides, tensor->sides, (size_t)tensor->rank * sizeof *shape.sides);
+    return shape;
+}
+
+void dc_record_filter(dc_record *record,
+                      bool (*wanted)(const char *name, bool is_tensor, const void *context),
+                      const void *context)
+{
+    size_t tensors = record->tensors.count, facts = record->facts.count, index;
+
+    record->tensors.count = record->facts.count = 0;
+    dc_map_clear(&record->tensor_names);
+    dc_map_clear(&record->fact_names);
+    for (size_t i = 0; i < tensors; i++) {
+        const dc_tensor *tensor = &record->tensors.at[i];
+        if (wanted(tensor->name, true, context) &&
+            place(&record->tensor_names, tensor->name, &record->tensors.count, &index))
+            record->tensors.at[index] = *tensor;
+    }
+    for (size_t i = 0; i < facts; i++) {
+        const dc_fact *fact = &record->facts.at[i];
+        if (wanted(fact->name, false, context) &&
+            place(&record->fact_names, fact->name, &record->facts.count, &index))
+            record->facts.at[index] = *fact;
+    }
+}
+
+bool dc_record_flatten(dc_record *record, dc_error *err)
+{
+    for (size_t i = 0; i < record->tensors.count; i++) {
+        dc_tensor *tensor = &record->tensors.at[i];
+        if (!tensor->parts)
+            continue;
+        uint8_t *at = tensor->data = take(record, tensor->bytes);
+        if (!at)
+            return dc_fail_memory(err);
+        for (size_t k = 0; k < tensor->part_count; k++) {
+            if (tensor->parts[k].iov_base)
+                at = mempcpy(at, tensor->parts[k].iov_base, tensor->parts[k].iov_len);
+            else
+                tensor->data = NULL;
+        }
+        tensor->parts = NULL;
+    }
+    return true;
+}

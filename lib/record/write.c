@@ -1,0 +1,86 @@
+#include "record/write.h"
+
+#include "base/bytes.h"
+#include "base/json.h"
+#include "io/output.h"
+
+#define WIDEST 8
+#define PARTS_AT_ONCE 256
+
+/* Steps through the tensors in the order of their data: widest type first, so that each is aligned. */
+typedef struct {
+    const dc_record *record;
+    size_t width, next;
+} walk;
+
+static const dc_tensor *next_tensor(walk *w)
+{
+    for (; w->width; w->width /= 2, w->next = 0)
+        while (w->next < w->record->tensors.count) {
+            const dc_tensor *tensor = &w->record->tensors.at[w->next++];
+            if (dc_dtype_size(tensor->type) == w->width)
+                return tensor;
+        }
+    return NULL;
+}
+
+static void put_tensor(dc_buffer *out, const dc_tensor *tensor, size_t offset)
+{
+    dc_json_put_string(out, tensor->name);
+    dc_buffer_puts(out, ":{\"dtype\":\"");
+    dc_buffer_puts(out, dc_dtype_name(tensor->type));
+    dc_buffer_puts(out, "\",\"shape\":");
+    dc_put_sides(out, tensor->rank, tensor->sides);
+    dc_buffer_puts(out, ",\"data_offsets\":");
+    dc_put_sides(out, 2, (int64_t[]){(int64_t)offset, (int64_t)(offset + tensor->bytes)});
+    dc_buffer_putc(out, '}');
+}
+
+bool dc_record_seal(dc_record *record, const dc_limits *limits, dc_error *err)
+{
+    dc_buffer *out = &record->header;
+    walk tensors = {record, WIDEST, 0};
+    size_t offset = 0;
+
+    if (!dc_limit_record(limits, dc_record_bytes(record), err))
+        return false;
+    dc_buffer_clear(out);
+    dc_buffer_fill(out, 0, 8);
+    dc_buffer_puts(out, "{\"__metadata__\":{");
+    for (size_t i = 0; i < record->facts.count; i++) {
+        if (i)
+            dc_buffer_putc(out, ',');
+        dc_json_put_string(out, record->facts.at[i].name);
+        dc_buffer_putc(out, ':');
+        dc_json_put_string(out, record->facts.at[i].value);
+    }
+    dc_buffer_putc(out, '}');
+    for (const dc_tensor *tensor; (tensor = next_tensor(&tensors)); offset += tensor->bytes) {
+        dc_buffer_putc(out, ',');
+        put_tensor(out, tensor, offset);
+    }
+    dc_buffer_putc(out, '}');
+    dc_buffer_fill(out, ' ', dc_round_up(out->size, 64) - out->size);
+    if (record->failed || out->failed)
+        return dc_fail_memory(err);
+    dc_store_le(out->data, 8, out->size - 8);
+    return dc_limit_header(limits, out->size - 8, err);
+}
+
+bool dc_record_write(const dc_record *record, int fd, dc_error *err)
+{
+    struct iovec parts[PARTS_AT_ONCE];
+    walk tensors = {record, WIDEST, 0};
+    size_t count = 0;
+
+    parts[count++] = (struct iovec){record->header.data, record->header.size};
+    for (const dc_tensor *tensor; (tensor = next_tensor(&tensors));) {
+        for (size_t i = 0; i < (tensor->parts ? tensor->part_count : 1); i++) {
+            if (count == PARTS_AT_ONCE && !dc_write_all(fd, parts, count, err))
+                return false;
+            count %= PARTS_AT_ONCE;
+            parts[count++] = tensor->parts ? tensor->parts[i] : (struct iovec){tensor->data, tensor->bytes};
+        }
+    }
+    return dc_write_all(fd, parts, count, err);
+}

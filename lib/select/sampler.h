@@ -1,0 +1,41 @@
+/* clipsample's choice of frames: a pure function of a complete timeline and the input's random draws. */
+#ifndef DC_SELECT_SAMPLER_H
+#define DC_SELECT_SAMPLER_H
+
+#include "base/draw.h"
+#include "base/limits.h"
+#include "select/selection.h"
+
+enum { DC_UNIFORM, DC_SEGMENTS, DC_REGULAR_INDICES, DC_RANDOM_INDICES, DC_REGULAR_TIMES, DC_RANDOM_TIMES };
+enum { DC_REPEAT_LAST, DC_WRAP, DC_POLICY_ERROR };
+enum { DC_RULE_ROUND, DC_RULE_FLOOR };
+
+extern const char *const dc_sampler_names[], *const dc_policy_names[], *const dc_rule_names[];
+
+/* Zero is "not given" throughout. */
+typedef struct {
+    int sampler, policy, rule;
+    int64_t frames, clips;
+    dc_window window;
+    dc_ratio snap;
+
+    dc_ratio fps; /* uniform */
+    int64_t min_frames, frame_multiple;
+    bool jitter;              /* segments */
+    int64_t stride;           /* the index samplers */
+    dc_ratio interval, every; /* the time samplers */
+    dc_window range;          /* where clips may start: frames or seconds, as the sampler counts */
+} dc_sampling;
+
+typedef struct {
+    int64_t clips, frames;
+    int64_t *index; /* [clips][frames]; the caller frees it */
+} dc_clips;
+
+bool dc_sampling_check(const dc_sampling *sampling, dc_error *err);
+bool dc_sampling_is_random(const dc_sampling *sampling);
+
+bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_draw draw,
+               const dc_limits *limits, dc_clips *clips, dc_error *err);
+
+#endif

@@ -1,0 +1,54 @@
+/* When each frame of a video is shown. */
+#ifndef DC_SELECT_TIMELINE_H
+#define DC_SELECT_TIMELINE_H
+
+#include "base/buffer.h"
+#include "base/ratio.h"
+
+#define DC_NO_STAMP INT64_MIN
+
+typedef struct {
+    int64_t pts;   /* the stream's own, or one that the frame rate supplied */
+    int64_t ticks; /* since the first frame; never less than the frame before's */
+    bool key;
+} dc_frame_time;
+
+/* It grows a frame at a time, in the order shown. Until it is complete, its last frame's duration is a guess.
+ */
+typedef struct {
+    dc_ratio timebase; /* seconds in a tick */
+    dc_ratio fps;      /* as the stream states it */
+    DC_VECTOR(dc_frame_time) frames;
+    int64_t end; /* ticks */
+    bool complete;
+    size_t anchor; /* the latest frame that had a stamp of its own */
+} dc_timeline;
+
+/* `pts` may be DC_NO_STAMP and `duration` 0. */
+bool dc_timeline_add(dc_timeline *timeline, int64_t pts, int64_t duration, bool key, dc_error *err);
+void dc_timeline_free(dc_timeline *timeline);
+
+static inline int64_t dc_timeline_count(const dc_timeline *timeline)
+{
+    return (int64_t)timeline->frames.count;
+}
+
+/* When a frame starts; for the frame after the last, when the video ends. */
+int64_t dc_timeline_ticks(const dc_timeline *timeline, int64_t index);
+dc_ratio dc_timeline_seconds(const dc_timeline *timeline, int64_t index);
+
+/* In the next three, a frame within half a millisecond of the time counts as exactly on it, since Matroska
+ * and FLV round stamps to milliseconds. */
+
+/* The last frame whose time is not after `seconds`, which is not negative. */
+int64_t dc_timeline_frame_at(const dc_timeline *timeline, dc_ratio seconds);
+/* The first frame of a range that starts at `seconds`, which is also the frame after one that ends there. */
+int64_t dc_timeline_frame_from(const dc_timeline *timeline, dc_ratio seconds);
+/* The latest start of a range that holds this frame. */
+dc_ratio dc_timeline_latest(const dc_timeline *timeline, int64_t index);
+
+/* How long frames `first` to `end` - 1 last. If they keep to the stated rate but for rounding, it is exactly
+ * their count over that rate. */
+dc_ratio dc_timeline_span(const dc_timeline *timeline, int64_t first, int64_t end);
+
+#endif
