@@ -118,6 +118,14 @@ static bool probe(dc_source *source, dc_buffer *head, const AVInputFormat **form
            fail_unknown(head, *format, score, err);
 }
 
+/* An MP4's index may come last, and its tracks need not alternate. An AVI's index, last, has its keyframes.
+ * The demuxers of the others go back over what they have read. */
+static bool needs_seeking(dc_source *source, const dc_container *container)
+{
+    return container->kind == DC_MP4 || (container->kind == DC_AVI && riff_end(source, 0) >= 0) ||
+           dc_av.av_match_list(container->format->name, "gif,apng,mxf,rm,wtv,caf", ',');
+}
+
 bool dc_container_identify(dc_source *source, dc_container *container, dc_error *err)
 {
     dc_buffer head = {0};
@@ -127,9 +135,7 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
     if (!ok)
         return false;
     container->kind = kind_of(source, container->format);
-    /* An MP4's index may come last and its tracks need not alternate; an AVI's index, last, has its
-     * keyframes. */
-    if (container->kind != DC_MP4 && (container->kind != DC_AVI || riff_end(source, 0) < 0))
+    if (!needs_seeking(source, container))
         return true;
     if (!dc_source_make_seekable(source, err))
         return false;

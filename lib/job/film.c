@@ -149,3 +149,10 @@ size_t dc_film_cost(const dc_film *film, int64_t frame)
     return (size_t)film->look.format.width * (size_t)film->look.format.height *
            ((size_t)dc_video_distance_of(film->video, frame) + keyframe_extra);
 }
+
+/* Each further reader opens the container and a decoder again, and each job seeks. While other inputs keep
+ * the workers busy, only about a second's decoding is worth that. */
+size_t dc_film_least_cost(const dc_film *film)
+{
+    return dc_task_is_crowded(film->task) ? 500000000 : 2000000;
+}

@@ -59,5 +59,7 @@ bool dc_film_convert_aside(dc_job *job, dc_film *film, const dc_frame *frame, dc
 
 /* About how long decoding up to `frame` from its keyframe takes, in pixels. */
 size_t dc_film_cost(const dc_film *film, int64_t frame);
+/* The least that is worth a job of its own. */
+size_t dc_film_least_cost(const dc_film *film);
 
 #endif

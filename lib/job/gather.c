@@ -3,11 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each further reader opens the container and a decoder again. While other inputs keep the workers busy, only
- * a long stretch is worth that. In pixels decoded: */
-#define LEAST_COST ((size_t)2000000)
-#define LEAST_COST_WHEN_CROWDED ((size_t)200000000)
-
 typedef struct {
     dc_film *film;
     size_t count;
@@ -64,7 +59,7 @@ static void fill_job(dc_job *job, void *argument)
 /* Where the part that starts at `first` ends. */
 static size_t end_of_part(const dc_film *film, const dc_want *wants, size_t first, size_t count)
 {
-    size_t least = dc_task_is_crowded(film->task) ? LEAST_COST_WHEN_CROWDED : LEAST_COST, cost = 0;
+    size_t least = dc_film_least_cost(film), cost = 0;
     for (size_t i = first + 1; film->task->run->workers > 1 && i < count; i++) {
         int64_t before = wants[i - 1].frame;
         if (dc_video_start_of(film->video, wants[i].frame) > dc_video_start_of(film->video, before) &&

@@ -12,9 +12,8 @@
 #include "job/gather.h"
 
 #define MOST_PICKS ((size_t)1 << 27)
-#define GATHER_BYTES (64 * DC_MIB)   /* of records that are filled together */
-#define SMALL_BYTES DC_MIB           /* of output for each frame decoded */
-#define LEAST_COST ((size_t)2000000) /* pixels decoded, for a job to be worth its seek */
+#define JOINED_BYTES (64 * DC_MIB) /* of records that share a job without having to */
+#define SMALL_BYTES DC_MIB         /* of output for each frame decoded */
 #define FEW_RECORDS 2
 
 /* Record r holds film->frames from bounds[r] to bounds[r + 1]. */
@@ -79,13 +78,18 @@ static bool decode_in_order(dc_job *job, const stretch *s, bool own_job, dc_erro
     return ok;
 }
 
-/* It reserves all its records at once, so that they count as one among those in flight. */
+/* All its records are reserved at once, so that they count as one among those in flight. */
+static bool decode_alone(dc_job *job, const stretch *s, dc_error *err)
+{
+    return dc_task_reserve(job, s->film->task, frames_in(s) * s->film->frame_bytes, err) &&
+           decode_in_order(job, s, true, err);
+}
+
 static void stretch_job(dc_job *job, void *argument)
 {
     stretch *s = argument;
     dc_error err;
-    if (!dc_task_reserve(job, s->film->task, frames_in(s) * s->film->frame_bytes, &err) ||
-        !decode_in_order(job, s, true, &err))
+    if (!decode_alone(job, s, &err))
         dc_task_report(job, s->film->task, DC_ITEM_FAILURE, &err);
     dc_film_release(s->film);
     free(s);
@@ -143,20 +147,35 @@ static size_t count_starts(const dc_film *film, size_t first, size_t end, size_t
     return starts;
 }
 
-/* Takes records from `rest` until the next starts from a later keyframe. Returns their cost. */
+static bool is_small(const stretch *s, size_t cost)
+{
+    const dc_film *film = s->film;
+    size_t bytes = frames_in(s) * film->frame_bytes;
+    size_t decoded = cost / ((size_t)film->look.format.width * (size_t)film->look.format.height);
+    return (s->records <= FEW_RECORDS || bytes / SMALL_BYTES < decoded) &&
+           bytes <= film->task->run->options->memory / 4;
+}
+
+/* Takes records from `rest` until the next starts from a later keyframe, and on to further keyframes while
+ * that is too little for a job. Returns their cost. */
 static size_t take_in_order(stretch *s, size_t rest)
 {
     const dc_film *film = s->film;
-    size_t cost = 0, from = s->bounds[0];
+    size_t cost = 0, taken = 0;
 
     for (s->records = 1;; s->records++) {
-        size_t next = s->bounds[s->records];
+        size_t from = s->bounds[taken], next = s->bounds[s->records], total = cost;
         if (s->records < rest && start_of(film, next) <= start_of(film, from))
             continue;
-        count_starts(film, from, next, &cost);
-        if (s->records == rest || cost >= LEAST_COST || frames_in(s) * film->frame_bytes >= 2 * SMALL_BYTES)
+        count_starts(film, from, next, &total);
+        if (taken && (!is_small(s, total) || frames_in(s) * film->frame_bytes > JOINED_BYTES)) {
+            s->records = taken;
             return cost;
-        from = next;
+        }
+        if (s->records == rest || total >= dc_film_least_cost(film))
+            return total;
+        cost = total;
+        taken = s->records;
     }
 }
 
@@ -164,24 +183,21 @@ static bool emit_in_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
 {
     const dc_film *film = s->film;
     const dc_run *run = film->task->run;
-    size_t cost = take_in_order(s, rest), bytes = frames_in(s) * film->frame_bytes;
-    size_t decoded = cost / ((size_t)film->look.format.width * (size_t)film->look.format.height);
+    size_t cost = take_in_order(s, rest);
     bool everything = frames_in(s) == film->frames.count;
 
-    if (s->records == 1 && (everything || count_starts(film, s->bounds[0], s->bounds[1], &cost) > 2))
+    if (s->records == 1 && (everything || count_starts(film, s->bounds[0], s->bounds[1], &(size_t){0}) > 2))
         return gather_stretch(job, s, err);
-    bool small =
-        (s->records <= FEW_RECORDS || bytes / SMALL_BYTES < decoded) && bytes <= run->options->memory / 4;
-    if (run->workers > 1 && small && (!everything || run->inputs.list.count > 1))
-        return spawn_stretch(job, s, err);
-    return decode_in_order(job, s, false, err);
+    if (run->workers == 1 || !is_small(s, cost) || (everything && run->inputs.list.count == 1))
+        return decode_in_order(job, s, false, err);
+    return everything ? decode_alone(job, s, err) : spawn_stretch(job, s, err);
 }
 
 static bool emit_out_of_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
 {
     for (s->records = 1; s->records < rest; s->records++)
         if ((s->bounds[s->records + 1] - s->bounds[0]) * s->film->frame_bytes >
-            DC_MIN(GATHER_BYTES, s->film->task->run->options->memory))
+            DC_MIN(JOINED_BYTES, s->film->task->run->options->memory))
             break;
     return gather_stretch(job, s, err);
 }

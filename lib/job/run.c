@@ -7,7 +7,7 @@
 #include "base/cpu.h"
 #include "record/write.h"
 
-#define SPARE_BYTES (16 * DC_MIB) /* of recycled items, for each worker */
+#define SPARE_BYTES (64 * DC_MIB) /* of recycled items, for each worker */
 
 const char *const dc_on_error_names[] = {"continue", "stop", "skip", NULL};
 
@@ -29,7 +29,8 @@ bool dc_task_alive(const dc_job *job, const dc_task *task, dc_error *err)
 
 bool dc_task_is_crowded(const dc_task *task)
 {
-    return task->run->inputs.list.count - task->number > (size_t)task->run->workers;
+    size_t count = task->run->inputs.list.count;
+    return task->number < count - count % (size_t)task->run->workers;
 }
 
 void *dc_task_bench(const dc_job *job, const dc_task *task)

@@ -92,7 +92,7 @@ static inline const dc_limits *dc_task_limits(const dc_task *task)
 
 /* Whether there is still a use for what this job makes. If not, err is DC_STOPPED. */
 bool dc_task_alive(const dc_job *job, const dc_task *task, dc_error *err);
-/* Whether enough other inputs remain to keep every worker busy without splitting this one. */
+/* Whether this is one of a full round of inputs, which keep every worker busy without being split. */
 bool dc_task_is_crowded(const dc_task *task);
 void *dc_task_bench(const dc_job *job, const dc_task *task);
 dc_draw dc_task_draw(const dc_task *task, const char *key);

@@ -10,7 +10,7 @@
 #define SMALL_BYTES DC_MIB   /* or any number that come to less than this */
 #define QUEUED_JOBS 2        /* spawned and not yet running */
 #define LINE_LENGTH 64       /* jobs that are running or hold results */
-#define FRONT_RESERVATIONS 4 /* that the first running job may have in flight, whatever later ones hold */
+#define FRONT_RESERVATIONS 2 /* the first input may have these and one a worker, whatever later ones hold */
 
 typedef struct pool pool;
 
@@ -217,13 +217,13 @@ bool dc_pool_run(const dc_pool_setup *setup)
 /* Whether `job` is, but for its own helpers, at the front, with only a few results still to leave. */
 static bool leads(const pool *p, const dc_job *job)
 {
-    int reservations = job->reservations;
+    int reservations = job->reservations, most = p->setup->workers + FRONT_RESERVATIONS;
     for (const dc_job *ahead = p->front; ahead != job; ahead = ahead->behind) {
         reservations += ahead->reservations + (ahead->reserved > 0);
-        if (reservations >= FRONT_RESERVATIONS || (ahead->state != ENDED && !ahead->function))
+        if (reservations >= most || (ahead->state != ENDED && !ahead->function))
             return false;
     }
-    return reservations < FRONT_RESERVATIONS;
+    return reservations < most;
 }
 
 static bool has_room(const pool *p, const dc_job *job, size_t bytes)
