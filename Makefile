@@ -6,7 +6,7 @@
 
 BUILD ?= build
 CFLAGS ?= -O3 -g
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 -Wno-format-truncation
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 # Kernels and their portable twins must round alike, so no multiply may fuse with an add.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -ffp-contract=off -fno-math-errno -fno-trapping-math -Ilib
 LIBS := -lcjson -lm -pthread

@@ -1,0 +1,41 @@
+# Loaded by every bats file. Each test runs in an empty folder of its own, with the tools on the PATH.
+
+bats_require_minimum_version 1.5.0
+
+DECANT_BUILD=${DECANT_BUILD:-$BATS_TEST_DIRNAME/../build}
+PATH=$DECANT_BUILD/bin:$DECANT_BUILD/tests/tools:$PATH
+
+setup() {
+    set -o pipefail
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+# ff ARGUMENT...: ffmpeg, quiet and repeatable.
+ff() {
+    ffmpeg -nostdin -v error -y -threads 1 "$@"
+}
+
+# same ACTUAL EXPECTED
+same() {
+    [ "$1" = "$2" ] || {
+        printf 'expected: %s\n     got: %s\n' "$2" "$1" >&2
+        return 1
+    }
+}
+
+# query FILTER: jq over the records on standard input, as tensorcat --json shows them.
+query() {
+    tensorcat --json | jq -rc "$1"
+}
+
+# fails STATUS PATTERN COMMAND...: it exits so, writes nothing, and says one line that matches.
+fails() {
+    local wanted=$1 pattern=$2 got=0
+    shift 2
+    "$@" >"$BATS_TEST_TMPDIR/.out" 2>"$BATS_TEST_TMPDIR/.err" || got=$?
+    cat "$BATS_TEST_TMPDIR/.err" >&2
+    same "exit $got" "exit $wanted"
+    same "$(wc -c <"$BATS_TEST_TMPDIR/.out") bytes" "0 bytes"
+    same "$(wc -l <"$BATS_TEST_TMPDIR/.err") lines" "1 lines"
+    grep -Eq -- "$pattern" "$BATS_TEST_TMPDIR/.err"
+}
