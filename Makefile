@@ -14,7 +14,7 @@ LIBS := -lcjson -lm -pthread
 # Debian's packages, each with a header (.h), a command or a path that shows it is there.
 BUILD_NEEDS := gcc:$(firstword $(CC)) libc6-dev:stdio.h libavformat-dev:libavformat/avformat.h \
 	libavcodec-dev:libavcodec/avcodec.h libswscale-dev:libswscale/swscale.h libcjson-dev:cjson/cJSON.h
-TEST_NEEDS := ffmpeg:ffmpeg bats:bats jq:jq bsdutils:script
+TEST_NEEDS := ffmpeg:ffmpeg bats:bats jq:jq bsdutils:script python3-numpy:/usr/lib/python3/dist-packages/numpy
 LINT_NEEDS := clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck mandoc:mandoc
 NEEDS := CC='$(CC) $(CPPFLAGS)' tests/needs.sh
 

@@ -100,7 +100,7 @@ static void on_progress(void *context, const dc_tally *tally)
 
 static void on_signal(int number)
 {
-    dc_output_abandon_all();
+    dc_output_abandon_all(); /* NOLINT(bugprone-signal-handler): it calls only unlink */
     signal(number, SIG_DFL);
     raise(number);
 }

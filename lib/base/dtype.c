@@ -77,9 +77,15 @@ double dc_dtype_value(dc_dtype type, const void *array, size_t index)
         return small_float(bits, 5, 2);
     case DC_F8_E4M3:
         return small_float(bits, 4, 3);
+    case DC_I8:
+        return (int8_t)bits;
+    case DC_I16:
+        return (int16_t)bits;
+    case DC_I32:
+        return (int32_t)bits;
+    case DC_I64:
+        return (double)(int64_t)bits;
     default:
-        if (types[type].class == 'i')
-            return (double)((int64_t)(bits << (64 - 8 * size)) >> (64 - 8 * size));
         return (double)bits;
     }
 }

@@ -214,7 +214,7 @@ static void work_through(dc_run *run)
 
     if (run->tool->sink.has_head && !run->tool->sink.head)
         return;
-    run->benches = calloc((size_t)run->workers, stride + 1);
+    run->benches = calloc((size_t)run->workers, DC_MAX(stride, 1));
     if (!run->benches || !dc_pool_run(&setup) || run->out_of_memory) {
         tell(run, NULL, "out of memory", false);
         run->tally.failed = run->cut_short = true;

@@ -112,9 +112,9 @@ static bool is_planned(const dc_converter *converter, const dc_pixel_options *op
                        const dc_geometry *geometry, const dc_format *format)
 {
     const dc_plan *plan = &converter->plan;
-    const void *ours = &plan->options; /* a byte copy, so unequal padding costs no more than a new plan */
+    const void *ours = &plan->options, *theirs = options; /* unequal padding costs only a new plan */
     return converter->planned && memcmp(&plan->geometry, geometry, sizeof *geometry) == 0 &&
-           memcmp(&plan->format, format, sizeof *format) == 0 && memcmp(ours, options, sizeof *options) == 0;
+           memcmp(&plan->format, format, sizeof *format) == 0 && memcmp(ours, theirs, sizeof *options) == 0;
 }
 
 static bool make_plan(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,

@@ -176,7 +176,7 @@ static bool apply_policy(const sampler *s, int64_t *clip, int64_t filled, dc_err
                        " frames (--policy error)",
                        clip[0], filled, s->out->frames);
     for (int64_t i = filled; i < s->out->frames; i++)
-        clip[i] = clip[s->options->policy == DC_WRAP ? i % filled : filled - 1];
+        clip[i] = clip[s->options->policy == DC_WRAP ? i - filled : i - 1];
     return true;
 }
 
