@@ -77,6 +77,7 @@ int main(int argc, char **argv)
         {"The uniform and segments samplers", spread_options, &options},
         {"The index and time samplers", start_options, &options},
         {"Pixels", cli_pixel_options, &options.pixels},
+        {NULL, cli_decoding_options, &options.pixels},
         {"Inputs: files, folders, or - for standard input", cli_input_options, &tool},
         {"Running", cli_seed_options, &tool},
         {NULL, cli_run_options, &tool},

@@ -117,6 +117,7 @@ int main(int argc, char **argv)
         {NULL, selection_options, &options.selection},
         {NULL, cli_stream_options, &options.stream},
         {"Pixels", cli_pixel_options, &options.pixels},
+        {NULL, cli_decoding_options, &options.pixels},
         {"Inputs: files, folders, or - for standard input", cli_input_options, &tool},
         {"Running", cli_seed_options, &tool},
         {NULL, cli_run_options, &tool},

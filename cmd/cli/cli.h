@@ -29,6 +29,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *operands, *summary, *examples;
+    const char *command;     /* for a tool that has several */
     const cli_group *groups; /* ends with a row without options */
     void (*put_libraries)(dc_buffer *out);
     bool reads_standard_input; /* when given no input */
@@ -44,12 +45,20 @@ typedef struct {
 /* Fills in the groups' members and the inputs, and readies the process for a run. It exits for --help,
  * --version and misuse. */
 void cli_begin(cli_tool *tool, int argc, char **argv);
+typedef struct {
+    const char *name, *summary;
+    int (*main)(cli_tool *tool, int argc, char **argv);
+} cli_command;
+
+/* Runs the command that the first argument names, from a table that ends with a row without a name. */
+int cli_dispatch(cli_tool *tool, const cli_command *commands, int argc, char **argv);
+
 /* These return the exit status. */
 int cli_misuse(const cli_tool *tool, const dc_error *err);
 int cli_finish(cli_tool *tool, dc_tally tally);
 
 /* Inside cli/ */
-void cli_put_help(const cli_tool *tool, dc_buffer *out);
+void cli_put_help(const cli_tool *tool, const cli_command *commands, dc_buffer *out);
 void cli_put_choices(const char *const *choices, dc_buffer *out);
 void cli_prepare_run(cli_tool *tool);
 void cli_say(const cli_tool *tool, const char *subject, const char *prefix, const char *text);

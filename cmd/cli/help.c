@@ -5,6 +5,7 @@
 
 #define HELP_COLUMN 28
 #define WIDTH 80
+#define COMMAND_COLUMNS 11
 
 void cli_put_choices(const char *const *choices, dc_buffer *out)
 {
@@ -51,17 +52,22 @@ static void put_option(const cli_option *o, dc_buffer *out)
     dc_buffer_free(&text);
 }
 
-void cli_put_help(const cli_tool *tool, dc_buffer *out)
+void cli_put_help(const cli_tool *tool, const cli_command *commands, dc_buffer *out)
 {
-    dc_buffer_printf(out, "Usage: %s [OPTION]... %s\n%s\n\nExamples:\n%s", tool->name, tool->operands,
+    dc_buffer_printf(out, "Usage: %s%s%s [OPTION]... %s\n%s\n\nExamples:\n%s", tool->name,
+                     tool->command ? " " : "", tool->command ? tool->command : "", tool->operands,
                      tool->summary, tool->examples);
-    for (const cli_group *group = tool->groups; group->options; group++) {
+    dc_buffer_puts(out, commands ? "\nCommands, each with a --help of its own:\n" : "");
+    for (; commands && commands->name; commands++)
+        dc_buffer_printf(out, "  %-*s%s\n", COMMAND_COLUMNS, commands->name, commands->summary);
+    for (const cli_group *group = tool->groups; group && group->options; group++) {
         if (group->title)
             dc_buffer_printf(out, "\n%s:\n", group->title);
         for (const cli_option *o = group->options; o->name; o++)
             put_option(o, out);
     }
+    dc_buffer_puts(out, tool->groups ? "" : "\n");
     put_option(&(cli_option){.name = "help", .letter = 'h', .help = "print this"}, out);
     put_option(&(cli_option){.name = "version", .help = "print the version and the libraries"}, out);
-    dc_buffer_printf(out, "\nSee %.*s(1) and decant(7).\n", (int)strcspn(tool->name, " "), tool->name);
+    dc_buffer_printf(out, "\nSee %s(1) and decant(7).\n", tool->name);
 }

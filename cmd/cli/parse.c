@@ -57,7 +57,7 @@ static bool fail_unknown(const cli_tool *tool, const char *word, dc_error *err)
     }
     if (nearest)
         return dc_fail(err, DC_INVALID, "unknown option %.60s; did you mean --%s?", word, nearest);
-    return dc_fail(err, DC_INVALID, "unknown option %.60s; see %s --help", word, tool->name);
+    return dc_fail(err, DC_INVALID, "unknown option %.60s; see --help", word);
 }
 
 static bool apply(match found, const char *value, dc_error *err)
@@ -93,13 +93,17 @@ static bool take_option(const cli_tool *tool, char ***rest, dc_error *err)
     }
 }
 
-static _Noreturn void print_and_exit(const cli_tool *tool, bool help)
+/* Returns only if the word asks for neither the help nor the version. */
+static void answer_question(const cli_tool *tool, const cli_command *commands, const char *word)
 {
+    bool help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
     dc_buffer text = {0};
     dc_error err;
 
+    if (!help && strcmp(word, "--version") != 0)
+        return;
     if (help) {
-        cli_put_help(tool, &text);
+        cli_put_help(tool, commands, &text);
     } else {
         dc_buffer_printf(&text, "%s (decant) " DECANT_VERSION "\n", tool->name);
         if (tool->put_libraries)
@@ -131,10 +135,10 @@ static bool parse(cli_tool *tool, char **words, dc_error *err)
         } else if (strcmp(word, "--") == 0) {
             options_over = true;
             words++;
-        } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "--version") == 0) {
-            print_and_exit(tool, strcmp(word, "--version") != 0);
-        } else if (!take_option(tool, &words, err)) {
-            return false;
+        } else {
+            answer_question(tool, NULL, word);
+            if (!take_option(tool, &words, err))
+                return false;
         }
     }
     return true;
@@ -155,4 +159,26 @@ void cli_begin(cli_tool *tool, int argc, char **argv)
     }
     if (!ok || !dc_run_options_check(&tool->run, &err))
         exit(cli_misuse(tool, &err));
+}
+
+int cli_dispatch(cli_tool *tool, const cli_command *commands, int argc, char **argv)
+{
+    const char *word = argc > 1 ? argv[1] : "";
+    dc_buffer names = {0};
+    dc_error err;
+
+    tool->command = "COMMAND";
+    answer_question(tool, commands, word);
+    for (const cli_command *c = commands; c->name; c++) {
+        if (strcmp(c->name, word) == 0) {
+            dc_buffer_free(&names);
+            tool->command = c->name;
+            tool->summary = c->summary;
+            return c->main(tool, argc - 1, argv + 1);
+        }
+        dc_buffer_printf(&names, "%s%s", c == commands ? "" : c[1].name ? ", " : " or ", c->name);
+    }
+    dc_error_set(&err, DC_INVALID, "expected a command first: %s", dc_buffer_text(&names));
+    dc_buffer_free(&names);
+    return cli_misuse(tool, &err);
 }

@@ -80,6 +80,18 @@ static bool parse_type(const cli_option *option, const char *text, void *member,
     return o->has_type;
 }
 
+static bool parse_color(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_pixel_options *o = member;
+    return o->has_color = cli_choice(option, text, &o->color, err);
+}
+
+static bool parse_layout(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_pixel_options *o = member;
+    return o->has_layout = cli_choice(option, text, &o->layout, err);
+}
+
 static bool parse_float(dc_span span, bool zero_allowed, float *value)
 {
     char *end;
@@ -123,10 +135,7 @@ static bool parse_preset(const cli_option *option, const char *text, void *membe
 const cli_option cli_pixel_options[] = {
     {"preset", "NAME", parse_preset, WHOLE, .choices = dc_preset_names,
      .help = "a recipe, which later options override"},
-    {"no-orient", NULL, cli_flag, AT(no_orient), .help = "leave pictures as stored, not turned upright"},
-    {"square-pixels", NULL, cli_flag, AT(square_pixels), .help = "correct the width of anamorphic video"},
-    {"color", "NAME", cli_choice, AT(color), .choices = dc_color_names, .fallback = "rgb",
-     .help = "channels"},
+    {"color", "NAME", parse_color, WHOLE, .choices = dc_color_names, .help = "channels; the first is usual"},
     {"background", "R,G,B", parse_background, WHOLE, .help = "blend alpha onto this colour, and pad with it"},
     {"width", "N", parse_side, WHOLE, .code = WIDTH,
      .help = "resize to this width; alone, it keeps the aspect"},
@@ -151,8 +160,14 @@ const cli_option cli_pixel_options[] = {
     {"mean", "M[,M...]", parse_per_channel, AT(mean), .help = "then subtract this"},
     {"mean-file", "X.npy", cli_text, AT(mean_path), .help = "or this picture"},
     {"std", "S[,S...]", parse_per_channel, AT(std), .code = true, .help = "then divide by this"},
-    {"layout", "NAME", cli_choice, AT(layout), .choices = dc_layout_names, .fallback = "hwc",
-     .help = "order of the axes"},
+    {"layout", "NAME", parse_layout, WHOLE, .choices = dc_layout_names,
+     .help = "order of the axes; the first is usual"},
+    {0},
+};
+
+const cli_option cli_decoding_options[] = {
+    {"no-orient", NULL, cli_flag, AT(no_orient), .help = "leave pictures as stored, not turned upright"},
+    {"square-pixels", NULL, cli_flag, AT(square_pixels), .help = "correct the width of anamorphic video"},
     {"fast", NULL, cli_flag, AT(fast), .help = "allow shortcuts that change pixels slightly"},
     {0},
 };

@@ -17,8 +17,10 @@ cli_parser cli_rate;     /* dc_ratio, above 0 */
 
 #define cli_expected(err, ...) dc_fail(err, DC_INVALID, "expected " __VA_ARGS__)
 
-/* The groups that tools share. The first three fill in a cli_tool, and the last a dc_pixel_options. */
-extern const cli_option cli_input_options[], cli_seed_options[], cli_run_options[], cli_pixel_options[];
+/* The groups that tools share. These fill in a cli_tool. */
+extern const cli_option cli_input_options[], cli_seed_options[], cli_run_options[];
+/* These fill in a dc_pixel_options. The second is for tools that decode. */
+extern const cli_option cli_pixel_options[], cli_decoding_options[];
 /* These fill in a dc_limits. */
 extern const cli_option cli_picture_limit_options[], cli_record_limit_options[], cli_depth_limit_options[];
 /* These fill in a dc_window, and an int. */

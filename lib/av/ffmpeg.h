@@ -29,7 +29,9 @@
     X(av_log_set_callback)                                                                                   \
     X(av_malloc)                                                                                             \
     X(av_match_list)                                                                                         \
+    X(av_new_packet)                                                                                         \
     X(av_opt_get_int)                                                                                        \
+    X(av_opt_set_int)                                                                                        \
     X(av_packet_alloc)                                                                                       \
     X(av_packet_free)                                                                                        \
     X(av_packet_move_ref)                                                                                    \
@@ -46,6 +48,7 @@
     X(avcodec_alloc_context3)                                                                                \
     X(avcodec_descriptor_get)                                                                                \
     X(avcodec_find_decoder)                                                                                  \
+    X(avcodec_find_decoder_by_name)                                                                          \
     X(avcodec_flush_buffers)                                                                                 \
     X(avcodec_free_context)                                                                                  \
     X(avcodec_get_name)                                                                                      \

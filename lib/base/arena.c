@@ -9,6 +9,7 @@
 
 #define ALIGNMENT 64
 #define SMALL_BLOCK (4 * DC_KIB)
+#define SPARE_BYTES (256 * DC_KIB)
 #define HUGE_PAGE (2 * DC_MIB)
 
 typedef struct dc_arena_block {
@@ -28,14 +29,31 @@ static void free_blocks(dc_arena *arena, block **list)
 
 static block *spare_block(dc_arena *arena, size_t size)
 {
-    for (block **link = &arena->spare; *link; link = &(*link)->next) {
-        block *found = *link;
-        if (found->size >= size && found->size / 4 <= size) {
-            *link = found->next;
-            return found;
+    block **best = NULL;
+    for (block **link = &arena->spare; *link; link = &(*link)->next)
+        if ((*link)->size >= size && (*link)->size / 4 <= size && (!best || (*link)->size < (*best)->size))
+            best = link;
+    block *found = best ? *best : NULL;
+    if (found)
+        *best = found->next;
+    return found;
+}
+
+/* A few small blocks stay, since requests that vary soon come round to them again. */
+static void trim_spares(dc_arena *arena)
+{
+    size_t kept = 0;
+    for (block **link = &arena->spare; *link;) {
+        block *spare = *link;
+        if (spare->size <= SPARE_BYTES - kept) {
+            kept += spare->size;
+            link = &spare->next;
+        } else {
+            *link = spare->next;
+            spare->next = NULL;
+            free_blocks(arena, &spare);
         }
     }
-    return NULL;
 }
 
 static block *new_block(dc_arena *arena, size_t size)
@@ -44,7 +62,7 @@ static block *new_block(dc_arena *arena, size_t size)
     size_t total = dc_add(size, sizeof(block));
     bool huge = size >= 4 * HUGE_PAGE;
 
-    free_blocks(arena, &arena->spare); /* the requests have changed, so these would only pile up */
+    trim_spares(arena);
     if (total > PTRDIFF_MAX || posix_memalign(&memory, huge ? HUGE_PAGE : ALIGNMENT, total))
         return NULL;
     if (huge) /* faulting in small pages takes longer than converting the pixels that fill them */
@@ -89,9 +107,12 @@ char *dc_arena_text(dc_arena *arena, const char *text, size_t length)
 
 void dc_arena_reset(dc_arena *arena)
 {
-    free_blocks(arena, &arena->spare);
-    arena->spare = arena->used;
-    arena->used = NULL;
+    trim_spares(arena);
+    for (block *next; arena->used; arena->used = next) {
+        next = arena->used->next;
+        arena->used->next = arena->spare;
+        arena->spare = arena->used;
+    }
 }
 
 void dc_arena_free(dc_arena *arena)

@@ -39,6 +39,15 @@ size_t dc_utf8_bom(const char *text, size_t size)
     return size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
+bool dc_looks_like_web_page(const void *start, size_t size)
+{
+    const char *text = start, *end = text + size;
+    for (text += dc_utf8_bom(text, size); text < end && isspace((unsigned char)*text);)
+        text++;
+    return end - text >= 14 &&
+           (strncasecmp(text, "<!doctype html", 14) == 0 || strncasecmp(text, "<html", 5) == 0);
+}
+
 static void put_escaped(dc_buffer *out, const char *text, size_t size, bool backslashes)
 {
     for (size_t at = 0, length; at < size; at += length) {

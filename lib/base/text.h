@@ -10,6 +10,9 @@ size_t dc_utf8_length(const char *text, size_t size);
 bool dc_utf8_valid(const char *text, size_t size);
 size_t dc_utf8_bom(const char *text, size_t size); /* the bytes of a leading byte order mark: 3 or 0 */
 
+/* A failed download often leaves one under the name of the file that was wanted. */
+bool dc_looks_like_web_page(const void *start, size_t size);
+
 /* For people: control characters and stray bytes are spelled \n, \t, \r or \xNN, so a line stays one line and
  * a terminal obeys nothing in it. */
 void dc_put_visible(dc_buffer *out, const char *text, size_t size);

@@ -20,12 +20,18 @@ static dc_shape shape_of(const dc_shape *leading, int layout, const dc_geometry 
     return shape;
 }
 
+void dc_name_pixels(dc_record *record, const char *field, int time_axes, int layout)
+{
+    static const char *const layouts[3][3] = {
+        {"hwc", "chw", "chw"}, {"thwc", "tchw", "cthw"}, {"nthwc", "ntchw", "ncthw"}};
+    dc_record_set(record, field, "kind", time_axes ? "video" : "image");
+    dc_record_set(record, field, "layout", layouts[DC_MIN(time_axes, 2)][layout]);
+}
+
 bool dc_add_pixels(dc_record *record, const char *field, const dc_shape *leading,
                    const dc_pixel_options *options, const dc_geometry *g, void *data, dc_slots *slots,
                    dc_error *err)
 {
-    static const char *const layouts[3][3] = {
-        {"hwc", "chw", "chw"}, {"thwc", "tchw", "cthw"}, {"nthwc", "ntchw", "ncthw"}};
     dc_shape shape = shape_of(leading, options->layout, g);
     dc_tensor *tensor = dc_record_declare(record, field, NULL, options->type, &shape);
 
@@ -36,8 +42,9 @@ bool dc_add_pixels(dc_record *record, const char *field, const dc_shape *leading
                         .channels = (size_t)g->channels,
                         .frames = leading->rank ? (size_t)leading->sides[leading->rank - 1] : 1,
                         .layout = options->layout};
-    dc_record_set(record, field, "kind", leading->rank ? "video" : "image");
-    dc_record_set(record, field, "layout", layouts[DC_MIN(leading->rank, 2)][options->layout]);
+    dc_name_pixels(record, field, leading->rank, options->layout);
+    if (options->color == DC_COLOR_BGR)
+        dc_record_set(record, field, "color", "bgr");
     if (options->crop)
         dc_record_add(record, field, "crop", DC_I64, DC_SHAPE(4),
                       (int64_t[]){g->crop.x, g->crop.y, g->crop.width, g->crop.height});

@@ -18,6 +18,8 @@ typedef struct {
 bool dc_add_pixels(dc_record *record, const char *field, const dc_shape *leading,
                    const dc_pixel_options *options, const dc_geometry *geometry, void *data, dc_slots *slots,
                    dc_error *err);
+/* Sets the kind and the layout, as dc_add_pixels does when all its leading axes are of time. */
+void dc_name_pixels(dc_record *record, const char *field, int time_axes, int layout);
 dc_target dc_slot(const dc_slots *slots, size_t picture);
 
 /* Reads --mean-file, if it was given. */

@@ -12,6 +12,10 @@
 
 const dc_file_kind dc_video_files = {
     "video", "mp4 m4v mov mkv webm avi ogv mpg mpeg wmv h264 hevc mjpeg ts m2ts mts flv 3gp y4m"};
+const dc_file_kind dc_picture_files = {
+    "picture",
+    "jpg jpeg jpe jfif png apng webp gif bmp dib tif tiff pbm pgm ppm pnm avif qoi jp2 j2k jpc jpf jpx j2c "
+    "pcx sgi bw rgb rgba ras tga icb vda vst ico dds psd xbm xpm"};
 const dc_file_kind dc_record_files = {"tensor", "safetensors npy stream"};
 
 typedef struct {

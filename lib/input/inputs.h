@@ -23,7 +23,7 @@ typedef struct {
     const char *extensions; /* in lower case, separated by spaces */
 } dc_file_kind;
 
-extern const dc_file_kind dc_video_files, dc_record_files;
+extern const dc_file_kind dc_video_files, dc_picture_files, dc_record_files;
 
 typedef struct {
     const char *path, *key;

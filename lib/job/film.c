@@ -98,16 +98,16 @@ dc_item *dc_film_record(const dc_film *film, const int64_t *frames, const dc_sha
 
 bool dc_film_convert(dc_job *job, const dc_film *film, const dc_frame *frame, dc_target target, dc_error *err)
 {
-    dc_film_bench *bench = dc_task_bench(job, film->task);
+    dc_film_bench *bench = dc_task_borrow_bench(job, film->task, err);
     bool needs_alpha = film->geometry.channels % 2 == 0 || film->pixels.has_background;
     dc_picture picture;
+    bool ok = bench && (bench->converter || (bench->converter = dc_converter_new()) || dc_fail_memory(err)) &&
+              dc_frame_picture(frame, needs_alpha, &bench->unpacker, &picture, err);
 
-    if (!bench->converter && !(bench->converter = dc_converter_new()))
-        return dc_fail_memory(err);
-    if (!dc_frame_picture(frame, needs_alpha, &bench->unpacker, &picture, err))
-        return false;
     picture.format.orientation = film->look.format.orientation;
-    return dc_convert(bench->converter, &film->pixels, &film->geometry, &picture, target, err);
+    ok = ok && dc_convert(bench->converter, &film->pixels, &film->geometry, &picture, target, err);
+    dc_task_return_bench(job, film->task, bench);
+    return ok;
 }
 
 typedef struct {

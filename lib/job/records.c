@@ -8,8 +8,17 @@ bool dc_read_records(dc_job *job, dc_task *task, size_t largest, dc_record_taker
                      dc_error *err)
 {
     dc_source source;
-    dc_record_reader reader = {.source = &source, .name = task->input->key, .limits = dc_task_limits(task)};
-    bool ok = dc_source_open(&source, task->input->path, dc_job_stop_flag(job), err), found = true;
+    bool ok = dc_source_open(&source, task->input->path, dc_job_stop_flag(job), err) &&
+              dc_read_records_from(job, task, &source, largest, take, context, err);
+    dc_source_close(&source);
+    return ok;
+}
+
+bool dc_read_records_from(dc_job *job, dc_task *task, dc_source *source, size_t largest,
+                          dc_record_taker *take, const void *context, dc_error *err)
+{
+    dc_record_reader reader = {.source = source, .name = task->input->key, .limits = dc_task_limits(task)};
+    bool ok = true, found = true;
 
     while (ok && found) {
         dc_item *item = dc_task_item(task, DC_ITEM_RECORD, err);
@@ -18,13 +27,12 @@ bool dc_read_records(dc_job *job, dc_task *task, size_t largest, dc_record_taker
         ok = ok && (!found || (dc_task_reserve(job, task, bytes, err) &&
                                dc_read_data(&reader, &item->record, largest, err)));
         if (ok && found) {
-            item->progress = source.seekable ? (float)reader.offset / (float)source.size : 0;
+            item->progress = source->seekable ? (float)reader.offset / (float)source->size : 0;
             ok = take(job, item, bytes, context, err);
         } else {
             dc_task_discard(task, item);
         }
     }
-    dc_source_close(&source);
     return ok;
 }
 

@@ -2,6 +2,7 @@
 #ifndef DC_JOB_RECORDS_H
 #define DC_JOB_RECORDS_H
 
+#include "io/source.h"
 #include "job/run.h"
 
 /* Takes over an item whose record has been read, with `bytes` of the job's reservation. False ends the input.
@@ -11,6 +12,9 @@ typedef bool dc_record_taker(dc_job *job, dc_item *item, size_t bytes, const voi
 /* Reads the task's input record by record. Tensors of more than `largest` bytes may be left without data. */
 bool dc_read_records(dc_job *job, dc_task *task, size_t largest, dc_record_taker *take, const void *context,
                      dc_error *err);
+/* The same once the input is open. */
+bool dc_read_records_from(dc_job *job, dc_task *task, dc_source *source, size_t largest,
+                          dc_record_taker *take, const void *context, dc_error *err);
 
 /* Reports that this record is bad, naming it, and discards it. The input goes on. */
 void dc_reject_record(dc_job *job, dc_item *item, size_t bytes, dc_error *err);

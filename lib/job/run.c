@@ -33,9 +33,40 @@ bool dc_task_is_crowded(const dc_task *task)
     return task->number < count - count % (size_t)task->run->workers;
 }
 
-void *dc_task_bench(const dc_job *job, const dc_task *task)
+typedef struct dc_bench {
+    struct dc_bench *next;
+    max_align_t tools[];
+} bench_link;
+
+void *dc_task_borrow_bench(const dc_job *job, const dc_task *task, dc_error *err)
 {
-    return task->run->benches + (size_t)dc_job_worker(job) * dc_round_up(task->run->tool->bench_bytes, 64);
+    bench_link **idle = &task->run->benches[dc_job_worker(job)], *link = *idle;
+    if (link)
+        *idle = link->next;
+    else if (!(link = calloc(1, sizeof *link + task->run->tool->bench_bytes)))
+        dc_error_set(err, DC_SYSTEM, "out of memory");
+    return link ? link->tools : NULL;
+}
+
+void dc_task_return_bench(const dc_job *job, const dc_task *task, void *bench)
+{
+    bench_link **idle = &task->run->benches[dc_job_worker(job)];
+    if (!bench)
+        return;
+    bench_link *link = (bench_link *)((char *)bench - offsetof(bench_link, tools));
+    link->next = *idle;
+    *idle = link;
+}
+
+static void free_benches(dc_run *run)
+{
+    for (int i = 0; run->benches && i < run->workers; i++) {
+        for (bench_link *link; (link = run->benches[i]); free(link)) {
+            run->benches[i] = link->next;
+            run->tool->free_bench(link->tools);
+        }
+    }
+    free(run->benches);
 }
 
 dc_draw dc_task_draw(const dc_task *task, const char *key)
@@ -106,19 +137,22 @@ bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error 
 static void start(dc_job *job, void *context, size_t number)
 {
     dc_run *run = context;
-    dc_task *task = malloc(sizeof *task);
+    dc_item *end = dc_item_take(&run->ends); /* the task lives in the item that ends it */
+    dc_task *task = end ? dc_buffer_extend(&end->bytes, sizeof *task) : NULL;
 
     if (!task) {
+        dc_item_return(&run->ends, end);
         run->out_of_memory = true;
         return;
     }
     *task = (dc_task){.run = run, .input = &run->inputs.list.at[number], .number = number};
-    task->end = (dc_item){.kind = DC_ITEM_END, .task = task};
+    end->kind = DC_ITEM_END;
+    end->task = task;
     if (task->input->problem)
         dc_error_set(&task->end_error, DC_SYSTEM, "%s", task->input->problem);
     else if (run->tool->work(job, task, run->tool->options, &task->end_error))
         task->end_error.fault = DC_OK;
-    dc_job_emit(job, &task->end.link, 0);
+    dc_job_emit(job, &end->link, 0);
 }
 
 /* From here on, one thread at a time, in the order of the output. Each returns whether the run goes on. */
@@ -161,6 +195,11 @@ static bool deliver_result(dc_run *run, dc_item *item)
     if (own && own != task->input->key && strcmp(own, task->input->key) != 0)
         snprintf(key, sizeof key, "%s", own); /* the item will be gone when an error needs it */
     run->tally.done = (double)task->number + item->progress;
+    if (run->tool->collect) {
+        bool ok = run->tool->collect(run->tool->collection, item, &err);
+        dc_item_return(&run->stock, item);
+        return settle(run, task, ok ? DC_TAKEN : DC_BROKEN, &err);
+    }
     dc_sinking result = dc_sink_put(&run->sink, item, task->input->key, &err);
     if (result == DC_REFUSED && key[0])
         dc_error_prefix(&err, "%s", key);
@@ -193,8 +232,8 @@ static bool deliver(void *context, dc_result *result, bool unwanted)
         if (!dropped && task->end_error.fault != DC_OK && task->end_error.fault != DC_STOPPED)
             more = blame(run, task, task->end_error.text);
         run->tally.done = (double)task->number + 1;
-        free(task);
-    } else if (dropped) {
+        dc_item_return(&run->ends, item);
+    } else if (dropped || item->kind == DC_ITEM_SPENT) {
         dc_item_return(&run->stock, item);
     } else {
         more = item->kind <= DC_ITEM_BYTES ? deliver_result(run, item) : deliver_report(run, item);
@@ -206,24 +245,38 @@ static bool deliver(void *context, dc_result *result, bool unwanted)
     return more && !run->out_of_memory;
 }
 
+static dc_sinking conclude(dc_run *run, dc_error *err)
+{
+    dc_item *item = dc_item_take(&run->stock);
+    bool ok = (item || dc_fail_memory(err)) && run->tool->conclude(run->tool->collection, &item->bytes, err);
+
+    if (ok && item->bytes.size) {
+        item->kind = DC_ITEM_BYTES;
+        return dc_sink_put(&run->sink, item, "", err);
+    }
+    dc_item_return(&run->stock, item);
+    if (ok && !run->tally.bad_inputs)
+        ok = dc_fail(err, DC_INVALID, "there is nothing to put in it");
+    run->cut_short = true;
+    return ok ? DC_TAKEN : DC_BROKEN;
+}
+
 static void work_through(dc_run *run)
 {
-    size_t stride = dc_round_up(run->tool->bench_bytes, 64);
+
     dc_pool_setup setup = {run->workers, run->options->memory, run, run->inputs.list.count, start, deliver};
     dc_error err;
 
     if (run->tool->sink.has_head && !run->tool->sink.head)
         return;
-    run->benches = calloc((size_t)run->workers, DC_MAX(stride, 1));
+    run->benches = calloc((size_t)run->workers, sizeof(bench_link *));
     if (!run->benches || !dc_pool_run(&setup) || run->out_of_memory) {
         tell(run, NULL, "out of memory", false);
         run->tally.failed = run->cut_short = true;
     }
-    for (int i = 0; run->benches && run->tool->free_bench && i < run->workers; i++)
-        run->tool->free_bench(run->benches + (size_t)i * stride);
-    free(run->benches);
+    free_benches(run);
     if (!run->cut_short && !run->satisfied)
-        settle(run, NULL, dc_sink_flush(&run->sink, &err), &err);
+        settle(run, NULL, run->tool->conclude ? conclude(run, &err) : dc_sink_flush(&run->sink, &err), &err);
 }
 
 dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const dc_reporter *reporter)
@@ -233,7 +286,8 @@ dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const d
                   .reporter = reporter,
                   .workers = options->jobs ? options->jobs : dc_cpu_count(),
                   .seed = options->seed.given || !tool->is_random ? options->seed.value : dc_fresh_seed(),
-                  .stock = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+                  .stock = {.lock = PTHREAD_MUTEX_INITIALIZER},
+                  .ends = {.lock = PTHREAD_MUTEX_INITIALIZER, .most_bytes = SIZE_MAX}};
     dc_error err;
 
     run.stock.most_bytes = DC_MIN(SPARE_BYTES * (size_t)run.workers, options->memory / 4);
@@ -253,6 +307,7 @@ dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const d
         run.tally.failed = true;
     }
     dc_item_stock_free(&run.stock);
+    dc_item_stock_free(&run.ends);
     dc_inputs_free(&run.inputs);
     return run.tally;
 }

@@ -49,7 +49,7 @@ typedef struct dc_task {
     size_t number;
     atomic_bool abandoned; /* a failure has left, so whatever is still being made for it will be dropped */
     bool bad;
-    dc_item end;
+
     dc_error end_error;
 } dc_task;
 
@@ -60,9 +60,14 @@ typedef struct {
     /* Does one input. It may spawn jobs, which report their own failures. */
     bool (*work)(dc_job *job, dc_task *task, const void *options, dc_error *err);
     const void *options;
-    /* Each worker's tools, zeroed to begin with. */
+    /* Decoders and plans that are kept from one job to the next. Zeroed to begin with. */
     size_t bench_bytes;
     void (*free_bench)(void *bench);
+    /* For a tool whose one result is made from all the others: the first is shown each of them, in order, and
+     * the second then fills in the bytes to write. */
+    bool (*collect)(void *collection, const dc_item *item, dc_error *err);
+    bool (*conclude)(void *collection, dc_buffer *bytes, dc_error *err);
+    void *collection;
 } dc_tool;
 
 struct dc_run {
@@ -73,8 +78,8 @@ struct dc_run {
     int workers;
     uint64_t seed;
     dc_sink sink;
-    dc_item_stock stock;
-    char *benches;
+    dc_item_stock stock, ends;
+    struct dc_bench **benches; /* a list of idle ones for each worker */
     dc_tally tally;
     bool cut_short, satisfied;
     atomic_bool out_of_memory;
@@ -94,7 +99,9 @@ static inline const dc_limits *dc_task_limits(const dc_task *task)
 bool dc_task_alive(const dc_job *job, const dc_task *task, dc_error *err);
 /* Whether this is one of a full round of inputs, which keep every worker busy without being split. */
 bool dc_task_is_crowded(const dc_task *task);
-void *dc_task_bench(const dc_job *job, const dc_task *task);
+/* One of the tool's benches, which this job has to itself until it gives it back. */
+void *dc_task_borrow_bench(const dc_job *job, const dc_task *task, dc_error *err);
+void dc_task_return_bench(const dc_job *job, const dc_task *task, void *bench);
 dc_draw dc_task_draw(const dc_task *task, const char *key);
 
 bool dc_task_reserve(dc_job *job, const dc_task *task, size_t bytes, dc_error *err);

@@ -52,6 +52,15 @@ static bool write_parcel(dc_sink *sink, parcel *p, dc_error *err)
 
 static dc_sinking send_parcel(dc_sink *sink, parcel *p, const char *key, dc_error *err)
 {
+    dc_form form = sink->options.form;
+    bool named = sink->output.path.size > 0;
+
+    /* Programs read the first of several arrays or pictures without a word, or refuse the file. */
+    if (sink->count && !sink->pattern.varies &&
+        (form == DC_AS_SAFETENSORS || (named && (form == DC_AS_NPY || sink->options.one_to_a_file)))) {
+        dc_error_set(err, DC_INVALID, "%.200s can hold only one; put {n} in -o, for a file each", sink->name);
+        return DC_REFUSED;
+    }
     int64_t number = sink->count++;
     if (sink->pattern.varies) {
         const char *path = dc_pattern_name(&sink->pattern, number, key, err);
@@ -97,11 +106,6 @@ static bool pack_record(dc_sink *sink, dc_record *record, parcel *p, dc_error *e
 {
     dc_form form = sink->options.form;
 
-    /* Loaders read the first array of several without a word, or refuse the file. */
-    if ((form == DC_AS_SAFETENSORS || (form == DC_AS_NPY && sink->output.path.size)) && sink->count &&
-        !sink->pattern.varies)
-        return dc_fail(err, DC_INVALID,
-                       "the file holds one record; use --batch, or -o with {n} for a file each");
     if (form == DC_AS_STREAM || form == DC_AS_SAFETENSORS) {
         p->record = record;
         return record->header.size || dc_record_seal(record, sink->limits, err);

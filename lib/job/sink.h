@@ -23,6 +23,7 @@ typedef struct {
     const char *field; /* whose tensor npy and raw write; NULL for the only one */
     int64_t batch;     /* 0 for none */
     bool drop_last;
+    bool one_to_a_file; /* a named file takes only one result */
     bool has_head;
     int64_t head; /* stop after this many, counting a batch as one */
 } dc_sink_options;

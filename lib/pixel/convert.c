@@ -56,6 +56,24 @@ static dc_axis lay_axis(int source, int resized, int padded, int crop_at, int cr
     return (dc_axis){0, source, resized, skip, DC_MIN(resized - skip, output - *offset)};
 }
 
+/* For one stored axis of `size` pixels. A shrunken picture's last sample may stand for only a few of them. */
+static bool plan_axis(dc_taps *taps, const dc_plan *plan, dc_axis axis, int size, int mirror)
+{
+    const dc_format *format = &plan->format;
+    bool mirrored = format->orientation & mirror,
+         indices = format->model == DC_OPAQUE_VALUES && format->channels == 1;
+    int samples = ((size - 1) >> format->shrink) + 1;
+    double factor = 1 << format->shrink;
+
+    axis.origin = axis.origin / factor + (mirrored ? samples - size / factor : 0);
+    axis.length /= factor;
+    if (!dc_taps_make(taps, indices ? DC_NEAREST : plan->options.filter, &axis))
+        return false;
+    if (mirrored)
+        dc_taps_mirror(taps, samples);
+    return true;
+}
+
 static bool plan_taps(dc_plan *plan)
 {
     const dc_geometry *g = &plan->geometry;
@@ -73,13 +91,9 @@ static bool plan_taps(dc_plan *plan)
         *content = (dc_box){0};
         return true;
     }
-    if (!dc_taps_make(&plan->columns, plan->options.filter, turned ? &down : &across) ||
-        !dc_taps_make(&plan->rows, plan->options.filter, turned ? &across : &down))
+    if (!plan_axis(&plan->columns, plan, turned ? down : across, format->width, DC_MIRROR_X) ||
+        !plan_axis(&plan->rows, plan, turned ? across : down, format->height, DC_MIRROR_Y))
         return false;
-    if (format->orientation & DC_MIRROR_X)
-        dc_taps_mirror(&plan->columns, format->width);
-    if (format->orientation & DC_MIRROR_Y)
-        dc_taps_mirror(&plan->rows, format->height);
     if (g->flip) {
         dc_taps_reverse(turned ? &plan->rows : &plan->columns);
         content->x = g->output.width - content->x - content->width;
@@ -215,4 +229,25 @@ bool dc_convert(dc_converter *converter, const dc_pixel_options *options, const 
 {
     return (needs_two_passes(geometry, &picture->format) ? convert_twice : convert_once)(
         converter, options, geometry, picture, target, err);
+}
+
+bool dc_converter_reads(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,
+                        const dc_format *format, dc_box *box, dc_error *err)
+{
+    const dc_plan *plan = &converter->plan;
+    dc_pixel_options first_options;
+    dc_geometry first;
+
+    if (needs_two_passes(geometry, format)) {
+        split_passes(options, geometry, format, &first_options, &first);
+        options = &first_options;
+        geometry = &first;
+    }
+    if (!make_plan(converter, options, geometry, format, err))
+        return false;
+    *box = (dc_box){0, 0, 1, 1};
+    if (plan->content.width)
+        *box = (dc_box){plan->columns.first, plan->rows.first, plan->columns.end - plan->columns.first,
+                        plan->rows.end - plan->rows.first};
+    return true;
 }

@@ -149,3 +149,13 @@ size_t dc_geometry_bytes(const dc_geometry *g, dc_dtype type)
 {
     return dc_shape_bytes(DC_SHAPE(g->output.height, g->output.width, g->channels), type);
 }
+
+double dc_geometry_reduction(const dc_geometry *g, const dc_format *format)
+{
+    double across = (double)dc_upright_width(format) / g->resized.width;
+    double down = (double)dc_upright_height(format) / g->resized.height;
+    if (across != 1 || down != 1 || g->padded.width != g->resized.width ||
+        g->padded.height != g->resized.height)
+        return fmin(across, down);
+    return fmin((double)g->crop.width / g->output.width, (double)g->crop.height / g->output.height);
+}

@@ -23,4 +23,7 @@ bool dc_geometry_choose(dc_geometry *geometry, const dc_pixel_options *options, 
 
 size_t dc_geometry_bytes(const dc_geometry *geometry, dc_dtype type); /* of one output picture */
 
+/* How many source pixels go to one of the output's, along the axis where that is fewer. */
+double dc_geometry_reduction(const dc_geometry *geometry, const dc_format *format);
+
 #endif

@@ -20,6 +20,7 @@ void dc_pixel_preset(dc_pixel_options *o, int preset)
     }
     o->crop_size = (dc_size){224, 224};
     o->layout = DC_CHW;
+    o->has_layout = true;
     o->mean = (dc_per_channel){3, {0.485F, 0.456F, 0.406F}, true};
     o->std = (dc_per_channel){3, {0.229F, 0.224F, 0.225F}, true};
 }

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     int width, height; /* as stored */
     int orientation;
+    int shrink; /* the decoder has halved both sides this many times, rounding up */
     dc_model model;
     int channels; /* counting alpha, which comes last */
     int has_alpha;

@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/json.h"
 #include "base/library.h"
+#include "base/text.h"
 
 #define EXACT_DOUBLES 0x1p53
 
@@ -124,18 +125,24 @@ static bool has_escaped_nul(const char *text)
     return false;
 }
 
-static bool parse_header(dc_buffer *text, const dc_limits *limits, dc_record *record, dc_error *err)
+static cJSON *parse_json(const char *text)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* every parse writes cJSON's global error */
+    pthread_mutex_lock(&lock);
+    cJSON *value = cJSON_Parse(text);
+    pthread_mutex_unlock(&lock);
+    return value;
+}
+
+static bool parse_header(dc_buffer *text, const dc_limits *limits, dc_record *record, dc_error *err)
+{
     const char *json = dc_buffer_text(text);
 
     if (!dc_json_check(json, text->size, &(dc_json_rules){.max_depth = limits->depth}, err))
         return dc_context(err, "its header");
     if (has_escaped_nul(json)) /* cJSON would cut the string there */
         return dc_fail(err, DC_UNSUPPORTED, "its header has a NUL character in a name or value");
-    pthread_mutex_lock(&lock);
-    cJSON *header = cJSON_ParseWithLength(json, text->size);
-    pthread_mutex_unlock(&lock);
+    cJSON *header = parse_json(json);
     bool ok = cJSON_IsObject(header) ? read_entries(header, record, err)
                                      : dc_fail(err, DC_DAMAGED, "its header is not an object of tensors");
     cJSON_Delete(header);
@@ -265,4 +272,29 @@ bool dc_read_data(dc_record_reader *reader, dc_record *record, size_t largest, d
     reader->offset = start + (int64_t)bytes;
     reader->count++;
     return true;
+}
+
+bool dc_starts_records(const uint8_t *start, size_t size)
+{
+    return size > 8 &&
+           (memcmp(start, DC_NPY_MAGIC, 6) == 0 || (dc_load_le(start, 8) >> 32 == 0 && start[8] == '{'));
+}
+
+void dc_record_put_member_key(const dc_record *record, size_t member, dc_buffer *out)
+{
+    const char *key = dc_record_get(record, "key", NULL), *escaped = dc_record_get(record, "key", "escaped");
+    cJSON *keys = key && key[0] == '[' ? parse_json(key) : NULL;
+    cJSON *marks = keys && escaped ? parse_json(escaped) : NULL;
+    const char *own = cJSON_GetStringValue(cJSON_GetArrayItem(keys, (int)DC_MIN(member, INT32_MAX)));
+
+    if (own && marks)
+        escaped = cJSON_GetStringValue(cJSON_GetArrayItem(marks, (int)member));
+    if (!own)
+        dc_record_put_key(record, out);
+    else if (escaped && *escaped)
+        dc_put_unescaped_name(out, own);
+    else
+        dc_buffer_puts(out, own);
+    cJSON_Delete(keys);
+    cJSON_Delete(marks);
 }

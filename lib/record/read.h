@@ -22,6 +22,11 @@ bool dc_read_header(dc_record_reader *reader, dc_record *record, bool *found, dc
 /* Reads the data for that header. Tensors of more than `largest` bytes may be checked and left without. */
 bool dc_read_data(dc_record_reader *reader, dc_record *record, size_t largest, dc_error *err);
 
+/* Whether a file that starts with these bytes is a stream, safetensors or npy. */
+bool dc_starts_records(const uint8_t *start, size_t size);
+/* The key of a batch's member, as the file system had it; of any other record, its own. */
+void dc_record_put_member_key(const dc_record *record, size_t member, dc_buffer *out);
+
 const char *dc_record_reader_library(void); /* the JSON parser's name and version */
 
 #endif

@@ -1,0 +1,73 @@
+#include "field/image.h"
+
+/* Scaled decoding averages blocks, which is cruder than a filter, so the filter must have some work left. */
+#define LEAST_REDUCTION_LEFT 1.0
+
+bool dc_image_reader_start(dc_image_reader *reader, dc_error *err)
+{
+    return ((reader->image || (reader->image = dc_image_new())) &&
+            (reader->converter || (reader->converter = dc_converter_new()))) ||
+           dc_fail_memory(err);
+}
+
+void dc_image_reader_free(dc_image_reader *reader)
+{
+    dc_image_free(reader->image);
+    dc_converter_free(reader->converter);
+}
+
+bool dc_image_reader_open(dc_image_reader *reader, dc_source *source, const char *name,
+                          const dc_pixel_options *options, dc_draw draw, const dc_limits *limits,
+                          dc_error *err)
+{
+    dc_image_use use = options->color == DC_COLOR_KEEP   ? DC_FOR_STORED
+                       : options->color == DC_COLOR_GRAY ? DC_FOR_GRAY
+                                                         : DC_FOR_COLOR;
+    if (!dc_image_reader_start(reader, err) ||
+        !(reader->facts = dc_image_open(reader->image, source, name, use, limits, err)))
+        return false;
+    reader->format = reader->facts->format;
+    if (options->no_orient)
+        reader->format.orientation = 0;
+    return dc_geometry_choose(&reader->geometry, options, &reader->format, (dc_ratio){0}, draw, limits,
+                              err) &&
+           dc_limit_record(limits, dc_geometry_bytes(&reader->geometry, options->type), err);
+}
+
+/* Filters that do not antialias pick out single pixels, which scaled decoding would have averaged. */
+static int choose_shrink(const dc_image_reader *reader, const dc_pixel_options *options)
+{
+    double reduction = dc_geometry_reduction(&reader->geometry, &reader->format);
+    int shrink = 0;
+    while (options->fast && options->filter <= DC_LANCZOS && shrink < reader->facts->most_shrink &&
+           reduction / (2 << shrink) >= LEAST_REDUCTION_LEFT)
+        shrink++;
+    return shrink;
+}
+
+bool dc_image_reader_convert(dc_image_reader *reader, const dc_pixel_options *options, dc_target target,
+                             dc_error *err)
+{
+    dc_format format = reader->format;
+    dc_picture picture;
+    dc_box part;
+
+    format.shrink = choose_shrink(reader, options);
+    if (!dc_converter_reads(reader->converter, options, &reader->geometry, &format, &part, err) ||
+        !dc_image_decode(reader->image, format.shrink, part, &picture, err))
+        return false;
+    picture.format.orientation = format.orientation;
+    return dc_convert(reader->converter, options, &reader->geometry, &picture, target, err);
+}
+
+bool dc_image_reader_add(dc_image_reader *reader, const dc_pixel_options *options, dc_record *record,
+                         const char *field, dc_error *err)
+{
+    dc_slots slots;
+    if (!dc_add_pixels(record, field, DC_SCALAR, options, &reader->geometry, NULL, &slots, err))
+        return false;
+    dc_record_set(record, field, "format", reader->facts->name);
+    dc_record_set_unsigned(record, field, "width", (uint64_t)dc_upright_width(&reader->format));
+    dc_record_set_unsigned(record, field, "height", (uint64_t)dc_upright_height(&reader->format));
+    return dc_image_reader_convert(reader, options, dc_slot(&slots, 0), err);
+}

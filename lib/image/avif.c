@@ -1,0 +1,167 @@
+/* AVIF, through libavif. FFmpeg 5.1 reads neither its alpha nor its orientation. */
+#include <avif/avif.h>
+#include <string.h>
+
+#include "base/bytes.h"
+#include "base/library.h"
+#include "image/codec.h"
+
+#if AVIF_VERSION_MAJOR >= 1
+#define SONAME "libavif.so.16"
+#define MIRRORS_LEFT_AND_RIGHT(image) ((image)->imir.axis == 1)
+#else
+#define SONAME "libavif.so.15"
+#define MIRRORS_LEFT_AND_RIGHT(image) ((image)->imir.mode == 1)
+#endif
+
+#define FUNCTIONS(X)                                                                                         \
+    X(avifCropRectConvertCleanApertureBox)                                                                   \
+    X(avifDecoderCreate)                                                                                     \
+    X(avifDecoderDestroy)                                                                                    \
+    X(avifDecoderNextImage)                                                                                  \
+    X(avifDecoderParse)                                                                                      \
+    X(avifDecoderSetIO)                                                                                      \
+    X(avifImageYUVToRGB)                                                                                     \
+    X(avifRGBImageSetDefaults)                                                                               \
+    X(avifResultToString)
+
+static struct {
+    FUNCTIONS(DC_LIBRARY_POINTER)
+} avif;
+
+typedef struct {
+    avifIO io;
+    avifDecoder *decoder;
+    avifCropRect shown;
+    dc_buffer block;
+} reading;
+
+static bool load(dc_error *err)
+{
+    static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
+    static dc_library library = {SONAME, names, &avif, NULL, false};
+    return dc_library_load(&library, err);
+}
+
+static avifResult on_read(avifIO *io, uint32_t flags, uint64_t offset, size_t size, avifROData *out)
+{
+    reading *r = (reading *)io;
+    dc_image *image = io->data;
+    uint64_t total = (uint64_t)image->source->size;
+
+    if (flags || offset > total)
+        return AVIF_RESULT_IO_ERROR;
+    out->size = DC_MIN(size, total - offset);
+    out->data = dc_buffer_scratch(&r->block, out->size);
+    return out->data && dc_image_look(image, (int64_t)offset, r->block.data, out->size)
+               ? AVIF_RESULT_OK
+               : AVIF_RESULT_IO_ERROR;
+}
+
+static bool check(const reading *r, avifResult result, dc_error *err)
+{
+    const char *detail = r->decoder->diag.error;
+    if (result == AVIF_RESULT_OK)
+        return true;
+    if (strstr(detail, "too large"))
+        return dc_fail(err, DC_LIMIT, "the picture is over libavif's limit of %u pixels",
+                       r->decoder->imageSizeLimit);
+    return dc_fail(err, DC_DAMAGED, "its AVIF data does not decode: %s",
+                   *detail ? detail : avif.avifResultToString(result));
+}
+
+/* It is turned anticlockwise, then mirrored. */
+static int orientation_of(const avifImage *image)
+{
+    static const int turns[] = {0, DC_TRANSPOSE | DC_MIRROR_X, DC_MIRROR_X | DC_MIRROR_Y,
+                                DC_TRANSPOSE | DC_MIRROR_Y};
+    int orientation = image->transformFlags & AVIF_TRANSFORM_IROT ? turns[image->irot.angle % 4] : 0;
+    if (image->transformFlags & AVIF_TRANSFORM_IMIR)
+        orientation ^=
+            MIRRORS_LEFT_AND_RIGHT(image) != !!(orientation & DC_TRANSPOSE) ? DC_MIRROR_X : DC_MIRROR_Y;
+    return orientation;
+}
+
+static void end_decoder(reading *r)
+{
+    if (r->decoder)
+        avif.avifDecoderDestroy(r->decoder);
+    r->decoder = NULL;
+}
+
+static bool open_avif(dc_image *image, void *state, dc_error *err)
+{
+    reading *r = state;
+
+    end_decoder(r);
+    if (!load(err))
+        return false;
+    if (!(r->decoder = avif.avifDecoderCreate()))
+        return dc_fail_memory(err);
+    r->io = (avifIO){.read = on_read, .sizeHint = (uint64_t)image->source->size, .data = image};
+    r->decoder->strictFlags = AVIF_STRICT_DISABLED; /* older encoders leave out boxes that no pixel needs */
+    r->decoder->ignoreExif = r->decoder->ignoreXMP = AVIF_TRUE;
+    avif.avifDecoderSetIO(r->decoder, &r->io);
+    if (!check(r, avif.avifDecoderParse(r->decoder), err))
+        return false;
+    const avifImage *coded = r->decoder->image;
+    if (!(coded->transformFlags & AVIF_TRANSFORM_CLAP) ||
+        !avif.avifCropRectConvertCleanApertureBox(&r->shown, &coded->clap, coded->width, coded->height,
+                                                  coded->yuvFormat, &r->decoder->diag))
+        r->shown = (avifCropRect){0, 0, coded->width, coded->height};
+    int channels = (coded->yuvFormat == AVIF_PIXEL_FORMAT_YUV400 ? 1 : 3) + !!r->decoder->alphaPresent;
+    image->facts =
+        (dc_image_facts){"avif", channels, (int)coded->depth, {.orientation = orientation_of(coded)}, 0};
+    if (!dc_image_describe(image, r->shown.width, r->shown.height, channels,
+                           coded->depth > 8 ? DC_U16 : DC_U8, err))
+        return false;
+    image->facts.format.step = r->decoder->alphaPresent ? 4 : 3; /* libavif gives gray as RGB */
+    return image->use == DC_FOR_FACTS || dc_limit_picture(image->limits, coded->width, coded->height, err);
+}
+
+static bool decode_avif(dc_image *image, void *state, dc_box part, dc_picture *picture, dc_error *err)
+{
+    reading *r = state;
+    const dc_format *format = &picture->format;
+    size_t size = dc_dtype_size(format->type), pixel = size * (size_t)format->step;
+    avifRGBImage rgb;
+
+    (void)part;
+    if (!check(r, avif.avifDecoderNextImage(r->decoder), err))
+        return false;
+    avif.avifRGBImageSetDefaults(&rgb, r->decoder->image);
+    if (rgb.width < r->shown.x + r->shown.width || rgb.height < r->shown.y + r->shown.height)
+        return dc_fail(err, DC_DAMAGED, "its picture is smaller than its header says");
+    rgb.depth = (uint32_t)format->bits;
+    rgb.format = format->has_alpha ? AVIF_RGB_FORMAT_RGBA : AVIF_RGB_FORMAT_RGB;
+    rgb.avoidLibYUV = AVIF_TRUE; /* whose BT.709 blues are several levels off */
+    rgb.rowBytes = (uint32_t)(rgb.width * pixel);
+    if (!(rgb.pixels = dc_buffer_scratch(&image->pixels, (size_t)rgb.rowBytes * rgb.height)))
+        return dc_fail_memory(err);
+    for (int c = 0; c < format->channels; c++) {
+        size_t place = format->has_alpha && c == format->channels - 1 ? 3 : (size_t)c;
+        picture->data[c] = rgb.pixels + r->shown.y * (size_t)rgb.rowBytes + r->shown.x * pixel + place * size;
+        picture->stride[c] = rgb.rowBytes;
+    }
+    bool ok = check(r, avif.avifImageYUVToRGB(r->decoder->image, &rgb), err);
+    end_decoder(r);
+    return ok;
+}
+
+/* The brand may be the main one or any of the compatible ones. */
+static bool matches(const uint8_t head[DC_SIGNATURE_BYTES])
+{
+    size_t end = memcmp(head + 4, "ftyp", 4) == 0 ? DC_MIN(dc_load_be(head, 4), DC_SIGNATURE_BYTES) : 0;
+    for (size_t at = 8; at + 4 <= end; at += 4)
+        if (memcmp(head + at, "avif", 4) == 0 || memcmp(head + at, "avis", 4) == 0)
+            return true;
+    return false;
+}
+
+static void free_reading(void *state)
+{
+    end_decoder(state);
+    dc_buffer_free(&((reading *)state)->block);
+}
+
+const dc_image_codec dc_avif_codec = {matches, open_avif, decode_avif, sizeof(reading), free_reading};

@@ -1,0 +1,58 @@
+/* Inside image/: what a format provides, and what it is given. */
+#ifndef DC_IMAGE_CODEC_H
+#define DC_IMAGE_CODEC_H
+
+#include "image/image.h"
+
+#define DC_SIGNATURE_BYTES 64
+#define DC_IMAGE_CODECS 6
+
+typedef struct {
+    /* `head` has the file's first bytes, and zeros past its end. */
+    bool (*matches)(const uint8_t head[DC_SIGNATURE_BYTES]);
+    /* Fills in image->facts. `state` is the codec's own: zeroed once, then kept from picture to picture. */
+    bool (*open)(dc_image *image, void *state, dc_error *err);
+    /* picture->format is the one that `open` gave, with its shrink. */
+    bool (*decode)(dc_image *image, void *state, dc_box part, dc_picture *picture, dc_error *err);
+    size_t state_bytes;
+    void (*free_state)(void *state); /* optional */
+} dc_image_codec;
+
+extern const dc_image_codec dc_jpeg_codec, dc_png_codec, dc_webp_codec, dc_avif_codec, dc_tiff_codec,
+    dc_other_codec;
+
+struct dc_image {
+    dc_source *source;
+    const char *name;
+    dc_image_use use;
+    const dc_limits *limits;
+    uint8_t head[DC_SIGNATURE_BYTES];
+    dc_image_facts facts;
+
+    size_t codec;
+    void *states[DC_IMAGE_CODECS];
+    dc_source loaded;
+    dc_buffer file, pixels;
+};
+
+/* Makes image->source a source in memory, if it is not one yet. */
+bool dc_image_load(dc_image *image, dc_error *err);
+/* Whether the source has these bytes. */
+bool dc_image_look(dc_image *image, int64_t offset, void *into, size_t size);
+/* Sets the size and the channels of facts.format, for rows of whole pixels: gray or RGB, and alpha if they
+ * are even. */
+bool dc_image_describe(dc_image *image, int64_t width, int64_t height, int channels, dc_dtype type,
+                       dc_error *err);
+/* Memory for all of such a picture, to which it is pointed. */
+uint8_t *dc_image_pixels(dc_image *image, dc_picture *picture, dc_error *err);
+
+/* The orientation in an Exif block, which starts with a TIFF header or "Exif". A broken block has none. */
+int dc_exif_orientation(const uint8_t *block, size_t size);
+/* The same from a part of the source. */
+int dc_image_exif_at(dc_image *image, int64_t offset, size_t size);
+int dc_orientation_of_tag(unsigned tag);
+
+void dc_jpeg_put_version(dc_buffer *out);
+void dc_png_put_version(dc_buffer *out);
+
+#endif

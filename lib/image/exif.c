@@ -1,0 +1,50 @@
+#include <string.h>
+
+#include "base/bytes.h"
+#include "image/codec.h"
+
+#define ORIENTATION_TAG 274
+#define ENTRY_BYTES 12
+#define SHORT_TYPE 3
+#define LONG_TYPE 4
+
+int dc_orientation_of_tag(unsigned tag)
+{
+    static const int orientations[] = {[2] = DC_MIRROR_X,
+                                       [3] = DC_MIRROR_X | DC_MIRROR_Y,
+                                       [4] = DC_MIRROR_Y,
+                                       [5] = DC_TRANSPOSE,
+                                       [6] = DC_TRANSPOSE | DC_MIRROR_Y,
+                                       [7] = DC_TRANSPOSE | DC_MIRROR_X | DC_MIRROR_Y,
+                                       [8] = DC_TRANSPOSE | DC_MIRROR_X};
+    return tag < DC_COUNT(orientations) ? orientations[tag] : 0;
+}
+
+/* Only the first directory counts: the second describes the thumbnail. */
+int dc_exif_orientation(const uint8_t *block, size_t size)
+{
+    if (size >= 6 && memcmp(block, "Exif", 5) == 0) {
+        block += 6;
+        size -= 6;
+    }
+    if (size < 8 || (memcmp(block, "II", 2) != 0 && memcmp(block, "MM", 2) != 0))
+        return 0;
+    uint64_t (*load)(const uint8_t *, int) = block[0] == 'I' ? dc_load_le : dc_load_be;
+    uint64_t at = load(block + 4, 4) + 2;
+    for (uint64_t left = at <= size ? load(block + at - 2, 2) : 0; left && at + ENTRY_BYTES <= size;
+         left--, at += ENTRY_BYTES) {
+        uint64_t type = load(block + at + 2, 2);
+        if (load(block + at, 2) == ORIENTATION_TAG && (type == SHORT_TYPE || type == LONG_TYPE))
+            return dc_orientation_of_tag((unsigned)load(block + at + 8, type == SHORT_TYPE ? 2 : 4));
+    }
+    return 0;
+}
+
+int dc_image_exif_at(dc_image *image, int64_t offset, size_t size)
+{
+    uint8_t block[64 * DC_KIB]; /* as much as a JPEG can hold, and the first directory comes early */
+    dc_error ignored;
+    size_t got = 0;
+    dc_source_read(image->source, offset, block, DC_MIN(size, sizeof block), &got, &ignored);
+    return dc_exif_orientation(block, got);
+}

@@ -1,0 +1,134 @@
+#include "image/image.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "av/video.h"
+#include "base/text.h"
+#include "image/codec.h"
+
+#define SMALL_FILE (32 * DC_MIB) /* is read in one call; a larger one must first show that it is a picture   \
+                                  */
+
+static const dc_image_codec *const codecs[DC_IMAGE_CODECS] = {
+    &dc_jpeg_codec, &dc_png_codec, &dc_webp_codec, &dc_avif_codec, &dc_tiff_codec, &dc_other_codec};
+
+dc_image *dc_image_new(void)
+{
+    return calloc(1, sizeof(dc_image));
+}
+
+void dc_image_free(dc_image *image)
+{
+    if (!image)
+        return;
+    for (size_t i = 0; i < DC_IMAGE_CODECS; i++) {
+        if (image->states[i] && codecs[i]->free_state)
+            codecs[i]->free_state(image->states[i]);
+        free(image->states[i]);
+    }
+    dc_buffer_free(&image->file);
+    dc_buffer_free(&image->pixels);
+    free(image);
+}
+
+bool dc_image_load(dc_image *image, dc_error *err)
+{
+    size_t most = image->limits->record;
+    if (image->source->memory)
+        return true;
+    bool too_large = image->source->seekable && (size_t)image->source->size > DC_MAX(most, SMALL_FILE);
+    if (!too_large &&
+        !dc_source_read_all(image->source, dc_add(DC_MAX(most, SMALL_FILE), 1), &image->file, err))
+        return false;
+    if (too_large || image->file.size > DC_MAX(most, SMALL_FILE))
+        return dc_fail(err, DC_LIMIT, "the file is over the limit of %s (raise it with --limit-record)",
+                       dc_size_text(most).text);
+    dc_source_from_memory(&image->loaded, image->file.data, image->file.size);
+    image->source = &image->loaded;
+    return true;
+}
+
+bool dc_image_look(dc_image *image, int64_t offset, void *into, size_t size)
+{
+    dc_error ignored;
+    return dc_source_need(image->source, offset, into, size, "", &ignored);
+}
+
+bool dc_image_describe(dc_image *image, int64_t width, int64_t height, int channels, dc_dtype type,
+                       dc_error *err)
+{
+    dc_format *format = &image->facts.format;
+    if (width < 1 || height < 1 || width > INT32_MAX || height > INT32_MAX)
+        return dc_fail(err, DC_DAMAGED, "its header gives an impossible size, %" PRId64 "x%" PRId64, width,
+                       height);
+    *format = (dc_format){.width = (int)width,
+                          .height = (int)height,
+                          .orientation = format->orientation,
+                          .model = channels > 2 ? DC_RGB : DC_GRAY,
+                          .channels = channels,
+                          .has_alpha = channels % 2 == 0,
+                          .type = type,
+                          .bits = 8 * (int)dc_dtype_size(type),
+                          .step = channels};
+    return image->use == DC_FOR_FACTS || dc_limit_picture(image->limits, width, height, err);
+}
+
+uint8_t *dc_image_pixels(dc_image *image, dc_picture *picture, dc_error *err)
+{
+    const dc_format *format = &picture->format;
+    size_t stride = (size_t)format->width * (size_t)format->channels * dc_dtype_size(format->type);
+    uint8_t *pixels = dc_buffer_scratch(&image->pixels, dc_mul(stride, (size_t)format->height));
+    if (pixels)
+        dc_picture_interleave(picture, pixels, stride);
+    return pixels || dc_fail_memory(err) ? pixels : NULL;
+}
+
+static bool read_head(dc_image *image, dc_error *err)
+{
+    const dc_source *source = image->source;
+    bool whole = !source->seekable || (image->use != DC_FOR_FACTS && (size_t)source->size <= SMALL_FILE);
+    size_t got;
+
+    memset(image->head, 0, sizeof image->head);
+    return (!whole || dc_image_load(image, err)) &&
+           dc_source_read(image->source, 0, image->head, sizeof image->head, &got, err) &&
+           (got || dc_fail(err, DC_UNSUPPORTED, "the file is empty"));
+}
+
+const dc_image_facts *dc_image_open(dc_image *image, dc_source *source, const char *name, dc_image_use use,
+                                    const dc_limits *limits, dc_error *err)
+{
+    image->source = source;
+    image->name = name;
+    image->use = use;
+    image->limits = limits;
+    image->facts = (dc_image_facts){0};
+    if (!read_head(image, err))
+        return NULL;
+    for (image->codec = 0; !codecs[image->codec]->matches(image->head);
+         image->codec++) /* the last takes anything */
+        continue;
+    void **state = &image->states[image->codec];
+    if (!*state && !(*state = calloc(1, codecs[image->codec]->state_bytes + 1))) {
+        dc_error_set(err, DC_SYSTEM, "out of memory");
+        return NULL;
+    }
+    return codecs[image->codec]->open(image, *state, err) ? &image->facts : NULL;
+}
+
+bool dc_image_decode(dc_image *image, int shrink, dc_box part, dc_picture *picture, dc_error *err)
+{
+    *picture = (dc_picture){.format = image->facts.format};
+    picture->format.shrink = shrink;
+    return codecs[image->codec]->decode(image, image->states[image->codec], part, picture, err);
+}
+
+void dc_image_put_versions(dc_buffer *out)
+{
+    dc_jpeg_put_version(out);
+    dc_png_put_version(out);
+    dc_buffer_puts(out, "Loaded when needed: libwebp, libavif, libtiff, cairo and\n");
+    dc_av_put_version(out);
+}

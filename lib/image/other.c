@@ -1,0 +1,260 @@
+/* Every other format, through FFmpeg. Its decoders tell a picture's format only by decoding it, so that
+ * happens when the picture is opened. The common headers are read here, for the facts and to check sizes
+ * first. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "av/still.h"
+#include "base/bytes.h"
+#include "base/text.h"
+#include "image/codec.h"
+#include "image/png_file.h"
+#include "input/inputs.h"
+
+#define BMP_FILE_HEADER 14
+
+typedef struct {
+    dc_still still;
+    int64_t width, height; /* 0 if only the decoder can tell */
+    bool opaque;           /* although FFmpeg gives it alpha */
+    int64_t start, end;    /* of the part of the file to decode */
+    int64_t bitmap_data;   /* for a bitmap without a file header: where its pixels start */
+    bool in_icon;
+
+    dc_frame *frame;
+    dc_picture picture;
+    dc_unpacker unpacker;
+    dc_buffer patched;
+} reading;
+
+static bool name_it(dc_image *image, reading *r, const char *name, const char *decoder, int channels,
+                    int bits)
+{
+    image->facts = (dc_image_facts){.name = name, .channels = channels, .bits = bits};
+    r->still.decoder = decoder;
+    return true;
+}
+
+/* Goes as far as the first picture, to learn which of its colours is transparent. Dropping alpha must show
+ * that colour, and FFmpeg would show white. */
+static bool read_gif(dc_image *image, reading *r)
+{
+    const uint8_t *head = image->head;
+    uint8_t block[10] = {0}, colour[3] = {0};
+    int64_t table = 13, at = table + (head[10] & 0x80 ? 6 << (head[10] & 7) : 0), clear = -1;
+
+    if (memcmp(head, "GIF87a", 6) != 0 && memcmp(head, "GIF89a", 6) != 0)
+        return false;
+    while (dc_image_look(image, at, block, sizeof block) && block[0] == '!') {
+        if (block[1] == 0xf9)
+            clear = block[3] & 1 ? block[6] : -1;
+        for (at += 2; dc_image_look(image, at++, block, 1) && block[0];)
+            at += block[0];
+    }
+    if (block[0] == ',' && block[9] & 0x80)
+        table = at + 10;
+    if (clear >= 0)
+        dc_image_look(image, table + 3 * clear, colour, 3);
+    r->still.clear = (uint32_t)dc_load_be(colour, 3);
+    r->opaque = clear < 0;
+    r->width = (int64_t)dc_load_le(head + 6, 2);
+    r->height = (int64_t)dc_load_le(head + 8, 2);
+    return name_it(image, r, "gif", "gif", 1, 8);
+}
+
+static bool read_bitmap(dc_image *image, reading *r, const uint8_t *header, bool bare)
+{
+    uint64_t size = dc_load_le(header, 4);
+    bool old = size == 12;
+    int bits = (int)dc_load_le(header + (old ? 10 : 14), 2), field = old ? 2 : 4;
+
+    if ((!old && size != 40 && size != 52 && size != 56 && size != 64 && size != 108 && size != 124) ||
+        dc_load_le(header + (old ? 8 : 12), 2) != 1)
+        return false;
+    r->width = (int32_t)dc_load_le(header + 4, field);
+    r->height = llabs((int32_t)dc_load_le(header + 4 + field, field)) /
+                (r->in_icon ? 2 : 1); /* an icon's mask follows */
+    if (bare) {
+        uint64_t colours = old ? 0 : dc_load_le(header + 32, 4),
+                 masks = size == 40 && header[16] == 3 ? 12 : 0;
+        colours = colours || bits > 8 ? colours : 1U << bits;
+        r->bitmap_data = (int64_t)(size + masks + colours * (old ? 3 : 4));
+    }
+    return name_it(image, r, "bmp", "bmp",
+                   bits <= 8    ? 1
+                   : bits == 32 ? 4
+                                : 3,
+                   bits == 16 ? 5 : DC_MIN(bits, 8));
+}
+
+static bool read_pnm(dc_image *image, reading *r)
+{
+    static const char *const decoders[] = {"pbm", "pgm", "ppm"};
+    int64_t numbers[3] = {0, 0, 1}, at = 2;
+    int kind = (image->head[1] - '1') % 3;
+    uint8_t byte = 0;
+
+    if (image->head[0] != 'P' || image->head[1] < '1' || image->head[1] > '6' || !isspace(image->head[2]))
+        return false;
+    for (int i = 0; i < (kind ? 3 : 2); i++) {
+        for (bool comment = false;
+             dc_image_look(image, at, &byte, 1) && (comment || isspace(byte) || byte == '#'); at++)
+            comment = byte == '#' || (comment && byte != '\n' && byte != '\r');
+        for (numbers[i] = 0; dc_image_look(image, at, &byte, 1) && isdigit(byte) && numbers[i] < INT32_MAX;
+             at++)
+            numbers[i] = 10 * numbers[i] + (byte - '0');
+    }
+    r->width = numbers[0];
+    r->height = numbers[1];
+    return name_it(image, r, "pnm", decoders[kind], kind == 2 ? 3 : 1, !kind ? 1 : numbers[2] > 255 ? 16 : 8);
+}
+
+static bool read_qoi(dc_image *image, reading *r)
+{
+    if (memcmp(image->head, "qoif", 4) != 0)
+        return false;
+    r->width = (int64_t)dc_load_be(image->head + 4, 4);
+    r->height = (int64_t)dc_load_be(image->head + 8, 4);
+    return name_it(image, r, "qoi", "qoi", image->head[12], 8);
+}
+
+/* An icon holds one picture at several sizes, each a PNG or a bare bitmap. The largest is taken. */
+static bool read_icon(dc_image *image, reading *r)
+{
+    uint8_t entry[16], header[DC_SIGNATURE_BYTES] = {0};
+    uint64_t best = 0, count = memcmp(image->head, "\0\0\1\0", 4) == 0 ? dc_load_le(image->head + 4, 2) : 0;
+
+    for (uint64_t i = 0; i < count && dc_image_look(image, (int64_t)(6 + 16 * i), entry, sizeof entry); i++) {
+        uint64_t rank =
+            ((uint8_t)(entry[0] - 1) + 1U) * ((uint8_t)(entry[1] - 1) + 1U) * (uint64_t)256 + entry[6];
+        if (rank > best) {
+            best = rank;
+            r->start = (int64_t)dc_load_le(entry + 12, 4);
+            r->end = r->start + (int64_t)dc_load_le(entry + 8, 4);
+        }
+    }
+    r->in_icon = best && dc_image_look(image, r->start, header, 40);
+    if (r->in_icon && read_bitmap(image, r, header, true))
+        return name_it(image, r, "ico", "bmp", image->facts.channels, image->facts.bits);
+    return r->in_icon && memcmp(header, DC_PNG_SIGNATURE, 8) == 0 && name_it(image, r, "ico", "png", 0, 0);
+}
+
+static bool is_targa(dc_image *image)
+{
+    char footer[18];
+    return dc_has_extension(image->name, "tga icb vda vst") ||
+           (dc_image_look(image, image->source->size - 18, footer, 18) &&
+            memcmp(footer, "TRUEVISION-XFILE.", 18) == 0);
+}
+
+static bool identify(dc_image *image, reading *r, dc_error *err)
+{
+    uint8_t start[4096];
+    const char *decoder, *text = (const char *)image->head;
+    size_t got;
+
+    if (read_gif(image, r) || read_pnm(image, r) || read_qoi(image, r) ||
+        read_bitmap(image, r, image->head, true) ||
+        (memcmp(text, "BM", 2) == 0 && read_bitmap(image, r, image->head + BMP_FILE_HEADER, false)) ||
+        read_icon(image, r))
+        return true;
+    r->start = 0;
+    r->end = image->source->size;
+    if (dc_looks_like_web_page(image->head, sizeof image->head))
+        return dc_fail(err, DC_UNSUPPORTED, "not a picture: it holds a web page");
+    if (!dc_source_read(image->source, 0, start, sizeof start, &got, err) ||
+        !dc_still_identify(start, got, &decoder, err))
+        return false;
+    if (is_targa(image) &&
+        (!decoder || strcmp(decoder, "pcx") == 0)) /* whose signature is weak enough to fit one */
+        return name_it(image, r, "tga", "targa", 0, 0);
+    if (decoder)
+        return name_it(image, r, decoder + (strncmp(decoder, "lib", 3) == 0 ? 3 : 0), decoder, 0, 0);
+    if (memcmp(text + 4, "ftyphei", 7) == 0 || memcmp(text + 4, "ftypmif1", 8) == 0)
+        return dc_fail(err, DC_UNSUPPORTED, "HEIC pictures are not supported");
+    return dc_fail(err, DC_UNSUPPORTED, "not a picture: its format is not recognised");
+}
+
+/* Finds the bytes for FFmpeg, giving a bare bitmap the file header that it expects. */
+static bool prepare_bytes(dc_image *image, reading *r, dc_error *err)
+{
+    const dc_source *file = image->source;
+    if (r->end > file->size || (strcmp(r->still.decoder, "qoi") == 0 &&
+                                !memmem(file->memory, (size_t)file->size, "\0\0\0\0\0\0\0\1", 8)))
+        return dc_fail(err, DC_DAMAGED, "the file is cut: it ends at byte %" PRId64 ", inside the picture",
+                       file->size);
+    r->still.bytes = file->memory + r->start;
+    r->still.size = (size_t)(r->end - r->start);
+    if (!r->bitmap_data)
+        return true;
+    dc_buffer_clear(&r->patched);
+    dc_buffer_puts(&r->patched, "BM");
+    dc_buffer_fill(&r->patched, 0, BMP_FILE_HEADER - 2);
+    dc_buffer_append(&r->patched, r->still.bytes, r->still.size);
+    if (!dc_buffer_check(&r->patched, err))
+        return false;
+    dc_store_le(r->patched.data + 2, 4, r->patched.size);
+    dc_store_le(r->patched.data + 10, 4, (uint64_t)(BMP_FILE_HEADER + r->bitmap_data));
+    if (r->in_icon && r->still.size >= 12)
+        dc_store_le(r->patched.data + BMP_FILE_HEADER + 8, 4, (uint64_t)r->height);
+    r->still.bytes = r->patched.data;
+    r->still.size = r->patched.size;
+    return true;
+}
+
+static bool open_other(dc_image *image, void *state, dc_error *err)
+{
+    reading *r = state;
+    dc_format *format = &r->picture.format;
+
+    dc_frame_free(r->frame);
+    *r = (reading){.still.limits = image->limits,
+                   .end = image->source->size,
+                   .unpacker = r->unpacker,
+                   .patched = r->patched};
+    if (!identify(image, r, err) ||
+        (image->facts.channels && !dc_image_describe(image, r->width, r->height, 1, DC_U8, err)))
+        return false;
+    if (image->facts.channels && image->use == DC_FOR_FACTS)
+        return true;
+    if (!dc_image_load(image, err) || !prepare_bytes(image, r, err))
+        return false;
+    if (!(r->frame = dc_still_decode(&r->still, err)))
+        return err->fault == DC_DAMAGED ? dc_context(err, "its %s data is cut or broken", image->facts.name)
+                                        : false;
+    if (!dc_frame_picture(r->frame, true, &r->unpacker, &r->picture, err))
+        return false;
+    if (format->has_alpha && (r->opaque || dc_frame_has_opaque_palette(r->frame))) {
+        format->has_alpha = false;
+        format->channels--;
+    }
+    image->facts.format = *format;
+    image->facts.channels = image->facts.channels ? image->facts.channels : format->channels;
+    image->facts.bits = image->facts.bits ? image->facts.bits : format->bits;
+    return true;
+}
+
+static bool decode_other(dc_image *image, void *state, dc_box part, dc_picture *picture, dc_error *err)
+{
+    (void)image, (void)part, (void)err;
+    *picture = ((reading *)state)->picture;
+    return true;
+}
+
+static bool matches(const uint8_t head[DC_SIGNATURE_BYTES])
+{
+    (void)head;
+    return true;
+}
+
+static void free_reading(void *state)
+{
+    reading *r = state;
+    dc_frame_free(r->frame);
+    dc_unpacker_free(&r->unpacker);
+    dc_buffer_free(&r->patched);
+}
+
+const dc_image_codec dc_other_codec = {matches, open_other, decode_other, sizeof(reading), free_reading};

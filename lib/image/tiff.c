@@ -1,0 +1,305 @@
+/* TIFF, through libtiff. FFmpeg 5.1 reads neither its tiles nor its orientation. */
+#include <stdio.h>
+#include <string.h>
+#include <tiffio.h>
+
+#include "base/library.h"
+#include "image/codec.h"
+
+#define FUNCTIONS(X)                                                                                         \
+    X(TIFFClientOpenExt)                                                                                     \
+    X(TIFFClose)                                                                                             \
+    X(TIFFComputeStrip)                                                                                      \
+    X(TIFFComputeTile)                                                                                       \
+    X(TIFFGetFieldDefaulted)                                                                                 \
+    X(TIFFIsTiled)                                                                                           \
+    X(TIFFOpenOptionsAlloc)                                                                                  \
+    X(TIFFOpenOptionsFree)                                                                                   \
+    X(TIFFOpenOptionsSetErrorHandlerExtR)                                                                    \
+    X(TIFFOpenOptionsSetMaxSingleMemAlloc)                                                                   \
+    X(TIFFOpenOptionsSetWarningHandlerExtR)                                                                  \
+    X(TIFFRGBAImageOK)                                                                                       \
+    X(TIFFReadEncodedStrip)                                                                                  \
+    X(TIFFReadEncodedTile)                                                                                   \
+    X(TIFFReadRGBAImageOriented)
+
+static struct {
+    FUNCTIONS(DC_LIBRARY_POINTER)
+} tiff;
+
+typedef struct {
+    dc_image *image;
+    TIFF *file;
+    int64_t position;
+    bool decoding;
+    dc_error trouble; /* the first that libtiff has reported */
+
+    uint16_t samples, bits, photometric, planar, sample_format, orientation;
+    bool premultiplied;
+    bool plain; /* its samples are used as they are; any other kind goes through libtiff's RGBA */
+    dc_buffer block;
+} reading;
+
+static bool load(dc_error *err)
+{
+    static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
+    static dc_library library = {"libtiff.so.6", names, &tiff, NULL, false};
+    return dc_library_load(&library, err);
+}
+
+static tmsize_t on_read(thandle_t handle, void *into, tmsize_t size)
+{
+    reading *r = handle;
+    dc_error ignored;
+    size_t got = 0;
+    dc_source_read(r->image->source, r->position, into, (size_t)size, &got, &ignored);
+    r->position += (int64_t)got;
+    return (tmsize_t)got;
+}
+
+static toff_t on_size(thandle_t handle)
+{
+    return (toff_t)((reading *)handle)->image->source->size;
+}
+
+static toff_t on_seek(thandle_t handle, toff_t offset, int whence)
+{
+    reading *r = handle;
+    offset += whence == SEEK_CUR ? (toff_t)r->position : whence == SEEK_END ? on_size(handle) : 0;
+    r->position = (int64_t)DC_MIN(offset, (toff_t)INT64_MAX / 2);
+    return offset;
+}
+
+static int on_close(thandle_t handle)
+{
+    (void)handle;
+    return 0;
+}
+
+static int on_error(TIFF *file, void *context, const char *module, const char *format, va_list args)
+{
+    reading *r = context;
+    (void)file, (void)module;
+    if (!r->trouble.fault)
+        vsnprintf(r->trouble.text, sizeof r->trouble.text, format, args);
+    r->trouble.fault = DC_DAMAGED;
+    return 1;
+}
+
+/* The JPEG and fax decoders only warn of broken data. */
+static int on_warning(TIFF *file, void *context, const char *module, const char *format, va_list args)
+{
+    const reading *r = context;
+    if (r->decoding && module && (strcmp(module, "JPEGLib") == 0 || strncmp(module, "Fax", 3) == 0))
+        on_error(file, context, module, format, args);
+    return 1;
+}
+
+static bool fail_trouble(const reading *r, dc_error *err)
+{
+    return dc_fail(err, DC_DAMAGED, "its TIFF data is cut or broken: %s",
+                   r->trouble.fault ? r->trouble.text : "a short strip");
+}
+
+static void end_file(reading *r)
+{
+    if (r->file)
+        tiff.TIFFClose(r->file);
+    r->file = NULL;
+}
+
+static bool begin_file(reading *r, dc_error *err)
+{
+    TIFFOpenOptions *options = tiff.TIFFOpenOptionsAlloc();
+    if (!options)
+        return dc_fail_memory(err);
+    tiff.TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, r);
+    tiff.TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, r);
+    tiff.TIFFOpenOptionsSetMaxSingleMemAlloc(
+        options, (tmsize_t)DC_MIN(dc_mul(r->image->limits->pixels, 8), PTRDIFF_MAX));
+    r->file = tiff.TIFFClientOpenExt("", "rm", r, on_read, on_read, on_seek, on_close, on_size, NULL, NULL,
+                                     options);
+    tiff.TIFFOpenOptionsFree(options);
+    return r->file || fail_trouble(r, err);
+}
+
+/* Returns whether the first extra sample is alpha. */
+static bool read_fields(reading *r)
+{
+    uint16_t extras = 0, *kinds = NULL;
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_SAMPLESPERPIXEL, &r->samples);
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_BITSPERSAMPLE, &r->bits);
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_PLANARCONFIG, &r->planar);
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_SAMPLEFORMAT, &r->sample_format);
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_ORIENTATION, &r->orientation);
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_EXTRASAMPLES, &extras, &kinds);
+    if (!tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_PHOTOMETRIC, &r->photometric))
+        r->photometric = r->samples >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
+    r->premultiplied = extras && kinds[0] == EXTRASAMPLE_ASSOCALPHA;
+    return extras &&
+           (kinds[0] != EXTRASAMPLE_UNSPECIFIED || (r->photometric == PHOTOMETRIC_RGB && r->samples == 4));
+}
+
+static bool open_tiff(dc_image *image, void *state, dc_error *err)
+{
+    reading *r = state;
+    uint32_t width = 0, height = 0;
+    char reason[1024];
+
+    end_file(r);
+    *r = (reading){.image = image, .block = r->block};
+    if (!load(err) || !begin_file(r, err))
+        return false;
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_IMAGEWIDTH, &width);
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_IMAGELENGTH, &height);
+    bool alpha = read_fields(r), gray = r->photometric <= PHOTOMETRIC_MINISBLACK;
+    bool floats = r->sample_format == SAMPLEFORMAT_IEEEFP && r->bits == 32;
+    bool is_unsigned = r->sample_format == SAMPLEFORMAT_UINT || r->sample_format == SAMPLEFORMAT_VOID;
+    int channels = (gray ? 1 : 3) + alpha;
+    r->plain = (gray || r->photometric == PHOTOMETRIC_RGB) && r->samples >= channels &&
+               (floats || (is_unsigned && (r->bits == 8 || r->bits == 16)));
+    image->facts = (dc_image_facts){
+        "tiff", r->samples, r->bits, {.orientation = dc_orientation_of_tag(r->orientation)}, 0};
+    if (image->use != DC_FOR_FACTS && !r->plain && (!is_unsigned || !tiff.TIFFRGBAImageOK(r->file, reason)))
+        return dc_fail(err, DC_UNSUPPORTED, "this kind of TIFF (%d samples of %d bits%s) is not supported",
+                       r->samples, r->bits, is_unsigned ? "" : ", signed");
+    if (!dc_image_describe(image, width, height, channels,
+                           !r->plain || r->bits == 8 ? DC_U8
+                           : floats                  ? DC_F32
+                                                     : DC_U16,
+                           err))
+        return false;
+    image->facts.format.step = r->plain ? channels : 4;
+    return true;
+}
+
+/* One strip or tile, of all the samples or of the one in `plane`. */
+static bool read_block(reading *r, dc_box box, uint32_t block_width, uint16_t plane,
+                       const dc_picture *picture)
+{
+    size_t size = r->bits / 8, channels = (size_t)picture->format.channels;
+    size_t step = r->planar == PLANARCONFIG_CONTIG ? r->samples : 1, taken = DC_MIN(step, channels) * size;
+    size_t stride = block_width * step * size;
+    tmsize_t wanted = (tmsize_t)(stride * (size_t)box.height);
+    uint32_t x = (uint32_t)box.x, y = (uint32_t)box.y;
+
+    if ((tiff.TIFFIsTiled(r->file)
+             ? tiff.TIFFReadEncodedTile(r->file, tiff.TIFFComputeTile(r->file, x, y, 0, plane), r->block.data,
+                                        (tmsize_t)r->block.size)
+             : tiff.TIFFReadEncodedStrip(r->file, tiff.TIFFComputeStrip(r->file, y, plane), r->block.data,
+                                         wanted)) < wanted)
+        return false;
+    for (size_t row = 0; row < (size_t)box.height; row++) {
+        uint8_t *out =
+            (uint8_t *)picture->data[plane] + (y + row) * (size_t)picture->stride[0] + x * channels * size;
+        const uint8_t *in = r->block.data + row * stride;
+        if (step == channels)
+            memcpy(out, in, (size_t)box.width * taken);
+        for (size_t i = 0; step != channels && i < (size_t)box.width; i++)
+            memcpy(out + i * channels * size, in + i * step * size, taken);
+    }
+    return true;
+}
+
+static bool read_plain(reading *r, const dc_picture *picture, dc_error *err)
+{
+    uint32_t width = (uint32_t)picture->format.width, height = (uint32_t)picture->format.height,
+             across = width, down = 0;
+    bool contiguous = r->planar == PLANARCONFIG_CONTIG, tiled = tiff.TIFFIsTiled(r->file);
+
+    if (tiled)
+        tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_TILEWIDTH, &across);
+    tiff.TIFFGetFieldDefaulted(r->file, tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, &down);
+    down = tiled ? down : DC_MIN(down, height);
+    size_t bytes = dc_mul(dc_mul(across, down), (size_t)(contiguous ? r->samples : 1) * r->bits / 8);
+    if (!bytes || !dc_limit_picture(r->image->limits, across, down, err) ||
+        !dc_limit_record(r->image->limits, bytes, err))
+        return bytes ? false : fail_trouble(r, err);
+    if (!dc_buffer_scratch(&r->block, bytes))
+        return dc_fail_memory(err);
+    for (int plane = 0; plane < (contiguous ? 1 : picture->format.channels); plane++)
+        for (uint32_t y = 0; y < height; y += down)
+            for (uint32_t x = 0; x < width; x += across)
+                if (!read_block(r,
+                                (dc_box){(int)x, (int)y, (int)DC_MIN(across, width - x),
+                                         (int)DC_MIN(down, height - y)},
+                                across, (uint16_t)plane, picture))
+                    return fail_trouble(r, err);
+    return true;
+}
+
+static bool read_as_rgba(reading *r, dc_picture *picture, dc_error *err)
+{
+    const dc_format *format = &picture->format;
+    size_t stride = 4 * (size_t)format->width;
+    uint32_t *pixels = dc_buffer_scratch(&r->image->pixels, stride * (size_t)format->height);
+
+    if (!pixels)
+        return dc_fail_memory(err);
+    for (int c = 0; c < format->channels; c++) {
+        picture->data[c] = (uint8_t *)pixels + (format->has_alpha && c == format->channels - 1 ? 3 : c);
+        picture->stride[c] = (ptrdiff_t)stride;
+    }
+    r->premultiplied =
+        true; /* as libtiff gives it. Asked for the file's own orientation, it turns nothing. */
+    return tiff.TIFFReadRGBAImageOriented(r->file, (uint32_t)format->width, (uint32_t)format->height, pixels,
+                                          r->orientation, 1) ||
+           fail_trouble(r, err);
+}
+
+/* Makes 0 black, and takes alpha back out of the colours. */
+static void straighten(const reading *r, const dc_picture *picture)
+{
+    const dc_format *format = &picture->format;
+    bool inverts = r->plain && r->photometric == PHOTOMETRIC_MINISWHITE,
+         divides = r->premultiplied && format->has_alpha;
+    size_t count = (size_t)format->width * (size_t)format->height * (size_t)format->step;
+    double top = format->type == DC_F32 ? 1 : (1 << format->bits) - 1;
+
+    for (int c = 0; (inverts || divides) && c < format->channels - format->has_alpha; c++) {
+        void *samples = (void *)picture->data[c];
+        for (size_t i = 0; i < count; i += (size_t)format->step) {
+            double value = dc_dtype_value(format->type, samples, i);
+            double alpha =
+                divides ? dc_dtype_value(format->type, picture->data[format->channels - 1], i) : top;
+            value = alpha > 0 ? DC_MIN(value * top / alpha, top) : value;
+            value = inverts ? top - value : value;
+            if (format->type == DC_F32)
+                ((float *)samples)[i] = (float)value;
+            else if (format->type == DC_U16)
+                ((uint16_t *)samples)[i] = (uint16_t)value;
+            else
+                ((uint8_t *)samples)[i] = (uint8_t)value;
+        }
+    }
+}
+
+static bool decode_tiff(dc_image *image, void *state, dc_box part, dc_picture *picture, dc_error *err)
+{
+    reading *r = state;
+
+    (void)part;
+    r->decoding = true;
+    r->trouble.fault = DC_OK; /* a broken tag that did not stop it opening costs no pixel */
+    bool ok = r->plain ? dc_image_pixels(image, picture, err) && read_plain(r, picture, err)
+                       : read_as_rgba(r, picture, err);
+    ok = ok && (!r->trouble.fault || fail_trouble(r, err));
+    if (ok)
+        straighten(r, picture);
+    end_file(r);
+    return ok;
+}
+
+static bool matches(const uint8_t head[DC_SIGNATURE_BYTES])
+{
+    return memcmp(head, "II*", 4) == 0 || memcmp(head, "MM\0*", 4) == 0 || /* and BigTIFF: */
+           memcmp(head, "II+", 4) == 0 || memcmp(head, "MM\0+", 4) == 0;
+}
+
+static void free_reading(void *state)
+{
+    end_file(state);
+    dc_buffer_free(&((reading *)state)->block);
+}
+
+const dc_image_codec dc_tiff_codec = {matches, open_tiff, decode_tiff, sizeof(reading), free_reading};

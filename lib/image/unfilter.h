@@ -1,0 +1,30 @@
+/* Undoing PNG's row filters. */
+#ifndef DC_IMAGE_UNFILTER_H
+#define DC_IMAGE_UNFILTER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { DC_PNG_NONE, DC_PNG_SUB, DC_PNG_UP, DC_PNG_AVERAGE, DC_PNG_PAETH, DC_PNG_FILTERS };
+
+#define DC_UNFILTER_SLACK 64
+
+/* Makes a row of n bytes from its filtered bytes `in` and the row above. A pixel is `step` bytes, 1 to 8.
+ * It may read and write up to 32 bytes past the rows' ends. `out` may overlap `in` if it starts at least
+ * DC_UNFILTER_SLACK bytes before it. */
+typedef void dc_unfilter(int filter, uint8_t *out, const uint8_t *in, const uint8_t *above, size_t step,
+                         size_t n);
+
+dc_unfilter dc_unfilter_portable, dc_unfilter_avx2;
+dc_unfilter *dc_best_unfilter(void);
+
+/* Whichever neighbour is nearest to left + above - corner, in a form with a short chain from `left`. */
+static inline int dc_paeth(int left, int above, int corner)
+{
+    int threshold = 3 * corner - above - left, low = left < above ? left : above,
+        high = left < above ? above : left;
+    int otherwise = high <= threshold ? low : corner;
+    return threshold <= low ? high : otherwise;
+}
+
+#endif

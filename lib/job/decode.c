@@ -1,0 +1,80 @@
+/* imgcodec decode and info. */
+#include "base/text.h"
+#include "job/imgcodec.h"
+
+void dc_image_bench_free(void *bench)
+{
+    dc_image_bench *tools = bench;
+    dc_image_reader_free(&tools->reader);
+    dc_encoder_free(&tools->encoder);
+    dc_buffer_free(&tools->pixels);
+    dc_buffer_free(&tools->floats);
+}
+
+static bool emit_picture(dc_job *job, dc_task *task, dc_image_reader *reader, dc_source *source,
+                         const dc_pixel_options *pixels, dc_error *err)
+{
+    if (!dc_image_reader_open(reader, source, task->input->path, pixels, dc_task_draw(task, task->input->key),
+                              dc_task_limits(task), err))
+        return false;
+    size_t bytes = dc_geometry_bytes(&reader->geometry, pixels->type);
+    dc_item *item = dc_task_reserve(job, task, bytes, err) ? dc_task_record(task, err) : NULL;
+    return item && dc_task_emit(job, item, bytes,
+                                dc_image_reader_add(reader, pixels, &item->record, "image", err), err);
+}
+
+static bool emit_facts(dc_job *job, dc_task *task, dc_image_reader *reader, dc_source *source, dc_error *err)
+{
+    const dc_image_facts *facts =
+        dc_image_reader_start(reader, err)
+            ? dc_image_open(reader->image, source, task->input->path, DC_FOR_FACTS, dc_task_limits(task), err)
+            : NULL;
+    dc_item *item = facts ? dc_task_item(task, DC_ITEM_BYTES, err) : NULL;
+
+    if (!item)
+        return false;
+    item->heading = "file\tformat\twidth\theight\tchannels\tbits\n";
+    dc_put_cell(&item->bytes, task->input->key);
+    dc_buffer_printf(&item->bytes, "\t%s\t%d\t%d\t%d\t%d\n", facts->name, dc_upright_width(&facts->format),
+                     dc_upright_height(&facts->format), facts->channels, facts->bits);
+    return dc_task_emit(job, item, 0, true, err);
+}
+
+/* Without pixel options, it gives the facts. */
+static bool read_picture(dc_job *job, dc_task *task, const void *pixels, dc_error *err)
+{
+    dc_source source;
+    bool ok = dc_source_open(&source, task->input->path, dc_job_stop_flag(job), err);
+    dc_image_bench *bench = ok ? dc_task_borrow_bench(job, task, err) : NULL;
+
+    ok = bench && (pixels ? emit_picture(job, task, &bench->reader, &source, pixels, err)
+                          : emit_facts(job, task, &bench->reader, &source, err));
+    dc_task_return_bench(job, task, bench);
+    dc_source_close(&source);
+    return ok;
+}
+
+static dc_tally read_pictures(const dc_run_options *run, const dc_pixel_options *pixels,
+                              const dc_reporter *reporter)
+{
+    dc_tool tool = {.files = &dc_picture_files,
+                    .is_random = pixels && dc_pixel_options_are_random(pixels),
+                    .work = read_picture,
+                    .options = pixels,
+                    .bench_bytes = sizeof(dc_image_bench),
+                    .free_bench = dc_image_bench_free};
+    return dc_run_tool(run, &tool, reporter);
+}
+
+dc_tally dc_imgcodec_decode(const dc_run_options *run, const dc_imgcodec_options *options,
+                            const dc_reporter *reporter)
+{
+    return read_pictures(run, &options->pixels, reporter);
+}
+
+dc_tally dc_imgcodec_info(const dc_run_options *run, const dc_imgcodec_options *options,
+                          const dc_reporter *reporter)
+{
+    (void)options;
+    return read_pictures(run, NULL, reporter);
+}
