@@ -173,7 +173,8 @@ static void split_passes(const dc_pixel_options *options, const dc_geometry *geo
     first_options->filter = options->filter;
     first_options->has_background = options->has_background;
     memcpy(first_options->background, options->background, sizeof options->background);
-    first_options->type = format->type == DC_U8 ? DC_U8 : DC_F32;
+    /* Integers stay integers, so that the second pass clips what its filter overshoots. */
+    first_options->type = dc_dtype_class(format->type) == 'f' ? DC_F32 : format->type;
     *first = *geometry;
     first->output = (dc_size){geometry->crop.width, geometry->crop.height};
     first->flip = 0;
@@ -203,7 +204,7 @@ static bool convert_twice(dc_converter *converter, const dc_pixel_options *optio
                                      .channels = first.channels,
                                      .has_alpha = !opaque_values && first.channels % 2 == 0,
                                      .type = first_options.type,
-                                     .bits = 8}};
+                                     .bits = first_options.type == DC_U16 ? 16 : 8}};
     dc_picture_interleave(&cropped, pixels, bytes / (size_t)first.output.height);
     second.resized = second.padded = first.output;
     second.crop.x = second.crop.y = 0;
