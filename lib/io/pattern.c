@@ -89,6 +89,10 @@ static bool confine(dc_buffer *path, size_t folder, dc_error *err)
         size += part.length;
     }
     path->size = size;
+    if (size == 1 && path->data[0] == '-') { /* alone, that would mean standard output */
+        path->data[0] = '.';
+        dc_buffer_puts(path, "/-");
+    }
     return size > folder || dc_fail(err, DC_INVALID, "its key gives an empty file name; use {n}");
 }
 
