@@ -6,6 +6,7 @@
 #include "base/dtype.h"
 
 #define DC_MAX_RANK 32
+#define DC_LONGEST_SIDE (((int64_t)1 << 53) - 1) /* JSON readers round larger numbers */
 
 typedef struct {
     int rank;

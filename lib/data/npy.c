@@ -52,7 +52,7 @@ static bool parse_shape(const char *value, dc_shape *shape)
             break;
         side.length -= side.length && side.text[side.length - 1] == 'L'; /* Python 2 wrote 3L */
         if (shape->rank == DC_MAX_RANK || !dc_parse_int(side, &shape->sides[shape->rank]) ||
-            shape->sides[shape->rank] < 0)
+            shape->sides[shape->rank] < 0 || shape->sides[shape->rank] > DC_LONGEST_SIDE)
             return false;
     }
     return true;

@@ -130,8 +130,8 @@ static bool check_tensor(const char *name, const char *dtype, int rank, const in
     if (rank < 0 || rank > DC_MAX_RANK)
         return dc_fail(err, DC_INVALID, "a tensor has 0 to %d axes", DC_MAX_RANK);
     for (shape->rank = 0; shape->rank < rank; shape->rank++)
-        if ((shape->sides[shape->rank] = sides[shape->rank]) < 0)
-            return dc_fail(err, DC_INVALID, "a side of a tensor cannot be negative");
+        if ((shape->sides[shape->rank] = sides[shape->rank]) < 0 || sides[shape->rank] > DC_LONGEST_SIDE)
+            return dc_fail(err, DC_INVALID, "a side of a tensor must be from 0 to 2^53 - 1");
     return check_text(name, err);
 }
 
@@ -161,5 +161,7 @@ int decant_write(decant_record *record, int fd)
     dc_record_set(inner, "format", NULL, DC_FORMAT);
     if (!dc_record_get(inner, "source", NULL))
         dc_record_set(inner, "source", NULL, key);
+    if (!dc_record_check_kinds(inner, &record->err))
+        return -1;
     return dc_record_seal(inner, &none, &record->err) && dc_record_write(inner, fd, &record->err) ? 0 : -1;
 }

@@ -142,7 +142,7 @@ static bool parse_header(dc_buffer *text, const dc_limits *limits, dc_record *re
     return ok;
 }
 
-static bool check_kinds(const dc_record *record, dc_error *err)
+bool dc_record_check_kinds(const dc_record *record, dc_error *err)
 {
     for (size_t i = 0; i < record->tensors.count; i++) {
         const dc_tensor *tensor = &record->tensors.at[i];
@@ -176,7 +176,8 @@ static bool read_safetensors_header(dc_record_reader *reader, const uint8_t star
     const char *format = dc_record_get(record, "format", NULL);
     if (format && strncmp(format, "decant/", 7) == 0 && strcmp(format, DC_FORMAT) != 0)
         return dc_fail(err, DC_UNSUPPORTED, "its format is %.20s, and this release reads " DC_FORMAT, format);
-    return check_kinds(record, err) && dc_limit_record(reader->limits, dc_record_bytes(record), err);
+    return dc_record_check_kinds(record, err) &&
+           dc_limit_record(reader->limits, dc_record_bytes(record), err);
 }
 
 static bool read_npy_header(dc_record_reader *reader, const uint8_t start[8], dc_record *record,

@@ -22,6 +22,9 @@ bool dc_read_header(dc_record_reader *reader, dc_record *record, bool *found, dc
 /* Reads the data for that header. Tensors of more than `largest` bytes may be checked and left without. */
 bool dc_read_data(dc_record_reader *reader, dc_record *record, size_t largest, dc_error *err);
 
+/* Whether each field has the type and shape that its kind requires. */
+bool dc_record_check_kinds(const dc_record *record, dc_error *err);
+
 const char *dc_record_reader_library(void); /* the JSON parser's name and version */
 
 #endif
