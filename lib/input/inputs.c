@@ -139,7 +139,7 @@ static void add_lines(lister *l, dc_buffer *text, bool nul)
     while (dc_span_split(&rest, nul ? 0 : '\n', &line)) {
         line.length -= !nul && line.length && line.text[line.length - 1] == '\r';
         start[line.text - start + (ptrdiff_t)line.length] = 0;
-        if (dc_span_trim(line).length)
+        if (nul ? line.length : dc_span_trim(line).length)
             add_path(l, line.text);
     }
 }
