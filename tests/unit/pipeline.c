@@ -354,7 +354,8 @@ static void compare(dc_model model, int bits, int has_alpha, double rounding, do
         choose_options(&t);
         dc_dtype type = t.options.type;
         size_t bytes = dc_geometry_bytes(&t.geometry, type);
-        dc_target target = {noise(bytes), bytes / (size_t)t.geometry.channels};
+        dc_target target = {
+            noise(bytes), dc_shape_bytes(DC_SHAPE(t.geometry.output.height, t.geometry.output.width), type)};
         CHECK(dc_convert(converter, &t.options, &t.geometry, &t.picture, target, &err));
         double stored = type == DC_BF16 ? 1 : type == DC_F16 ? 0.13 : type == DC_U8 && bits > 8 ? 0.5 : 0;
         double allowed = rounding + each * follow_steps(&t) + stored, found = distance(&t, target.data);

@@ -65,7 +65,7 @@ static void work(dc_job *job, stretch own)
         size_t bytes = (size_t)dc_draw_below(&draw, dc_draw_below(&draw, 2) ? LARGEST : 3);
         if (!dc_job_reserve(job, bytes))
             return;
-        if ((t->held += bytes) > t->setup.memory + LARGEST)
+        if (atomic_fetch_add(&t->held, bytes) + bytes > t->setup.memory + LARGEST)
             t->over_bound = true;
         result *made = malloc(sizeof *made);
         *made = (result){.number = own.first++, .bytes = bytes};

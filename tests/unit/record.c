@@ -87,11 +87,12 @@ static void check_equal(const decant_record *a, const decant_record *b)
 
 static void records_come_back_as_written(void)
 {
-    decant_record *written[200], *back = decant_record_new();
-    off_t ends[DC_COUNT(written)];
+    enum { COUNT = 200 };
+    decant_record *written[COUNT], *back = decant_record_new();
+    off_t ends[COUNT];
     int fd = memfd_create("stream", 0);
 
-    for (size_t i = 0; i < DC_COUNT(written); i++) {
+    for (size_t i = 0; i < COUNT; i++) {
         uint8_t length[8];
         CHECK(decant_write(written[i] = any_record(), fd) == 0);
         CHECK(pread(fd, length, 8, i ? ends[i - 1] : 0) == 8 && (8 + dc_load_le(length, 8)) % 64 == 0);
@@ -99,7 +100,7 @@ static void records_come_back_as_written(void)
     }
     lseek(fd, 0, SEEK_SET);
     decant_reader *reader = decant_reader_new(fd);
-    for (size_t i = 0; i < DC_COUNT(written); i++) {
+    for (size_t i = 0; i < COUNT; i++) {
         CHECK(decant_read(reader, back) == 1 && lseek(fd, 0, SEEK_CUR) == ends[i]);
         check_equal(written[i], back);
         decant_record_free(written[i]);
