@@ -26,6 +26,8 @@ bool dc_read_data(dc_record_reader *reader, dc_record *record, size_t largest, d
 bool dc_starts_records(const uint8_t *start, size_t size);
 /* The key of a batch's member, as the file system had it; of any other record, its own. */
 void dc_record_put_member_key(const dc_record *record, size_t member, dc_buffer *out);
+/* Whether each field has the type and shape that its kind requires. */
+bool dc_record_check_kinds(const dc_record *record, dc_error *err);
 
 const char *dc_record_reader_library(void); /* the JSON parser's name and version */
 
