@@ -8,6 +8,8 @@
 
 #define FIRST_PROBE (2 * DC_KIB)
 #define LAST_PROBE DC_MIB
+#define SECTOR 512
+#define TS_SYNC 0x47
 
 const char dc_container_names[] =
     "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,yuv4mpegpipe,ivf,nut,mxf,dv,rm,wtv,gif,apng,"
@@ -66,11 +68,24 @@ static dc_container_kind kind_of(dc_source *source, const AVInputFormat *format)
     static const char *const names[] = {
         [DC_MP4] = "mov",   [DC_MATROSKA] = "matroska", [DC_AVI] = "avi",
         [DC_TS] = "mpegts", [DC_PS] = "mpeg",           [DC_FLV] = "flv",
-        [DC_OGG] = "ogg",   [DC_ASF] = "asf",           [DC_Y4M] = "yuv4mpegpipe"};
+        [DC_OGG] = "ogg",   [DC_ASF] = "asf",           [DC_Y4M] = "yuv4mpegpipe",
+        [DC_MXF] = "mxf"};
     for (size_t kind = 0; kind < DC_COUNT(names); kind++)
         if (names[kind] && dc_av.av_match_list(format->name, names[kind], ','))
             return kind == DC_MP4 && is_fragmented(source) ? DC_FRAGMENTED_MP4 : (dc_container_kind)kind;
     return DC_OTHER;
+}
+
+/* MPEG-2 follows its sequence header with an extension. */
+static bool holds_mpeg1(dc_source *source, const AVInputFormat *format)
+{
+    uint8_t head[16 * DC_KIB];
+    size_t seen = 0;
+    dc_error ignored;
+
+    return dc_av.av_match_list(format->name, "mpeg,mpegvideo", ',') &&
+           dc_source_peek(source, 0, head, sizeof head, &seen, &ignored) &&
+           memmem(head, seen, "\0\0\1\xb3", 4) && !memmem(head, seen, "\0\0\1\xb5", 4);
 }
 
 /* A writer that could not seek back leaves 0 or all ones. */
@@ -135,6 +150,7 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
     if (!ok)
         return false;
     container->kind = kind_of(source, container->format);
+    container->mpeg1 = holds_mpeg1(source, container->format);
     if (!needs_seeking(source, container))
         return true;
     if (!dc_source_make_seekable(source, err))
@@ -145,16 +161,22 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
 
 /* Each of the following gives the size that the file should have at least, or -1. */
 
-static int64_t mp4_size(dc_source *source, AVFormatContext *context)
+static int64_t samples_end(AVFormatContext *context)
 {
     int64_t size = -1;
-    mp4_box box = {0};
     for (unsigned s = 0; context && s < context->nb_streams; s++) {
         for (int i = dc_av.avformat_index_get_entries_count(context->streams[s]) - 1; i >= 0; i--) {
             const AVIndexEntry *entry = dc_av.avformat_index_get_entry(context->streams[s], i);
             size = DC_MAX(size, DC_MIN(entry->pos, INT64_MAX / 2) + entry->size);
         }
     }
+    return size;
+}
+
+static int64_t mp4_size(dc_source *source, AVFormatContext *context)
+{
+    int64_t size = samples_end(context);
+    mp4_box box = {0};
     while (read_box(source, box.end, &box))
         if (strcmp(box.type, "mdat") == 0 || strcmp(box.type, "moov") == 0 || strcmp(box.type, "moof") == 0)
             size = DC_MAX(size, box.end);
@@ -186,7 +208,7 @@ static int64_t avi_size(dc_source *source)
     return size;
 }
 
-static int64_t ts_size(const dc_source *source, AVFormatContext *context, int64_t last_pos)
+static int64_t ts_size(dc_source *source, AVFormatContext *context, int64_t last_pos)
 {
     int64_t packet = 0;
     if (last_pos < 0 || dc_av.av_opt_get_int(context, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &packet) < 0 ||
@@ -194,7 +216,9 @@ static int64_t ts_size(const dc_source *source, AVFormatContext *context, int64_
         return -1;
     /* The demuxer counts a packet's extra bytes as coming first, though in packets of 204 they come last. */
     int64_t over = (source->size - last_pos - (packet == 204 ? 16 : 0)) % packet;
-    return over ? source->size + packet - over : -1;
+    uint8_t sync = TS_SYNC; /* without it, what is over is a tag or padding */
+    look(source, source->size - over + (packet == 192 ? 4 : 0), &sync, 1);
+    return over && sync == TS_SYNC ? source->size + packet - over : -1;
 }
 
 /* The bytes that come `after` a marker near the start. */
@@ -231,7 +255,8 @@ static int64_t asf_size(dc_source *source)
     return (int64_t)(dc_load_le(fields, 8) & INT64_MAX);
 }
 
-/* From the last page's header, which is within 64 KiB of the end. */
+/* From the last page's header, which is within 64 KiB of the end. Unless it ends a stream, another must
+ * follow. */
 static int64_t ogg_size(dc_source *source)
 {
     uint8_t tail[64 * DC_KIB];
@@ -243,9 +268,19 @@ static int64_t ogg_size(dc_source *source)
         int64_t table = at + 27, end = table + (table <= seen ? tail[table - 1] : 0), body = 0;
         for (int64_t i = table; i < DC_MIN(end, seen); i++)
             body += tail[i];
-        return start + end + body;
+        return start + end + body + (table <= seen && !(tail[at + 5] & 4) ? 27 : 0);
     }
     return -1;
+}
+
+/* The header partition says where the footer's key stands, or has 0 there. */
+static int64_t mxf_size(dc_source *source)
+{
+    uint8_t pack[64];
+    if (!look(source, 0, pack, sizeof pack) || dc_load_be(pack, 4) != 0x060e2b34 || pack[16] > 0x88)
+        return -1;
+    int value = 17 + (pack[16] & 0x80 ? pack[16] & 0x7f : 0);
+    return (int64_t)DC_MIN(dc_load_be(pack + value + 24, 8), (uint64_t)1 << 60) + 16;
 }
 
 static int64_t needed_size(const dc_container *container, dc_source *source, AVFormatContext *context,
@@ -267,6 +302,8 @@ static int64_t needed_size(const dc_container *container, dc_source *source, AVF
         return asf_size(source);
     case DC_OGG:
         return ogg_size(source);
+    case DC_MXF:
+        return mxf_size(source);
     case DC_Y4M: /* whatever follows the last frame is the start of another */
         return last_pos >= 0 && source->size > last_pos + last_size ? last_pos + 2 * (int64_t)last_size + 6
                                                                     : -1;
@@ -275,12 +312,59 @@ static int64_t needed_size(const dc_container *container, dc_source *source, AVF
     }
 }
 
+static bool is_zeroed(dc_source *source, int64_t offset, size_t size)
+{
+    static const uint8_t zeros[SECTOR];
+    uint8_t bytes[SECTOR];
+    return offset >= 0 && look(source, offset, bytes, size) && memcmp(bytes, zeros, size) == 0;
+}
+
+/* Where the fragments' own index starts, which its last box tells; without one, the end of the file. */
+static int64_t fragments_end(dc_source *source)
+{
+    uint8_t last[16];
+    bool indexed =
+        source->size >= 16 && look(source, source->size - 16, last, 16) && memcmp(last + 4, "mfro", 4) == 0;
+    return source->size - (indexed ? (int64_t)dc_load_be(last + 12, 4) : 0);
+}
+
+/* FFmpeg takes zeros for a box that runs to the end of the file, and so drops the fragments after them. A
+ * pipe has kept only its tail: if the last sample lies before that, much has been passed over. */
+static int64_t lost_fragments(dc_source *source, AVFormatContext *context)
+{
+    int64_t at = source->seekable ? 0 : samples_end(context);
+    uint8_t byte;
+    mp4_box box;
+
+    if (at >= 0 && at < fragments_end(source) && !look(source, at, &byte, 1))
+        return at;
+    for (; at >= 0 && read_box(source, at, &box); at = box.end)
+        if (strcmp(box.type, "mfra") == 0)
+            return -1;
+    return is_zeroed(source, at, 8) ? at : -1;
+}
+
+/* Where data is missing from a file of the right length, as when a download reserved it all and stopped; or
+ * -1. The demuxers of these formats pass over zeros in silence. */
+static int64_t blank_at(const dc_container *container, dc_source *source, AVFormatContext *context)
+{
+    if (container->kind == DC_FRAGMENTED_MP4)
+        return lost_fragments(source, context);
+    bool silent = dc_av.av_match_list(container->format->name, "mpegts,ivf,h264,hevc", ',');
+    return silent && is_zeroed(source, source->size - SECTOR, SECTOR) ? source->size - SECTOR : -1;
+}
+
 bool dc_container_check_end(const dc_container *container, dc_source *source, AVFormatContext *context,
                             int64_t last_pos, int last_size, dc_error *err)
 {
-    int64_t needed = source->size < 0 ? -1 : needed_size(container, source, context, last_pos, last_size);
-    return needed <= source->size ||
-           dc_fail(err, DC_DAMAGED,
-                   "the file is cut: it has %" PRId64 " bytes and should have at least %" PRId64,
-                   source->size, needed);
+    if (source->size < 0)
+        return true;
+    int64_t needed = needed_size(container, source, context, last_pos, last_size);
+    if (needed > source->size)
+        return dc_fail(err, DC_DAMAGED,
+                       "the file is cut: it has %" PRId64 " bytes and should have at least %" PRId64,
+                       source->size, needed);
+    int64_t blank = blank_at(container, source, context);
+    return blank < 0 ||
+           dc_fail(err, DC_DAMAGED, "damaged near byte %" PRId64 ": part of the file is blank", blank);
 }

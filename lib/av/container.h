@@ -17,12 +17,14 @@ typedef enum {
     DC_FLV,
     DC_OGG,
     DC_ASF,
-    DC_Y4M
+    DC_Y4M,
+    DC_MXF
 } dc_container_kind;
 
 typedef struct {
     const AVInputFormat *format;
     dc_container_kind kind;
+    bool mpeg1; /* a program or raw stream of MPEG-1 video, whose headers do not announce B-frames */
 } dc_container;
 
 /* The formats that are read: plain containers, none of which can name another file. */

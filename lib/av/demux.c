@@ -94,6 +94,8 @@ static bool open_context(dc_demuxer *d, dc_error *err)
     d->context->io_open = refuse_to_open;
     if (track->container.kind == DC_MP4) /* its index is exact, and guesses could only spoil it */
         d->context->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
+    if (track->container.mpeg1) /* stamps that FFmpeg guesses before it has met a B-frame are wrong */
+        d->context->flags |= AVFMT_FLAG_NOFILLIN;
     dc_av.av_dict_set(&options, "protocol_whitelist", "none", 0);
     dc_log_listen(keep_first_complaint, &cause);
     int code = dc_av.avformat_open_input(&d->context, "", track->container.format, &options);
@@ -234,7 +236,8 @@ dc_demuxer *dc_demux_again(const dc_track *track, dc_error *err)
     dc_demuxer *d = begin(track, err);
     if (!d)
         return NULL;
-    bool known = track->number < (int)d->context->nb_streams &&
+    /* Unless an ASF has been probed, the parser of its H.264 loses a stamp. */
+    bool known = track->container.kind != DC_ASF && track->number < (int)d->context->nb_streams &&
                  d->context->streams[track->number]->codecpar->codec_id == track->codec->codec_id;
     return finish(d, known || probe_streams(d, err));
 }
@@ -316,23 +319,31 @@ static bool check_complaints(dc_demuxer *d, int64_t position, dc_error *err)
     return true;
 }
 
+/* The demuxer of a fragmented MP4 stops at a box that it cannot pass, however much of the pipe is left. */
+static bool drain(dc_source *source, dc_error *err)
+{
+    uint8_t bytes[IO_BYTES];
+    for (size_t got = 1; got && source->size < 0;)
+        if (!dc_source_read_some(source, source->taken, bytes, sizeof bytes, &got, err))
+            return false;
+    return true;
+}
+
 static bool check_end(dc_demuxer *d, dc_error *err)
 {
-    return dc_container_check_end(&d->track->container, d->track->source, d->context, d->last_pos,
+    return (d->track->container.kind != DC_FRAGMENTED_MP4 || drain(d->track->source, err)) &&
+           dc_container_check_end(&d->track->container, d->track->source, d->context, d->last_pos,
                                   d->last_size, err);
 }
 
-/* AVI has only the order of decoding, and what FFmpeg fills in for it is partial. A raw stream has no stamps.
- */
-static void choose_stamp(dc_demuxer *d, AVPacket *packet)
+/* AVI and ASF have only the order of decoding, and what FFmpeg fills in for it is partial. A raw stream has
+ * no stamps. */
+static void choose_stamp(const dc_demuxer *d, AVPacket *packet)
 {
-    if (!d->started)
-        d->stamps_from_dts = d->track->container.kind == DC_AVI ||
-                             (packet->pts == AV_NOPTS_VALUE && d->track->container.kind == DC_ASF);
-    d->started = true;
+    dc_container_kind kind = d->track->container.kind;
     if (d->context->iformat->flags & AVFMT_NOTIMESTAMPS)
         packet->pts = AV_NOPTS_VALUE;
-    else if (d->stamps_from_dts)
+    else if (kind == DC_AVI || kind == DC_ASF)
         packet->pts = packet->dts;
 }
 

@@ -40,7 +40,6 @@ typedef struct {
     int ahead_count, since_restart;
     int64_t last_dts, last_pos;
     int last_size;
-    bool started, stamps_from_dts;
 } dc_demuxer;
 
 /* Identifies track->source and chooses stream `number`, or if that is negative the best video. */

@@ -15,7 +15,8 @@ bool dc_walk_open(dc_walk *walk, dc_demuxer *demuxer, dc_timeline *timeline, boo
                       .packet = dc_av.av_packet_alloc(),
                       .frame = dc_av.av_frame_alloc(),
                       .first_key = -1,
-                      .latest_pts = AV_NOPTS_VALUE};
+                      .latest_pts = AV_NOPTS_VALUE,
+                      .latest_dts = AV_NOPTS_VALUE};
     return ((walk->packet && walk->frame) || dc_fail_memory(err)) &&
            dc_decoder_open(&walk->decoder, demuxer->track, 0, fast, err);
 }
@@ -61,6 +62,7 @@ static bool feed(dc_walk *walk, dc_error *err)
         walk->stamps_reordered |=
             packet->pts == AV_NOPTS_VALUE || (packet->pts < walk->latest_pts && !entry->key);
         walk->latest_pts = packet->pts;
+        walk->latest_dts = packet->dts;
     }
     dc_decoder_send(&walk->decoder, got ? packet : NULL, walk->packets - 1, false);
     return true;
@@ -98,6 +100,9 @@ static bool add_frame(dc_walk *walk, dc_error *err)
 
     if (first_from_packet && !walk->stamps_reordered && walk->frame->pict_type == AV_PICTURE_TYPE_B)
         take_earliest_stamp(walk, walk->frame->pts);
+    /* With no stamp before it to count from, a frame is due when the packet that let it out is decoded. */
+    if (entry->pts == AV_NOPTS_VALUE && !walk->timeline->frames.count)
+        entry->pts = walk->latest_dts;
     entry->pending = false;
     return dc_timeline_add(walk->timeline, first_from_packet ? entry->pts : DC_NO_STAMP, entry->duration,
                            entry->key && first_from_packet, err);

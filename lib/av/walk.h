@@ -21,7 +21,7 @@ typedef struct {
 
     int64_t packets;   /* read so far */
     int64_t first_key; /* its number, or -1 */
-    int64_t first_pts, latest_pts;
+    int64_t first_pts, latest_pts, latest_dts;
     bool stamps_reordered;
     dc_sent_packet sent[DC_WALK_MEMORY];
 } dc_walk;

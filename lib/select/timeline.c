@@ -20,7 +20,9 @@ bool dc_timeline_add(dc_timeline *timeline, int64_t pts, int64_t duration, bool 
 {
     size_t index = timeline->frames.count;
     int64_t ticks = 0;
+    bool new_clock = pts != DC_NO_STAMP && !timeline->stamped; /* those before were counted from 0 */
 
+    timeline->stamped |= new_clock;
     if (pts != DC_NO_STAMP)
         timeline->anchor = index;
     else if (index) /* counted from the last real stamp, so that rounding does not add up */
@@ -32,7 +34,7 @@ bool dc_timeline_add(dc_timeline *timeline, int64_t pts, int64_t duration, bool 
         return dc_fail(err, DC_DAMAGED, "frame %zu has an impossible timestamp", index);
     if (index) {
         const dc_frame_time *before = &timeline->frames.at[index - 1];
-        ticks = pts >= before->pts ? before->ticks + (pts - before->pts) : timeline->end;
+        ticks = pts >= before->pts && !new_clock ? before->ticks + (pts - before->pts) : timeline->end;
     }
     timeline->end = ticks + (duration > 0 ? duration : periods(timeline, 1));
     return DC_PUSH(&timeline->frames, (dc_frame_time){pts, ticks, key}) || dc_fail_memory(err);

@@ -21,6 +21,7 @@ typedef struct {
     DC_VECTOR(dc_frame_time) frames;
     int64_t end; /* ticks */
     bool complete;
+    bool stamped;  /* some frame has had a stamp of its own */
     size_t anchor; /* the latest frame that had a stamp of its own */
 } dc_timeline;
 
