@@ -1,0 +1,171 @@
+#!/usr/bin/env bats
+# Cut and overwritten videos are errors. Odd but whole ones are not.
+
+load common
+load videos
+
+# damaged FILE PATTERN: one line and no record, from a file and from a pipe.
+damaged() {
+    fails 1 "^vread: $1: .*($2)" vread --chunk all "$1"
+    fails 1 "^vread: -: .*($2)" piped "$1" vread --chunk all
+}
+
+# whole FILE: every frame and not a word, from a file and from a pipe.
+whole() {
+    same "$(shown "$1" 2>&1; echo ", exit $?")" "$(span 0 47), exit 0"
+    same "$(piped "$1" shown 2>&1; echo ", exit $?")" "$(span 0 47), exit 0"
+}
+
+# cut_at FILE BYTES: ends it this far into a packet in its second half.
+cut_at() {
+    truncate -s $(($(packet_at "$1" 30) + $2)) "$1"
+}
+
+# blank FILE OFFSET BYTES
+blank() {
+    head -c "$3" /dev/zero | overwrite "$1" "$2"
+}
+
+@test "a file cut inside a packet" {
+    film a.mp4 "${H264[@]}" -movflags faststart
+    for file in a.mkv a.ts a.flv; do
+        ff -i a.mp4 -c copy $file
+    done
+    film a.avi -c:v mpeg4 "${MPEG[@]}"
+    film a.ivf "${VP9[@]}"
+    film a.y4m
+    for file in a.*; do
+        cut_at "$file" 15
+        damaged "$file" 'cut|incomplete'
+    done
+}
+
+@test "a file cut between packets holds less than it declares" {
+    film a.mp4 "${H264[@]}" -movflags faststart
+    ff -i a.mp4 -c copy a.flv
+    film a.avi -c:v mpeg4 "${MPEG[@]}"
+    film a.wmv -q:v 2
+    for file in a.*; do
+        cut_at "$file" 0
+        damaged "$file" 'the file is cut'
+    done
+}
+
+@test "an MXF cut before its footer" {
+    film a.mxf -c:v mpeg2video "${MPEG[@]}"
+    whole a.mxf
+    cut_at a.mxf 0
+    damaged a.mxf 'the file is cut'
+}
+
+@test "an Ogg file cut between pages" {
+    film a.ogv -q:v 8 -g 12
+    truncate -s "$(offset_of a.ogv OggS 6)" a.ogv
+    damaged a.ogv 'the file is cut'
+}
+
+@test "an MP4 cut before its index" {
+    film a.mp4 "${H264[@]}"
+    cut_at a.mp4 0
+    damaged a.mp4 'the file is cut'
+}
+
+@test "vpts and clipsample do not take a cut video for a short one" {
+    film a.mkv "${H264[@]}"
+    cut_at a.mkv 15
+    fails 1 '^vpts: a.mkv: the file is cut' vpts a.mkv
+    fails 1 '^clipsample: a.mkv: the file is cut' clipsample a.mkv
+}
+
+@test "a download that reserved its length and stopped" {
+    film a.mp4 "${H264[@]}" -movflags faststart
+    for file in a.mkv a.ts a.h264; do
+        ff -i a.mp4 -c copy $file
+    done
+    film a.ivf "${VP9[@]}"
+    for file in a.*; do
+        size=$(stat -c %s "$file")
+        cut_at "$file" 0
+        truncate -s "$size" "$file"
+        damaged "$file" 'damaged near'
+    done
+}
+
+@test "a blank block where a fragment of an MP4 should start" {
+    film small.mp4 "${H264[@]}" -movflags frag_keyframe+empty_moov
+    # More follows the damage than a pipe keeps of its past.
+    film large.mp4 -s 512x384 -c:v mjpeg -q:v 1 -movflags frag_keyframe+empty_moov
+    for file in small.mp4 large.mp4; do
+        whole $file
+        blank $file $(($(offset_of $file moof 3) - 4)) 512
+        damaged $file 'part of the file is blank'
+    done
+}
+
+@test "packets lost from a transport stream" {
+    film whole.ts "${H264[@]}"
+    { head -c "$(packet_at whole.ts 29)" whole.ts && tail -c +$(($(packet_at whole.ts 31) + 1)) whole.ts; } >a.ts
+    damaged a.ts 'damaged near'
+}
+
+@test "after a blank block, every -j gives the same good frames and the same error" {
+    film a.mp4 "${H264[@]}" -preset veryfast -s 512x384
+    blank a.mp4 "$(packet_at a.mp4 24)" 256
+    for jobs in 1 2 5; do
+        vread -j $jobs "${STRIPES[@]}" a.mp4 >$jobs.stream 2>$jobs.err || echo "exit $?" >>$jobs.err
+        cmp 1.stream $jobs.stream
+        cmp 1.err $jobs.err
+    done
+    [[ $(xargs <1.err) == "vread: a.mp4: damaged near frame 24 (0.960 s): "*" exit 1" ]]
+    same "$(numbers <1.stream)" "$(span 0 23)"
+    same "$(shown --index 3,40 a.mp4)" "3 40"
+}
+
+@test "files that hold no video" {
+    : >empty.mp4
+    echo '<!DOCTYPE html><title>Not found</title>' >page.mp4
+    seq 1000 >text.mp4
+    fails 1 'empty.mp4: the file is empty' vread empty.mp4
+    fails 1 'page.mp4: not a video: it holds a web page' clipsample page.mp4
+    fails 1 'text.mp4: not a video' vpts text.mp4
+    fails 1 'absent.mp4: .*[Nn]o such file' vread absent.mp4
+}
+
+@test "a playlist never leads to another file" {
+    film a.ts "${H264[@]}"
+    printf 'ffconcat version 1.0\nfile a.ts\n' >list.mp4
+    fails 1 'not one that decant reads' vread list.mp4
+}
+
+@test "a picture over the limit is refused" {
+    film a.mp4 "${H264[@]}" -frames:v 1
+    fails 1 'limit-pixels' vread --limit-pixels 1000 a.mp4
+}
+
+@test "a bad video costs only itself, as --on-error says" {
+    film a.mp4 "${H264[@]}" -movflags faststart
+    cp a.mp4 b.mp4
+    cp a.mp4 c.mp4
+    cut_at b.mp4 15
+    for policy in 'continue a.mp4 c.mp4 1' 'skip a.mp4 c.mp4 0' 'stop a.mp4 1'; do
+        code=0
+        clipsample -j 3 --on-error "${policy%% *}" ./*.mp4 >clips.stream 2>errors || code=$?
+        same "$(query '.key[2:]' <clips.stream | xargs) $code" "${policy#* }"
+        grep -q 'b.mp4: .*the file is cut' errors
+    done
+}
+
+@test "a length that a streaming writer left unknown is not damage" {
+    for format in matroska avi flv asf; do
+        film - "${SOUND[@]}" "${H264[@]}" -f $format | cat >live.$format
+        whole live.$format
+    done
+}
+
+@test "stray bytes after the end are not damage" {
+    for file in a.mp4 a.mkv a.ts a.m2ts; do
+        film $file "${H264[@]}"
+        printf 'TAG%125s' 'a title' >>$file
+        whole $file
+    done
+}
