@@ -39,6 +39,14 @@ setup_file() {
     steady a.wmv
 }
 
+@test "B-frames copied from a raw stream, with stamps in the order of decoding" {
+    film a.h264 "${OPEN_H264[@]}"
+    for file in a.mkv a.mp4; do
+        ff -i a.h264 -c copy -bsf:v 'setts=ts=N*40' -video_track_timescale 1000 $file
+        steady $file
+    done
+}
+
 @test "interlaced MPEG-2 in a program stream, where few frames have stamps" {
     film a.vob -c:v mpeg2video "${MPEG[@]}" -flags +ildct+ilme
     steady a.vob
@@ -100,7 +108,22 @@ setup_file() {
     film whole.mpg -c:v mpeg2video "${MPEG[@]}"
     tail -c +2049 whole.mpg >a.mpg
     same "$(ffprobe -v quiet -show_entries packet=pts,flags -of csv=p=0 a.mpg | grep -m 1 K | cut -d , -f 1)" N/A
-    steady a.mpg "$(span 24 47)"
+    same "$(shown a.mpg)" "$(span 24 47)"
+    same "$(vpts a.mpg | sed 1d | cut -f 4 | uniq)" 0.040000
+}
+
+@test "a raw stream that starts at an open group is not damaged" {
+    film whole.h264 "${OPEN_H264[@]}"
+    for first in 12 24 36; do
+        tail -c +$(($(packet_at whole.h264 $((first - 3))) + 1)) whole.h264 >a.h264
+        steady a.h264 "$(span $first 47)"
+    done
+}
+
+@test "an AVI that starts at an open group has no gap after its first frame" {
+    film whole.avi -c:v mpeg4 "${MPEG[@]}"
+    ff -ss 1 -i whole.avi -c copy a.avi
+    steady a.avi "$(span 24 47)"
 }
 
 @test "stamps that wrap around" {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define IO_BYTES (32 * 1024)
+#define IO_BYTES 32768
 #define USUAL_FPS 25 /* FFmpeg's own guess, for a stream that states none */
 
 static int on_read(void *opaque, uint8_t *into, int size)

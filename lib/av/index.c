@@ -146,7 +146,8 @@ static void link_frames(dc_index *index)
         if (entry->frame >= 0 && packets[key].frame >= 0)
             entry->leading = entry->frame < packets[key].frame;
         else
-            entry->leading = entry->pts != AV_NOPTS_VALUE && entry->pts < packets[key].pts;
+            entry->leading = (entry->pts != AV_NOPTS_VALUE && entry->pts < packets[key].pts) ||
+                             (!entry->key && p - index->first_key <= index->leading);
         if (entry->frame >= 0 && !index->sequential)
             index->frames.at[entry->frame].start = entry->leading ? earlier_key : key;
     }
@@ -174,6 +175,7 @@ static bool walk_frames(dc_index *index, const dc_track *track, dc_timeline *tim
             ok = DC_PUSH(&index->frames, (dc_frame_entry){packet, 0}) || dc_fail_memory(err);
         }
     }
+    index->leading = walk.head.leading;
     dc_walk_close(&walk);
     dc_demux_close(demuxer);
     return ok;

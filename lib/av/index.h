@@ -25,6 +25,7 @@ typedef struct {
     DC_VECTOR(dc_packet_entry) packets;
     DC_VECTOR(dc_frame_entry) frames;
     int32_t first_key;
+    int leading;     /* how many leading pictures a decode found after the first keyframe */
     int delay;       /* the most frames stored before one that is shown before them */
     bool sequential; /* frames are known only by counting from the start */
 } dc_index;

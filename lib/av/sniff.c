@@ -61,6 +61,11 @@ void dc_sniff(dc_sniffer *s, const uint8_t *data, int size, bool key)
     dc_av.av_parser_parse2(parser, s->context, &out, &out_size, data, size, AV_NOPTS_VALUE, AV_NOPTS_VALUE,
                            -1);
     s->predicted = parser->pict_type != AV_PICTURE_TYPE_I;
+    if (!s->count)
+        s->first_order = parser->output_picture_number;
+    else if (s->count == s->leading + 1 && !key)
+        s->leading += has_picture_order(s->codec) ? parser->output_picture_number < s->first_order
+                                                  : parser->pict_type == AV_PICTURE_TYPE_B;
     if (has_picture_order(s->codec)) {
         s->reorders |= s->count && !key && parser->output_picture_number < s->last_order;
         s->last_order = parser->output_picture_number;

@@ -9,11 +9,12 @@ typedef struct {
     AVCodecParserContext *parser;
     AVCodecContext *context;
     int64_t count;
-    int last_order;
+    int last_order, first_order;
 
     bool reorders;  /* some frame is stored after one that is shown later */
     bool irregular; /* some packet is not one whole frame */
     bool predicted; /* the latest packet's picture leans on others */
+    int leading;    /* packets that directly follow the first and are shown before it */
 } dc_sniffer;
 
 /* Whether a packet of this codec is normally one frame, and its keyframes stand alone. */

@@ -18,12 +18,14 @@ bool dc_walk_open(dc_walk *walk, dc_demuxer *demuxer, dc_timeline *timeline, boo
                       .latest_pts = AV_NOPTS_VALUE,
                       .latest_dts = AV_NOPTS_VALUE};
     return ((walk->packet && walk->frame) || dc_fail_memory(err)) &&
+           dc_sniffer_open(&walk->head, demuxer->track->codec, err) &&
            dc_decoder_open(&walk->decoder, demuxer->track, 0, fast, err);
 }
 
 void dc_walk_close(dc_walk *walk)
 {
     dc_decoder_close(&walk->decoder);
+    dc_sniffer_close(&walk->head);
     dc_av.av_packet_free(&walk->packet);
     dc_av.av_frame_free(&walk->frame);
 }
@@ -63,6 +65,8 @@ static bool feed(dc_walk *walk, dc_error *err)
             packet->pts == AV_NOPTS_VALUE || (packet->pts < walk->latest_pts && !entry->key);
         walk->latest_pts = packet->pts;
         walk->latest_dts = packet->dts;
+        if (walk->packets - 1 - walk->first_key <= DC_MIN(walk->head.leading + 1, LONGEST_REORDERING))
+            dc_sniff(&walk->head, packet->data, packet->size, entry->key);
     }
     dc_decoder_send(&walk->decoder, got ? packet : NULL, walk->packets - 1, false);
     return true;
@@ -85,12 +89,22 @@ static void take_earliest_stamp(dc_walk *walk, int64_t number)
     *own = stamp;
 }
 
+/* Leading pictures that could not be decoded would have used up the earliest stamps. */
+static void pass_over_leading(dc_walk *walk)
+{
+    for (int64_t i = walk->first_key + 1; i <= walk->first_key + walk->head.leading; i++) {
+        SENT(walk, walk->first_key)->pts = SENT(walk, i)->pts;
+        SENT(walk, i)->pending = false;
+    }
+}
+
 /* The pictures that follow the first keyframe but are shown before it lean on frames that are not there. */
 static bool is_excused(const dc_walk *walk)
 {
     int64_t number = walk->decoder.damaged_packet, pts = SENT(walk, number)->pts;
-    return walk->decoder.damage.fault == DC_DAMAGED && number - walk->first_key < LONGEST_REORDERING &&
-           pts != AV_NOPTS_VALUE && pts < walk->first_pts;
+    int64_t after = number - walk->first_key;
+    return walk->decoder.damage.fault == DC_DAMAGED && after > 0 && after < LONGEST_REORDERING &&
+           (after <= walk->head.leading || (pts != AV_NOPTS_VALUE && pts < walk->first_pts));
 }
 
 static bool add_frame(dc_walk *walk, dc_error *err)
@@ -100,6 +114,8 @@ static bool add_frame(dc_walk *walk, dc_error *err)
 
     if (first_from_packet && !walk->stamps_reordered && walk->frame->pict_type == AV_PICTURE_TYPE_B)
         take_earliest_stamp(walk, walk->frame->pts);
+    if (!walk->stamps_reordered && !walk->timeline->frames.count && walk->frame->pts == walk->first_key)
+        pass_over_leading(walk);
     /* With no stamp before it to count from, a frame is due when the packet that let it out is decoded. */
     if (entry->pts == AV_NOPTS_VALUE && !walk->timeline->frames.count)
         entry->pts = walk->latest_dts;

@@ -3,6 +3,7 @@
 #define DC_AV_WALK_H
 
 #include "av/decoder.h"
+#include "av/sniff.h"
 #include "select/timeline.h"
 
 #define DC_WALK_MEMORY 256 /* packets; no decoder holds a frame back for as long */
@@ -16,6 +17,7 @@ typedef struct {
     dc_demuxer *demuxer; /* borrowed */
     dc_timeline *timeline;
     dc_decoder decoder;
+    dc_sniffer head; /* sees the first keyframe and its leading pictures, which stamps may not tell */
     AVPacket *packet;
     AVFrame *frame;
 
