@@ -8,8 +8,9 @@
 #include "base/text.h"
 #include "image/codec.h"
 
-#define SMALL_FILE (32 * DC_MIB) /* is read in one call; a larger one must first show that it is a picture   \
-                                  */
+#define SMALL_FILE                                                                                           \
+    (32 * DC_MIB) /* is read in one call; a larger one must first show that it is a picture                  \
+                   */
 
 static const dc_image_codec *const codecs[DC_IMAGE_CODECS] = {
     &dc_jpeg_codec, &dc_png_codec, &dc_webp_codec, &dc_avif_codec, &dc_tiff_codec, &dc_other_codec};
