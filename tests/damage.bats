@@ -169,3 +169,19 @@ blank() {
         whole $file
     done
 }
+
+@test "transport streams joined with stamps that run on are whole" {
+    ff -f lavfi -i testsrc2=s=96x64:r=25:d=1 -pix_fmt yuv420p -bf 0 a.ts
+    ff -i a.ts -c copy -output_ts_offset 1 b.ts
+    cat a.ts b.ts >both.ts
+    same "$(vread --chunk all both.ts | query '.tensors.video.shape[0]')" 50
+    same "$(cat a.ts b.ts | vread --chunk all - | query '.tensors.video.shape[0]')" 50
+}
+
+@test "the limit on a picture counts its own pixels, not the decoder's padding" {
+    for name in a.mp4 a.ts a.avi a.y4m; do
+        ff -f lavfi -i testsrc2=s=100x100:r=25:d=0.2 -pix_fmt yuv420p "$name"
+        vread --limit-pixels 10000 "$name" >/dev/null
+        fails 1 'over the limit.*--limit-pixels' vread --limit-pixels 9999 --width 8 "$name"
+    done
+}

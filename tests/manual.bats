@@ -16,10 +16,12 @@ make_footage() {
     ff -f lavfi -i testsrc2=s=320x240:r=10:d=4 -f lavfi -i sine=d=4 -pix_fmt yuv420p -preset ultrafast talk.mp4
     cp talk.mp4 videos/a.mp4
     cp talk.mp4 videos/b.mp4
+    vread --index 0,9 talk.mp4 | imgcodec encode -o 'photos/{n}.jpg'
+    imgcodec decode --crop 224 --layout chw --scale 255 photos/0.jpg | tensorcat --to npy >mean.npy
 }
 
 @test "every option is in its tool's page or in decant(7)" {
-    for tool in vread vpts clipsample tensorcat; do
+    for tool in vread vpts clipsample tensorcat "imgcodec "{decode,encode,transform,info,sheet}; do
         options=$($tool --help | grep -oE '^  (-., )?--[a-z-]+' | sed 's/.*--//')
         [ "$(wc -w <<<"$options")" -gt 10 ]
         for option in $options; do

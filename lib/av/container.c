@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/size.h"
+#include "base/text.h"
 
 #define FIRST_PROBE (2 * DC_KIB)
 #define LAST_PROBE DC_MIB
@@ -100,10 +101,10 @@ static int64_t riff_end(dc_source *source, int64_t offset)
 
 static bool fail_unknown(const dc_buffer *head, const AVInputFormat *format, int score, dc_error *err)
 {
-    const char *text = (const char *)head->data + strspn((const char *)head->data, " \t\r\n\xef\xbb\xbf");
+
     if (!head->size)
         return dc_fail(err, DC_UNSUPPORTED, "the file is empty");
-    if (strncasecmp(text, "<!doctype html", 14) == 0 || strncasecmp(text, "<html", 5) == 0)
+    if (dc_looks_like_web_page(head->data, head->size))
         return dc_fail(err, DC_UNSUPPORTED, "not a video: it holds a web page");
     if (format && strstr(format->name, "_pipe"))
         return dc_fail(err, DC_UNSUPPORTED, "not a video: it is a still picture");

@@ -50,7 +50,7 @@ bool dc_decoder_open(dc_decoder *decoder, const dc_track *track, int delay, bool
         return dc_fail_memory(err);
     }
     context->thread_count = 1;
-    context->max_pixels = (int64_t)DC_MIN(track->limits->pixels, INT_MAX);
+    context->max_pixels = dc_av_max_pixels(track->limits);
     context->has_b_frames =
         DC_MAX(context->has_b_frames, delay);  /* H.264 drops a frame each time it learns more */
     context->flags |= AV_CODEC_FLAG_UNALIGNED; /* or a crop on the left would be left undone */
@@ -106,6 +106,9 @@ dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame)
             continue;
         if (frame->pts < 0 || frame->pts > decoder->last_packet)
             frame->pts = decoder->last_packet;
+        if (!decoder->damage.fault &&
+            !dc_limit_picture(decoder->track->limits, frame->width, frame->height, &decoder->damage))
+            decoder->damaged_packet = frame->pts;
         if (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT)
             note_damage(decoder, frame->pts, "part of a picture is missing");
         return DC_GOT_FRAME;

@@ -113,8 +113,7 @@ static bool probe_streams(dc_demuxer *d, dc_error *err)
     if (!options)
         return dc_fail_memory(err);
     for (unsigned i = 0; i < count; i++)
-        dc_av.av_dict_set_int(&options[i], "max_pixels", (int64_t)DC_MIN(d->track->limits->pixels, INT_MAX),
-                              0);
+        dc_av.av_dict_set_int(&options[i], "max_pixels", dc_av_max_pixels(d->track->limits), 0);
     dc_log_listen(on_complaint, d);
     int code = dc_av.avformat_find_stream_info(d->context, options);
     dc_log_listen(NULL, NULL);
@@ -261,6 +260,25 @@ void dc_track_free(dc_track *track)
         dc_av.avcodec_parameters_free(&track->codec);
 }
 
+/* A muxer starts a transport stream with its table of programs, and every packet counter at 0. */
+static bool starts_stream(const dc_demuxer *d, const AVPacket *packet)
+{
+    const int size = 188, tables = 4;
+    uint8_t header[4];
+    dc_error ignored;
+
+    if (d->track->container.kind != DC_TS || !(packet->flags & AV_PKT_FLAG_KEY))
+        return false;
+    for (int64_t i = 0, at = packet->pos; i <= tables; i++, at -= size) {
+        if (at < 0 || !dc_source_need(d->track->source, at, header, sizeof header, "", &ignored) ||
+            header[3] & 15)
+            return false;
+        if (!(header[1] & 31) && !header[2])
+            return true;
+    }
+    return false;
+}
+
 /* An empty packet shows nothing, and a decoder would take it for the end. */
 static int fetch(dc_demuxer *d, AVPacket *packet)
 {
@@ -273,8 +291,9 @@ static int fetch(dc_demuxer *d, AVPacket *packet)
              (code >= 0 && (packet->stream_index != d->track->number || !packet->size)));
     dc_log_listen(NULL, NULL);
     if (code >= 0 && packet->dts != AV_NOPTS_VALUE) {
-        d->since_restart =
-            d->last_dts != AV_NOPTS_VALUE && packet->dts < d->last_dts ? 0 : d->since_restart + 1;
+        bool restarts = d->last_dts != AV_NOPTS_VALUE &&
+                        (packet->dts < d->last_dts || (d->vigilant && starts_stream(d, packet)));
+        d->since_restart = restarts ? 0 : d->since_restart + 1;
         d->last_dts = packet->dts;
     }
     if (code >= 0 && packet->pos >= 0) {
@@ -285,7 +304,7 @@ static int fetch(dc_demuxer *d, AVPacket *packet)
 }
 
 /* Where two transport streams are joined, their packet counters break just as if packets had been lost. The
- * stamps then start again, which may show a few packets before or after. */
+ * stamps or the counters then start again, which may show a few packets before or after. */
 static bool is_at_join(dc_demuxer *d)
 {
     if (d->track->container.kind != DC_TS)

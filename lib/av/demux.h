@@ -42,6 +42,13 @@ typedef struct {
     int last_size;
 } dc_demuxer;
 
+/* FFmpeg counts a picture with its padding, so its limit is set looser than ours, which each frame then
+ * meets. */
+static inline int64_t dc_av_max_pixels(const dc_limits *limits)
+{
+    return (int64_t)DC_MIN(dc_add(limits->pixels, limits->pixels / 8 + DC_MIB), INT_MAX);
+}
+
 /* Identifies track->source and chooses stream `number`, or if that is negative the best video. */
 dc_demuxer *dc_demux_first(dc_track *track, int number, dc_error *err);
 /* Another, at the start of the same stream of a seekable source. */
