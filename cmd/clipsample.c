@@ -76,9 +76,11 @@ int main(int argc, char **argv)
         {NULL, cli_stream_options, &options.stream},
         {"The uniform and segments samplers", spread_options, &options},
         {"The index and time samplers", start_options, &options},
+        {"Sound", cli_sound_options, &options.sound},
         {"Pixels", cli_pixel_options, &options.pixels},
         {NULL, cli_decoding_options, &options.pixels},
         {"Inputs: files, folders, or - for standard input", cli_input_options, &tool},
+        {NULL, cli_manifest_options, &tool},
         {"Running", cli_seed_options, &tool},
         {NULL, cli_run_options, &tool},
         {NULL, cli_picture_limit_options, &tool.run.limits},
@@ -89,7 +91,7 @@ int main(int argc, char **argv)
 
     tool.groups = groups;
     cli_begin(&tool, argc, argv);
-    if (!dc_sampling_check(&options.sampling, &err) || !dc_pixel_options_finish(&options.pixels, &err) ||
+    if (!dc_clipsample_options_check(&options, &err) || !dc_pixel_options_finish(&options.pixels, &err) ||
         !dc_load_mean_picture(&options.pixels, &tool.run.limits, &err))
         return cli_misuse(&tool, &err);
     return cli_finish(&tool, dc_clipsample(&tool.run, &options, &tool.reporter));

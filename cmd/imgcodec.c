@@ -3,25 +3,19 @@
 
 #define AT(member) offsetof(dc_imgcodec_options, member)
 
-static bool parse_between(const char *text, int least, int most, void *member, dc_error *err)
-{
-    return (cli_int(&(cli_option){.code = least}, text, member, err) && *(int *)member <= most) ||
-           cli_expected(err, "a whole number from %d to %d", least, most);
-}
-
 static bool parse_quality(const cli_option *option, const char *text, void *member, dc_error *err)
 {
-    return parse_between(text, 1, 100, member, err);
+    return cli_int_between(text, 1, 100, member, err);
 }
 
 static bool parse_compression(const cli_option *option, const char *text, void *member, dc_error *err)
 {
-    return parse_between(text, 0, 9, member, err);
+    return cli_int_between(text, 0, 9, member, err);
 }
 
 static bool parse_cell(const cli_option *option, const char *text, void *member, dc_error *err)
 {
-    return parse_between(text, 16, 8192, member, err);
+    return cli_int_between(text, 16, 8192, member, err);
 }
 
 static const cli_option encoding_options[] = {
@@ -50,8 +44,9 @@ static const cli_option sheet_options[] = {
 static dc_imgcodec_options options = {.encoding = {-1, -1, -1}};
 
 #define PICTURE_INPUTS                                                                                       \
+    {"Inputs: files, folders, or - for standard input", cli_input_options, tool},                            \
     {                                                                                                        \
-        "Inputs: files, folders, or - for standard input", cli_input_options, tool                           \
+        NULL, cli_manifest_options, tool                                                                     \
     }
 #define STREAM_INPUTS                                                                                        \
     {"Inputs: files, folders, or standard input by default", cli_input_options, tool},                       \
@@ -147,6 +142,7 @@ static int sheet(cli_tool *tool, int argc, char **argv)
     tool->groups = (cli_group[]){{"The sheet", sheet_options, &options},
                                  {NULL, encoding_options, &options},
                                  STREAM_INPUTS,
+                                 {NULL, cli_manifest_options, tool},
                                  {"Running", cli_run_options, tool},
                                  STREAM_LIMITS,
                                  {0}};

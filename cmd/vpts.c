@@ -6,12 +6,16 @@
 
 static const cli_option vpts_options[] = {
     {"keyframes", NULL, cli_flag, AT(keyframes), .help = "list keyframes only"},
+    {"audio", NULL, cli_flag, AT(audio), .help = "list the sound's frames instead"},
+    {"info", NULL, cli_flag, AT(info), .help = "the facts, with a note on anything odd about the timing"},
+    {"plot", NULL, cli_flag, AT(plot), .help = "draw frame intervals, keyframes and sound"},
     {"format", "NAME", cli_choice, AT(format), .choices = dc_vpts_format_names, .fallback = "table",
      .help = "write"},
     {0},
 };
 
 static const char examples[] = "  vpts talk.mp4 | head\n"
+                               "  vpts --info --plot phone.mov\n"
                                "  vpts --keyframes videos/\n"
                                "  vpts --format tensor talk.mp4 > times.safetensors\n";
 
@@ -27,13 +31,20 @@ int main(int argc, char **argv)
         {"Listing", vpts_options, &options},
         {NULL, cli_stream_options, &options.stream},
         {"Inputs: files, folders, or - for standard input", cli_input_options, &tool},
+        {NULL, cli_manifest_options, &tool},
         {"Running", cli_run_options, &tool},
         {NULL, cli_picture_limit_options, &tool.run.limits},
         {NULL, cli_record_limit_options, &tool.run.limits},
         {0},
     };
 
+    dc_error err;
+
     tool.groups = groups;
     cli_begin(&tool, argc, argv);
+    if (!dc_vpts_options_check(&options, &err))
+        return cli_misuse(&tool, &err);
+    if (options.info || options.plot)
+        cli_describe_terminal(&tool, &options.columns, &options.unicode);
     return cli_finish(&tool, dc_vpts(&tool.run, &options, &tool.reporter));
 }

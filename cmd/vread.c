@@ -99,26 +99,40 @@ static const cli_option selection_options[] = {
     {0},
 };
 
+static const cli_option sound_options[] = {
+    {"no-video", NULL, cli_flag, offsetof(dc_vread_options, no_video),
+     .help = "the sound alone, as for a sound file"},
+    {"audio-pts-range", "A:B", parse_pts_range, offsetof(dc_vread_options, sound.pts),
+     .help = "choose it by its own stamps"},
+    {"audio-timebase", "N/D", cli_rate, offsetof(dc_vread_options, sound.pts.timebase),
+     .help = "seconds in a unit of that range"},
+    {0},
+};
+
 static const char examples[] =
     "  vread --fps 1 --short 256 talk.mp4 > frames.stream\n"
     "  vread --start 1:30 --end 1:32 --chunk all talk.mp4 | tensorcat --to npy > a.npy\n"
-    "  vread --index 0,-1 videos/ | tensorcat --stats\n";
+    "  vread --index 0,-1 videos/ | tensorcat --stats\n"
+    "  vread --sample-rate 16000 --channels 1 --chunk 30s speech.flac > speech.stream\n";
 
 int main(int argc, char **argv)
 {
     static dc_vread_options options = {.stream = -1};
     static cli_tool tool = {.name = "vread",
                             .operands = "INPUT...",
-                            .summary = "Decode the frames of videos to records.",
+                            .summary = "Decode frames and sound to records.",
                             .examples = examples,
                             .put_libraries = dc_av_put_version};
     static const cli_group groups[] = {
         {"Frames", cli_window_options, &options.selection.window},
         {NULL, selection_options, &options.selection},
         {NULL, cli_stream_options, &options.stream},
+        {"Sound", cli_sound_options, &options.sound},
+        {NULL, sound_options, &options},
         {"Pixels", cli_pixel_options, &options.pixels},
         {NULL, cli_decoding_options, &options.pixels},
         {"Inputs: files, folders, or - for standard input", cli_input_options, &tool},
+        {NULL, cli_manifest_options, &tool},
         {"Running", cli_seed_options, &tool},
         {NULL, cli_run_options, &tool},
         {NULL, cli_picture_limit_options, &tool.run.limits},
@@ -129,7 +143,7 @@ int main(int argc, char **argv)
 
     tool.groups = groups;
     cli_begin(&tool, argc, argv);
-    if (!dc_selection_check(&options.selection, &err) || !dc_pixel_options_finish(&options.pixels, &err) ||
+    if (!dc_vread_options_check(&options, &err) || !dc_pixel_options_finish(&options.pixels, &err) ||
         !dc_load_mean_picture(&options.pixels, &tool.run.limits, &err))
         return cli_misuse(&tool, &err);
     return cli_finish(&tool, dc_vread(&tool.run, &options, &tool.reporter));

@@ -53,6 +53,9 @@ typedef struct {
 /* Runs the command that the first argument names, from a table that ends with a row without a name. */
 int cli_dispatch(cli_tool *tool, const cli_command *commands, int argc, char **argv);
 
+/* The width of the output if it is a terminal, else 0; and whether the user's locale is UTF-8. */
+void cli_describe_terminal(const cli_tool *tool, int *columns, bool *unicode);
+
 /* These return the exit status. */
 int cli_misuse(const cli_tool *tool, const dc_error *err);
 int cli_finish(cli_tool *tool, dc_tally tally);

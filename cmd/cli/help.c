@@ -1,6 +1,4 @@
-#include <string.h>
-
-#include "base/parse.h"
+#include "base/text.h"
 #include "cli/cli.h"
 
 #define HELP_COLUMN 28
@@ -11,23 +9,6 @@ void cli_put_choices(const char *const *choices, dc_buffer *out)
 {
     for (size_t i = 0; choices[i]; i++)
         dc_buffer_printf(out, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
-}
-
-/* Continues the line that began at `line`, wrapping to the help column. */
-static void put_wrapped(dc_buffer *out, size_t line, const char *text)
-{
-    dc_span rest = dc_span_of(text), word;
-    for (bool first = true; dc_span_split(&rest, ' ', &word); first = false) {
-        size_t column = out->size - line;
-        if (first ? column >= HELP_COLUMN - 1 : column + word.length >= WIDTH) {
-            dc_buffer_putc(out, '\n');
-            line = out->size;
-            column = 0;
-        }
-        dc_buffer_fill(out, ' ', column < HELP_COLUMN ? HELP_COLUMN - column : 1);
-        dc_buffer_append(out, word.text, word.length);
-    }
-    dc_buffer_putc(out, '\n');
 }
 
 static void put_option(const cli_option *o, dc_buffer *out)
@@ -48,7 +29,7 @@ static void put_option(const cli_option *o, dc_buffer *out)
     }
     if (o->fallback)
         dc_buffer_printf(&text, " (default %s)", o->fallback);
-    put_wrapped(out, line, dc_buffer_text(&text));
+    dc_put_wrapped(out, line, dc_span_of(dc_buffer_text(&text)), HELP_COLUMN, WIDTH);
     dc_buffer_free(&text);
 }
 

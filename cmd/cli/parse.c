@@ -153,7 +153,8 @@ void cli_begin(cli_tool *tool, int argc, char **argv)
     tool->run.limits = dc_default_limits;
     cli_prepare_run(tool);
     bool ok = parse(tool, argv + (argc > 0), &err);
-    if (!inputs->path_count && !inputs->files_from && tool->reads_standard_input && !isatty(STDIN_FILENO)) {
+    if (!inputs->path_count && !inputs->files_from && !inputs->manifest && tool->reads_standard_input &&
+        !isatty(STDIN_FILENO)) {
         inputs->paths = standard_input;
         inputs->path_count = 1;
     }

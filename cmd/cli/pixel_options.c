@@ -168,6 +168,7 @@ const cli_option cli_pixel_options[] = {
 const cli_option cli_decoding_options[] = {
     {"no-orient", NULL, cli_flag, AT(no_orient), .help = "leave pictures as stored, not turned upright"},
     {"square-pixels", NULL, cli_flag, AT(square_pixels), .help = "correct the width of anamorphic video"},
+    {"no-tonemap", NULL, cli_flag, AT(no_tonemap), .help = "leave HDR as it is coded, not mapped to SDR"},
     {"fast", NULL, cli_flag, AT(fast), .help = "allow shortcuts that change pixels slightly"},
     {0},
 };

@@ -1,6 +1,8 @@
 /* The process around a run: signals, messages, progress and the exit status. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <langinfo.h>
+#include <locale.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -128,6 +130,17 @@ void cli_prepare_run(cli_tool *tool)
     tool->started = now();
     tool->next_progress = tool->started + FIRST_PROGRESS;
     tool->reporter = (dc_reporter){tool, on_problem, on_progress};
+}
+
+void cli_describe_terminal(const cli_tool *tool, int *columns, bool *unicode)
+{
+    struct winsize window;
+    locale_t locale = newlocale(LC_CTYPE_MASK, "", (locale_t)0);
+
+    *columns = !tool->run.output && ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
+    *unicode = locale && strcmp(nl_langinfo_l(CODESET, locale), "UTF-8") == 0;
+    if (locale)
+        freelocale(locale);
 }
 
 int cli_misuse(const cli_tool *tool, const dc_error *err)

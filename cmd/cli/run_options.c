@@ -1,11 +1,13 @@
-/* The options for inputs, running and limits. */
+/* The options for inputs, running, limits, time and sound. */
 #include <inttypes.h>
 
 #include "base/parse.h"
 #include "cli/values.h"
-#include "select/selection.h"
+#include "field/sound.h"
 
 #define MOST_JOBS 4096
+#define LEAST_RATE 100
+#define MOST_RATE 1536000
 
 static bool parse_part(const cli_option *option, const char *text, void *member, dc_error *err)
 {
@@ -25,8 +27,7 @@ static bool parse_seed(const cli_option *option, const char *text, void *member,
 
 static bool parse_jobs(const cli_option *option, const char *text, void *member, dc_error *err)
 {
-    return cli_int(option, text, member, err) &&
-           (*(int *)member <= MOST_JOBS || cli_expected(err, "at most %d", MOST_JOBS));
+    return cli_int_between(text, 1, MOST_JOBS, member, err);
 }
 
 #define AT(member) offsetof(cli_tool, member)
@@ -36,6 +37,12 @@ const cli_option cli_input_options[] = {
      .help = "also read the inputs named in LIST, one a line"},
     {"null", NULL, cli_flag, AT(run.inputs.nul), .letter = '0', .help = "names in that list end with NUL"},
     {"part", "I/N", parse_part, AT(run.inputs.part), .help = "take inputs I, I+N, I+2N, ..., counted from 0"},
+    {0},
+};
+
+const cli_option cli_manifest_options[] = {
+    {"manifest", "TABLE", cli_text, AT(run.inputs.manifest),
+     .help = "also read those in a CSV, TSV or JSON Lines table: path, start, end, key, label"},
     {0},
 };
 
@@ -49,8 +56,7 @@ const cli_option cli_run_options[] = {
     {"output", "FILE", cli_text, AT(run.output), .letter = 'o',
      .help =
          "write FILE, whole or not at all; with {n}, {n:04}, {key} or {stem} in it, a file for each result"},
-    {"jobs", "N", parse_jobs, AT(run.jobs), .letter = 'j', .code = 1,
-     .help = "threads (default: the CPUs allowed)"},
+    {"jobs", "N", parse_jobs, AT(run.jobs), .letter = 'j', .help = "threads (default: the CPUs allowed)"},
     {"memory", "BYTES", cli_bytes, AT(run.memory), .fallback = "1G", .help = "for records in flight"},
     {"on-error", "WHAT", cli_choice, AT(run.on_error), .choices = dc_on_error_names, .fallback = "continue",
      .help = "after a bad input"},
@@ -89,5 +95,28 @@ const cli_option cli_window_options[] = {
 
 const cli_option cli_stream_options[] = {
     {"stream", "N", cli_int, 0, .help = "the container's stream N (default: the best video)"},
+    {0},
+};
+
+static bool parse_rate(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    size_t rate;
+    if (!dc_parse_size(dc_span_of(text), 1000, &rate) || rate < LEAST_RATE || rate > MOST_RATE)
+        return cli_expected(err, "samples a second, from %d to %d", LEAST_RATE, MOST_RATE);
+    *(int *)member = (int)rate;
+    return true;
+}
+
+static bool parse_channels(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return cli_int_between(text, 1, DC_MOST_CHANNELS, member, err);
+}
+
+const cli_option cli_sound_options[] = {
+    {"audio", NULL, cli_flag, offsetof(dc_sound_options, wanted),
+     .help = "add the sound that plays during the frames"},
+    {"sample-rate", "HZ", parse_rate, offsetof(dc_sound_options, rate), .help = "resample it"},
+    {"channels", "N", parse_channels, offsetof(dc_sound_options, channels),
+     .help = "mix it to N channels, at the same level"},
     {0},
 };

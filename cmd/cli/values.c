@@ -87,3 +87,9 @@ bool cli_rate(const cli_option *option, const char *text, void *member, dc_error
     return (dc_parse_ratio(dc_span_of(text), member) && ((dc_ratio *)member)->num > 0) ||
            cli_expected(err, "a number above 0, such as 2, 0.5 or 30000/1001");
 }
+
+bool cli_int_between(const char *text, int least, int most, int *member, dc_error *err)
+{
+    return (cli_int(&(cli_option){.code = least}, text, member, err) && *member <= most) ||
+           cli_expected(err, "a whole number from %d to %d", least, most);
+}

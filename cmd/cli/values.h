@@ -15,15 +15,17 @@ cli_parser cli_time;     /* dc_ratio */
 cli_parser cli_duration; /* dc_ratio: a time above 0 */
 cli_parser cli_rate;     /* dc_ratio, above 0 */
 
+bool cli_int_between(const char *text, int least, int most, int *member, dc_error *err);
+
 #define cli_expected(err, ...) dc_fail(err, DC_INVALID, "expected " __VA_ARGS__)
 
 /* The groups that tools share. These fill in a cli_tool. */
-extern const cli_option cli_input_options[], cli_seed_options[], cli_run_options[];
+extern const cli_option cli_input_options[], cli_manifest_options[], cli_seed_options[], cli_run_options[];
 /* These fill in a dc_pixel_options. The second is for tools that decode. */
 extern const cli_option cli_pixel_options[], cli_decoding_options[];
 /* These fill in a dc_limits. */
 extern const cli_option cli_picture_limit_options[], cli_record_limit_options[], cli_depth_limit_options[];
-/* These fill in a dc_window, and an int. */
-extern const cli_option cli_window_options[], cli_stream_options[];
+/* These fill in a dc_window, an int and a dc_sound_options. */
+extern const cli_option cli_window_options[], cli_stream_options[], cli_sound_options[];
 
 #endif

@@ -66,11 +66,17 @@ static bool is_fragmented(dc_source *source)
 
 static dc_container_kind kind_of(dc_source *source, const AVInputFormat *format)
 {
-    static const char *const names[] = {
-        [DC_MP4] = "mov",   [DC_MATROSKA] = "matroska", [DC_AVI] = "avi",
-        [DC_TS] = "mpegts", [DC_PS] = "mpeg",           [DC_FLV] = "flv",
-        [DC_OGG] = "ogg",   [DC_ASF] = "asf",           [DC_Y4M] = "yuv4mpegpipe",
-        [DC_MXF] = "mxf"};
+    static const char *const names[] = {[DC_MP4] = "mov",
+                                        [DC_MATROSKA] = "matroska",
+                                        [DC_AVI] = "avi",
+                                        [DC_TS] = "mpegts",
+                                        [DC_PS] = "mpeg",
+                                        [DC_FLV] = "flv",
+                                        [DC_OGG] = "ogg",
+                                        [DC_ASF] = "asf",
+                                        [DC_Y4M] = "yuv4mpegpipe",
+                                        [DC_MXF] = "mxf",
+                                        [DC_PCM] = "wav,w64,aiff,au,sox"};
     for (size_t kind = 0; kind < DC_COUNT(names); kind++)
         if (names[kind] && dc_av.av_match_list(format->name, names[kind], ','))
             return kind == DC_MP4 && is_fragmented(source) ? DC_FRAGMENTED_MP4 : (dc_container_kind)kind;
@@ -89,14 +95,24 @@ static bool holds_mpeg1(dc_source *source, const AVInputFormat *format)
            memmem(head, seen, "\0\0\1\xb3", 4) && !memmem(head, seen, "\0\0\1\xb5", 4);
 }
 
-/* A writer that could not seek back leaves 0 or all ones. */
+bool dc_container_counts_samples(const dc_container *container)
+{
+    return container->kind == DC_PCM ||
+           dc_av.av_match_list(container->format->name, "ogg,flac,mp3,aac,ac3,eac3,caf,amr,wv", ',');
+}
+
+/* A writer that could not seek back leaves 0, all ones, or about the greatest signed number. */
+static bool is_known_size(uint64_t size)
+{
+    return size && size < UINT32_MAX - 64 && llabs((int64_t)size - INT32_MAX) > 0x1100000;
+}
 static int64_t riff_end(dc_source *source, int64_t offset)
 {
     uint8_t header[8];
     if (!look(source, offset, header, 8) || memcmp(header, "RIFF", 4) != 0)
         return -1;
     uint64_t size = dc_load_le(header + 4, 4);
-    return size && size != UINT32_MAX ? offset + 8 + (int64_t)size : -1;
+    return is_known_size(size) ? offset + 8 + (int64_t)size : -1;
 }
 
 static bool fail_unknown(const dc_buffer *head, const AVInputFormat *format, int score, dc_error *err)
@@ -105,13 +121,13 @@ static bool fail_unknown(const dc_buffer *head, const AVInputFormat *format, int
     if (!head->size)
         return dc_fail(err, DC_UNSUPPORTED, "the file is empty");
     if (dc_looks_like_web_page(head->data, head->size))
-        return dc_fail(err, DC_UNSUPPORTED, "not a video: it holds a web page");
+        return dc_fail(err, DC_UNSUPPORTED, "not video or sound: it holds a web page");
     if (format && strstr(format->name, "_pipe"))
-        return dc_fail(err, DC_UNSUPPORTED, "not a video: it is a still picture");
+        return dc_fail(err, DC_UNSUPPORTED, "not video or sound: it is a still picture");
     if (format && score >= AVPROBE_SCORE_EXTENSION)
         return dc_fail(err, DC_UNSUPPORTED, "its format, %s, is not one that decant reads",
                        format->long_name ? format->long_name : format->name);
-    return dc_fail(err, DC_UNSUPPORTED, "not a video: its format is not recognised");
+    return dc_fail(err, DC_UNSUPPORTED, "not video or sound: its format is not recognised");
 }
 
 static bool probe(dc_source *source, dc_buffer *head, const AVInputFormat **format, dc_error *err)
@@ -209,6 +225,21 @@ static int64_t avi_size(dc_source *source)
     return size;
 }
 
+/* From the chunk of samples, since some writers get the whole file's size wrong. */
+static int64_t pcm_size(dc_source *source)
+{
+    uint8_t header[8];
+    bool aiff = look(source, 0, header, 4) && memcmp(header, "FORM", 4) == 0;
+
+    for (int64_t at = 12; (aiff || riff_end(source, 0) >= 0) && look(source, at, header, 8);) {
+        uint64_t size = (aiff ? dc_load_be : dc_load_le)(header + 4, 4);
+        if (memcmp(header, aiff ? "SSND" : "data", 4) == 0)
+            return is_known_size(size) ? at + 8 + (int64_t)size : -1;
+        at += 8 + (int64_t)(size + size % 2);
+    }
+    return -1;
+}
+
 static int64_t ts_size(dc_source *source, AVFormatContext *context, int64_t last_pos)
 {
     int64_t packet = 0;
@@ -303,6 +334,8 @@ static int64_t needed_size(const dc_container *container, dc_source *source, AVF
         return asf_size(source);
     case DC_OGG:
         return ogg_size(source);
+    case DC_PCM:
+        return pcm_size(source);
     case DC_MXF:
         return mxf_size(source);
     case DC_Y4M: /* whatever follows the last frame is the start of another */

@@ -18,7 +18,8 @@ typedef enum {
     DC_OGG,
     DC_ASF,
     DC_Y4M,
-    DC_MXF
+    DC_MXF,
+    DC_PCM /* WAV and its kin */
 } dc_container_kind;
 
 typedef struct {
@@ -29,6 +30,9 @@ typedef struct {
 
 /* The formats that are read: plain containers, none of which can name another file. */
 extern const char dc_container_names[];
+
+/* Whether its sound can have no gaps, so that stamps are only a count of samples. */
+bool dc_container_counts_samples(const dc_container *container);
 
 /* Finds the format from the content, and spools a pipe if that format needs seeking. */
 bool dc_container_identify(dc_source *source, dc_container *container, dc_error *err);

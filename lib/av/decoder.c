@@ -50,6 +50,7 @@ bool dc_decoder_open(dc_decoder *decoder, const dc_track *track, int delay, bool
         return dc_fail_memory(err);
     }
     context->thread_count = 1;
+    context->flags2 |= AV_CODEC_FLAG2_SKIP_MANUAL; /* priming is left in, for the sound's reader to place */
     context->max_pixels = dc_av_max_pixels(track->limits);
     context->has_b_frames =
         DC_MAX(context->has_b_frames, delay);  /* H.264 drops a frame each time it learns more */

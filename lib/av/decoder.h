@@ -1,4 +1,4 @@
-/* One video decoder, on its caller's thread.
+/* One decoder, on its caller's thread.
  *
  * FFmpeg's frame threads report damage late and sometimes not at all, so they are never used: work is spread
  * by giving each thread a decoder of its own. */

@@ -123,37 +123,51 @@ static bool probe_streams(dc_demuxer *d, dc_error *err)
     return (code >= 0 && !d->io_error.fault) || fail_opening(d, code, "", err);
 }
 
-static bool is_video(const AVStream *stream)
+static bool is_kind(const AVStream *stream, enum AVMediaType type)
 {
-    return stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
-           !(stream->disposition & AV_DISPOSITION_ATTACHED_PIC);
+    return stream->codecpar->codec_type == type && !(stream->disposition & AV_DISPOSITION_ATTACHED_PIC);
 }
 
-static unsigned count_videos(const AVFormatContext *context, int *first)
+static unsigned count_streams(const AVFormatContext *context, enum AVMediaType type, int *first)
 {
     unsigned count = 0;
     *first = -1;
     for (unsigned i = 0; i < context->nb_streams; i++)
-        if (is_video(context->streams[i]) && !count++)
+        if (is_kind(context->streams[i], type) && !count++)
             *first = (int)i;
     return count;
 }
 
-static bool choose_video(AVFormatContext *context, int *number, dc_error *err)
+static enum AVMediaType type_wanted(const AVFormatContext *context, dc_stream_want want)
 {
+    bool sound = want == DC_WANT_SOUND ||
+                 (want == DC_WANT_EITHER && !count_streams(context, AVMEDIA_TYPE_VIDEO, &(int){0}));
+    return sound ? AVMEDIA_TYPE_AUDIO : AVMEDIA_TYPE_VIDEO;
+}
+
+static bool choose_stream(AVFormatContext *context, dc_stream_want want, int *number, dc_error *err)
+{
+    enum AVMediaType type = type_wanted(context, want);
+
     if (*number >= (int)context->nb_streams)
         return dc_fail(err, DC_INVALID, "no stream %d: it has %u, counted from 0", *number,
                        context->nb_streams);
     if (*number >= 0) {
-        enum AVMediaType type = context->streams[*number]->codecpar->codec_type;
-        const char *name = type == AVMEDIA_TYPE_VIDEO ? "cover art" : dc_av.av_get_media_type_string(type);
-        return is_video(context->streams[*number]) || dc_fail(err, DC_INVALID, "stream %d is %s, not video",
-                                                              *number, name ? name : "of no known kind");
+        const AVStream *stream = context->streams[*number];
+        const char *name = stream->disposition & AV_DISPOSITION_ATTACHED_PIC
+                               ? "cover art"
+                               : dc_av.av_get_media_type_string(stream->codecpar->codec_type);
+        return is_kind(stream, type) ||
+               dc_fail(err, DC_INVALID, "stream %d is %s, not %s", *number, name ? name : "of no known kind",
+                       dc_av.av_get_media_type_string(type));
     }
-    int best = dc_av.av_find_best_stream(context, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
-    if (!count_videos(context, number))
-        return dc_fail(err, DC_UNSUPPORTED, "it has no video stream");
-    if (best >= 0 && is_video(context->streams[best]))
+    int best = dc_av.av_find_best_stream(context, type, -1, -1, NULL, 0);
+    if (!count_streams(context, type, number))
+        return dc_fail(err, DC_ABSENT, "it has no %s",
+                       want == DC_WANT_EITHER  ? "video or sound"
+                       : want == DC_WANT_SOUND ? "sound"
+                                               : "video stream");
+    if (best >= 0 && is_kind(context->streams[best], type))
         *number = best;
     return true;
 }
@@ -168,6 +182,11 @@ static bool describe_track(dc_track *track, AVFormatContext *context, dc_error *
     AVStream *stream = context->streams[track->number];
     const int32_t *matrix = dc_av_display_matrix(stream);
 
+    track->is_sound = stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
+    if (stream->duration > 0 && stream->duration < INT64_MAX / 4 &&
+        (track->container.kind == DC_MP4 ||
+         context->duration_estimation_method == AVFMT_DURATION_FROM_STREAM))
+        track->duration = stream->duration;
     track->timebase = positive(stream->time_base);
     track->fps = positive(stream->avg_frame_rate);
     if (!dc_given(track->fps) || context->iformat->flags & AVFMT_NOTIMESTAMPS)
@@ -215,7 +234,7 @@ static dc_demuxer *finish(dc_demuxer *d, bool ok)
     return d;
 }
 
-dc_demuxer *dc_demux_first(dc_track *track, int number, dc_error *err)
+dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_error *err)
 {
     if (!dc_av_load(err) || !dc_container_identify(track->source, &track->container, err))
         return NULL;
@@ -223,10 +242,12 @@ dc_demuxer *dc_demux_first(dc_track *track, int number, dc_error *err)
     if (!d)
         return NULL;
     int first;
-    bool plain = track->container.kind == DC_MP4 && (count_videos(d->context, &first) <= 1 || number >= 0);
+    bool plain = track->container.kind == DC_MP4 &&
+                 (count_streams(d->context, type_wanted(d->context, want), &first) <= 1 || number >= 0);
     d->vigilant = true;
     track->number = number;
-    return finish(d, (plain || probe_streams(d, err)) && choose_video(d->context, &track->number, err) &&
+    return finish(d, (plain || probe_streams(d, err)) &&
+                         choose_stream(d->context, want, &track->number, err) &&
                          describe_track(track, d->context, err));
 }
 
@@ -318,6 +339,13 @@ static bool is_at_join(dc_demuxer *d)
     return d->since_restart <= 2 * DC_LOOK_AHEAD;
 }
 
+/* Bare samples have no packets of their own, so FFmpeg's last is short whenever their length was left
+ * unknown. */
+static bool is_excused(dc_demuxer *d)
+{
+    return d->track->container.kind == DC_PCM || is_at_join(d);
+}
+
 static bool fail_corrupt(int64_t position, dc_error *err)
 {
     return dc_fail(err, DC_DAMAGED, "damaged near byte %" PRId64 ": a packet is incomplete", position);
@@ -331,7 +359,7 @@ static bool check_complaints(dc_demuxer *d, int64_t position, dc_error *err)
         if (complaint->corrupt_stream < 0)
             return dc_fail(err, DC_DAMAGED, "damaged near byte %" PRId64 ": %s", d->heard[0].position,
                            complaint->text);
-        if (complaint->corrupt_stream == d->track->number && !is_at_join(d))
+        if (complaint->corrupt_stream == d->track->number && !is_excused(d))
             return fail_corrupt(d->heard[0].position, err);
         memmove(d->heard, d->heard + 1, (size_t)--d->heard_count * sizeof *d->heard);
     }
@@ -360,6 +388,8 @@ static bool check_end(dc_demuxer *d, dc_error *err)
 static void choose_stamp(const dc_demuxer *d, AVPacket *packet)
 {
     dc_container_kind kind = d->track->container.kind;
+    if (d->track->is_sound)
+        return;
     if (d->context->iformat->flags & AVFMT_NOTIMESTAMPS)
         packet->pts = AV_NOPTS_VALUE;
     else if (kind == DC_AVI || kind == DC_ASF)
@@ -384,7 +414,7 @@ bool dc_demux_read(dc_demuxer *d, AVPacket *packet, bool *got, dc_error *err)
         return false;
     if (code < 0)
         return code == AVERROR_EOF || fail_reading(d, code, "", err);
-    if (d->vigilant && packet->flags & AV_PKT_FLAG_CORRUPT && !is_at_join(d))
+    if (d->vigilant && packet->flags & AV_PKT_FLAG_CORRUPT && !is_excused(d))
         return check_end(d, err) && fail_corrupt(DC_MAX(packet->pos, d->last_pos), err);
     choose_stamp(d, packet);
     return !d->vigilant || check_complaints(d, packet->pos, err);
@@ -407,7 +437,7 @@ bool dc_demux_seek(dc_demuxer *d, int64_t pos, int64_t pts, int64_t dts)
     bool by_pts = kind == DC_MP4 || kind == DC_FRAGMENTED_MP4 || kind == DC_MATROSKA || dts == AV_NOPTS_VALUE;
 
     d->vigilant = false;
-    d->ahead_count = 0;
+    d->ahead_count = d->heard_count = 0;
     if (kind == DC_TS) /* its stamps may restart, and it has no index to look them up in */
         return pos >= 0 && dc_av.av_seek_frame(d->context, d->track->number, pos, AVSEEK_FLAG_BYTE) >= 0;
     return (by_pts ? pts : dts) != AV_NOPTS_VALUE &&

@@ -16,6 +16,8 @@ typedef struct {
     dc_container container;
     int number;
     AVCodecParameters *codec;
+    bool is_sound;
+    int64_t duration; /* in ticks, if the container states it */
     dc_ratio timebase, fps, aspect;
     bool has_matrix;
     int32_t matrix[9];
@@ -49,8 +51,15 @@ static inline int64_t dc_av_max_pixels(const dc_limits *limits)
     return (int64_t)DC_MIN(dc_add(limits->pixels, limits->pixels / 8 + DC_MIB), INT_MAX);
 }
 
-/* Identifies track->source and chooses stream `number`, or if that is negative the best video. */
-dc_demuxer *dc_demux_first(dc_track *track, int number, dc_error *err);
+typedef enum {
+    DC_WANT_VIDEO,
+    DC_WANT_SOUND,
+    DC_WANT_EITHER
+} dc_stream_want; /* either is video if there is any */
+
+/* Identifies track->source and chooses stream `number`, or if that is negative the best of the kind. If there
+ * is none of that kind, the fault is DC_ABSENT. */
+dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_error *err);
 /* Another, at the start of the same stream of a seekable source. */
 dc_demuxer *dc_demux_again(const dc_track *track, dc_error *err);
 void dc_demux_close(dc_demuxer *demuxer);

@@ -5,6 +5,7 @@
 
 struct dc_av_functions dc_av;
 struct dc_sws_functions dc_sws;
+struct dc_swr_functions dc_swr;
 
 bool dc_av_load(dc_error *err)
 {
@@ -22,13 +23,21 @@ bool dc_sws_load(dc_error *err)
     return dc_library_load(&library, err);
 }
 
+bool dc_swr_load(dc_error *err)
+{
+    static const char *const names[] = {DC_SWR_FUNCTIONS(DC_LIBRARY_NAME) NULL};
+    static dc_library library = {DC_SONAME("libswresample", LIBSWRESAMPLE_VERSION_MAJOR), names, &dc_swr,
+                                 NULL, false};
+    return dc_library_load(&library, err);
+}
+
 void dc_av_put_version(dc_buffer *out)
 {
     dc_error err;
     if (dc_av_load(&err))
-        dc_buffer_printf(out, "FFmpeg %s (libavformat %d, libavcodec %d, libswscale %d)\n",
+        dc_buffer_printf(out, "FFmpeg %s (libavformat %d, libavcodec %d, libswscale %d, libswresample %d)\n",
                          dc_av.av_version_info(), LIBAVFORMAT_VERSION_MAJOR, LIBAVCODEC_VERSION_MAJOR,
-                         LIBSWSCALE_VERSION_MAJOR);
+                         LIBSWSCALE_VERSION_MAJOR, LIBSWRESAMPLE_VERSION_MAJOR);
     else
         dc_buffer_printf(out, "FFmpeg: %s\n", err.text);
 }

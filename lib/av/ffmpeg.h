@@ -8,13 +8,17 @@
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
+#include <libswresample/swresample.h>
 #include <libswscale/swscale.h>
 
 #include "base/library.h"
 
 /* libavformat's handle also finds libavcodec and libavutil. */
 #define DC_AV_FUNCTIONS(X)                                                                                   \
+    X(av_channel_layout_default)                                                                             \
+    X(av_color_range_name)                                                                                   \
     X(av_color_space_name)                                                                                   \
+    X(av_color_transfer_name)                                                                                \
     X(av_dict_free)                                                                                          \
     X(av_dict_set)                                                                                           \
     X(av_dict_set_int)                                                                                       \
@@ -24,6 +28,7 @@
     X(av_frame_free)                                                                                         \
     X(av_frame_get_side_data)                                                                                \
     X(av_free)                                                                                               \
+    X(av_get_audio_frame_duration2)                                                                          \
     X(av_get_media_type_string)                                                                              \
     X(av_guess_frame_rate)                                                                                   \
     X(av_log_set_callback)                                                                                   \
@@ -69,6 +74,14 @@
     X(avio_context_free)                                                                                     \
     DC_AV_VERSIONED_FUNCTIONS(X)
 
+#define DC_SWR_FUNCTIONS(X)                                                                                  \
+    X(swr_alloc_set_opts2)                                                                                   \
+    X(swr_build_matrix2)                                                                                     \
+    X(swr_convert)                                                                                           \
+    X(swr_free)                                                                                              \
+    X(swr_init)                                                                                              \
+    X(swr_set_matrix)
+
 #define DC_SWS_FUNCTIONS(X)                                                                                  \
     X(sws_freeContext)                                                                                       \
     X(sws_getCachedContext)                                                                                  \
@@ -90,7 +103,12 @@ extern struct dc_sws_functions {
     DC_SWS_FUNCTIONS(DC_LIBRARY_POINTER)
 } dc_sws;
 
+extern struct dc_swr_functions {
+    DC_SWR_FUNCTIONS(DC_LIBRARY_POINTER)
+} dc_swr;
+
 bool dc_av_load(dc_error *err);
+bool dc_swr_load(dc_error *err);
 bool dc_sws_load(dc_error *err);
 
 typedef struct {

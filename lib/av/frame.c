@@ -63,6 +63,7 @@ bool dc_frame_format(const dc_frame *frame, dc_format *format, dc_error *err)
                           .has_alpha = alpha,
                           .type = d->comp[0].depth > 8 ? DC_U16 : DC_U8,
                           .bits = d->comp[0].depth};
+    dc_format_set_light(format, frame->color_trc, frame->color_primaries);
     if (format->model == DC_GRAY)
         format->limited_range = frame->color_range == AVCOL_RANGE_MPEG && !alpha;
     if (format->model != DC_YUV)
@@ -130,7 +131,9 @@ static bool unpack(const AVFrame *frame, dc_unpacker *unpacker, dc_picture *pict
                           .channels = format->channels,
                           .has_alpha = format->has_alpha,
                           .type = format->type,
-                          .bits = format->type == DC_U16 ? 16 : 8};
+                          .bits = format->type == DC_U16 ? 16 : 8,
+                          .transfer = format->transfer,
+                          .primaries = format->primaries};
     dc_picture_interleave(picture, pixels, stride);
     return rows == frame->height || dc_fail(err, DC_UNSUPPORTED, "its pixels cannot be converted");
 }

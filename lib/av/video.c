@@ -5,6 +5,7 @@
 
 #include "av/frame.h"
 #include "av/reader.h"
+#include "av/samples.h"
 #include "av/walk.h"
 
 struct dc_video {
@@ -13,6 +14,8 @@ struct dc_video {
     dc_index index;
     dc_timeline timeline;
     dc_walk *walk;
+    dc_track sound_track;
+    dc_sound *sound;
 
     pthread_mutex_t lock; /* for these two */
     dc_demuxer *demuxer;  /* the first, until a reader takes it over */
@@ -29,7 +32,9 @@ dc_video *dc_video_open(dc_source *source, const dc_video_options *options, dc_e
     *video = (dc_video){.track = {.source = source, .limits = options->limits},
                         .fast = options->fast,
                         .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!(video->demuxer = dc_demux_first(&video->track, options->stream, err))) {
+    if (!(video->demuxer =
+              dc_demux_first(&video->track, options->sound_will_do ? DC_WANT_EITHER : DC_WANT_VIDEO,
+                             options->stream, err))) {
         dc_video_close(video);
         return NULL;
     }
@@ -50,6 +55,8 @@ void dc_video_close(dc_video *video)
         dc_walk_close(video->walk);
     free(video->walk);
     dc_demux_close(video->demuxer);
+    dc_sound_close(video->sound);
+    dc_track_free(&video->sound_track);
     dc_index_free(&video->index);
     dc_timeline_free(&video->timeline);
     dc_track_free(&video->track);
@@ -59,6 +66,30 @@ void dc_video_close(dc_video *video)
 const dc_timeline *dc_video_timeline(const dc_video *video)
 {
     return &video->timeline;
+}
+
+bool dc_video_has_frames(const dc_video *video)
+{
+    return !video->track.is_sound;
+}
+
+dc_sound *dc_video_sound(dc_video *video, int number, int rate, int channels, dc_error *err)
+{
+    dc_sound_setting setting = {rate, channels, {0}, NULL};
+    dc_track *track = &video->track;
+    dc_demuxer *demuxer = video->demuxer;
+
+    if (track->is_sound && (number < 0 || number == track->number)) {
+        video->demuxer = NULL;
+        return video->sound = dc_sound_open(track, demuxer, &setting, err);
+    }
+    if (!track->is_sound) {
+        setting.video = &video->timeline;
+        setting.zero = dc_ratio_mul(dc_whole(video->timeline.frames.at[0].pts), video->timeline.timebase);
+    }
+    video->sound_track = (dc_track){.source = track->source, .limits = track->limits};
+    demuxer = dc_demux_first(&video->sound_track, DC_WANT_SOUND, number, err);
+    return video->sound = demuxer ? dc_sound_open(&video->sound_track, demuxer, &setting, err) : NULL;
 }
 
 bool dc_video_scans_quickly(const dc_video *video)
@@ -142,6 +173,11 @@ static int orientation_of(const int32_t matrix[9])
     return DC_TRANSPOSE | (b < 0 ? DC_MIRROR_X : 0) | (c < 0 ? DC_MIRROR_Y : 0);
 }
 
+static const char *or_unknown(const char *name)
+{
+    return name ? name : "unknown";
+}
+
 bool dc_video_look(const dc_video *video, const dc_frame *first, dc_look *look, dc_error *err)
 {
     const AVFrameSideData *own = dc_av.av_frame_get_side_data(first, AV_FRAME_DATA_DISPLAYMATRIX);
@@ -151,6 +187,10 @@ bool dc_video_look(const dc_video *video, const dc_frame *first, dc_look *look, 
     look->format.orientation = video->track.has_matrix ? orientation_of(video->track.matrix) : 0;
     if (!look->format.orientation && own && own->size >= sizeof video->track.matrix)
         look->format.orientation = orientation_of((const int32_t *)own->data);
+    look->codec = dc_av.avcodec_get_name(video->track.codec->codec_id);
+    look->matrix = or_unknown(dc_av.av_color_space_name(first->colorspace));
+    look->range = or_unknown(dc_av.av_color_range_name(first->color_range));
+    look->transfer = or_unknown(dc_av.av_color_transfer_name(first->color_trc));
     look->aspect = video->track.aspect;
     if (!dc_given(look->aspect) && first->sample_aspect_ratio.num > 0)
         look->aspect = dc_ratio_of(first->sample_aspect_ratio.num, first->sample_aspect_ratio.den);

@@ -1,10 +1,11 @@
-/* A video, through FFmpeg's libraries. No header of theirs is needed to use it.
+/* A video and its sound, through FFmpeg's libraries. No header of theirs is needed to use it.
  *
  * There are two ways to its frames. Once indexed, any number of readers fetch any frames, on any threads. Or
  * it is streamed, once, from front to back, while its timeline grows; that alone works on a pipe. */
 #ifndef DC_AV_VIDEO_H
 #define DC_AV_VIDEO_H
 
+#include "av/sound.h"
 #include "base/limits.h"
 #include "io/source.h"
 #include "pixel/picture.h"
@@ -15,8 +16,9 @@ typedef struct dc_reader dc_reader;
 typedef struct AVFrame dc_frame;
 
 typedef struct {
-    int stream; /* the container's number, or -1 for the best */
-    bool fast;  /* skip deblocking */
+    int stream;         /* the container's number, or -1 for the best */
+    bool fast;          /* skip deblocking */
+    bool sound_will_do; /* for a file without video, where `stream` then names the sound */
     const dc_limits *limits;
 } dc_video_options;
 
@@ -26,6 +28,13 @@ void dc_av_put_version(dc_buffer *out);
 dc_video *dc_video_open(dc_source *source, const dc_video_options *options, dc_error *err);
 void dc_video_close(dc_video *video);
 const dc_timeline *dc_video_timeline(const dc_video *video);
+
+/* If not, it is a sound file, and nothing applies to it but dc_video_sound. */
+bool dc_video_has_frames(const dc_video *video);
+/* Opens the sound, once: stream `number`, or if that is negative the best. Beside video, the source must be
+ * seekable and the timeline have its first frame. The fault is DC_ABSENT if there is none. It closes with the
+ * video. */
+dc_sound *dc_video_sound(dc_video *video, int number, int rate, int channels, dc_error *err);
 
 /* Whether a scan takes next to no time, however large the file. */
 bool dc_video_scans_quickly(const dc_video *video);
@@ -54,6 +63,8 @@ bool dc_video_stream(dc_video *video, const dc_frame **frame, dc_error *err);
 typedef struct {
     dc_format format; /* with the orientation */
     dc_ratio aspect;  /* of a pixel; not given if it is unknown */
+    /* As ffprobe names them */
+    const char *codec, *matrix, *range, *transfer;
 } dc_look;
 
 bool dc_video_look(const dc_video *video, const dc_frame *first, dc_look *look, dc_error *err);

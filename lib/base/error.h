@@ -10,6 +10,7 @@ typedef enum {
     DC_OK,
     DC_DAMAGED,     /* the input is of a known kind, and broken */
     DC_UNSUPPORTED, /* the input is not of a kind that can be read */
+    DC_ABSENT,      /* the input lacks the kind of thing that was asked for */
     DC_INVALID,     /* the request is malformed, or does not fit this input */
     DC_LIMIT,       /* over a stated limit */
     DC_SYSTEM,      /* the operating system refused */

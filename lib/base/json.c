@@ -1,6 +1,8 @@
 #include "base/json.h"
 
+#include <cjson/cJSON.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -210,4 +212,35 @@ bool dc_json_check(const char *text, size_t size, const dc_json_rules *rules, dc
         ok = dc_fail(err, DC_DAMAGED, "not valid JSON at byte %td", s.at - text);
     dc_buffer_free(&open);
     return ok;
+}
+
+bool dc_json_next_member(dc_span *rest, dc_span *name, dc_span *value)
+{
+    scanner s = {rest->text, rest->text + rest->length, &(dc_json_rules){SIZE_MAX, true, NULL}};
+    dc_buffer open = {0};
+
+    if (!scan_mark(&s, '{') && !scan_mark(&s, ','))
+        return false;
+    skip_space(&s);
+    name->text = s.at;
+    if (!scan_string(&s))
+        return false;
+    name->length = (size_t)(s.at - name->text);
+    scan_mark(&s, ':');
+    skip_space(&s);
+    value->text = s.at;
+    bool ok = scan_value(&s, &open);
+    value->length = (size_t)(s.at - value->text);
+    *rest = (dc_span){s.at, (size_t)(s.end - s.at)};
+    dc_buffer_free(&open);
+    return ok;
+}
+
+cJSON *dc_json_parse(const char *text)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* every parse writes cJSON's global error */
+    pthread_mutex_lock(&lock);
+    cJSON *value = cJSON_Parse(text);
+    pthread_mutex_unlock(&lock);
+    return value;
 }

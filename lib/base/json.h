@@ -4,6 +4,7 @@
 #define DC_BASE_JSON_H
 
 #include "base/buffer.h"
+#include "base/parse.h"
 
 /* Quoted and escaped. Bytes that are not UTF-8 become U+FFFD. */
 void dc_json_put_text(dc_buffer *out, const char *text, size_t size);
@@ -22,5 +23,12 @@ typedef struct {
 
 /* True if `text` is one JSON value in UTF-8, with nothing but white space around it. */
 bool dc_json_check(const char *text, size_t size, const dc_json_rules *rules, dc_error *err);
+
+/* Steps through an object that has been checked. *rest starts as all of it. The name, with its quotes, and
+ * the value are as they were written. */
+bool dc_json_next_member(dc_span *rest, dc_span *name, dc_span *value);
+
+/* Through cJSON, from any thread. NULL if it is not JSON; else the caller deletes it. */
+struct cJSON *dc_json_parse(const char *text);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -139,4 +140,45 @@ dc_short_text dc_ratio_text(dc_ratio value)
     dc_short_text result;
     snprintf(result.text, sizeof result.text, "%" PRId64 "/%" PRId64, value.num, value.den);
     return result;
+}
+
+dc_short_text dc_duration_text(double seconds)
+{
+    dc_short_text result;
+    snprintf(result.text, sizeof result.text,
+             seconds < 0.9995 ? "%.3g ms"
+             : seconds < 999  ? "%.3g s"
+                              : "%.0f s",
+             seconds < 0.9995 ? 1000 * seconds : fmin(seconds, 1e15));
+    return result;
+}
+
+dc_short_text dc_clock_text(double seconds)
+{
+    int64_t milliseconds = llround(fmin(fmax(seconds, 0), 1e9) * 1000);
+    int minutes = (int)(milliseconds / 60000), rest = (int)(milliseconds % 60000);
+    dc_short_text result;
+
+    if (minutes >= 60)
+        snprintf(result.text, sizeof result.text, "%d:%02d:%02d.%03d", minutes / 60, minutes % 60,
+                 rest / 1000, rest % 1000);
+    else
+        snprintf(result.text, sizeof result.text, "%d:%02d.%03d", minutes, rest / 1000, rest % 1000);
+    return result;
+}
+
+void dc_put_wrapped(dc_buffer *out, size_t line, dc_span words, size_t indent, size_t width)
+{
+    dc_span word;
+    for (bool first = true; dc_span_split(&words, ' ', &word); first = false) {
+        size_t column = out->size - line;
+        if (first ? column && column + 1 >= indent : column + word.length >= width) {
+            dc_buffer_putc(out, '\n');
+            line = out->size;
+            column = 0;
+        }
+        dc_buffer_fill(out, ' ', column < indent ? indent - column : column > 0);
+        dc_buffer_append(out, word.text, word.length);
+    }
+    dc_buffer_putc(out, '\n');
 }

@@ -3,7 +3,7 @@
 #define DC_BASE_TEXT_H
 
 #include "base/buffer.h"
-#include "base/ratio.h"
+#include "base/parse.h"
 
 /* The bytes in the UTF-8 character that starts `text`, or 0 if none does. */
 size_t dc_utf8_length(const char *text, size_t size);
@@ -28,11 +28,18 @@ void dc_put_unescaped_name(dc_buffer *out, const char *escaped);
 /* `ticks` of `timebase` seconds each, rounded to six decimals. */
 void dc_put_seconds(dc_buffer *out, int64_t ticks, dc_ratio timebase);
 
+/* Continues the line that began at `line` with words that start at column `indent` and stay within `width`,
+ * and ends it. */
+void dc_put_wrapped(dc_buffer *out, size_t line, dc_span words, size_t indent, size_t width);
+
 typedef struct {
     char text[48];
 } dc_short_text;
 
 dc_short_text dc_size_text(size_t bytes);    /* "812 B", "1.5 MiB" */
 dc_short_text dc_ratio_text(dc_ratio value); /* "30000/1001", "25/1" */
+
+dc_short_text dc_duration_text(double seconds); /* "33 ms", "1.04 s" */
+dc_short_text dc_clock_text(double seconds);    /* "0:01.500", "1:02:03.000" */
 
 #endif

@@ -8,10 +8,14 @@
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "input/manifest.h"
 #include "io/source.h"
 
-const dc_file_kind dc_video_files = {
-    "video", "mp4 m4v mov mkv webm avi ogv mpg mpeg wmv h264 hevc mjpeg ts m2ts mts flv 3gp y4m"};
+#define VIDEO_EXTENSIONS "mp4 m4v mov mkv webm avi ogv mpg mpeg wmv h264 hevc mjpeg ts m2ts mts flv 3gp y4m"
+
+const dc_file_kind dc_video_files = {"video", VIDEO_EXTENSIONS};
+const dc_file_kind dc_media_files = {"video or sound",
+                                     VIDEO_EXTENSIONS " wav flac mp3 m4a aac ogg opus wma aiff sox"};
 const dc_file_kind dc_picture_files = {
     "picture",
     "jpg jpeg jpe jfif png apng webp gif bmp dib tif tiff pbm pgm ppm pnm avif qoi jp2 j2k jpc jpf jpx j2c "
@@ -44,14 +48,22 @@ static const char *keep(lister *l, const char *text)
     return copy;
 }
 
-static void add(lister *l, const char *path, const char *problem)
+static bool takes_next(lister *l)
 {
     int64_t number = (int64_t)l->inputs->total++;
-    if (l->part.count && number % l->part.count != l->part.index)
-        return;
+    return !l->part.count || number % l->part.count == l->part.index;
+}
+
+static void keep_input(lister *l, const char *path, const char *problem)
+{
     path = keep(l, path);
-    l->failed |=
-        !DC_PUSH(&l->inputs->list, (dc_input){.path = path, .key = path, .problem = keep(l, problem)});
+    l->failed |= !DC_PUSH(&l->inputs->list, (dc_input){path, path, path, keep(l, problem), NULL});
+}
+
+static void add(lister *l, const char *path, const char *problem)
+{
+    if (takes_next(l))
+        keep_input(l, path, problem);
 }
 
 static void add_system_problem(lister *l, const char *path)
@@ -159,37 +171,68 @@ static void add_list(lister *l, const char *path, bool nul)
     if (ok && !nul && memchr(text.data, 0, text.size))
         ok = dc_fail(&err, DC_INVALID,
                      "the list has NUL bytes: save it as UTF-8, or give -0 if they end the names");
-    if (ok) {
+    if (ok)
         add_lines(l, &text, nul);
-    } else {
-        dc_part part = l->part;
-        l->part = (dc_part){0}; /* every part has lost its inputs */
-        add(l, path, err.text);
-        l->part = part;
-    }
+    else
+        keep_input(l, path, err.text); /* in every part, since each has lost its inputs */
     dc_buffer_free(&text);
+}
+
+static void add_manifest(lister *l, const char *path, const dc_limits *limits)
+{
+    dc_manifest manifest;
+    dc_error err;
+
+    if (!dc_manifest_open(&manifest, path, limits, &err))
+        keep_input(l, path, err.text);
+    for (size_t row = 0; row < manifest.table.rows.count; row++) {
+        dc_input input;
+        if (takes_next(l))
+            l->failed |= !dc_manifest_input(&manifest, row, &l->inputs->names, &input) ||
+                         !DC_PUSH(&l->inputs->list, input);
+    }
+    dc_manifest_close(&manifest);
+}
+
+bool dc_input_has_segment(const dc_input *input)
+{
+    return input->row && (dc_given(input->row->segment.start) || dc_given(input->row->segment.end));
+}
+
+dc_window dc_input_window(const dc_input *input, dc_window window)
+{
+    dc_window segment = input->row ? input->row->segment : window;
+    if (dc_given(segment.start) &&
+        (!dc_given(window.start) || dc_ratio_compare(segment.start, window.start) > 0))
+        window.start = segment.start;
+    if (dc_given(segment.end) && (!dc_given(window.end) || dc_ratio_compare(segment.end, window.end) < 0))
+        window.end = segment.end;
+    return window;
 }
 
 bool dc_input_options_check(const dc_input_options *options, dc_error *err)
 {
     if (options->nul && !options->files_from)
         return dc_fail(err, DC_INVALID, "-0 applies to --files-from");
-    if (!options->path_count && !options->files_from)
+    if (!options->path_count && !options->files_from && !options->manifest)
         return dc_fail(err, DC_INVALID, "expected a file, a folder, or - for standard input");
     return true;
 }
 
 bool dc_inputs_list(dc_inputs *inputs, const dc_input_options *options, const dc_file_kind *kind,
-                    dc_error *err)
+                    const dc_limits *limits, dc_error *err)
 {
     lister l = {.inputs = inputs, .kind = kind, .part = options->part};
 
-    *inputs = (dc_inputs){.several = options->path_count > 1 || options->files_from};
-    l.took_standard_input = options->files_from && strcmp(options->files_from, "-") == 0;
+    *inputs = (dc_inputs){.several = options->path_count > 1 || options->files_from || options->manifest};
+    l.took_standard_input = (options->files_from && strcmp(options->files_from, "-") == 0) ||
+                            (options->manifest && strcmp(options->manifest, "-") == 0);
     for (size_t i = 0; i < options->path_count; i++)
         add_path(&l, options->paths[i]);
     if (options->files_from)
         add_list(&l, options->files_from, options->nul);
+    if (options->manifest)
+        add_manifest(&l, options->manifest, limits);
     return !l.failed || dc_fail_memory(err);
 }
 

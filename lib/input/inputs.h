@@ -3,7 +3,8 @@
 #define DC_INPUT_INPUTS_H
 
 #include "base/arena.h"
-#include "base/buffer.h"
+#include "base/limits.h"
+#include "select/selection.h"
 
 typedef struct {
     int64_t index, count; /* takes inputs index, index + count, ... A count of 0 takes all. */
@@ -12,7 +13,7 @@ typedef struct {
 typedef struct {
     char **paths;
     size_t path_count;
-    const char *files_from;
+    const char *files_from, *manifest;
     bool nul; /* names in that list end with NUL */
     dc_part part;
 } dc_input_options;
@@ -23,11 +24,22 @@ typedef struct {
     const char *extensions; /* in lower case, separated by spaces */
 } dc_file_kind;
 
-extern const dc_file_kind dc_video_files, dc_picture_files, dc_record_files;
+extern const dc_file_kind dc_video_files, dc_media_files, dc_picture_files, dc_record_files;
+
+/* What a manifest's row adds to an input. */
+typedef struct {
+    dc_window segment;
+    const char *label; /* NULL if it has none */
+    bool label_is_int;
+    int64_t label_value;
+    const char *meta; /* a JSON object of the other columns, or NULL */
+} dc_row_facts;
 
 typedef struct {
     const char *path, *key;
+    const char *name;    /* for messages: its path, after any table and line */
     const char *problem; /* if set, this stands for something that could not be listed, and is a bad input */
+    const dc_row_facts *row; /* NULL unless it is from a manifest */
 } dc_input;
 
 typedef struct {
@@ -40,8 +52,12 @@ typedef struct {
 bool dc_input_options_check(const dc_input_options *options, dc_error *err);
 /* Fails only if memory runs out: a folder or list that cannot be read becomes an input with a problem. */
 bool dc_inputs_list(dc_inputs *inputs, const dc_input_options *options, const dc_file_kind *kind,
-                    dc_error *err);
+                    const dc_limits *limits, dc_error *err);
 void dc_inputs_free(dc_inputs *inputs);
+
+/* The part of `window` that lies in the input's segment. */
+dc_window dc_input_window(const dc_input *input, dc_window window);
+bool dc_input_has_segment(const dc_input *input);
 
 bool dc_has_extension(const char *path, const char *extensions);
 

@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "job/gather.h"
+#include "job/listen.h"
 
 static bool emit_plan(dc_job *job, dc_task *task, const dc_clips *clips, dc_error *err)
 {
@@ -39,19 +40,22 @@ static void share_pixels(dc_pixel_options *pixels, const dc_clipsample_options *
         pixels->max_pixels = share;
 }
 
-static bool emit_clips(dc_job *job, dc_film *film, const dc_clips *clips, dc_error *err)
+static bool emit_clips(dc_job *job, dc_film *film, const dc_clips *clips, const dc_sound_options *sound,
+                       dc_error *err)
 {
-    size_t count = film->frames.count, bytes;
+    size_t count = film->frames.count;
+    const dc_shape *shape = DC_SHAPE(clips->clips, clips->frames);
     dc_slots slots;
 
-    if (!dc_gather_begin(film, err) || !dc_film_record_bytes(film, count, &bytes, err) ||
+    if (!dc_gather_begin(film, err) || !dc_film_open_sound(film, sound, err))
+        return false;
+    size_t bytes = dc_film_record_bytes(film, film->frames.at, shape);
+    if (!dc_limit_record(dc_task_limits(film->task), bytes, err) ||
         !dc_task_reserve(job, film->task, bytes, err))
         return false;
     dc_want *wants = calloc(count, sizeof *wants);
     dc_item *item =
-        wants || dc_fail_memory(err)
-            ? dc_film_record(film, film->frames.at, DC_SHAPE(clips->clips, clips->frames), &slots, err)
-            : NULL;
+        wants || dc_fail_memory(err) ? dc_film_record(job, film, film->frames.at, shape, &slots, err) : NULL;
     if (!item) {
         free(wants);
         return false;
@@ -67,23 +71,34 @@ static bool emit_clips(dc_job *job, dc_film *film, const dc_clips *clips, dc_err
 static bool sample(dc_job *job, dc_task *task, const void *context, dc_error *err)
 {
     const dc_clipsample_options *options = context;
-    dc_film *film = dc_film_open(job, task, options->stream, &options->pixels, DC_ANY_ORDER, err);
+    dc_film *film = dc_film_open(
+        job, task, &(dc_film_request){options->stream, &options->pixels, .any_order = true}, err);
+    dc_sampling sampling = options->sampling;
     dc_clips clips;
 
     if (!film)
         return false;
+    sampling.window = dc_input_window(task->input, sampling.window);
     bool ok = dc_video_index(film->video, err) &&
-              dc_sample(&options->sampling, film->timeline, dc_task_draw(task, task->input->key),
-                        dc_task_limits(task), &clips, err);
+              dc_sample(&sampling, film->timeline, dc_task_draw(task, task->input->key), dc_task_limits(task),
+                        &clips, err);
     if (ok) {
         film->frames.at = clips.index;
         film->frames.count = (size_t)(clips.clips * clips.frames);
         if (options->total_pixels)
             share_pixels(&film->pixels, options, clips.frames);
-        ok = options->plan ? emit_plan(job, task, &clips, err) : emit_clips(job, film, &clips, err);
+        ok = options->plan ? emit_plan(job, task, &clips, err)
+                           : emit_clips(job, film, &clips, &options->sound, err);
     }
     dc_film_release(film);
     return ok;
+}
+
+bool dc_clipsample_options_check(const dc_clipsample_options *o, dc_error *err)
+{
+    if (!o->sound.wanted && (o->sound.rate || o->sound.channels))
+        return dc_fail(err, DC_INVALID, "--sample-rate and --channels apply to --audio");
+    return dc_sampling_check(&o->sampling, err);
 }
 
 dc_tally dc_clipsample(const dc_run_options *run, const dc_clipsample_options *options,

@@ -1,6 +1,7 @@
 #ifndef DC_JOB_CLIPSAMPLE_H
 #define DC_JOB_CLIPSAMPLE_H
 
+#include "field/sound.h"
 #include "job/run.h"
 #include "pixel/options.h"
 #include "select/sampler.h"
@@ -8,11 +9,13 @@
 typedef struct {
     dc_sampling sampling;
     dc_pixel_options pixels;
+    dc_sound_options sound;
     int stream;
     int64_t total_pixels;
     bool plan;
 } dc_clipsample_options;
 
+bool dc_clipsample_options_check(const dc_clipsample_options *options, dc_error *err);
 dc_tally dc_clipsample(const dc_run_options *run, const dc_clipsample_options *options,
                        const dc_reporter *reporter);
 

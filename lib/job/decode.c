@@ -44,6 +44,9 @@ static bool emit_facts(dc_job *job, dc_task *task, dc_image_reader *reader, dc_s
 static bool read_picture(dc_job *job, dc_task *task, const void *pixels, dc_error *err)
 {
     dc_source source;
+
+    if (dc_input_has_segment(task->input))
+        return dc_fail(err, DC_INVALID, "a picture has no start or end");
     bool ok = dc_source_open(&source, task->input->path, dc_job_stop_flag(job), err);
     dc_image_bench *bench = ok ? dc_task_borrow_bench(job, task, err) : NULL;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "field/times.h"
+#include "job/listen.h"
 
 #define ASIDE_PIXELS 100000 /* a smaller frame is converted sooner than another worker wakes */
 
@@ -11,12 +12,14 @@ void dc_film_bench_free(void *bench)
     dc_film_bench *tools = bench;
     dc_converter_free(tools->converter);
     dc_unpacker_free(&tools->unpacker);
+    dc_resampler_free(&tools->resampler);
 }
 
-dc_film *dc_film_open(dc_job *job, dc_task *task, int stream, const dc_pixel_options *pixels,
-                      dc_access access, dc_error *err)
+dc_film *dc_film_open(dc_job *job, dc_task *task, const dc_film_request *request, dc_error *err)
 {
-    dc_video_options options = {stream, pixels && pixels->fast, dc_task_limits(task)};
+    const dc_pixel_options *pixels = request->pixels;
+    dc_video_options options = {request->stream, pixels && pixels->fast, request->sound_will_do,
+                                dc_task_limits(task)};
     dc_film *film = malloc(sizeof *film);
 
     if (!film) {
@@ -27,7 +30,7 @@ dc_film *dc_film_open(dc_job *job, dc_task *task, int stream, const dc_pixel_opt
     if (pixels)
         film->pixels = *pixels;
     if (!dc_source_open(&film->source, task->input->path, dc_job_stop_flag(job), err) ||
-        (access == DC_ANY_ORDER && !dc_source_make_seekable(&film->source, err)) ||
+        (request->any_order && !dc_source_make_seekable(&film->source, err)) ||
         !(film->video = dc_video_open(&film->source, &options, err))) {
         dc_film_release(film);
         return NULL;
@@ -76,24 +79,25 @@ bool dc_film_frame_first(dc_film *film, const int64_t *upcoming, size_t count, d
     return ok;
 }
 
-bool dc_film_record_bytes(const dc_film *film, size_t count, size_t *bytes, dc_error *err)
+size_t dc_film_record_bytes(const dc_film *film, const int64_t *frames, const dc_shape *shape)
 {
-    *bytes = dc_mul(count, film->frame_bytes);
-    return dc_limit_record(dc_task_limits(film->task), *bytes, err);
+    bool follows_frames = film->sound && !film->sound_range.given;
+    return dc_add(dc_mul(dc_element_count(shape->rank, shape->sides), film->frame_bytes),
+                  follows_frames ? dc_sound_bytes(film->sound, film->timeline, frames, shape) : 0);
 }
 
-dc_item *dc_film_record(const dc_film *film, const int64_t *frames, const dc_shape *shape, dc_slots *slots,
-                        dc_error *err)
+dc_item *dc_film_record(dc_job *job, const dc_film *film, const int64_t *frames, const dc_shape *shape,
+                        dc_slots *slots, dc_error *err)
 {
     dc_item *item = dc_task_record(film->task, err);
     if (!item)
         return NULL;
-    if (!dc_add_pixels(&item->record, "video", shape, &film->pixels, &film->geometry, NULL, slots, err)) {
-        dc_task_discard(film->task, item);
-        return NULL;
-    }
+    bool ok = dc_add_pixels(&item->record, "video", shape, &film->pixels, &film->geometry, NULL, slots, err);
     dc_add_frame_times(&item->record, "video", film->timeline, frames, shape);
-    return item;
+    if (ok && dc_film_add_sound(job, film, item, frames, shape, err))
+        return item;
+    dc_task_discard(film->task, item);
+    return NULL;
 }
 
 bool dc_film_convert(dc_job *job, const dc_film *film, const dc_frame *frame, dc_target target, dc_error *err)

@@ -5,6 +5,7 @@
 
 #include "av/frame.h"
 #include "field/pixels.h"
+#include "field/sound.h"
 #include "job/run.h"
 
 typedef struct {
@@ -19,24 +20,29 @@ typedef struct {
     bool framed; /* the first frame has been seen, and these are settled */
     dc_look look;
     dc_geometry geometry;
-    size_t frame_bytes; /* in a record, with its times */
+    size_t frame_bytes;       /* in a record, with its times */
+    dc_sound *sound;          /* NULL unless it is wanted and there */
+    dc_pts_range sound_range; /* if given, it chooses the sound, rather than the frames */
 } dc_film;
 
-/* A worker's tools for converting frames. */
+/* A job's tools for converting frames and sound. */
 typedef struct {
     dc_converter *converter;
     dc_unpacker unpacker;
+    dc_resampler resampler;
 } dc_film_bench;
 
 void dc_film_bench_free(void *bench);
 
-/* A pipe that may be read in any order is spooled first. */
-typedef enum { DC_FRONT_TO_BACK, DC_ANY_ORDER } dc_access;
+typedef struct {
+    int stream;
+    const dc_pixel_options *pixels; /* NULL if none will be made */
+    bool any_order;                 /* so a pipe must be spooled */
+    bool sound_will_do;
+} dc_film_request;
 
-/* `pixels` is NULL if none will be decoded. A job that is given the film holds it, and the last to let go
- * closes it. */
-dc_film *dc_film_open(dc_job *job, dc_task *task, int stream, const dc_pixel_options *pixels,
-                      dc_access access, dc_error *err);
+/* A job that is given the film holds it, and the last to let go closes it. */
+dc_film *dc_film_open(dc_job *job, dc_task *task, const dc_film_request *request, dc_error *err);
 dc_film *dc_film_hold(dc_film *film);
 void dc_film_release(dc_film *film);
 
@@ -45,11 +51,11 @@ bool dc_film_frame(dc_film *film, const dc_frame *first, dc_error *err);
 /* The same for an indexed video, fetching that frame. `upcoming` is as for dc_reader_get. */
 bool dc_film_frame_first(dc_film *film, const int64_t *upcoming, size_t count, dc_error *err);
 
-/* The bytes of a record of `count` frames, if that is within the limit. */
-bool dc_film_record_bytes(const dc_film *film, size_t count, size_t *bytes, dc_error *err);
-/* A record for these frames, complete but for its pixels. */
-dc_item *dc_film_record(const dc_film *film, const int64_t *frames, const dc_shape *shape, dc_slots *slots,
-                        dc_error *err);
+/* The bytes of a record for these frames, with their sound. */
+size_t dc_film_record_bytes(const dc_film *film, const int64_t *frames, const dc_shape *shape);
+/* That record, complete but for its pixels. */
+dc_item *dc_film_record(dc_job *job, const dc_film *film, const int64_t *frames, const dc_shape *shape,
+                        dc_slots *slots, dc_error *err);
 
 bool dc_film_convert(dc_job *job, const dc_film *film, const dc_frame *frame, dc_target target,
                      dc_error *err);

@@ -75,16 +75,17 @@ bool dc_gather(dc_job *job, dc_film *film, dc_want *wants, size_t count, dc_erro
     for (size_t first = 0, end; first < count && dc_task_alive(job, film->task, err); first = end) {
         end = end_of_part(film, wants, first, count);
         size_t size = end - first;
+        bool everything = size == film->frames.count;
         part *p = malloc(sizeof *p + size * (sizeof *p->frames + sizeof *p->targets));
         if (!p)
             return dc_fail_memory(err);
-        *p = (part){dc_film_hold(film), size, size == count && !dc_task_is_crowded(film->task),
+        *p = (part){dc_film_hold(film), size, everything && !dc_task_is_crowded(film->task),
                     (dc_target *)(p->frames + size)};
         for (size_t i = 0; i < size; i++) {
             p->frames[i] = wants[first + i].frame;
             p->targets[i] = wants[first + i].target;
         }
-        if (size == count)
+        if (everything)
             fill_job(job, p);
         else
             dc_job_spawn(job, fill_job, p);

@@ -30,11 +30,16 @@ static size_t frames_in(const stretch *s)
     return s->bounds[s->records] - s->bounds[0];
 }
 
-static dc_item *make_record(const stretch *s, size_t r, dc_slots *slots, dc_error *err)
+static dc_shape shape_of(const stretch *s, size_t r)
+{
+    return *DC_SHAPE((int64_t)(s->bounds[r + 1] - s->bounds[r]));
+}
+
+static dc_item *make_record(dc_job *job, const stretch *s, size_t r, dc_slots *slots, dc_error *err)
 {
     const dc_film *film = s->film;
-    dc_item *item = dc_film_record(film, film->frames.at + s->bounds[r],
-                                   DC_SHAPE((int64_t)(s->bounds[r + 1] - s->bounds[r])), slots, err);
+    dc_shape shape = shape_of(s, r);
+    dc_item *item = dc_film_record(job, film, film->frames.at + s->bounds[r], &shape, slots, err);
     if (item)
         item->progress = (float)s->bounds[r + 1] / (float)film->frames.count;
     return item;
@@ -42,7 +47,16 @@ static dc_item *make_record(const stretch *s, size_t r, dc_slots *slots, dc_erro
 
 static size_t record_bytes(const stretch *s, size_t r)
 {
-    return (s->bounds[r + 1] - s->bounds[r]) * s->film->frame_bytes;
+    dc_shape shape = shape_of(s, r);
+    return dc_film_record_bytes(s->film, s->film->frames.at + s->bounds[r], &shape);
+}
+
+static size_t all_bytes(const stretch *s)
+{
+    size_t bytes = 0;
+    for (size_t r = 0; r < s->records; r++)
+        bytes = dc_add(bytes, record_bytes(s, r));
+    return bytes;
 }
 
 static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *reader, bool own_job,
@@ -53,7 +67,7 @@ static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *re
     size_t horizon = own_job ? s->bounds[s->records] : film->frames.count;
     dc_slots slots;
     dc_item *item = own_job || dc_task_reserve(job, film->task, record_bytes(s, r), err)
-                        ? make_record(s, r, &slots, err)
+                        ? make_record(job, s, r, &slots, err)
                         : NULL;
     bool ok = item != NULL;
 
@@ -81,8 +95,7 @@ static bool decode_in_order(dc_job *job, const stretch *s, bool own_job, dc_erro
 /* All its records are reserved at once, so that they count as one among those in flight. */
 static bool decode_alone(dc_job *job, const stretch *s, dc_error *err)
 {
-    return dc_task_reserve(job, s->film->task, frames_in(s) * s->film->frame_bytes, err) &&
-           decode_in_order(job, s, true, err);
+    return dc_task_reserve(job, s->film->task, all_bytes(s), err) && decode_in_order(job, s, true, err);
 }
 
 static void stretch_job(dc_job *job, void *argument)
@@ -108,25 +121,30 @@ static bool spawn_stretch(dc_job *job, const stretch *s, dc_error *err)
     return true;
 }
 
+/* If a record cannot be made, those before it still come out, as they would from any other way of dividing
+ * the work. */
 static bool gather_stretch(dc_job *job, const stretch *s, dc_error *err)
 {
     dc_film *film = s->film;
     dc_want *wants = calloc(frames_in(s), sizeof *wants);
     dc_item **items = calloc(s->records, sizeof(dc_item *));
-    bool ok = ((wants && items) || dc_fail_memory(err)) &&
-              dc_task_reserve(job, film->task, frames_in(s) * film->frame_bytes, err);
+    bool ok =
+        ((wants && items) || dc_fail_memory(err)) && dc_task_reserve(job, film->task, all_bytes(s), err);
     size_t made = 0;
+    dc_error unmade;
     dc_slots slots;
 
-    for (; ok && made < s->records && (items[made] = make_record(s, made, &slots, err)); made++)
+    for (; ok && made < s->records && (items[made] = make_record(job, s, made, &slots, &unmade)); made++)
         for (size_t i = s->bounds[made]; i < s->bounds[made + 1]; i++)
             wants[i - s->bounds[0]] = (dc_want){film->frames.at[i], dc_slot(&slots, i - s->bounds[made])};
-    ok = ok && made == s->records && dc_gather(job, film, wants, frames_in(s), err);
+    ok = ok && dc_gather(job, film, wants, s->bounds[made] - s->bounds[0], err);
     for (size_t r = 0; r < made; r++)
         ok = dc_task_emit(job, items[r], record_bytes(s, r), ok, err);
+    if (ok && made < s->records)
+        *err = unmade;
     free(items);
     free(wants);
-    return ok;
+    return ok && made == s->records;
 }
 
 static int64_t start_of(const dc_film *film, size_t pick)
@@ -190,7 +208,9 @@ static bool emit_in_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
         return gather_stretch(job, s, err);
     if (run->workers == 1 || !is_small(s, cost) || (everything && run->inputs.list.count == 1))
         return decode_in_order(job, s, false, err);
-    return everything ? decode_alone(job, s, err) : spawn_stretch(job, s, err);
+    if (everything)
+        return decode_alone(job, s, err);
+    return (film->sound ? gather_stretch : spawn_stretch)(job, s, err); /* only this job may read the sound */
 }
 
 static bool emit_out_of_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
@@ -223,14 +243,14 @@ static bool list_picks(dc_film *film, dc_picker *picker, size_list *bounds, bool
 bool dc_emit_indexed(dc_job *job, dc_film *film, dc_picker *picker, dc_error *err)
 {
     size_list bounds = {0};
-    size_t bytes;
     bool in_order, ok = list_picks(film, picker, &bounds, &in_order, err);
     size_t records = ok ? bounds.count - 1 : 0;
 
     if (records)
         ok = dc_film_frame_first(film, film->frames.at, in_order ? film->frames.count : 0, err);
     for (size_t r = 0; ok && r < records; r++)
-        ok = dc_film_record_bytes(film, bounds.at[r + 1] - bounds.at[r], &bytes, err);
+        ok = dc_limit_record(dc_task_limits(film->task),
+                             record_bytes(&(stretch){film, bounds.at, records}, r), err);
     for (size_t done = 0; ok && done < records;) {
         stretch s = {film, bounds.at + done, 0};
         ok = dc_task_alive(job, film->task, err) &&

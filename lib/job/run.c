@@ -91,13 +91,28 @@ dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err)
     return item;
 }
 
+static void add_row(dc_record *record, const dc_row_facts *row)
+{
+    if (row->label && row->label_is_int) {
+        dc_record_add(record, "label", NULL, DC_I64, DC_SCALAR, &row->label_value);
+        dc_record_set(record, "label", "kind", "int");
+    } else if (row->label) {
+        dc_record_add_bytes(record, "label", "text", row->label, strlen(row->label));
+    }
+    if (row->meta)
+        dc_record_add_bytes(record, "meta", "json", row->meta, strlen(row->meta));
+}
+
 dc_item *dc_task_record(dc_task *task, dc_error *err)
 {
     dc_item *item = dc_task_item(task, DC_ITEM_RECORD, err);
-    if (item)
-        dc_record_identify(&item->record, task->input->key, task->input->path);
-    if (item && task->run->tool->is_random)
+    if (!item)
+        return NULL;
+    dc_record_identify(&item->record, task->input->key, task->input->path);
+    if (task->run->tool->is_random)
         dc_record_set_unsigned(&item->record, "seed", NULL, task->run->seed);
+    if (task->input->row)
+        add_row(&item->record, task->input->row);
     return item;
 }
 
@@ -166,7 +181,7 @@ static bool blame(dc_run *run, dc_task *task, const char *cause)
 {
     run->tally.bad_inputs += !task->bad;
     task->bad = true;
-    tell(run, task->input->path, cause, false);
+    tell(run, task->input->name, cause, false);
     run->cut_short |= run->options->on_error == DC_ON_ERROR_STOP;
     return !run->cut_short;
 }
@@ -213,7 +228,7 @@ static bool deliver_report(dc_run *run, dc_item *item)
     bool more = true;
 
     if (item->kind == DC_ITEM_WARNING)
-        tell(run, task->input->path, cause, true);
+        tell(run, task->input->name, cause, true);
     else
         more = blame(run, task, cause);
     task->abandoned = item->kind == DC_ITEM_FAILURE;
@@ -291,7 +306,7 @@ dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const d
     dc_error err;
 
     run.stock.most_bytes = DC_MIN(SPARE_BYTES * (size_t)run.workers, options->memory / 4);
-    if (!dc_inputs_list(&run.inputs, &options->inputs, tool->files, &err)) {
+    if (!dc_inputs_list(&run.inputs, &options->inputs, tool->files, &options->limits, &err)) {
         tell(&run, NULL, err.text, false);
         run.tally.failed = true;
     } else if (!dc_sink_open(&run.sink, options->output, &tool->sink, &options->limits, &run.stock, &err)) {

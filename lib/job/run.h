@@ -107,7 +107,7 @@ dc_draw dc_task_draw(const dc_task *task, const char *key);
 bool dc_task_reserve(dc_job *job, const dc_task *task, size_t bytes, dc_error *err);
 /* An item to fill, and then to emit or discard. */
 dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err);
-/* The same, with a record that has its key, source and seed. */
+/* The same, with a record that has its key, source and seed, and a manifest's label and other columns. */
 dc_item *dc_task_record(dc_task *task, dc_error *err);
 void dc_task_discard(dc_task *task, dc_item *item);
 /* Emits the item with `bytes` of the job's reservation. If it was not `made`, or memory ran out while it was,

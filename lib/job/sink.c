@@ -8,6 +8,7 @@
 #include "record/batch.h"
 #include "record/fields.h"
 #include "record/show.h"
+#include "record/wav.h"
 #include "record/write.h"
 
 /* One result, ready to write: some text, then a tensor's data or a whole record. */
@@ -57,7 +58,8 @@ static dc_sinking send_parcel(dc_sink *sink, parcel *p, const char *key, dc_erro
 
     /* Programs read the first of several arrays or pictures without a word, or refuse the file. */
     if (sink->count && !sink->pattern.varies &&
-        (form == DC_AS_SAFETENSORS || (named && (form == DC_AS_NPY || sink->options.one_to_a_file)))) {
+        (form == DC_AS_SAFETENSORS || form == DC_AS_WAV ||
+         (named && (form == DC_AS_NPY || sink->options.one_to_a_file)))) {
         dc_error_set(err, DC_INVALID, "%.200s can hold only one; put {n} in -o, for a file each", sink->name);
         return DC_REFUSED;
     }
@@ -93,7 +95,9 @@ static void put_as_npy(dc_buffer *out, const dc_tensor *tensor, struct iovec *da
 
 static bool pack_tensor(dc_sink *sink, const dc_record *record, parcel *p, dc_error *err)
 {
-    const dc_tensor *tensor = dc_record_main_tensor(record, sink->options.field, err);
+    const dc_tensor *tensor = sink->options.form == DC_AS_WAV
+                                  ? dc_put_wav_header(record, sink->options.field, &sink->text, err)
+                                  : dc_record_main_tensor(record, sink->options.field, err);
     if (!tensor)
         return false;
     p->data = (struct iovec){tensor->data, tensor->bytes};

@@ -12,6 +12,7 @@ typedef enum {
     DC_AS_STREAM,
     DC_AS_NPY,
     DC_AS_RAW,
+    DC_AS_WAV,
     DC_AS_SAFETENSORS,
     DC_AS_LIST,
     DC_AS_JSON,
@@ -20,7 +21,7 @@ typedef enum {
 
 typedef struct {
     dc_form form;
-    const char *field; /* whose tensor npy and raw write; NULL for the only one */
+    const char *field; /* whose tensor npy, raw and wav write; NULL for the only one */
     int64_t batch;     /* 0 for none */
     bool drop_last;
     bool one_to_a_file; /* a named file takes only one result */

@@ -38,9 +38,9 @@ static bool afford(stream *s, size_t bytes, dc_error *err)
 static bool emit_single(stream *s, const dc_frame *frame, int64_t index, dc_error *err)
 {
     dc_slots slots;
-    size_t bytes;
-    dc_item *item = dc_film_record_bytes(s->film, 1, &bytes, err) && afford(s, bytes, err)
-                        ? dc_film_record(s->film, &index, DC_SHAPE(1), &slots, err)
+    size_t bytes = s->film->frame_bytes;
+    dc_item *item = dc_limit_record(dc_task_limits(s->film->task), bytes, err) && afford(s, bytes, err)
+                        ? dc_film_record(s->job, s->film, &index, DC_SHAPE(1), &slots, err)
                         : NULL;
     return item && dc_task_emit(s->job, item, bytes,
                                 dc_film_convert_aside(s->job, s->film, frame, dc_slot(&slots, 0), err), err);
@@ -49,9 +49,10 @@ static bool emit_single(stream *s, const dc_frame *frame, int64_t index, dc_erro
 static bool add_to_chunk(stream *s, const dc_frame *frame, int64_t index, dc_error *err)
 {
     dc_film *film = s->film;
-    size_t pixel_bytes = film->frame_bytes - DC_TIME_BYTES, bytes;
+    size_t pixel_bytes = film->frame_bytes - DC_TIME_BYTES;
 
-    if (!dc_film_record_bytes(film, film->frames.count + 1, &bytes, err) ||
+    if (!dc_limit_record(dc_task_limits(film->task), dc_mul(film->frames.count + 1, film->frame_bytes),
+                         err) ||
         !afford(s, film->frame_bytes, err) || (!s->item && !(s->item = dc_task_record(film->task, err))))
         return false;
     void *pixels = dc_buffer_extend(&s->item->bytes, pixel_bytes);

@@ -6,11 +6,11 @@
 #include "record/fields.h"
 #include "record/show.h"
 
-const char *const dc_tensorcat_target_names[] = {"npy", "raw", "safetensors", NULL};
+const char *const dc_tensorcat_target_names[] = {"npy", "raw", "wav", "safetensors", NULL};
 
 static dc_form form_of(const dc_tensorcat_options *o)
 {
-    static const dc_form targets[] = {DC_AS_NPY, DC_AS_RAW, DC_AS_SAFETENSORS};
+    static const dc_form targets[] = {DC_AS_NPY, DC_AS_RAW, DC_AS_WAV, DC_AS_SAFETENSORS};
     if (o->to >= 0)
         return targets[o->to];
     return o->list ? DC_AS_LIST : o->json ? DC_AS_JSON : o->stats ? DC_AS_STATS : DC_AS_STREAM;

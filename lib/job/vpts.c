@@ -1,79 +1,213 @@
 #include "job/vpts.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "field/times.h"
-#include "job/film.h"
+#include "job/listen.h"
+#include "report/survey.h"
 
 #define HEADING "index\tpts\tseconds\tduration\tkeyframe\n"
 #define ROW_BYTES 48 /* about */
+#define USUAL_COLUMNS 80
 
-const char *const dc_vpts_format_names[] = {"table", "tensor", NULL};
+const char *const dc_vpts_format_names[] = {"table", "tensor", "json", NULL};
 
-static void put_row(dc_buffer *out, const dc_timeline *timeline, int64_t index)
+static const dc_sound_options as_it_is = {.wanted = true};
+
+static bool surveys(const dc_vpts_options *o)
 {
-    const dc_frame_time *time = &timeline->frames.at[index];
-    dc_buffer_put_int(out, index);
-    dc_buffer_putc(out, '\t');
-    dc_buffer_put_int(out, time->pts);
-    dc_buffer_putc(out, '\t');
-    dc_put_seconds(out, time->ticks, timeline->timebase);
-    dc_buffer_putc(out, '\t');
-    dc_put_seconds(out, dc_timeline_ticks(timeline, index + 1) - time->ticks, timeline->timebase);
-    dc_buffer_puts(out, time->key ? "\t1\n" : "\t0\n");
+    return o->info || o->plot || o->format == DC_VPTS_JSON;
 }
 
-static void put_table(dc_item *item, const dc_film *film)
+bool dc_vpts_options_check(const dc_vpts_options *o, dc_error *err)
 {
-    const dc_task *task = film->task;
-    dc_buffer name = {0};
+    if ((o->plot && o->format != DC_VPTS_TABLE) || (o->info && o->format == DC_VPTS_TENSOR))
+        return dc_fail(err, DC_INVALID, "--%s is for people, so it takes no --format %s",
+                       o->plot ? "plot" : "info", dc_vpts_format_names[o->format]);
+    if (o->audio && (surveys(o) || o->keyframes))
+        return dc_fail(err, DC_INVALID,
+                       "--audio lists the sound's frames, so it takes none of --keyframes, --info, "
+                       "--plot and --format json");
+    return !o->keyframes || !surveys(o) ||
+           dc_fail(err, DC_INVALID, "--keyframes applies to --format table and tensor");
+}
+
+/* A frame of either kind, in ticks of the listing's unit. */
+typedef struct {
+    int64_t index, pts, start, end;
+    bool key;
+} row;
+
+typedef struct {
+    DC_VECTOR(row) rows;
+    dc_ratio unit;
+} listing;
+
+static void put_table(dc_item *item, const listing *list)
+{
+    const dc_task *task = item->task;
+    dc_buffer name = {0}, *out = &item->bytes;
 
     item->heading = task->run->inputs.several ? "file\t" HEADING : HEADING;
     if (task->run->inputs.several) {
         dc_put_cell(&name, task->input->key);
         dc_buffer_putc(&name, '\t');
     }
-    for (size_t i = 0; i < film->frames.count; i++) {
-        dc_buffer_append(&item->bytes, name.data, name.size);
-        put_row(&item->bytes, film->timeline, film->frames.at[i]);
+    for (size_t i = 0; i < list->rows.count; i++) {
+        const row *r = &list->rows.at[i];
+        dc_buffer_append(out, name.data, name.size);
+        dc_buffer_put_int(out, r->index);
+        dc_buffer_putc(out, '\t');
+        dc_buffer_put_int(out, r->pts);
+        dc_buffer_putc(out, '\t');
+        dc_put_seconds(out, r->start, list->unit);
+        dc_buffer_putc(out, '\t');
+        dc_put_seconds(out, r->end - r->start, list->unit);
+        dc_buffer_puts(out, r->key ? "\t1\n" : "\t0\n");
     }
-    item->bytes.failed |= name.failed;
+    out->failed |= name.failed;
     dc_buffer_free(&name);
 }
 
-static bool emit_times(dc_job *job, dc_film *film, const dc_vpts_options *options, dc_error *err)
+static void add_sound_times(dc_record *record, const dc_sound *sound, const listing *list)
+{
+    dc_times_tensors to;
+    if (!dc_add_times(record, "audio", DC_SHAPE((int64_t)list->rows.count), dc_sound_about(sound)->timebase,
+                      &to))
+        return;
+    for (size_t i = 0; i < list->rows.count; i++) {
+        const row *r = &list->rows.at[i];
+        dc_set_times(&to, i, r->index, r->pts, r->start, r->end, list->unit);
+    }
+    dc_record_set_unsigned(record, "audio", "sample_rate", (uint64_t)dc_sound_about(sound)->rate);
+}
+
+static bool list_frames(dc_film *film, const dc_vpts_options *options, const dc_window *window, listing *list,
+                        dc_error *err)
+{
+    const dc_timeline *timeline = film->timeline;
+    int64_t first, end;
+
+    if (!dc_video_index(film->video, err))
+        return false;
+    list->unit = timeline->timebase;
+    dc_window_frames(window, timeline, &first, &end);
+    for (int64_t i = first; i < end; i++) {
+        const dc_frame_time *time = &timeline->frames.at[i];
+        if (options->keyframes && !time->key)
+            continue;
+        if (options->format == DC_VPTS_TENSOR
+                ? !DC_PUSH(&film->frames, i)
+                : !DC_PUSH(&list->rows,
+                           (row){i, time->pts, time->ticks, dc_timeline_ticks(timeline, i + 1), time->key}))
+            return dc_fail_memory(err);
+    }
+    return true;
+}
+
+static bool list_sound(dc_film *film, const dc_vpts_options *options, const dc_window *window, listing *list,
+                       dc_error *err)
+{
+    size_t count;
+    int64_t index = 0;
+
+    if (!dc_film_open_sound_alone(film, options->stream, &as_it_is, err) ||
+        !dc_sound_list(film->sound, &count, err))
+        return false;
+    dc_samples_span span = dc_span_of_range(film->sound, window, &as_it_is.pts);
+    list->unit = dc_ratio_of(1, dc_sound_about(film->sound)->rate);
+    for (size_t i = 0; i < count; i++) {
+        dc_sound_packet packet = dc_sound_packet_at(film->sound, i);
+        if (packet.to > packet.from && packet.from >= span.first && packet.from < span.end &&
+            !DC_PUSH(&list->rows, (row){index, packet.pts, packet.from, packet.to, true}))
+            return dc_fail_memory(err);
+        index += packet.to > packet.from;
+    }
+    return true;
+}
+
+static bool emit_listing(dc_job *job, dc_film *film, const dc_vpts_options *options, dc_error *err)
 {
     bool table = options->format == DC_VPTS_TABLE;
+    dc_window window = dc_input_window(film->task->input, (dc_window){0});
+    listing list = {0};
+    dc_item *item = NULL;
 
-    for (int64_t i = 0; i < dc_timeline_count(film->timeline); i++)
-        if ((film->timeline->frames.at[i].key || !options->keyframes) && !DC_PUSH(&film->frames, i))
-            return dc_fail_memory(err);
-    size_t bytes = film->frames.count * (table ? ROW_BYTES : DC_TIME_BYTES);
-    if (!dc_task_reserve(job, film->task, bytes, err))
-        return false;
-    dc_item *item = table ? dc_task_item(film->task, DC_ITEM_BYTES, err) : dc_task_record(film->task, err);
-    if (!item)
-        return false;
-    if (table)
-        put_table(item, film);
-    else
+    if ((options->audio ? list_sound : list_frames)(film, options, &window, &list, err) &&
+        dc_task_reserve(job, film->task, (list.rows.count + film->frames.count) * ROW_BYTES, err))
+        item = table ? dc_task_item(film->task, DC_ITEM_BYTES, err) : dc_task_record(film->task, err);
+    if (item && table)
+        put_table(item, &list);
+    else if (item && options->audio)
+        add_sound_times(&item->record, film->sound, &list);
+    else if (item)
         dc_add_frame_times(&item->record, "video", film->timeline, film->frames.at,
                            DC_SHAPE((int64_t)film->frames.count));
-    return dc_task_emit(job, item, bytes, true, err);
+    free(list.rows.at);
+    return item && dc_task_emit(job, item, SIZE_MAX, true, err);
+}
+
+/* The first frame is decoded: only it can tell the size, the colours and an orientation that the codec
+ * carries. */
+static bool survey_film(dc_film *film, dc_survey *survey, dc_error *err)
+{
+    if (dc_video_has_frames(film->video)) {
+        if (!dc_video_index(film->video, err) || !dc_film_frame_first(film, NULL, 0, err))
+            return false;
+        survey->timeline = film->timeline;
+        survey->look = film->look;
+    }
+    if (!dc_film_open_sound(film, &as_it_is, err) ||
+        (film->sound && !dc_sound_list(film->sound, &survey->sound_packets, err)))
+        return false;
+    survey->sound = film->sound;
+    return dc_survey_measure(survey, err);
+}
+
+static bool emit_survey(dc_job *job, dc_film *film, const dc_vpts_options *options, dc_error *err)
+{
+    dc_task *task = film->task;
+    dc_survey survey = {.source = task->input->path};
+    dc_item *item = survey_film(film, &survey, err) &&
+                            dc_task_reserve(job, task, film->timeline->frames.count * sizeof(int64_t), err)
+                        ? dc_task_item(task, DC_ITEM_BYTES, err)
+                        : NULL;
+    if (!item)
+        return false;
+    if (options->format == DC_VPTS_JSON) {
+        dc_survey_put_json(&survey, &item->bytes);
+        return dc_task_emit(job, item, SIZE_MAX, true, err);
+    }
+    if (options->info)
+        dc_survey_put_info(&survey, options->columns ? options->columns : INT32_MAX, &item->bytes);
+    dc_buffer_puts(&item->bytes, options->info && options->plot ? "\n" : "");
+    if (options->plot)
+        dc_survey_put_plot(&survey, options->columns ? options->columns : USUAL_COLUMNS, options->unicode,
+                           &item->bytes);
+    dc_buffer_puts(&item->bytes, task->number + 1 < task->run->inputs.list.count ? "\n" : "");
+    return dc_task_emit(job, item, SIZE_MAX, true, err);
 }
 
 static bool list_times(dc_job *job, dc_task *task, const void *context, dc_error *err)
 {
     const dc_vpts_options *options = context;
-    dc_film *film = dc_film_open(job, task, options->stream, NULL, DC_ANY_ORDER, err);
+    dc_film_request request = {.stream = options->audio ? -1 : options->stream,
+                               .any_order = true,
+                               .sound_will_do = options->audio || surveys(options)};
+    dc_film *film = dc_film_open(job, task, &request, err);
+
     if (!film)
         return false;
-    bool ok = dc_video_index(film->video, err) && emit_times(job, film, options, err);
+    bool ok = (surveys(options) ? emit_survey : emit_listing)(job, film, options, err);
     dc_film_release(film);
     return ok;
 }
 
 dc_tally dc_vpts(const dc_run_options *run, const dc_vpts_options *options, const dc_reporter *reporter)
 {
-    return dc_run_tool(run, &(dc_tool){.files = &dc_video_files, .work = list_times, .options = options},
-                       reporter);
+    dc_tool tool = {.files = options->audio || surveys(options) ? &dc_media_files : &dc_video_files,
+                    .work = list_times,
+                    .options = options};
+    return dc_run_tool(run, &tool, reporter);
 }

@@ -1,6 +1,7 @@
 #include "job/vread.h"
 
 #include "job/chunks.h"
+#include "job/listen.h"
 
 #define HEAD_SECONDS 10 /* decoding this much is quicker than scanning a large file */
 
@@ -35,28 +36,97 @@ static bool prepare(dc_film *film, const dc_selection *selection, dc_error *err)
     return dc_video_scan(film->video, err);
 }
 
-static bool read_video(dc_job *job, dc_task *task, const void *context, dc_error *err)
+static bool names_frames(const dc_selection *s)
+{
+    return s->index.count || s->at.count || dc_given(s->fps) || s->keyframes || s->pts.given;
+}
+
+static bool makes_one_record(const dc_selection *s)
+{
+    return !s->chunk.frames && !dc_given(s->chunk.seconds);
+}
+
+bool dc_vread_options_check(const dc_vread_options *o, dc_error *err)
+{
+    if (o->no_video && (names_frames(&o->selection) || o->selection.chunk.frames > 1))
+        return dc_fail(err, DC_INVALID,
+                       "--no-video has no frames to choose or count; use --start, --end and --chunk 30s");
+    if (dc_given(o->sound.pts.timebase) && !o->sound.pts.given)
+        return dc_fail(err, DC_INVALID, "--audio-timebase applies to --audio-pts-range");
+    if (o->sound.wanted && o->sound.pts.given && !o->no_video && !makes_one_record(&o->selection))
+        return dc_fail(err, DC_INVALID, "with video, --audio-pts-range needs --chunk all");
+    return dc_selection_check(&o->selection, err);
+}
+
+static void caution(dc_job *job, dc_task *task, const char *text)
+{
+    dc_error note;
+    dc_error_set(&note, DC_INVALID, "%s", text);
+    dc_task_report(job, task, DC_ITEM_WARNING, &note);
+}
+
+static bool read_frames(dc_job *job, dc_film *film, const dc_vread_options *options,
+                        const dc_selection *selection, dc_error *err)
+{
+    dc_picker picker = {.selection = selection, .timeline = film->timeline};
+    dc_sound_options sound = options->sound;
+
+    if (sound.pts.given && !makes_one_record(selection))
+        return dc_fail(err, DC_INVALID, "it has video, so --audio-pts-range needs --chunk all or --no-video");
+    sound.wanted |= sound.pts.given;
+    if (!sound.wanted && (sound.rate || sound.channels))
+        caution(job, film->task, "it has video, so its sound is read only with --audio or --no-video");
+    if ((selection->index.count || selection->at.count) && dc_input_has_segment(film->task->input))
+        caution(job, film->task, "--index and --at count in the whole video, not in the row's segment");
+    if (!(sound.wanted ? dc_video_index(film->video, err) : prepare(film, selection, err)) ||
+        !dc_film_open_sound(film, &sound, err) ||
+        !(film->timeline->complete ? dc_emit_indexed : dc_emit_streamed)(job, film, &picker, err))
+        return false;
+    warn(job, film, &picker);
+    return true;
+}
+
+static bool read_sound(dc_job *job, dc_film *film, const dc_vread_options *options,
+                       const dc_selection *selection, dc_error *err)
+{
+    int64_t count;
+
+    if (names_frames(selection))
+        return dc_fail(err, DC_ABSENT, "it has no video to choose frames from");
+    if (!dc_film_open_sound_alone(film, options->stream, &options->sound, err) ||
+        !dc_emit_sound(job, film, &selection->window, selection->chunk.seconds, &count, err))
+        return false;
+    if (!count)
+        caution(job, film->task, "no sound is selected");
+    return true;
+}
+
+/* Sound beside video is read by a second demuxer, so a pipe is spooled for it. */
+static bool read_input(dc_job *job, dc_task *task, const void *context, dc_error *err)
 {
     const dc_vread_options *options = context;
-    dc_access access = dc_selection_is_forward(&options->selection) ? DC_FRONT_TO_BACK : DC_ANY_ORDER;
-    dc_film *film = dc_film_open(job, task, options->stream, &options->pixels, access, err);
+    dc_selection selection = options->selection;
+    dc_film_request request = {.stream = options->no_video ? -1 : options->stream,
+                               .pixels = &options->pixels,
+                               .any_order = !dc_selection_is_forward(&selection) || options->no_video ||
+                                            options->sound.wanted || options->sound.pts.given,
+                               .sound_will_do = true};
+    dc_film *film = dc_film_open(job, task, &request, err);
 
     if (!film)
         return false;
-    dc_picker picker = {.selection = &options->selection, .timeline = film->timeline};
-    bool ok = prepare(film, &options->selection, err) &&
-              (film->timeline->complete ? dc_emit_indexed : dc_emit_streamed)(job, film, &picker, err);
-    if (ok)
-        warn(job, film, &picker);
+    selection.window = dc_input_window(task->input, selection.window);
+    bool ok = (dc_video_has_frames(film->video) && !options->no_video ? read_frames : read_sound)(
+        job, film, options, &selection, err);
     dc_film_release(film);
     return ok;
 }
 
 dc_tally dc_vread(const dc_run_options *run, const dc_vread_options *options, const dc_reporter *reporter)
 {
-    dc_tool tool = {.files = &dc_video_files,
+    dc_tool tool = {.files = &dc_media_files,
                     .is_random = dc_pixel_options_are_random(&options->pixels),
-                    .work = read_video,
+                    .work = read_input,
                     .options = options,
                     .bench_bytes = sizeof(dc_film_bench),
                     .free_bench = dc_film_bench_free};

@@ -1,6 +1,7 @@
 #ifndef DC_JOB_VREAD_H
 #define DC_JOB_VREAD_H
 
+#include "field/sound.h"
 #include "job/run.h"
 #include "pixel/options.h"
 #include "select/selection.h"
@@ -8,9 +9,12 @@
 typedef struct {
     dc_selection selection;
     dc_pixel_options pixels;
+    dc_sound_options sound;
+    bool no_video;
     int stream;
 } dc_vread_options;
 
+bool dc_vread_options_check(const dc_vread_options *options, dc_error *err);
 dc_tally dc_vread(const dc_run_options *run, const dc_vread_options *options, const dc_reporter *reporter);
 
 #endif

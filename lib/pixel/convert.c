@@ -28,6 +28,7 @@ void dc_converter_free(dc_converter *converter)
     dc_taps_free(&converter->plan.columns);
     dc_taps_free(&converter->plan.fixed.chroma_rows);
     dc_taps_free(&converter->plan.fixed.chroma_columns);
+    dc_tone_mapper_free(converter->plan.tones);
     dc_arena_free(&converter->plan.arena);
     free(converter);
 }
@@ -111,13 +112,18 @@ static void plan_channels(dc_plan *plan)
     plan->keeps_alpha = wants_alpha && format->has_alpha;
     plan->blends = !wants_alpha && format->has_alpha && plan->options.has_background;
     plan->to_gray = wanted <= 2 && format->model != DC_OPAQUE_VALUES;
+    plan->maps_tones = format->transfer != DC_SDR && !plan->options.no_tonemap;
+    plan->gray_after = plan->to_gray && plan->maps_tones;
+    plan->to_gray &= !plan->gray_after;
     if (plan->to_gray)
         colours = 1;
     else if (plan->blends)
         colours = 3;
     plan->channels = colours + plan->keeps_alpha;
     for (int c = 0; c < wanted; c++)
-        plan->order[c] = colours == 1 ? 0 : plan->options.color == DC_COLOR_BGR ? 2 - c : c;
+        plan->order[c] = colours == 1 || plan->gray_after      ? 0
+                         : plan->options.color == DC_COLOR_BGR ? 2 - c
+                                                               : c;
     if (wants_alpha)
         plan->order[wanted - 1] = plan->keeps_alpha ? colours : DC_OPAQUE;
 }
@@ -144,6 +150,9 @@ static bool make_plan(dc_converter *converter, const dc_pixel_options *options, 
     plan->kernels = dc_best_kernels();
     dc_arena_reset(&plan->arena);
     plan_channels(plan);
+    converter->planned = false;
+    if (plan->maps_tones && !dc_tone_mapper_prepare(&plan->tones, format, err))
+        return false;
     plan->failed = !plan_taps(plan);
     plan->store = (dc_store){.top = 255};
     if (!plan->failed && plan->content.width) {
@@ -185,6 +194,7 @@ static void split_passes(const dc_pixel_options *options, const dc_geometry *geo
 {
     memset(first_options, 0, sizeof *first_options);
     first_options->filter = options->filter;
+    first_options->no_tonemap = options->no_tonemap;
     first_options->has_background = options->has_background;
     memcpy(first_options->background, options->background, sizeof options->background);
     /* Integers stay integers, so that the second pass clips what its filter overshoots. */

@@ -20,8 +20,8 @@ bool dc_fixed_suits(const dc_plan *plan)
 
     if (is_yuv(&plan->format))
         return true;
-    return plan->format.type == DC_U8 && !plan->blends && !(plan->to_gray && plan->format.model == DC_RGB) &&
-           !(longest > 1 && pillow_differs);
+    return plan->format.type == DC_U8 && !plan->maps_tones && !plan->blends &&
+           !(plan->to_gray && plan->format.model == DC_RGB) && !(longest > 1 && pillow_differs);
 }
 
 /* Rounds the running total, so that the weights sum to exactly 1 and flat areas stay flat. They land `gap`
@@ -149,7 +149,8 @@ void dc_fixed_prepare(dc_plan *plan)
     size_t read = (size_t)(plan->columns.end - plan->columns.first) + (size_t)plan->columns.longest + 2;
 
     e->from_yuv = is_yuv(&plan->format);
-    plan->store.floats = e->from_yuv && plan->format.bits > 8 && plan->options.type != DC_U8;
+    plan->store.floats =
+        plan->maps_tones || (e->from_yuv && plan->format.bits > 8 && plan->options.type != DC_U8);
     plan->store.top = plan->store.floats ? 1 : 255;
     prepare_pass(plan, &e->luma, &plan->rows, &plan->columns);
     if (e->from_yuv && plan->channels == 3)

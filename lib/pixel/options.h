@@ -29,7 +29,7 @@ typedef struct {
 
 /* Zero is the default throughout. */
 typedef struct {
-    bool no_orient, square_pixels;
+    bool no_orient, square_pixels, no_tonemap;
     bool has_color, has_layout; /* they were asked for, so a transform changes them */
     int color;
     bool has_background;

@@ -17,6 +17,8 @@ typedef enum {
 
 typedef enum { DC_BT601, DC_BT709, DC_BT2020, DC_FCC, DC_SMPTE240, DC_YCGCO } dc_matrix;
 
+typedef enum { DC_SDR, DC_PQ, DC_HLG } dc_transfer;
+
 typedef struct {
     int x, y, width, height;
 } dc_box;
@@ -34,6 +36,9 @@ typedef struct {
     int bits;      /* in use, of an integer type */
     int step;      /* samples from one pixel to the next: 1 if the channels have a plane each */
 
+    dc_transfer transfer;
+    int primaries; /* of HDR, by their number in H.273 */
+
     /* For YUV, and gray that was YUV's first plane */
     int limited_range;
     dc_matrix matrix;
@@ -48,6 +53,16 @@ typedef struct {
     ptrdiff_t stride[4]; /* bytes */
     int x, y;
 } dc_picture;
+
+/* From the numbers of H.273, which every container and codec uses. */
+static inline void dc_format_set_light(dc_format *format, int transfer, int primaries)
+{
+    format->transfer = format->model == DC_GRAY ? DC_SDR
+                       : transfer == 16         ? DC_PQ
+                       : transfer == 18         ? DC_HLG
+                                                : DC_SDR;
+    format->primaries = format->transfer ? primaries : 0;
+}
 
 static inline int dc_upright_width(const dc_format *format)
 {

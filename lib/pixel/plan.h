@@ -11,6 +11,7 @@
 #include "pixel/convert.h"
 #include "pixel/kernels.h"
 #include "pixel/taps.h"
+#include "pixel/tone.h"
 
 #define DC_OPAQUE (-1) /* in place of a channel: alpha for a picture that has none */
 
@@ -64,6 +65,10 @@ typedef struct {
     int channels;          /* that the engine makes: gray or RGB, then any alpha that is kept */
     int order[4];          /* the engine's channel for each of the output's */
     bool blends, keeps_alpha, to_gray;
+
+    /* HDR is resampled as it is coded, and mapped afterwards, when there are fewer pixels. */
+    bool maps_tones, gray_after;
+    dc_tone_mapper *tones;
 
     bool uses_floats;
     dc_fixed_engine fixed;

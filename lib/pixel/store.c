@@ -195,8 +195,17 @@ static uint8_t *unturned_row(const dc_plan *plan, int c, int y)
     return plan->store.unturned + ((size_t)c * rows + (size_t)y) * plan->store.unturned_stride;
 }
 
+static void map_tones(const dc_plan *plan, float *const rgb[3])
+{
+    dc_map_tones(plan->tones, rgb, plan->store.top, plan->columns.count);
+    for (int i = 0; plan->gray_after && i < plan->columns.count; i++)
+        rgb[0][i] = dc_luma(rgb[0][i], rgb[1][i], rgb[2][i]);
+}
+
 void dc_store_row(dc_plan *plan, int y, void *const rows[4])
 {
+    if (plan->maps_tones)
+        map_tones(plan, (float *[]){rows[0], rows[1], rows[2]});
     if (!plan->store.unturned)
         store_upright(plan, y, rows);
     for (int c = 0; plan->store.unturned && c < plan->channels; c++)

@@ -2,7 +2,6 @@
 
 #include <cjson/cJSON.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -125,15 +124,6 @@ static bool has_escaped_nul(const char *text)
     return false;
 }
 
-static cJSON *parse_json(const char *text)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* every parse writes cJSON's global error */
-    pthread_mutex_lock(&lock);
-    cJSON *value = cJSON_Parse(text);
-    pthread_mutex_unlock(&lock);
-    return value;
-}
-
 static bool parse_header(dc_buffer *text, const dc_limits *limits, dc_record *record, dc_error *err)
 {
     const char *json = dc_buffer_text(text);
@@ -142,7 +132,7 @@ static bool parse_header(dc_buffer *text, const dc_limits *limits, dc_record *re
         return dc_context(err, "its header");
     if (has_escaped_nul(json)) /* cJSON would cut the string there */
         return dc_fail(err, DC_UNSUPPORTED, "its header has a NUL character in a name or value");
-    cJSON *header = parse_json(json);
+    cJSON *header = dc_json_parse(json);
     bool ok = cJSON_IsObject(header) ? read_entries(header, record, err)
                                      : dc_fail(err, DC_DAMAGED, "its header is not an object of tensors");
     cJSON_Delete(header);
@@ -284,8 +274,8 @@ bool dc_starts_records(const uint8_t *start, size_t size)
 void dc_record_put_member_key(const dc_record *record, size_t member, dc_buffer *out)
 {
     const char *key = dc_record_get(record, "key", NULL), *escaped = dc_record_get(record, "key", "escaped");
-    cJSON *keys = key && key[0] == '[' ? parse_json(key) : NULL;
-    cJSON *marks = keys && escaped ? parse_json(escaped) : NULL;
+    cJSON *keys = key && key[0] == '[' ? dc_json_parse(key) : NULL;
+    cJSON *marks = keys && escaped ? dc_json_parse(escaped) : NULL;
     const char *own = cJSON_GetStringValue(cJSON_GetArrayItem(keys, (int)DC_MIN(member, INT32_MAX)));
 
     if (own && marks)

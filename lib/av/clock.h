@@ -1,0 +1,30 @@
+/* Where a sound's packets belong, in samples from time zero.
+ *
+ * Samples are counted, since stamps are rounded and jitter. Where the count and the stamps come apart, the
+ * stamps win: that is a gap or an overlap, or drift that has added up. */
+#ifndef DC_AV_CLOCK_H
+#define DC_AV_CLOCK_H
+
+#include "select/timeline.h"
+
+#define DC_SOUND_SLACK 0.010 /* seconds by which a stamp may miss */
+
+typedef struct {
+    int rate;
+    dc_ratio timebase;
+    int64_t slack;            /* samples; negative if the stamps are only ever a count themselves */
+    const dc_timeline *video; /* whose restarts it follows, if that is complete */
+
+    int64_t anchor_pts, anchor; /* one stamp, and its sample */
+    int64_t next;
+    size_t video_frame; /* at the last restart */
+} dc_clock;
+
+/* The sample that a stamp names. */
+int64_t dc_clock_read(const dc_clock *clock, int64_t pts);
+/* The first sample of the next packet. `pts` may be DC_NO_STAMP. */
+int64_t dc_clock_place(dc_clock *clock, int64_t pts, int64_t samples);
+/* Whether a stamp that far from where it was due starts the stamps afresh, rather than overlapping. */
+bool dc_clock_restarts(double seconds_late);
+
+#endif

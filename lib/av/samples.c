@@ -1,0 +1,301 @@
+#include "av/samples.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/bytes.h"
+
+#define BAD_HEAD_PACKETS 16 /* a recording that starts in mid-stream may need so many to find its feet */
+/* Enough for MP3's bit reservoir at the lowest rates, and for Opus to converge. */
+#define WARMING_PACKETS 12
+#define WARMING_SECONDS 0.5
+#define VORBIS_SLACK 1024 /* FFmpeg's stamps for it miss by up to a quarter of a long block */
+#define MOST_RATE (1 << 22)
+
+static bool is_one_of(const dc_track *track, const char *formats)
+{
+    return dc_av.av_match_list(track->container.format->name, formats, ',');
+}
+
+/* The samples that a packet says to leave out at its start, or at its end. */
+static int64_t trimming(const AVPacket *packet, bool at_end)
+{
+    for (int i = 0; i < packet->side_data_elems; i++)
+        if (packet->side_data[i].type == AV_PKT_DATA_SKIP_SAMPLES && packet->side_data[i].size >= 8)
+            return (int64_t)dc_load_le(packet->side_data[i].data + (at_end ? 4 : 0), 4);
+    return 0;
+}
+
+dc_placement dc_samples_place(const dc_samples *s, dc_clock *clock, const AVPacket *packet, int count,
+                              int64_t *reach)
+{
+    const dc_track *track = s->track;
+    int64_t kept = count - trimming(packet, true);
+
+    /* An edit list's hidden packets lie at the start, where they are priming, or between edits, out of time.
+     */
+    if (packet->flags & AV_PKT_FLAG_DISCARD && *reach > s->first_sample)
+        return (dc_placement){*reach, *reach, *reach, count};
+    int64_t start = dc_clock_place(clock, packet->pts, count);
+    if (track->container.kind == DC_MP4 && track->duration > 0 &&
+        packet->pts != AV_NOPTS_VALUE) { /* no other end */
+        int64_t end = dc_clock_read(&s->first_clock, s->first_clock.anchor_pts + track->duration) +
+                      s->first_sample - s->first_clock.anchor;
+        kept = DC_MIN(kept, end - dc_clock_read(&s->first_clock, packet->pts));
+    }
+    int64_t from = DC_MAX(start, *reach);
+    if (start + kept <= from)
+        return (dc_placement){start, *reach, *reach, count};
+    *reach = start + kept;
+    return (dc_placement){start, from, *reach, count};
+}
+
+/* FLAC and MP3 state their length in samples, and end without a sign if they are cut. */
+bool dc_samples_check_length(const dc_samples *s, int64_t counted, dc_error *err)
+{
+    const dc_track *track = s->track;
+    if (track->duration <= 0 || !is_one_of(track, "flac,mp3"))
+        return true;
+    int64_t stated = dc_ratio_floor(
+        dc_ratio_mul(dc_ratio_mul(dc_whole(track->duration), track->timebase), dc_whole(s->rate)));
+    counted -= s->first_clock.anchor;
+    return counted + (is_one_of(track, "mp3") ? s->usual_count : 0) >=
+               stated || /* some count the header's frame */
+           dc_fail(err, DC_DAMAGED, "the file is cut: it has %" PRId64 " samples and should have %" PRId64,
+                   counted, stated);
+}
+
+/* MP3 and ADTS have no framing around them, so a tag after the first arrives as a packet. */
+static bool is_tag(const dc_samples *s, const AVPacket *packet)
+{
+    static const char *const marks[] = {"APETAGEX", "LYRICSBEGIN", "TAG", "ID3"};
+    for (size_t i = 0; packet && is_one_of(s->track, "mp3,aac") && i < DC_COUNT(marks); i++)
+        if (memmem(packet->data, (size_t)DC_MIN(packet->size, 16), marks[i], strlen(marks[i])))
+            return true;
+    return false;
+}
+
+static bool take_frame(dc_samples *s, dc_error *err)
+{
+    const AVFrame *frame = s->frame;
+    if (frame->sample_rate <= 0 || frame->sample_rate > MOST_RATE || frame->ch_layout.nb_channels <= 0)
+        return dc_fail(err, DC_DAMAGED, "its sound has an impossible sample rate or no channels");
+    if (s->rate && s->rate != frame->sample_rate)
+        return dc_fail(err, DC_UNSUPPORTED, "its sample rate changes from %d to %d at %.3f s", s->rate,
+                       frame->sample_rate, (double)s->reach / s->rate);
+    if (!s->rate)
+        s->source_channels = frame->ch_layout.nb_channels;
+    s->rate = frame->sample_rate;
+    return dc_mix(&s->mixer, frame, &s->decoded, err);
+}
+
+/* Leaves the samples of `packet`, or if that is NULL those still in the decoder, in s->decoded. */
+static bool decode(dc_samples *s, AVPacket *packet, int64_t number, bool excused, int *count, dc_error *err)
+{
+    int64_t pts = packet ? packet->pts : 0;
+    int flags = packet ? packet->flags : 0;
+
+    dc_buffer_clear(&s->decoded);
+    dc_decoder_send(&s->decoder, packet, number, false);
+    for (*count = 0; dc_decoder_receive(&s->decoder, s->frame) == DC_GOT_FRAME;
+         *count += s->frame->nb_samples)
+        if (!take_frame(s, err))
+            return false;
+    if (packet) {
+        packet->pts = pts;
+        packet->flags = flags;
+    }
+    if (s->decoder.damage.fault &&
+        (s->decoder.damage.fault != DC_DAMAGED || !(excused || is_tag(s, packet)))) {
+        *err = s->decoder.damage;
+        return dc_context(err, "its sound is damaged near %.3f s", s->rate ? (double)s->reach / s->rate : 0);
+    }
+    s->decoder.damage.fault = DC_OK;
+    return true;
+}
+
+/* Matroska rounds the priming to a whole tick before it takes it from the stamps. */
+static void set_clock(dc_samples *s, const AVPacket *packet, int64_t priming, const dc_sound_setting *setting)
+{
+    const dc_track *track = s->track;
+    dc_ratio tick = dc_ratio_mul(track->timebase, dc_whole(s->rate)),
+             lead = dc_ratio_div(dc_whole(priming), tick);
+    int64_t pts = packet->pts == AV_NOPTS_VALUE ? 0 : packet->pts;
+    int64_t slack = (int64_t)(DC_SOUND_SLACK * s->rate);
+
+    if (dc_ratio_compare(tick, dc_whole(1)) > 0)
+        lead = dc_whole(dc_ratio_round(lead));
+    if (dc_given(setting->zero)) {
+        dc_ratio first =
+            dc_ratio_sub(dc_ratio_add(dc_whole(pts), lead), dc_ratio_div(setting->zero, track->timebase));
+        s->first_sample =
+            DC_CLAMP(dc_ratio_round(dc_ratio_mul(first, tick)), -((int64_t)1 << 52), (int64_t)1 << 52);
+    }
+    if (track->codec->codec_id == AV_CODEC_ID_VORBIS)
+        slack = DC_MAX(slack, VORBIS_SLACK);
+    s->first_clock = (dc_clock){.rate = s->rate,
+                                .timebase = track->timebase,
+                                .slack = dc_container_counts_samples(&track->container) ? -1 : slack,
+                                .video = setting->video,
+                                .anchor_pts = pts,
+                                .anchor = s->first_sample - priming,
+                                .next = s->first_sample - priming};
+}
+
+bool dc_samples_open(dc_samples *s, const dc_track *track, dc_demuxer *demuxer,
+                     const dc_sound_setting *setting, dc_error *err)
+{
+    int64_t priming = track->codec->initial_padding;
+
+    *s = (dc_samples){.track = track,
+                      .cursor = {track, &s->index, demuxer, dc_av.av_packet_alloc(), 0, false},
+                      .frame = dc_av.av_frame_alloc(),
+                      .mixer.channels = setting->channels};
+    AVPacket *packet = s->cursor.packet;
+    if (!packet || !s->frame)
+        return dc_fail_memory(err);
+    if (!dc_decoder_open(&s->decoder, track, 0, false, err))
+        return false;
+    for (bool got; !s->usual_count; s->next_packet++) {
+        if (!dc_demux_read(demuxer, packet, &got, err))
+            return false;
+        if (!got)
+            return dc_fail(err, DC_DAMAGED, "its sound has no samples");
+        if (!decode(s, packet, s->next_packet, s->next_packet < BAD_HEAD_PACKETS, &s->usual_count, err))
+            return false;
+        priming = trimming(packet, false) ? trimming(packet, false) : priming;
+        priming = s->usual_count || track->codec->codec_id != AV_CODEC_ID_VORBIS ? priming
+                                                                                 : 0; /* already left out */
+    }
+    s->first_packet = s->next_packet - 1;
+    set_clock(s, packet, priming, setting);
+    s->clock = s->first_clock;
+    s->reach = s->first_sample;
+    s->placed = dc_samples_place(s, &s->clock, packet, s->usual_count, &s->reach);
+    s->ready = true;
+    return true;
+}
+
+void dc_samples_close(dc_samples *s)
+{
+    dc_cursor_close(&s->cursor);
+    dc_decoder_close(&s->decoder);
+    dc_av.av_frame_free(&s->frame);
+    dc_mixer_free(&s->mixer);
+    dc_buffer_free(&s->decoded);
+    dc_index_free(&s->index);
+    free(s->places.at);
+}
+
+static bool read_next(dc_samples *s, bool *got, dc_error *err)
+{
+    if (!s->indexed)
+        return dc_demux_read(s->cursor.demuxer, s->cursor.packet, got, err);
+    *got = s->next_packet < (int64_t)s->places.count;
+    return !*got || dc_cursor_read(&s->cursor, s->next_packet, err);
+}
+
+bool dc_samples_next(dc_samples *s, dc_error *err)
+{
+    AVPacket *packet = s->cursor.packet;
+    bool got;
+    int count;
+
+    while (!s->ready && !s->ended) {
+        int64_t number = s->next_packet;
+        bool warming = number < DC_MAX(s->trusted_from, s->first_packet);
+        if (!read_next(s, &got, err) || !decode(s, got ? packet : NULL, number, warming, &count, err))
+            return false;
+        s->next_packet++;
+        s->ended = !got;
+        if (!got && !s->indexed && !dc_samples_check_length(s, s->clock.next, err))
+            return false;
+        if (warming || !count)
+            continue;
+        if (!got) { /* what a decoder still held follows straight on */
+            s->placed = (dc_placement){s->reach, s->reach, s->reach + count, count};
+        } else if (s->indexed) {
+            s->placed = s->places.at[number];
+            s->placed.to = DC_MIN(s->placed.to, s->placed.start + count);
+        } else {
+            s->placed = dc_samples_place(s, &s->clock, packet, count, &s->reach);
+        }
+        s->reach = DC_MAX(s->reach, s->placed.to);
+        s->ready = s->placed.to > s->placed.from;
+    }
+    return true;
+}
+
+/* A fresh decoder, since some keep noise generators and overlap through a flush. */
+static bool resume_at(dc_samples *s, int64_t packet, int64_t trusted_from, int64_t reach, dc_error *err)
+{
+    s->next_packet = packet;
+    s->trusted_from = trusted_from;
+    s->reach = reach;
+    s->ready = s->ended = false;
+    dc_decoder_close(&s->decoder);
+    return dc_decoder_open(&s->decoder, s->track, 0, false, err);
+}
+
+/* FLAC and plain PCM have exact stamps, and need no warming. Returns false, with no error, if the seek goes
+ * wrong. */
+static bool seek_directly(dc_samples *s, int64_t sample, dc_error *err)
+{
+    dc_demuxer *demuxer = s->cursor.demuxer;
+    AVPacket *packet = s->cursor.packet;
+    dc_ratio tick = dc_ratio_mul(s->track->timebase, dc_whole(s->rate));
+    int64_t pts = dc_ratio_floor(dc_ratio_div(dc_whole(DC_MAX(sample - s->first_clock.anchor, 0)), tick));
+    bool got;
+    int count;
+
+    pts = s->first_clock.anchor_pts + (s->track->duration > 0 ? DC_MIN(pts, s->track->duration - 1) : pts);
+    if (!dc_demux_seek(demuxer, -1, pts, pts))
+        return false;
+    demuxer->vigilant = true; /* it may yet reach the end */
+    if (!dc_demux_read(demuxer, packet, &got, err) || !got || packet->pts == AV_NOPTS_VALUE ||
+        packet->pts > pts)
+        return false;
+    s->clock.next = dc_clock_read(&s->first_clock, packet->pts);
+    if (!resume_at(s, s->first_packet + 1, 0, s->clock.next, err) ||
+        !decode(s, packet, 0, false, &count, err))
+        return false;
+    s->placed = dc_samples_place(s, &s->clock, packet, count, &s->reach);
+    s->ready = true;
+    return true;
+}
+
+/* The first packet that is heard past `sample`, or the last. */
+static int64_t find_packet(const dc_samples *s, int64_t sample)
+{
+    int64_t low = s->first_packet, high = (int64_t)s->places.count - 1;
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (s->places.at[middle].to > sample)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static bool has_exact_stamps(const dc_track *track)
+{
+    enum AVCodecID codec = track->codec->codec_id;
+    return is_one_of(track, "flac,wav,w64,aiff") &&
+           (codec == AV_CODEC_ID_FLAC ||
+            (codec >= AV_CODEC_ID_PCM_S16LE && codec < AV_CODEC_ID_ADPCM_IMA_QT));
+}
+
+bool dc_samples_jump(dc_samples *s, int64_t sample, dc_error *err)
+{
+    if (!s->indexed && has_exact_stamps(s->track) && seek_directly(s, sample, err))
+        return true;
+    if (!dc_samples_index(s, err))
+        return false;
+    int64_t wanted = find_packet(s, sample), first = wanted;
+    while (first > 0 &&
+           (wanted - first < WARMING_PACKETS ||
+            (double)(s->places.at[wanted].start - s->places.at[first].start) < WARMING_SECONDS * s->rate))
+        first--;
+    return resume_at(s, first, wanted, s->places.at[wanted].from, err);
+}

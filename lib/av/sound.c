@@ -1,0 +1,183 @@
+#include "av/sound.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "av/samples.h"
+
+#define BLOCK 65536     /* rows that are resampled at once, at the higher of the two rates */
+#define JUMP_SECONDS 20 /* nearer than this, decoding on is quicker than making an index */
+
+struct dc_sound {
+    dc_samples samples;
+    dc_sound_facts facts;
+    size_t row_bytes;
+    /* Rows at the stream's own rate, from `held_from`. */
+    dc_buffer held;
+    int64_t held_from;
+    bool begun;
+};
+
+static int64_t to_output(const dc_sound *s, int64_t sample)
+{
+    return dc_ratio_round(dc_ratio_of((dc_wide)sample * s->facts.rate, s->facts.source_rate));
+}
+
+dc_sound *dc_sound_open(const dc_track *track, dc_demuxer *demuxer, const dc_sound_setting *setting,
+                        dc_error *err)
+{
+    dc_sound *s = calloc(1, sizeof *s);
+    if (!s) {
+        dc_demux_close(demuxer);
+        dc_error_set(err, DC_SYSTEM, "out of memory");
+        return NULL;
+    }
+    if (!dc_samples_open(&s->samples, track, demuxer, setting, err)) {
+        dc_sound_close(s);
+        return NULL;
+    }
+    s->facts = (dc_sound_facts){.rate = setting->rate ? setting->rate : s->samples.rate,
+                                .channels = s->samples.mixer.channels,
+                                .codec = dc_av.avcodec_get_name(track->codec->codec_id),
+                                .source_rate = s->samples.rate,
+                                .source_channels = s->samples.source_channels,
+                                .timebase = track->timebase};
+    s->facts.first = to_output(s, s->samples.first_sample);
+    s->row_bytes = (size_t)s->facts.channels * sizeof(float);
+    return s;
+}
+
+void dc_sound_close(dc_sound *sound)
+{
+    if (!sound)
+        return;
+    dc_samples_close(&sound->samples);
+    dc_buffer_free(&sound->held);
+    free(sound);
+}
+
+const dc_sound_facts *dc_sound_about(const dc_sound *sound)
+{
+    return &sound->facts;
+}
+
+dc_ratio dc_sound_time_of(const dc_sound *sound, dc_ratio stamp_seconds)
+{
+    const dc_clock *clock = &sound->samples.first_clock;
+    dc_ratio since = dc_ratio_sub(stamp_seconds, dc_ratio_mul(dc_whole(clock->anchor_pts), clock->timebase));
+    return dc_ratio_add(since, dc_ratio_of(clock->anchor, clock->rate));
+}
+
+static int64_t held_end(const dc_sound *s)
+{
+    return s->held_from + (int64_t)(s->held.size / s->row_bytes);
+}
+
+/* Forgets what is held before `from`, having first moved the decoder if it is not on its way there. */
+static bool move_to(dc_sound *s, int64_t from, dc_error *err)
+{
+    dc_samples *samples = &s->samples;
+    bool behind = s->begun && from < s->held_from;
+    bool far = !samples->ended && samples->track->source->seekable &&
+               (samples->indexed || dc_samples_are_predictable(samples)) &&
+               from - samples->reach > (int64_t)(samples->indexed ? 2 : JUMP_SECONDS) * samples->rate;
+
+    if ((behind || far) && !dc_samples_jump(samples, from, err))
+        return false;
+    size_t dropped = behind || far || !s->begun || from >= held_end(s)
+                         ? s->held.size
+                         : (size_t)(from - s->held_from) * s->row_bytes;
+    if (dropped)
+        memmove(s->held.data, s->held.data + dropped, s->held.size -= dropped);
+    s->held_from = from;
+    s->begun = true;
+    return true;
+}
+
+/* Makes s->held run from `from` to at least `until`. */
+static bool hold(dc_sound *s, int64_t from, int64_t until, dc_error *err)
+{
+    dc_samples *samples = &s->samples;
+    const dc_placement *packet = &samples->placed;
+
+    if (!move_to(s, from, err))
+        return false;
+    for (int64_t end; (end = held_end(s)) < until && !s->held.failed;) {
+        if (!dc_samples_next(samples, err))
+            return false;
+        if (!samples->ready || packet->from > end) {
+            int64_t silent = (samples->ready ? DC_MIN(packet->from, until) : until) - end;
+            dc_buffer_fill(&s->held, 0, (size_t)silent * s->row_bytes);
+            continue;
+        }
+        if (packet->to > end)
+            dc_buffer_append(&s->held, samples->decoded.data + (size_t)(end - packet->start) * s->row_bytes,
+                             (size_t)(packet->to - end) * s->row_bytes);
+        samples->ready = false;
+    }
+    return dc_buffer_check(&s->held, err);
+}
+
+/* A block is resampled on its own, from a sample on which the two rates' clocks tick together, so that it is
+ * what resampling the whole would give. */
+static bool read_block(dc_sound *s, dc_resampler *resampler, int64_t first, int64_t count, float *rows,
+                       dc_error *err)
+{
+    int in_rate = s->facts.source_rate, out_rate = s->facts.rate;
+    size_t bytes = (size_t)count * s->row_bytes;
+
+    if (in_rate == out_rate)
+        return hold(s, first, first + count, err) && memcpy(rows, s->held.data, bytes);
+    dc_ratio step = dc_ratio_of(in_rate, out_rate); /* num rows in make den rows out */
+    int64_t margin = dc_resampling_margin(in_rate, out_rate);
+    int64_t periods = dc_ratio_floor(
+        dc_ratio_of((dc_wide)first * step.num - (dc_wide)margin * step.den, (dc_wide)step.num * step.den));
+    int64_t from = periods * step.num,
+            until = dc_ratio_ceil(dc_ratio_mul(dc_whole(first + count), step)) + margin;
+    size_t skipped = (size_t)(first - periods * step.den) * s->row_bytes;
+
+    if (!hold(s, from, until, err) || !dc_resample(resampler, in_rate, out_rate, s->facts.channels,
+                                                   (float *)s->held.data, (int)(until - from), err))
+        return false;
+    if (resampler->out.size < skipped + bytes)
+        return dc_fail(err, DC_UNSUPPORTED, "its sound cannot be resampled from %d to %d", in_rate, out_rate);
+    memcpy(rows, resampler->out.data + skipped, bytes);
+    return true;
+}
+
+bool dc_sound_read(dc_sound *s, dc_resampler *resampler, int64_t first, int64_t count, float *rows,
+                   int64_t *heard, dc_error *err)
+{
+    int64_t block = DC_MAX(DC_MIN((int64_t)BLOCK * s->facts.rate / s->facts.source_rate, BLOCK), 1);
+
+    for (int64_t done = 0; done < count; done += block)
+        if (!read_block(s, resampler, first + done, DC_MIN(block, count - done),
+                        rows + done * s->facts.channels, err))
+            return false;
+    *heard = s->samples.ended ? DC_CLAMP(to_output(s, s->samples.reach) - first, 0, count) : count;
+    return true;
+}
+
+bool dc_sound_list(dc_sound *sound, size_t *count, dc_error *err)
+{
+    bool ok = dc_samples_index(&sound->samples, err);
+    *count = sound->samples.places.count;
+    return ok;
+}
+
+dc_sound_packet dc_sound_packet_at(const dc_sound *sound, size_t number)
+{
+    const dc_samples *s = &sound->samples;
+    const dc_placement *place = &s->places.at[number];
+    const dc_packet_entry *entry = &s->index.packets.at[number];
+    double tick = dc_ratio_value(s->track->timebase), late = 0;
+    bool stamped = entry->pts != AV_NOPTS_VALUE;
+    double since = (double)(place->from - (stamped ? place->start : s->first_clock.anchor)) / s->rate;
+
+    if (s->first_clock.slack >= 0 && stamped && (int64_t)number > s->first_packet &&
+        entry[-1].pts != AV_NOPTS_VALUE && place->to > place->from && place[-1].to > place[-1].from)
+        late = ((double)entry->pts - (double)entry[-1].pts) * tick - (double)place[-1].count / s->rate;
+    return (dc_sound_packet){(int64_t)((uint64_t)(stamped ? entry->pts : s->first_clock.anchor_pts) +
+                                       (uint64_t)llrint(since / tick)),
+                             place->from, place->to, dc_clock_restarts(late) ? 0 : late};
+}

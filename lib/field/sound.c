@@ -1,0 +1,140 @@
+#include "field/sound.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "base/text.h"
+
+#define FURTHEST ((int64_t)1 << 53) /* samples; beyond any sound, and far from overflow */
+
+static int64_t within_reach(int64_t sample)
+{
+    return DC_CLAMP(sample, -FURTHEST, FURTHEST);
+}
+
+static dc_ratio in_samples(const dc_sound *sound, dc_ratio seconds)
+{
+    return dc_ratio_mul(seconds, dc_whole(dc_sound_about(sound)->rate));
+}
+
+int64_t dc_sample_at(const dc_sound *sound, dc_ratio seconds)
+{
+    return within_reach(dc_ratio_round(in_samples(sound, seconds)));
+}
+
+dc_samples_span dc_span_of_frames(const dc_sound *sound, const dc_timeline *timeline, const int64_t *frames,
+                                  size_t count)
+{
+    int64_t earliest = frames[0], latest = frames[0];
+    for (size_t i = 1; i < count; i++) {
+        earliest = DC_MIN(earliest, frames[i]);
+        latest = DC_MAX(latest, frames[i]);
+    }
+    return (dc_samples_span){dc_sample_at(sound, dc_timeline_seconds(timeline, earliest)),
+                             dc_sample_at(sound, dc_timeline_seconds(timeline, latest + 1))};
+}
+
+static dc_ratio stamp_in_samples(const dc_sound *sound, const dc_pts_range *range, int64_t pts)
+{
+    dc_ratio timebase = dc_given(range->timebase) ? range->timebase : dc_sound_about(sound)->timebase;
+    return in_samples(sound, dc_sound_time_of(sound, dc_ratio_mul(dc_whole(pts), timebase)));
+}
+
+dc_samples_span dc_span_of_range(const dc_sound *sound, const dc_window *window, const dc_pts_range *range)
+{
+    int64_t first = dc_given(window->start) ? dc_sample_at(sound, window->start) : -FURTHEST;
+    int64_t end = dc_given(window->end) ? dc_sample_at(sound, window->end) : FURTHEST;
+
+    if (range->given && range->first != DC_OPEN)
+        first = DC_MAX(first, within_reach(dc_ratio_ceil(stamp_in_samples(sound, range, range->first))));
+    if (range->given && range->last != DC_OPEN)
+        end = DC_MIN(end, within_reach(dc_ratio_floor(stamp_in_samples(sound, range, range->last))) + 1);
+    return (dc_samples_span){DC_MAX(first, dc_sound_about(sound)->first), end};
+}
+
+static void describe(dc_record *record, const char *field, const dc_sound *sound)
+{
+    const dc_sound_facts *facts = dc_sound_about(sound);
+    dc_record_set(record, field, "kind", "audio");
+    dc_record_set_unsigned(record, field, "sample_rate", (uint64_t)facts->rate);
+    dc_record_set(record, field, "timebase", dc_ratio_text(facts->timebase).text);
+}
+
+void dc_add_sound_rows(dc_record *record, const char *field, const dc_sound *sound, int64_t first,
+                       const dc_buffer *rows)
+{
+    const dc_sound_facts *facts = dc_sound_about(sound);
+    int64_t count = (int64_t)(rows->size / sizeof(float)) / facts->channels;
+    dc_tensor *tensor = dc_record_declare(record, field, NULL, DC_F32, DC_SHAPE(count, facts->channels));
+
+    if (tensor)
+        tensor->data = rows->data ? rows->data : dc_arena_take(&record->arena, 0);
+    dc_record_add(record, field, "start_seconds", DC_F64, DC_SCALAR, &(double){(double)first / facts->rate});
+    describe(record, field, sound);
+}
+
+static dc_shape shape_for(const dc_sound *sound, const dc_timeline *timeline, const int64_t *frames,
+                          const dc_shape *shape)
+{
+    int64_t clips = shape->rank > 1 ? shape->sides[0] : 1, each = shape->sides[shape->rank - 1], longest = 0;
+    int channels = dc_sound_about(sound)->channels;
+
+    for (int64_t c = 0; c < clips; c++) {
+        dc_samples_span span = dc_span_of_frames(sound, timeline, frames + c * each, (size_t)each);
+        longest = DC_MAX(longest, span.end - span.first);
+    }
+    return shape->rank > 1 ? *DC_SHAPE(clips, longest, channels) : *DC_SHAPE(longest, channels);
+}
+
+size_t dc_sound_bytes(const dc_sound *sound, const dc_timeline *timeline, const int64_t *frames,
+                      const dc_shape *shape)
+{
+    dc_shape samples = shape_for(sound, timeline, frames, shape);
+    return dc_shape_bytes(&samples, DC_F32);
+}
+
+typedef struct {
+    dc_samples_span span;
+    size_t clip;
+} clip_span;
+
+static int by_time(const void *left, const void *right)
+{
+    const clip_span *a = left, *b = right;
+    return a->span.first != b->span.first ? (a->span.first < b->span.first ? -1 : 1)
+           : a->clip < b->clip            ? -1
+                                          : 1;
+}
+
+/* Clips are read in the order of time, so that the decoder mostly goes forward. */
+bool dc_add_sound_of_frames(dc_record *record, const char *field, dc_sound *sound, dc_resampler *resampler,
+                            const dc_timeline *timeline, const int64_t *frames, const dc_shape *shape,
+                            dc_error *err)
+{
+    const dc_sound_facts *facts = dc_sound_about(sound);
+    dc_shape samples = shape_for(sound, timeline, frames, shape),
+             starts = {shape->rank - 1, {shape->sides[0]}};
+    size_t clips = dc_element_count(starts.rank, starts.sides), each = (size_t)shape->sides[shape->rank - 1];
+    size_t values = dc_element_count(2, samples.sides + starts.rank);
+    float *rows = dc_record_add(record, field, NULL, DC_F32, &samples, NULL);
+    double *seconds = dc_record_add(record, field, "start_seconds", DC_F64, &starts, NULL);
+    clip_span *order = dc_arena_take(&record->arena, clips * sizeof *order);
+
+    if (!rows || !seconds || !order)
+        return dc_fail_memory(err);
+    describe(record, field, sound);
+    for (size_t c = 0; c < clips; c++)
+        order[c] = (clip_span){dc_span_of_frames(sound, timeline, frames + c * each, each), c};
+    qsort(order, clips, sizeof *order, by_time);
+    for (const clip_span *c = order; c < order + clips; c++) {
+        int64_t count = c->span.end - c->span.first, heard;
+        size_t filled = (size_t)(count * facts->channels);
+        float *own = rows + c->clip * values;
+        seconds[c->clip] = (double)c->span.first / facts->rate;
+        if (!dc_sound_read(sound, resampler, c->span.first, count, own, &heard, err))
+            return false;
+        memset(own + filled, 0, (values - filled) * sizeof *own);
+    }
+    return true;
+}

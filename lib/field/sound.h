@@ -1,0 +1,39 @@
+/* A field of sound in a record. */
+#ifndef DC_FIELD_SOUND_H
+#define DC_FIELD_SOUND_H
+
+#include "av/sound.h"
+#include "record/record.h"
+#include "select/selection.h"
+
+typedef struct {
+    bool wanted;
+    int rate, channels; /* 0 for the stream's own */
+    dc_pts_range pts;
+} dc_sound_options;
+
+/* Samples from `first` up to `end`. */
+typedef struct {
+    int64_t first, end;
+} dc_samples_span;
+
+/* A time falls on the nearest sample, so spans that meet in time tile. */
+int64_t dc_sample_at(const dc_sound *sound, dc_ratio seconds);
+/* What plays from the earliest of these frames to the end of the latest. */
+dc_samples_span dc_span_of_frames(const dc_sound *sound, const dc_timeline *timeline, const int64_t *frames,
+                                  size_t count);
+/* What both the window and the range of stamps allow, from no earlier than the first sample. It may run past
+ * the last. */
+dc_samples_span dc_span_of_range(const dc_sound *sound, const dc_window *window, const dc_pts_range *range);
+
+/* For these frames: [T], or [N,T] for clips, whose sound is padded to the longest. */
+size_t dc_sound_bytes(const dc_sound *sound, const dc_timeline *timeline, const int64_t *frames,
+                      const dc_shape *shape);
+bool dc_add_sound_of_frames(dc_record *record, const char *field, dc_sound *sound, dc_resampler *resampler,
+                            const dc_timeline *timeline, const int64_t *frames, const dc_shape *shape,
+                            dc_error *err);
+/* For rows that have been read already, which stay in the caller's memory. */
+void dc_add_sound_rows(dc_record *record, const char *field, const dc_sound *sound, int64_t first,
+                       const dc_buffer *rows);
+
+#endif

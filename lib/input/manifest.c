@@ -1,0 +1,198 @@
+#include "input/manifest.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/parse.h"
+
+#define DIGITS "0123456789"
+
+static const char *const own_columns[] = {"path", "start", "end", "key", "label"};
+
+static const char *text_of(const dc_table_row *row, const char *column)
+{
+    const dc_cell *cell = dc_table_cell(row, column);
+    return cell ? cell->text : "";
+}
+
+/* 1,234 and 1.234 could each be a thousand and more, or one and a bit. */
+static bool may_be_thousands(const char *text)
+{
+    size_t lead = strspn(text, DIGITS);
+    return lead >= 1 && lead <= 3 && *text != '0' && text[lead] && strchr(",.", text[lead]) &&
+           strspn(text + lead + 1, DIGITS) == 3 && !text[lead + 4];
+}
+
+/* Of two kinds of mark in a number, the later is the decimal one. */
+static char last_mark(const char *text)
+{
+    const char *comma = strrchr(text, ','), *point = strrchr(text, '.');
+    return (char)(comma && (!point || comma > point) ? ',' : point ? '.' : 0);
+}
+
+bool dc_manifest_open(dc_manifest *m, const char *path, const dc_limits *limits, dc_error *err)
+{
+    *m = (dc_manifest){.path = path};
+    if (!dc_table_read(&m->table, path, "path", limits, err))
+        return false;
+    for (size_t i = 0; i < 2 * m->table.rows.count; i++) {
+        const char *time = text_of(&m->table.rows.at[i / 2], i % 2 ? "end" : "start");
+        m->decimal_commas |= !may_be_thousands(time) && last_mark(time) == ',';
+        m->decimal_points |= !may_be_thousands(time) && last_mark(time) == '.';
+    }
+    return m->table.rows.count || dc_fail(err, DC_INVALID, "it has no rows below its header");
+}
+
+void dc_manifest_close(dc_manifest *manifest)
+{
+    dc_table_free(&manifest->table);
+    dc_buffer_free(&manifest->text);
+}
+
+/* The decimal mark in this time, by what the rest of the table shows; 0 if nothing does. */
+static char decimal_mark(const dc_manifest *m, const char *text)
+{
+    char mark = last_mark(text);
+    if (!may_be_thousands(text))
+        return (char)(mark ? mark : '.');
+    if (m->decimal_commas != m->decimal_points)
+        return m->decimal_commas ? ',' : '.';
+    return (char)(mark == '.' || (m->table.separator == ';' && !m->decimal_points) ? mark : 0);
+}
+
+static bool read_time(dc_manifest *m, const dc_table_row *row, const char *column, dc_ratio *time,
+                      dc_error *err)
+{
+    const char *text = text_of(row, column);
+    char mark = decimal_mark(m, text);
+
+    if (!dc_span_trim(dc_span_of(text)).length)
+        return true;
+    if (!mark)
+        return dc_fail(err, DC_INVALID,
+                       "the %s '%.40s' is ambiguous: write it without a comma, or with a decimal point",
+                       column, text);
+    dc_buffer_clear(&m->text);
+    for (const char *at = text; *at; at++)
+        if (*at == mark || !strchr(",.", *at) || strspn(at + 1, DIGITS) != 3)
+            dc_buffer_putc(&m->text, *at == mark ? '.' : *at);
+    return dc_parse_time(dc_span_of(dc_buffer_text(&m->text)), time) ||
+           dc_fail(err, DC_INVALID, "the %s '%.40s' is not a time such as 1.5 or 1:02:03.5", column, text);
+}
+
+/* A table library writes 7.0 for 7 in a column that has blanks. In JSON, a string stays text. */
+static bool is_whole_number(const dc_cell *cell, int64_t *value)
+{
+    size_t length = strcspn(cell->text, ".,"),
+           zeros = cell->text[length] ? strspn(cell->text + length + 1, "0") : 0;
+    bool ends = !cell->text[length] || (zeros && zeros != 3 && !cell->text[length + 1 + zeros]);
+    return ends && !(cell->json && *cell->json == '"') && dc_parse_int((dc_span){cell->text, length}, value);
+}
+
+/* A first column without a name is a data frame's index. */
+static bool is_other(const dc_table_row *row, size_t c)
+{
+    for (size_t i = 0; i < DC_COUNT(own_columns); i++)
+        if (dc_table_cell(row, own_columns[i]) == &row->cells[c])
+            return false;
+    return *row->cells[c].name || row->cells[c].json || (c && *row->cells[c].text);
+}
+
+static void put_meta(const dc_table_row *row, dc_buffer *out)
+{
+    for (size_t c = 0; c < row->count; c++) {
+        const dc_cell *cell = &row->cells[c];
+        if (!is_other(row, c))
+            continue;
+        dc_buffer_putc(out, out->size ? ',' : '{');
+        if (*cell->name || cell->json)
+            dc_json_put_string(out, cell->name);
+        else
+            dc_buffer_printf(out, "\"column %zu\"", c + 1);
+        dc_buffer_putc(out, ':');
+        if (cell->json)
+            dc_buffer_puts(out, cell->json);
+        else
+            dc_json_put_string(out, cell->text);
+    }
+    dc_buffer_puts(out, out->size ? "}" : "");
+}
+
+/* In the fewest decimals that give it back, and never with an exponent. */
+static void put_time(dc_buffer *out, dc_ratio time)
+{
+    size_t start = out->size;
+    dc_ratio read;
+    for (int decimals = 0; dc_given(time) && decimals <= 17; decimals++) {
+        out->size = start;
+        dc_buffer_printf(out, "%.*f", decimals, dc_ratio_value(time));
+        if (out->failed || (dc_parse_ratio(dc_span_of(dc_buffer_text(out) + start), &read) &&
+                            dc_ratio_value(read) == dc_ratio_value(time)))
+            return;
+    }
+}
+
+/* Moves what has been written to the arena. */
+static const char *take_text(dc_manifest *m, dc_arena *arena, bool *ok)
+{
+    const char *copy = dc_arena_text(arena, dc_buffer_text(&m->text), m->text.failed ? 0 : m->text.size);
+    *ok &= copy && !m->text.failed;
+    dc_buffer_clear(&m->text);
+    return copy;
+}
+
+static bool check_row(dc_manifest *m, const dc_table_row *row, dc_window *segment, dc_error *err)
+{
+    if (row->problem)
+        return dc_fail(err, DC_INVALID, "%s", row->problem);
+    if (!*text_of(row, "path"))
+        return dc_fail(err, DC_INVALID, "it has no path");
+    return read_time(m, row, "start", &segment->start, err) && read_time(m, row, "end", &segment->end, err) &&
+           dc_window_check(segment, err);
+}
+
+bool dc_manifest_input(dc_manifest *m, size_t number, dc_arena *arena, dc_input *input)
+{
+    const dc_table_row *row = &m->table.rows.at[number];
+    const char *path = text_of(row, "path"), *key = text_of(row, "key"), *slash = strrchr(m->path, '/');
+    const dc_cell *label = dc_table_cell(row, "label");
+    dc_row_facts *facts = dc_arena_take(arena, sizeof *facts);
+    dc_buffer *text = &m->text;
+    dc_error err;
+    bool ok = true;
+
+    if (!facts)
+        return false;
+    *facts = (dc_row_facts){0};
+    *input = (dc_input){.row = facts};
+    bool good = check_row(m, row, &facts->segment, &err);
+    dc_buffer_clear(text);
+    dc_buffer_printf(text, "%s: line %" PRId64 "%s%s", m->path, row->line, good ? ": " : "",
+                     good ? path : "");
+    input->name = input->path = input->key = take_text(m, arena, &ok);
+    if (!good) {
+        dc_buffer_puts(text, err.text);
+        input->problem = take_text(m, arena, &ok);
+        return ok;
+    }
+    dc_buffer_printf(text, "%.*s%s", slash && *path != '/' ? (int)(slash - m->path) + 1 : 0, m->path,
+                     !slash && strcmp(path, "-") == 0 ? "./-" : path);
+    input->path = take_text(m, arena, &ok);
+    dc_buffer_puts(text, *key ? key : path);
+    if (!*key && dc_input_has_segment(input)) {
+        dc_buffer_putc(text, '@');
+        put_time(text, facts->segment.start);
+        dc_buffer_putc(text, '-');
+        put_time(text, facts->segment.end);
+    }
+    input->key = take_text(m, arena, &ok);
+    if (label && *label->text) {
+        facts->label_is_int = is_whole_number(label, &facts->label_value);
+        dc_buffer_puts(text, label->text);
+        facts->label = take_text(m, arena, &ok);
+    }
+    put_meta(row, text);
+    facts->meta = text->size || text->failed ? take_text(m, arena, &ok) : NULL;
+    return ok;
+}

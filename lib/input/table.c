@@ -1,0 +1,296 @@
+#include "input/table.h"
+
+#include <cjson/cJSON.h>
+#include <csv.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "io/source.h"
+
+#define HEADER_WITHIN 100 /* rows from the top */
+
+static const char separators[] = "\t;,";
+
+typedef struct {
+    dc_table *table;
+    const dc_limits *limits;
+    DC_VECTOR(dc_cell) cells; /* of the row being read */
+    int64_t line, row_line;
+    bool failed;
+} reader;
+
+static const char *keep(reader *r, const char *text, size_t length)
+{
+    const char *copy = dc_arena_text(&r->table->arena, length ? text : "", length);
+    r->failed |= !copy;
+    return copy ? copy : "";
+}
+
+static void end_row(reader *r, const char *problem)
+{
+    bool empty = !problem;
+    for (size_t i = 0; i < r->cells.count; i++)
+        empty &= !*r->cells.at[i].text;
+    dc_cell *cells = empty ? NULL : dc_arena_take(&r->table->arena, r->cells.count * sizeof *cells);
+    if (cells && r->cells.count)
+        memcpy(cells, r->cells.at, r->cells.count * sizeof *cells);
+    problem = problem ? keep(r, problem, strlen(problem)) : NULL;
+    r->failed |= !empty && (!cells || !DC_PUSH(&r->table->rows,
+                                               (dc_table_row){r->row_line, cells, r->cells.count, problem}));
+    r->cells.count = 0;
+    r->row_line = 0;
+}
+
+/* A line with its end, which may be any of the three kinds. */
+static bool next_line(dc_span *rest, dc_span *line)
+{
+    size_t length = 0;
+    while (length < rest->length && rest->text[length] != '\n' && rest->text[length] != '\r')
+        length++;
+    length +=
+        length + 1 < rest->length && memcmp(rest->text + length, "\r\n", 2) == 0 ? 2 : length < rest->length;
+    *line = (dc_span){rest->text, length};
+    *rest = (dc_span){rest->text + length, rest->length - length};
+    return length > 0;
+}
+
+static bool is_blank(dc_span line)
+{
+    return strspn(line.text, " \t\r\n") >= line.length;
+}
+
+static bool check_encoding(dc_span text, dc_error *err)
+{
+    dc_span line;
+    if (memchr(text.text, 0, text.length))
+        return dc_fail(err, DC_UNSUPPORTED,
+                       "it is not UTF-8 text: it may be UTF-16 or a workbook; save it as CSV in UTF-8");
+    for (int64_t number = 1; next_line(&text, &line); number++)
+        if (!dc_utf8_valid(line.text, line.length))
+            return dc_fail(err, DC_UNSUPPORTED, "line %" PRId64 " is not UTF-8; save the table as UTF-8",
+                           number);
+    return true;
+}
+
+/* JSON Lines */
+
+static const char *unquote(reader *r, const char *json)
+{
+    cJSON *value = dc_json_parse(json);
+    const char *text = cJSON_GetStringValue(value);
+    text = text ? keep(r, text, strlen(text)) : json;
+    cJSON_Delete(value);
+    return text;
+}
+
+static void read_json_line(reader *r, dc_span line)
+{
+    dc_span name, value;
+    dc_error err;
+
+    if (!dc_json_check(line.text, line.length, &(dc_json_rules){r->limits->depth, true, NULL}, &err)) {
+        end_row(r, err.text);
+        return;
+    }
+    bool is_object = *dc_span_trim(line).text == '{';
+    while (dc_json_next_member(&line, &name, &value)) {
+        dc_cell cell = {unquote(r, keep(r, name.text, name.length)),
+                        .json = keep(r, value.text, value.length)};
+        cell.text = *cell.json == '"' ? unquote(r, cell.json) : dc_span_is(value, "null") ? "" : cell.json;
+        r->failed |= !DC_PUSH(&r->cells, cell);
+    }
+    end_row(r, is_object ? NULL : "expected a JSON object");
+}
+
+static void read_json_lines(reader *r, dc_span text)
+{
+    dc_span line;
+    for (r->line = 1; next_line(&text, &line); r->line++) {
+        r->row_line = r->line;
+        if (!is_blank(line))
+            read_json_line(r, line);
+    }
+}
+
+/* CSV */
+
+static void on_cell(void *text, size_t length, void *context)
+{
+    reader *r = context;
+    r->failed |= !DC_PUSH(&r->cells, (dc_cell){.text = keep(r, text, length)});
+}
+
+static void on_row(int terminator, void *context)
+{
+    (void)terminator;
+    end_row(context, NULL);
+}
+
+static int is_space(unsigned char c)
+{
+    return c == ' ';
+}
+
+/* A line at a time, so that each row knows where it started. */
+static void read_csv(reader *r, dc_span text, char separator, size_t most_rows)
+{
+    struct csv_parser parser;
+    dc_span line;
+
+    r->table->rows.count = r->cells.count = 0;
+    r->table->separator = separator;
+    r->row_line = 0;
+    csv_init(&parser, 0);
+    csv_set_delim(&parser, (unsigned char)separator);
+    csv_set_space_func(&parser, is_space);
+    for (r->line = 1; !r->failed && r->table->rows.count < most_rows && next_line(&text, &line); r->line++) {
+        if (!r->row_line && strspn(line.text, " \r\n") < line.length)
+            r->row_line = r->line;
+        r->failed |= csv_parse(&parser, line.text, line.length, on_cell, on_row, r) != line.length;
+    }
+    csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
+    if (csv_fini(&parser, on_cell, on_row, r) != 0)
+        end_row(r, "a quote is never closed, so the rest of the table is lost");
+    csv_free(&parser);
+}
+
+static bool is_named(const char *name, const char *wanted)
+{
+    dc_span trimmed = dc_span_trim(dc_span_of(name));
+    return trimmed.length == strlen(wanted) && strncasecmp(trimmed.text, wanted, trimmed.length) == 0;
+}
+
+static const dc_table_row *find_header(const dc_table *table, const char *column)
+{
+    for (size_t i = 0; i < DC_MIN(table->rows.count, HEADER_WITHIN); i++)
+        for (size_t c = 0; c < table->rows.at[i].count; c++)
+            if (is_named(table->rows.at[i].cells[c].text, column))
+                return &table->rows.at[i];
+    return NULL;
+}
+
+/* With one column, any separator finds the header. The comma, which comes last, is then taken. */
+static bool choose_separator(reader *r, dc_span text, const char *column, char *chosen, dc_error *err)
+{
+    size_t most = 0;
+    int64_t line = INT64_MAX;
+
+    *chosen = ',';
+    for (const char *separator = separators; *separator; separator++) {
+        read_csv(r, text, *separator, HEADER_WITHIN);
+        const dc_table_row *header = column                 ? find_header(r->table, column)
+                                     : r->table->rows.count ? r->table->rows.at
+                                                            : NULL;
+        if (!header || header->line > line ||
+            (header->line == line && most > 1 && (header->count == 1 || !column)))
+            continue;
+        if (header->line == line && most > 1)
+            return dc_fail(err, DC_INVALID,
+                           "line %" PRId64 " is ambiguous: two separators each give a '%s' column", line,
+                           column);
+        *chosen = *separator;
+        most = header->count;
+        line = header->line;
+    }
+    return most || !column || dc_fail(err, DC_INVALID, "it has no '%s' column", column);
+}
+
+static bool check_header(const dc_table_row *header, dc_error *err)
+{
+    for (size_t c = 0; c < header->count; c++)
+        for (size_t other = 0; *header->cells[c].text && other < c; other++)
+            if (strcasecmp(header->cells[c].text, header->cells[other].text) == 0)
+                return dc_fail(err, DC_INVALID,
+                               "line %" PRId64 " is ambiguous: it names two columns '%.100s'", header->line,
+                               header->cells[c].text);
+    return true;
+}
+
+/* Gives the cells their names, and drops the header and the title above it. */
+static bool apply_header(dc_table *table, const char *column, dc_error *err)
+{
+    const dc_table_row *found = find_header(table, column), header = *found;
+    size_t skipped = (size_t)(found - table->rows.at) + 1;
+
+    table->rows.count -= skipped;
+    memmove(table->rows.at, found + 1, table->rows.count * sizeof *found);
+    for (dc_table_row *row = table->rows.at; row < table->rows.at + table->rows.count; row++) {
+        for (size_t c = header.count; c < row->count; c++)
+            if (*row->cells[c].text && !row->problem)
+                row->problem = "it has more cells than the header; quote any that holds the separator";
+        row->count = DC_MIN(row->count, header.count);
+        for (size_t c = 0; c < row->count; c++)
+            ((dc_cell *)row->cells)[c].name = header.cells[c].text;
+    }
+    return check_header(&header, err);
+}
+
+static bool has_column(const dc_table *table, const char *column)
+{
+    for (size_t i = 0; i < table->rows.count; i++)
+        if (dc_table_cell(&table->rows.at[i], column))
+            return true;
+    return false;
+}
+
+static bool parse(reader *r, dc_span text, const char *column, dc_error *err)
+{
+    const char *first = text.text + strspn(text.text, " \t\r\n");
+    char separator;
+
+    if (!check_encoding(text, err))
+        return false;
+    if (*first == '[' && strchr("{\"", first[1 + strspn(first + 1, " \t\r\n")]))
+        return dc_fail(err, DC_UNSUPPORTED,
+                       "it is a JSON array; expected an object on each line, as from jq -c '.[]'");
+    if (*first == '{') {
+        read_json_lines(r, text);
+        return !column || has_column(r->table, column) ||
+               dc_fail(err, DC_INVALID, "it has no '%s' column: expected an object with one on each line",
+                       column);
+    }
+    if (!choose_separator(r, text, column, &separator, err))
+        return false;
+    read_csv(r, text, separator, SIZE_MAX);
+    return r->failed || !column || apply_header(r->table, column, err);
+}
+
+bool dc_table_read(dc_table *table, const char *path, const char *column, const dc_limits *limits,
+                   dc_error *err)
+{
+    reader r = {.table = table, .limits = limits};
+    dc_source source;
+    dc_buffer file = {0};
+
+    *table = (dc_table){0};
+    bool ok = dc_source_open(&source, path, NULL, err) && dc_source_read_all(&source, SIZE_MAX, &file, err);
+    dc_source_close(&source);
+    const char *text = dc_buffer_text(&file);
+    size_t bom = dc_utf8_bom(text, file.size);
+    ok = ok && parse(&r, (dc_span){text + bom, file.size - bom}, column, err);
+    if (r.failed)
+        ok = dc_fail_memory(err);
+    free(r.cells.at);
+    dc_buffer_free(&file);
+    if (!ok)
+        dc_table_free(table);
+    return ok;
+}
+
+void dc_table_free(dc_table *table)
+{
+    free(table->rows.at);
+    dc_arena_free(&table->arena);
+    *table = (dc_table){0};
+}
+
+const dc_cell *dc_table_cell(const dc_table_row *row, const char *name)
+{
+    for (size_t c = 0; c < row->count; c++)
+        if (row->cells[c].name && is_named(row->cells[c].name, name))
+            return &row->cells[c];
+    return NULL;
+}

@@ -1,0 +1,92 @@
+#include "job/listen.h"
+
+#define STEP 65536 /* rows by which a record of unknown length grows */
+
+bool dc_film_open_sound(dc_film *film, const dc_sound_options *options, dc_error *err)
+{
+    film->sound_range = options->pts;
+    return !options->wanted ||
+           (film->sound = dc_video_sound(film->video, -1, options->rate, options->channels, err)) ||
+           err->fault == DC_ABSENT;
+}
+
+bool dc_film_open_sound_alone(dc_film *film, int number, const dc_sound_options *options, dc_error *err)
+{
+    const dc_frame *first;
+    film->sound_range = options->pts;
+    return (!dc_video_has_frames(film->video) || dc_video_stream(film->video, &first, err)) &&
+           (film->sound = dc_video_sound(film->video, number, options->rate, options->channels, err));
+}
+
+/* Reads a span into the item's buffer, stopping where the sound does, and adds it to the record. */
+static bool read_span(dc_job *job, const dc_film *film, dc_item *item, dc_samples_span span, dc_error *err)
+{
+    dc_buffer *rows = &item->bytes;
+    size_t row_bytes = (size_t)dc_sound_about(film->sound)->channels * sizeof(float);
+    dc_film_bench *bench = dc_task_borrow_bench(job, film->task, err);
+    bool ok = bench != NULL;
+
+    for (int64_t at = span.first, heard = STEP; ok && at < span.end && heard == STEP; at += heard) {
+        int64_t count = DC_MIN(STEP, span.end - at);
+        size_t before = rows->size, bytes = (size_t)count * row_bytes;
+        ok = dc_task_reserve(job, film->task, bytes, err) &&
+             (dc_buffer_extend(rows, bytes) || dc_fail_memory(err)) &&
+             dc_sound_read(film->sound, &bench->resampler, at, count, (float *)(rows->data + before), &heard,
+                           err);
+        rows->size = ok ? before + (size_t)heard * row_bytes : before;
+        ok = ok && dc_limit_record(dc_task_limits(film->task), rows->size, err);
+    }
+    dc_task_return_bench(job, film->task, bench);
+    if (ok)
+        dc_add_sound_rows(&item->record, "audio", film->sound, span.first, rows);
+    return ok;
+}
+
+bool dc_film_add_sound(dc_job *job, const dc_film *film, dc_item *item, const int64_t *frames,
+                       const dc_shape *shape, dc_error *err)
+{
+    if (!film->sound)
+        return true;
+    if (film->sound_range.given)
+        return read_span(job, film, item, dc_span_of_range(film->sound, &(dc_window){0}, &film->sound_range),
+                         err);
+    dc_film_bench *bench = dc_task_borrow_bench(job, film->task, err);
+    bool ok = bench && dc_add_sound_of_frames(&item->record, "audio", film->sound, &bench->resampler,
+                                              film->timeline, frames, shape, err);
+    dc_task_return_bench(job, film->task, bench);
+    return ok;
+}
+
+/* The first cut after `sample`, of those at origin + k * chunk. */
+static int64_t next_cut(const dc_sound *sound, dc_ratio origin, dc_ratio chunk, int64_t sample)
+{
+    dc_ratio time = dc_ratio_of(2 * (dc_wide)sample + 1, 2 * (dc_wide)dc_sound_about(sound)->rate);
+    int64_t k = dc_ratio_floor(dc_ratio_div(dc_ratio_sub(time, origin), chunk)), cut = sample;
+    for (int tries = 0; cut <= sample && tries < 3; tries++)
+        cut = dc_sample_at(sound, dc_ratio_add(origin, dc_ratio_mul(dc_whole(k + tries), chunk)));
+    return DC_MAX(cut, sample + 1);
+}
+
+bool dc_emit_sound(dc_job *job, const dc_film *film, const dc_window *window, dc_ratio chunk, int64_t *count,
+                   dc_error *err)
+{
+    dc_samples_span all = dc_span_of_range(film->sound, window, &film->sound_range), span = {0, all.first};
+    dc_ratio origin = dc_given(window->start) ? window->start : dc_whole(0);
+
+    for (*count = 0; span.end < all.end; ++*count) {
+        span.first = span.end;
+        span.end =
+            dc_given(chunk) ? DC_MIN(next_cut(film->sound, origin, chunk, span.first), all.end) : all.end;
+        dc_item *item = dc_task_record(film->task, err);
+        if (!item)
+            return false;
+        bool ok = read_span(job, film, item, span, err);
+        if (!ok || !item->bytes.size) {
+            dc_task_discard(film->task, item);
+            return ok;
+        }
+        if (!dc_task_emit(job, item, SIZE_MAX, true, err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,73 @@
+#include "record/wav.h"
+
+#include "base/bytes.h"
+#include "base/parse.h"
+
+#define HEADER_BYTES 58
+#define FLOAT_FORMAT 3
+
+static const dc_tensor *find_sound(const dc_record *record, const char *field, dc_error *err)
+{
+    const dc_tensor *found = NULL;
+    for (size_t i = 0; i < record->tensors.count; i++) {
+        const dc_tensor *tensor = &record->tensors.at[i];
+        if (!dc_record_kind_is(record, tensor->name, "audio") ||
+            (field && tensor != dc_record_tensor(record, field, NULL)))
+            continue;
+        if (found) {
+            dc_error_set(err, DC_INVALID, "it has several sounds; choose one with --select");
+            return NULL;
+        }
+        found = tensor;
+    }
+    if (!found)
+        dc_error_set(err, DC_INVALID, "it holds no sound; read a video with --audio");
+    return found;
+}
+
+static void put(dc_buffer *out, int size, uint64_t value)
+{
+    uint8_t bytes[4];
+    dc_store_le(bytes, size, value);
+    dc_buffer_append(out, bytes, (size_t)size);
+}
+
+static bool check(const dc_record *record, const dc_tensor *sound, uint64_t *rate, dc_error *err)
+{
+    const char *stated = dc_record_get(record, sound->name, "sample_rate");
+    int64_t channels = sound->rank >= 2 ? sound->sides[sound->rank - 1] : 0;
+
+    if (sound->type != DC_F32 || channels < 1 || channels > UINT8_MAX)
+        return dc_fail(err, DC_INVALID, "%.100s is not F32 with a last axis of channels", sound->name);
+    if (!stated || !dc_parse_unsigned(dc_span_of(stated), rate) || !*rate || *rate >> 22)
+        return dc_fail(err, DC_INVALID, "%.100s has no single sample rate", sound->name);
+    return sound->bytes <= UINT32_MAX - HEADER_BYTES ||
+           dc_fail(err, DC_LIMIT, "a WAV file holds at most 4 GiB");
+}
+
+const dc_tensor *dc_put_wav_header(const dc_record *record, const char *field, dc_buffer *out, dc_error *err)
+{
+    const dc_tensor *sound = find_sound(record, field, err);
+    uint64_t rate;
+
+    if (!sound || !check(record, sound, &rate, err))
+        return NULL;
+    uint64_t channels = (uint64_t)sound->sides[sound->rank - 1], row = channels * sizeof(float);
+    dc_buffer_puts(out, "RIFF");
+    put(out, 4, HEADER_BYTES - 8 + sound->bytes);
+    dc_buffer_puts(out, "WAVEfmt ");
+    put(out, 4, 18);
+    put(out, 2, FLOAT_FORMAT);
+    put(out, 2, channels);
+    put(out, 4, rate);
+    put(out, 4, rate * row);
+    put(out, 2, row);
+    put(out, 2, 32);
+    put(out, 2, 0);
+    dc_buffer_puts(out, "fact");
+    put(out, 4, 4);
+    put(out, 4, sound->bytes / row);
+    dc_buffer_puts(out, "data");
+    put(out, 4, sound->bytes);
+    return sound;
+}

@@ -1,0 +1,48 @@
+/* The facts about a file's timing, for people and programs. */
+#ifndef DC_REPORT_SURVEY_H
+#define DC_REPORT_SURVEY_H
+
+#include "av/video.h"
+
+/* Something that happens `count` times; the worst lasts `seconds`, from `at`. */
+typedef struct {
+    int64_t count;
+    double seconds, at;
+} dc_incidents;
+
+typedef struct {
+    const char *source;
+
+    const dc_timeline *timeline; /* NULL for a sound file */
+    dc_look look;
+    int64_t keyframes, longest_group, repeats, restarts;
+    dc_incidents gaps;
+    double median, shortest,
+        longest; /* intervals between frames, in seconds; the last two leave out gaps and repeats */
+    bool variable;
+    double worst_slip, worst_slip_at; /* how far a frame is from where a steady rate would put it */
+
+    const dc_sound *sound; /* NULL if there is none */
+    size_t sound_packets;
+    double sound_start, sound_end, drift;
+    dc_incidents sound_gaps;
+} dc_survey;
+
+/* The caller has set the source, the timeline with its look, and the sound with its count of packets. */
+bool dc_survey_measure(dc_survey *survey, dc_error *err);
+
+double dc_survey_seconds(const dc_survey *survey, int64_t frame);
+/* Degrees clockwise that the stored picture is turned, after any mirror from left to right. */
+int dc_survey_rotation(const dc_survey *survey, bool *mirrored);
+
+/* A line of JSON, and a name and value on each line. */
+void dc_survey_put_json(const dc_survey *survey, dc_buffer *out);
+void dc_survey_put_info(const dc_survey *survey, int columns, dc_buffer *out);
+/* What is odd about the timing, in words, wrapped to `columns` behind `indent` spaces that start with "note".
+ */
+void dc_survey_put_notes(const dc_survey *survey, int indent, int columns, dc_buffer *out);
+
+/* Frame intervals, keyframes and sound along the time axis, within `columns`. */
+void dc_survey_put_plot(const dc_survey *survey, int columns, bool unicode, dc_buffer *out);
+
+#endif
