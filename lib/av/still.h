@@ -12,12 +12,13 @@ typedef struct {
     const uint8_t *bytes;
     size_t size;
     const dc_limits *limits;
-    uint32_t clear; /* the ARGB of a GIF's transparent pixels */
+    uint32_t clear;      /* the ARGB of a GIF's transparent pixels */
+    bool gray_and_alpha; /* a TGA's 16 bits are, which FFmpeg takes for a colour */
 } dc_still;
 
 /* The first picture, which the caller frees. */
 dc_frame *dc_still_decode(const dc_still *still, dc_error *err);
-/* Whether it has a palette, and nothing in that is transparent. */
-bool dc_frame_has_opaque_palette(const dc_frame *frame);
+/* As dc_frame_picture, but floats stay floats, and a palette gives alpha and colour only if it holds any. */
+bool dc_still_picture(const dc_frame *frame, dc_unpacker *unpacker, dc_picture *picture, dc_error *err);
 
 #endif

@@ -1,5 +1,7 @@
 #include "field/image.h"
 
+#include "field/pictures.h"
+
 /* Scaled decoding averages blocks, which is cruder than a filter, so the filter must have some work left. */
 #define LEAST_REDUCTION_LEFT 1.0
 
@@ -45,6 +47,25 @@ static int choose_shrink(const dc_image_reader *reader, const dc_pixel_options *
     return shrink;
 }
 
+/* Measurements, such as heights in a TIFF, would be clipped to black and white. */
+static bool check_floats(const dc_picture *picture, dc_box part, dc_error *err)
+{
+    for (int c = 0; c < picture->format.channels; c++) {
+        for (int y = part.y; y < part.y + part.height; y++) {
+            const float *row = (const float *)(picture->data[c] + (y - picture->y) * picture->stride[c]);
+            for (ptrdiff_t x = part.x; x < part.x + part.width; x++) {
+                float value = row[(x - picture->x) * picture->format.step];
+                if (!(value >= -DC_OVERSHOOT && value <= 1 + DC_OVERSHOOT))
+                    return dc_fail(
+                        err, DC_INVALID,
+                        "its floats reach %.3g, and pixels run from 0 to 1; decode it with --dtype f32",
+                        value);
+            }
+        }
+    }
+    return true;
+}
+
 bool dc_image_reader_convert(dc_image_reader *reader, const dc_pixel_options *options, dc_target target,
                              dc_error *err)
 {
@@ -55,6 +76,8 @@ bool dc_image_reader_convert(dc_image_reader *reader, const dc_pixel_options *op
     format.shrink = choose_shrink(reader, options);
     if (!dc_converter_reads(reader->converter, options, &reader->geometry, &format, &part, err) ||
         !dc_image_decode(reader->image, format.shrink, part, &picture, err))
+        return false;
+    if (format.type == DC_F32 && dc_dtype_class(options->type) != 'f' && !check_floats(&picture, part, err))
         return false;
     picture.format.orientation = format.orientation;
     return dc_convert(reader->converter, options, &reader->geometry, &picture, target, err);

@@ -6,8 +6,6 @@
 
 #include "record/fields.h"
 
-#define OVERSHOOT 0.25 /* that a sharp filter may leave in floats */
-
 static bool ends_with(const char *text, const char *end)
 {
     size_t length = strlen(text);
@@ -134,7 +132,7 @@ bool dc_pictures_check_range(const dc_pictures *p, dc_error *err)
     if (dc_dtype_class(p->format.type) != 'f')
         return true;
     dc_pictures_range(p, &least, &most);
-    return (least >= -OVERSHOOT && most <= 1 + OVERSHOOT) ||
+    return (least >= -DC_OVERSHOOT && most <= 1 + DC_OVERSHOOT) ||
            dc_fail(err, DC_INVALID, "%.100s: its floats run from %.3g to %.3g, and pixels run from 0 to 1",
                    p->field, least, most);
 }

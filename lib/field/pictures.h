@@ -4,6 +4,8 @@
 
 #include "field/pixels.h"
 
+#define DC_OVERSHOOT 0.25 /* that a sharp filter may leave in floats */
+
 typedef struct {
     const char *field;
     dc_format format;

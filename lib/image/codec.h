@@ -52,6 +52,9 @@ int dc_exif_orientation(const uint8_t *block, size_t size);
 int dc_image_exif_at(dc_image *image, int64_t offset, size_t size);
 int dc_orientation_of_tag(unsigned tag);
 
+/* False for a file that is cut where this decoder of FFmpeg's would not notice. */
+bool dc_still_is_whole(const char *decoder, const uint8_t *file, size_t size);
+
 void dc_jpeg_put_version(dc_buffer *out);
 void dc_png_put_version(dc_buffer *out);
 

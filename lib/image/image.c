@@ -8,9 +8,8 @@
 #include "base/text.h"
 #include "image/codec.h"
 
-#define SMALL_FILE                                                                                           \
-    (32 * DC_MIB) /* is read in one call; a larger one must first show that it is a picture                  \
-                   */
+/* Is read in one call. A larger one must first show that it is a picture. */
+#define SMALL_FILE (32 * DC_MIB)
 
 static const dc_image_codec *const codecs[DC_IMAGE_CODECS] = {
     &dc_jpeg_codec, &dc_png_codec, &dc_webp_codec, &dc_avif_codec, &dc_tiff_codec, &dc_other_codec};
@@ -108,9 +107,9 @@ const dc_image_facts *dc_image_open(dc_image *image, dc_source *source, const ch
     image->facts = (dc_image_facts){0};
     if (!read_head(image, err))
         return NULL;
-    for (image->codec = 0; !codecs[image->codec]->matches(image->head);
-         image->codec++) /* the last takes anything */
-        continue;
+    image->codec = 0;
+    while (!codecs[image->codec]->matches(image->head)) /* the last takes anything */
+        image->codec++;
     void **state = &image->states[image->codec];
     if (!*state && !(*state = calloc(1, codecs[image->codec]->state_bytes + 1))) {
         dc_error_set(err, DC_SYSTEM, "out of memory");

@@ -8,6 +8,7 @@
 
 #define MOST_SCANS 500 /* each costs a pass over the picture, and a file can have any number */
 #define ROWS_AT_ONCE 16
+#define READ_AHEAD 10 /* bytes: what the entropy decoder may hold unused, and a scan's own last zeros */
 
 typedef struct {
     dc_libjpeg host;
@@ -86,15 +87,15 @@ static boolean read_app1(j_decompress_ptr jpeg)
     return TRUE;
 }
 
-/* Bytes left over after a scan mean that its decoding went astray, unless they are a camera's padding. */
+/* Bytes left over after a scan mean that its decoding went astray, unless they are a camera's padding.
+ * Zeros that the scan took for its own are a wiped stretch of it. */
 static bool is_padding(decoder *d, int count)
 {
     const dc_source *source = d->image->source;
-    int64_t end = offset_of(d) - 2; /* before the marker */
-    for (int64_t at = end - count; source->memory && !d->ran_out && at >= 0 && !source->memory[at];)
-        if (++at >= end)
-            return true;
-    return false;
+    int64_t marker = offset_of(d), zeros = 0;
+    while (source->memory && !d->ran_out && zeros < marker && !source->memory[marker - zeros - 1])
+        zeros++;
+    return zeros >= count && zeros <= (int64_t)count + READ_AHEAD;
 }
 
 /* libjpeg only warns of damage, and goes on with gray. */
@@ -247,6 +248,13 @@ static void check_rest(decoder *d, uint8_t *spare_row)
     jpeg_finish_decompress(jpeg);
 }
 
+/* When it scales, libjpeg-turbo 2.1 misjudges the chroma of a crop at 4x2 and 2x4 sampling. */
+static bool can_crop(const struct jpeg_decompress_struct *jpeg)
+{
+    return jpeg->output_width > 64 &&
+           (jpeg->scale_denom == 1 || DC_MAX(jpeg->max_h_samp_factor, jpeg->max_v_samp_factor) <= 2);
+}
+
 static bool decode_part(decoder *d, dc_box part, dc_picture *picture, dc_error *err)
 {
     struct jpeg_decompress_struct *jpeg = &d->jpeg;
@@ -257,7 +265,7 @@ static bool decode_part(decoder *d, dc_box part, dc_picture *picture, dc_error *
     /* Chroma is interpolated wrongly at the edges of a crop, so it is taken wider. */
     JDIMENSION x = (JDIMENSION)DC_MAX(part.x - 2, 0);
     JDIMENSION width = DC_MIN((JDIMENSION)(part.x + part.width + 4), jpeg->output_width) - x;
-    if (jpeg->output_width > 64)
+    if (can_crop(jpeg))
         jpeg_crop_scanline(jpeg, &x, &width);
     else
         x = 0;

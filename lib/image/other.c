@@ -22,6 +22,7 @@ typedef struct {
     int64_t start, end;    /* of the part of the file to decode */
     int64_t bitmap_data;   /* for a bitmap without a file header: where its pixels start */
     bool in_icon;
+    int64_t mask; /* for a bitmap in an icon: where the bits that make it transparent start */
 
     dc_frame *frame;
     dc_picture picture;
@@ -61,7 +62,16 @@ static bool read_gif(dc_image *image, reading *r)
     r->opaque = clear < 0;
     r->width = (int64_t)dc_load_le(head + 6, 2);
     r->height = (int64_t)dc_load_le(head + 8, 2);
+    if (block[0] == ',') { /* a screen too small for the first picture grows, as in browsers */
+        r->width = DC_MAX(r->width, (int64_t)(dc_load_le(block + 1, 2) + dc_load_le(block + 5, 2)));
+        r->height = DC_MAX(r->height, (int64_t)(dc_load_le(block + 3, 2) + dc_load_le(block + 7, 2)));
+    }
     return name_it(image, r, "gif", "gif", 1, 8);
+}
+
+static int64_t bitmap_row_bytes(int64_t width, int bits)
+{
+    return (width * bits + 31) / 32 * 4;
 }
 
 static bool read_bitmap(dc_image *image, reading *r, const uint8_t *header, bool bare)
@@ -81,6 +91,9 @@ static bool read_bitmap(dc_image *image, reading *r, const uint8_t *header, bool
                  masks = size == 40 && header[16] == 3 ? 12 : 0;
         colours = colours || bits > 8 ? colours : 1U << bits;
         r->bitmap_data = (int64_t)(size + masks + colours * (old ? 3 : 4));
+    }
+    if (r->in_icon && bits < 32 && r->width > 0 && r->width <= UINT16_MAX) {
+        r->mask = r->start + r->bitmap_data + bitmap_row_bytes(r->width, bits) * r->height;
     }
     return name_it(image, r, "bmp", "bmp",
                    bits <= 8    ? 1
@@ -149,6 +162,13 @@ static bool is_targa(dc_image *image)
             memcmp(footer, "TRUEVISION-XFILE.", 18) == 0);
 }
 
+/* FFmpeg would give the inks as red, green, blue and alpha. */
+static bool is_cmyk_jpeg2000(const uint8_t *start, size_t size)
+{
+    const uint8_t *box = memmem(start, size, "colr\1", 5);
+    return box && (size_t)(box - start) + 11 <= size && dc_load_be(box + 7, 4) == 12;
+}
+
 static bool identify(dc_image *image, reading *r, dc_error *err)
 {
     uint8_t start[4096];
@@ -162,14 +182,19 @@ static bool identify(dc_image *image, reading *r, dc_error *err)
         return true;
     r->start = 0;
     r->end = image->source->size;
+    if (memcmp(text, "P7\n", 3) == 0) /* which FFmpeg's probe misses */
+        return name_it(image, r, "pam", "pam", 0, 0);
     if (dc_looks_like_web_page(image->head, sizeof image->head))
         return dc_fail(err, DC_UNSUPPORTED, "not a picture: it holds a web page");
     if (!dc_source_read(image->source, 0, start, sizeof start, &got, err) ||
         !dc_still_identify(start, got, &decoder, err))
         return false;
-    if (is_targa(image) &&
-        (!decoder || strcmp(decoder, "pcx") == 0)) /* whose signature is weak enough to fit one */
+    if (is_targa(image) && (!decoder || strcmp(decoder, "pcx") == 0)) { /* whose signature can fit one */
+        r->still.gray_and_alpha = (text[2] & 7) == 3 && text[16] == 16;
         return name_it(image, r, "tga", "targa", 0, 0);
+    }
+    if (decoder && strcmp(decoder, "jpeg2000") == 0 && is_cmyk_jpeg2000(start, got))
+        return dc_fail(err, DC_UNSUPPORTED, "CMYK is not supported in JPEG 2000");
     if (decoder)
         return name_it(image, r, decoder + (strncmp(decoder, "lib", 3) == 0 ? 3 : 0), decoder, 0, 0);
     if (memcmp(text + 4, "ftyphei", 7) == 0 || memcmp(text + 4, "ftypmif1", 8) == 0)
@@ -177,16 +202,30 @@ static bool identify(dc_image *image, reading *r, dc_error *err)
     return dc_fail(err, DC_UNSUPPORTED, "not a picture: its format is not recognised");
 }
 
+static bool widen_gif_screen(reading *r, dc_error *err)
+{
+    dc_buffer_clear(&r->patched);
+    dc_buffer_append(&r->patched, r->still.bytes, r->still.size);
+    if (!dc_buffer_check(&r->patched, err))
+        return false;
+    dc_store_le(r->patched.data + 6, 2, (uint64_t)r->width);
+    dc_store_le(r->patched.data + 8, 2, (uint64_t)r->height);
+    r->still.bytes = r->patched.data;
+    return DC_MAX(r->width, r->height) <= UINT16_MAX ||
+           dc_fail(err, DC_DAMAGED, "its first picture lies beyond any screen");
+}
+
 /* Finds the bytes for FFmpeg, giving a bare bitmap the file header that it expects. */
 static bool prepare_bytes(dc_image *image, reading *r, dc_error *err)
 {
     const dc_source *file = image->source;
-    if (r->end > file->size || (strcmp(r->still.decoder, "qoi") == 0 &&
-                                !memmem(file->memory, (size_t)file->size, "\0\0\0\0\0\0\0\1", 8)))
+    if (r->end > file->size || !dc_still_is_whole(r->still.decoder, file->memory, (size_t)file->size))
         return dc_fail(err, DC_DAMAGED, "the file is cut: it ends at byte %" PRId64 ", inside the picture",
                        file->size);
     r->still.bytes = file->memory + r->start;
     r->still.size = (size_t)(r->end - r->start);
+    if (strcmp(r->still.decoder, "gif") == 0)
+        return widen_gif_screen(r, err);
     if (!r->bitmap_data)
         return true;
     dc_buffer_clear(&r->patched);
@@ -202,6 +241,36 @@ static bool prepare_bytes(dc_image *image, reading *r, dc_error *err)
     r->still.bytes = r->patched.data;
     r->still.size = r->patched.size;
     return true;
+}
+
+/* Makes alpha of an icon's mask, whose rows run upwards. Some programs leave it out. */
+static bool apply_mask(dc_image *image, reading *r, dc_error *err)
+{
+    dc_picture from = r->picture;
+    dc_format *format = &r->picture.format;
+    int64_t stride = bitmap_row_bytes(format->width, 1);
+
+    if (!r->mask || format->has_alpha || r->mask + stride * format->height > r->end)
+        return true;
+    format->has_alpha = true;
+    format->channels++;
+    uint8_t *out = dc_image_pixels(image, &r->picture, err);
+    for (int y = 0; out && y < format->height; y++) {
+        const uint8_t *bits = image->source->memory + r->mask + stride * (format->height - 1 - y);
+        for (ptrdiff_t x = 0; x < format->width; x++) {
+            for (int c = 0; c < from.format.channels; c++)
+                *out++ = from.data[c][y * from.stride[c] + x * from.format.step];
+            *out++ = bits[x / 8] & 0x80 >> x % 8 ? 0 : 255;
+        }
+    }
+    return out != NULL;
+}
+
+static bool explain_failure(const char *name, dc_error *err)
+{
+    if (err->fault == DC_DAMAGED)
+        return dc_context(err, "its %s data is cut or broken", name);
+    return err->fault == DC_UNSUPPORTED && dc_context(err, "this kind of %s is not supported", name);
 }
 
 static bool open_other(dc_image *image, void *state, dc_error *err)
@@ -222,11 +291,10 @@ static bool open_other(dc_image *image, void *state, dc_error *err)
     if (!dc_image_load(image, err) || !prepare_bytes(image, r, err))
         return false;
     if (!(r->frame = dc_still_decode(&r->still, err)))
-        return err->fault == DC_DAMAGED ? dc_context(err, "its %s data is cut or broken", image->facts.name)
-                                        : false;
-    if (!dc_frame_picture(r->frame, true, &r->unpacker, &r->picture, err))
+        return explain_failure(image->facts.name, err);
+    if (!dc_still_picture(r->frame, &r->unpacker, &r->picture, err) || !apply_mask(image, r, err))
         return false;
-    if (format->has_alpha && (r->opaque || dc_frame_has_opaque_palette(r->frame))) {
+    if (format->has_alpha && r->opaque) {
         format->has_alpha = false;
         format->channels--;
     }

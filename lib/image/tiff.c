@@ -32,7 +32,8 @@ typedef struct {
     TIFF *file;
     int64_t position;
     bool decoding;
-    dc_error trouble; /* the first that libtiff has reported */
+    dc_error trouble;     /* the first that libtiff has reported */
+    const char *lost_tag; /* one that the colours depend on */
 
     uint16_t samples, bits, photometric, planar, sample_format, orientation;
     bool premultiplied;
@@ -70,6 +71,15 @@ static toff_t on_seek(thandle_t handle, toff_t offset, int whence)
     return offset;
 }
 
+/* This saves a copy. Besides, reading by calls, libtiff 4.5 refuses tiles that are not a multiple of 1 KiB.
+ */
+static int on_map(thandle_t handle, void **memory, toff_t *size)
+{
+    *memory = (void *)((reading *)handle)->image->source->memory;
+    *size = on_size(handle);
+    return *memory != NULL;
+}
+
 static int on_close(thandle_t handle)
 {
     (void)handle;
@@ -86,19 +96,35 @@ static int on_error(TIFF *file, void *context, const char *module, const char *f
     return 1;
 }
 
+/* libtiff only warns of a tag that it cannot read, and would then show a palette's indices as gray. */
+static void note_lost_tag(reading *r, const char *format, va_list args)
+{
+    static const char *const needed[] = {"ColorMap", "JPEGTables", "ReferenceBlackWhite",
+                                         "YCbCrCoefficients"};
+    char text[256];
+
+    vsnprintf(text, sizeof text, format, args);
+    for (size_t i = 0; strstr(text, "tag ignored") && i < DC_COUNT(needed); i++)
+        if (strstr(text, needed[i]))
+            r->lost_tag = needed[i];
+}
+
 /* The JPEG and fax decoders only warn of broken data. */
 static int on_warning(TIFF *file, void *context, const char *module, const char *format, va_list args)
 {
-    const reading *r = context;
-    if (r->decoding && module && (strcmp(module, "JPEGLib") == 0 || strncmp(module, "Fax", 3) == 0))
+    reading *r = context;
+    if (!r->decoding)
+        note_lost_tag(r, format, args);
+    else if (module && (strcmp(module, "JPEGLib") == 0 || strncmp(module, "Fax", 3) == 0))
         on_error(file, context, module, format, args);
     return 1;
 }
 
 static bool fail_trouble(const reading *r, dc_error *err)
 {
-    return dc_fail(err, DC_DAMAGED, "its TIFF data is cut or broken: %s",
-                   r->trouble.fault ? r->trouble.text : "a short strip");
+    const char *cause = r->trouble.fault ? r->trouble.text : "a short strip";
+    cause += strspn(cause, ": "); /* after the file's name, which libtiff is not told */
+    return dc_fail(err, DC_DAMAGED, "its TIFF data is cut or broken: %s", cause);
 }
 
 static void end_file(reading *r)
@@ -117,7 +143,7 @@ static bool begin_file(reading *r, dc_error *err)
     tiff.TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, r);
     tiff.TIFFOpenOptionsSetMaxSingleMemAlloc(
         options, (tmsize_t)DC_MIN(dc_mul(r->image->limits->pixels, 8), PTRDIFF_MAX));
-    r->file = tiff.TIFFClientOpenExt("", "rm", r, on_read, on_read, on_seek, on_close, on_size, NULL, NULL,
+    r->file = tiff.TIFFClientOpenExt("", "r", r, on_read, on_read, on_seek, on_close, on_size, on_map, NULL,
                                      options);
     tiff.TIFFOpenOptionsFree(options);
     return r->file || fail_trouble(r, err);
@@ -155,8 +181,10 @@ static bool open_tiff(dc_image *image, void *state, dc_error *err)
     bool alpha = read_fields(r), gray = r->photometric <= PHOTOMETRIC_MINISBLACK;
     bool floats = r->sample_format == SAMPLEFORMAT_IEEEFP && r->bits == 32;
     bool is_unsigned = r->sample_format == SAMPLEFORMAT_UINT || r->sample_format == SAMPLEFORMAT_VOID;
-    int channels = (gray ? 1 : 3) + alpha;
-    r->plain = (gray || r->photometric == PHOTOMETRIC_RGB) && r->samples >= channels &&
+    bool keeps_inks = image->use == DC_FOR_STORED && r->photometric == PHOTOMETRIC_SEPARATED &&
+                      r->samples == 4 && !alpha && is_unsigned && (r->bits == 8 || r->bits == 16);
+    int channels = keeps_inks ? 4 : (gray ? 1 : 3) + alpha;
+    r->plain = (gray || keeps_inks || r->photometric == PHOTOMETRIC_RGB) && r->samples >= channels &&
                (floats || (is_unsigned && (r->bits == 8 || r->bits == 16)));
     image->facts = (dc_image_facts){
         "tiff", r->samples, r->bits, {.orientation = dc_orientation_of_tag(r->orientation)}, 0};
@@ -170,6 +198,10 @@ static bool open_tiff(dc_image *image, void *state, dc_error *err)
                            err))
         return false;
     image->facts.format.step = r->plain ? channels : 4;
+    if (keeps_inks) {
+        image->facts.format.model = DC_OPAQUE_VALUES;
+        image->facts.format.has_alpha = false;
+    }
     return true;
 }
 
@@ -240,8 +272,8 @@ static bool read_as_rgba(reading *r, dc_picture *picture, dc_error *err)
         picture->data[c] = (uint8_t *)pixels + (format->has_alpha && c == format->channels - 1 ? 3 : c);
         picture->stride[c] = (ptrdiff_t)stride;
     }
-    r->premultiplied =
-        true; /* as libtiff gives it. Asked for the file's own orientation, it turns nothing. */
+    r->premultiplied = true; /* as libtiff gives it */
+    /* Asked for the file's own orientation, it turns nothing. */
     return tiff.TIFFReadRGBAImageOriented(r->file, (uint32_t)format->width, (uint32_t)format->height, pixels,
                                           r->orientation, 1) ||
            fail_trouble(r, err);
@@ -279,6 +311,8 @@ static bool decode_tiff(dc_image *image, void *state, dc_box part, dc_picture *p
     reading *r = state;
 
     (void)part;
+    if (r->lost_tag && (r->samples == 1 || r->photometric != PHOTOMETRIC_RGB))
+        return dc_fail(err, DC_DAMAGED, "its TIFF data is cut or broken: its %s cannot be read", r->lost_tag);
     r->decoding = true;
     r->trouble.fault = DC_OK; /* a broken tag that did not stop it opening costs no pixel */
     bool ok = r->plain ? dc_image_pixels(image, picture, err) && read_plain(r, picture, err)
