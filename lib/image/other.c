@@ -140,8 +140,7 @@ static bool read_icon(dc_image *image, reading *r)
     uint64_t best = 0, count = memcmp(image->head, "\0\0\1\0", 4) == 0 ? dc_load_le(image->head + 4, 2) : 0;
 
     for (uint64_t i = 0; i < count && dc_image_look(image, (int64_t)(6 + 16 * i), entry, sizeof entry); i++) {
-        uint64_t rank =
-            ((uint8_t)(entry[0] - 1) + 1U) * ((uint8_t)(entry[1] - 1) + 1U) * (uint64_t)256 + entry[6];
+        uint64_t rank = (uint64_t)(entry[0] ? entry[0] : 256) * (entry[1] ? entry[1] : 256U) * 256 + entry[6];
         if (rank > best) {
             best = rank;
             r->start = (int64_t)dc_load_le(entry + 12, 4);
