@@ -123,6 +123,15 @@ crops_agree() {
     done
 }
 
+@test "images: padding is known wherever the entropy decoder has stopped reading" {
+    local quality
+    for quality in {60..75}; do
+        cjpeg -progressive -quality "$quality" busy.ppm >"plain-$quality.jpg"
+        { head -c -2 "plain-$quality.jpg" && head -c 40 /dev/zero && printf '\xff\xd9'; } >"padded-$quality.jpg"
+    done
+    raw padded-* | cmp - <(raw plain-*)
+}
+
 @test "images: a JPEG whose last rows were wiped with zeros is not taken for a padded one" {
     { head -c -600 busy.jpg && head -c 3000 /dev/zero && printf '\xff\xd9'; } >wiped.jpg
     fails 1 'wiped.jpg: Corrupt JPEG data' imgcodec decode wiped.jpg
@@ -303,6 +312,12 @@ crops_agree() {
     same "$(imgcodec decode busy.jpg bad.jpg busy.gif 2>/dev/null | keys)" 'busy.jpg busy.gif'
     run -0 imgcodec decode --on-error skip bad.png busy.jpg -o out
     same "$(keys <out)" busy.jpg
+}
+
+@test "images: a broken AV1 picture is one line of error" {
+    cp exact/a.avif a.avif
+    overwrite a.avif $(($(grep -abo mdat a.avif | cut -d: -f1) + 8)) '\xff\xff\xff\xff'
+    fails 1 'a.avif: .*the AV1 picture in it is broken' imgcodec decode a.avif
 }
 
 @test "images: changed bytes bring no crash and no library's own message" {

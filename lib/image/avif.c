@@ -15,6 +15,7 @@
 #endif
 
 #define FUNCTIONS(X)                                                                                         \
+    X(avifCodecName)                                                                                         \
     X(avifCropRectConvertCleanApertureBox)                                                                   \
     X(avifDecoderCreate)                                                                                     \
     X(avifDecoderDestroy)                                                                                    \
@@ -66,6 +67,8 @@ static bool check(const reading *r, avifResult result, dc_error *err)
     if (strstr(detail, "too large"))
         return dc_fail(err, DC_LIMIT, "the picture is over libavif's limit of %u pixels",
                        r->decoder->imageSizeLimit);
+    if (strstr(detail, "getNextImage"))
+        detail = "the AV1 picture in it is broken";
     return dc_fail(err, DC_DAMAGED, "its AVIF data does not decode: %s",
                    *detail ? detail : avif.avifResultToString(result));
 }
@@ -101,6 +104,9 @@ static bool open_avif(dc_image *image, void *state, dc_error *err)
     r->io = (avifIO){.read = on_read, .sizeHint = (uint64_t)image->source->size, .data = image};
     r->decoder->strictFlags = AVIF_STRICT_DISABLED; /* older encoders leave out boxes that no pixel needs */
     r->decoder->ignoreExif = r->decoder->ignoreXMP = AVIF_TRUE;
+    /* dav1d, the usual choice, prints complaints that libavif cannot silence, and misses most damage. */
+    if (avif.avifCodecName(AVIF_CODEC_CHOICE_AOM, AVIF_CODEC_FLAG_CAN_DECODE))
+        r->decoder->codecChoice = AVIF_CODEC_CHOICE_AOM;
     avif.avifDecoderSetIO(r->decoder, &r->io);
     if (!check(r, avif.avifDecoderParse(r->decoder), err))
         return false;

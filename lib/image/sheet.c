@@ -55,7 +55,8 @@ static int64_t choose_columns(int64_t count, int cell_width, int cell_height)
     for (int64_t columns = DC_MAX((int64_t)(ideal / 2), 1);
          columns <= DC_MIN(count, (int64_t)(2 * ideal) + 1); columns++) {
         double empty = (double)((columns - count % columns) % columns) / (double)columns;
-        double badness = fabs(log((double)columns / ideal)) + 2 * empty + (columns < ideal ? 0.25 : 0);
+        double badness =
+            fabs(log((double)columns / ideal)) + 2 * empty + ((double)columns < ideal ? 0.25 : 0);
         if (badness < least) {
             least = badness;
             best = columns;
@@ -85,6 +86,7 @@ static bool lay_out(const dc_sheet *sheet, layout *at, dc_error *err)
     at->lines = count_lines(sheet);
     int tall = sheet->cell_height + at->lines * at->line_height + GAP, wide = at->cell_width + GAP;
     int64_t columns = sheet->columns ? DC_MIN(sheet->columns, count) : choose_columns(count, wide, tall);
+    columns = DC_MAX(columns, 1);
     int64_t rows = (count + columns - 1) / columns, width = columns * wide + GAP, height = rows * tall + GAP;
     if (!dc_limit_picture(sheet->limits, width, height, err))
         return false;
