@@ -22,8 +22,11 @@ static int on_read(void *opaque, uint8_t *into, int size)
 static int64_t on_seek(void *opaque, int64_t offset, int whence)
 {
     dc_demuxer *d = opaque;
-    if (whence & AVSEEK_SIZE)
-        return d->track->source->size;
+    const dc_source *source = d->track->source;
+    if (whence & AVSEEK_SIZE) /* demuxers take 0 for a pipe's; given an error, MP3's forgets its padding */
+        return source->seekable ? source->size : 0;
+    if (!source->seekable)
+        return AVERROR(ESPIPE);
     if ((whence & ~AVSEEK_FORCE) != SEEK_SET || offset < 0)
         return AVERROR(EINVAL);
     return d->position = offset;
@@ -83,13 +86,12 @@ static bool open_context(dc_demuxer *d, dc_error *err)
     AVDictionary *options = NULL;
     dc_complaint cause = {0};
 
-    d->io = buffer ? dc_av.avio_alloc_context(buffer, IO_BYTES, 0, d, on_read, NULL,
-                                              track->source->seekable ? on_seek : NULL)
-                   : NULL;
+    d->io = buffer ? dc_av.avio_alloc_context(buffer, IO_BYTES, 0, d, on_read, NULL, on_seek) : NULL;
     if (!d->io)
         dc_av.av_free(buffer);
     if (!d->io || !(d->context = dc_av.avformat_alloc_context()))
         return dc_fail_memory(err);
+    d->io->seekable = track->source->seekable ? AVIO_SEEKABLE_NORMAL : 0;
     d->context->pb = d->io;
     d->context->io_open = refuse_to_open;
     if (track->container.kind == DC_MP4) /* its index is exact, and guesses could only spoil it */

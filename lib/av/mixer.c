@@ -4,8 +4,9 @@
 
 #include "base/size.h"
 
-#define FILTER_REACH 18 /* samples of the lower rate: half of swresample's filter, and its cut-off's share   \
-                         */
+#define FILTER_REACH                                                                                         \
+    18 /* samples of the lower rate: half of swresample's filter, and its cut-off's share                    \
+        */
 
 static bool check(int code, const char *what, dc_error *err)
 {

@@ -121,6 +121,7 @@ static bool open_avif(dc_image *image, void *state, dc_error *err)
     if (!dc_image_describe(image, r->shown.width, r->shown.height, channels,
                            coded->depth > 8 ? DC_U16 : DC_U8, err))
         return false;
+    dc_format_set_light(&image->facts.format, coded->transferCharacteristics, coded->colorPrimaries);
     image->facts.format.step = r->decoder->alphaPresent ? 4 : 3; /* libavif gives gray as RGB */
     return image->use == DC_FOR_FACTS || dc_limit_picture(image->limits, coded->width, coded->height, err);
 }

@@ -2,7 +2,7 @@
 #include "image/sheet.h"
 
 #include <inttypes.h>
-#include <math.h>
+
 #include <string.h>
 
 #include "base/text.h"
@@ -97,16 +97,10 @@ static bool stretch(dc_picture *picture, const styling *style, dc_buffer *memory
 
 static void label_frame(dc_item *item, const styling *style, size_t number)
 {
-    int64_t milliseconds = llround(DC_CLAMP(style->seconds[number], 0, 1e9) * 1000),
-            minutes = milliseconds / 60000;
     dc_buffer *text = &item->bytes;
 
     dc_buffer_clear(text);
-    if (minutes >= 60)
-        dc_buffer_printf(text, "%" PRId64 ":%02d", minutes / 60, (int)(minutes % 60));
-    else
-        dc_buffer_put_int(text, minutes);
-    dc_buffer_printf(text, ":%02d.%03d", (int)(milliseconds / 1000 % 60), (int)(milliseconds % 1000));
+    dc_buffer_puts(text, dc_clock_text(style->seconds[number]).text);
     if (style->index)
         dc_buffer_printf(text, "   #%" PRId64, style->index[number]);
     dc_record_set(&item->record, "time", NULL, dc_buffer_text(text));
