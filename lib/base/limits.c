@@ -8,7 +8,7 @@
 #define MAX_SIDE (1 << 26)
 
 const dc_limits dc_default_limits = {
-    .pixels = 256000000, .record = 4 * DC_GIB, .header = 16 * DC_MIB, .depth = 256};
+    .pixels = 256000000, .record = 4 * DC_GIB, .header = 16 * DC_MIB, .depth = 256, .member = 2 * DC_GIB};
 
 bool dc_limit_picture(const dc_limits *limits, int64_t width, int64_t height, dc_error *err)
 {
@@ -39,4 +39,9 @@ bool dc_limit_record(const dc_limits *limits, size_t bytes, dc_error *err)
 bool dc_limit_header(const dc_limits *limits, size_t bytes, dc_error *err)
 {
     return limit_bytes("header", bytes, limits->header, err);
+}
+
+bool dc_limit_member(const dc_limits *limits, size_t bytes, dc_error *err)
+{
+    return limit_bytes("member", bytes, limits->member, err);
 }

@@ -10,6 +10,7 @@ typedef struct {
     size_t record; /* bytes of one record's data */
     size_t header; /* bytes of one record's header */
     size_t depth;  /* levels of nesting */
+    size_t member; /* bytes of an archive's member, once inflated */
 } dc_limits;
 
 extern const dc_limits dc_default_limits;
@@ -17,5 +18,6 @@ extern const dc_limits dc_default_limits;
 bool dc_limit_picture(const dc_limits *limits, int64_t width, int64_t height, dc_error *err);
 bool dc_limit_record(const dc_limits *limits, size_t bytes, dc_error *err);
 bool dc_limit_header(const dc_limits *limits, size_t bytes, dc_error *err);
+bool dc_limit_member(const dc_limits *limits, size_t bytes, dc_error *err);
 
 #endif

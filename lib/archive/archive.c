@@ -1,0 +1,358 @@
+#include "archive/archive.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "archive/gzip.h"
+#include "base/arena.h"
+#include "base/library.h"
+#include "base/map.h"
+#include "base/text.h"
+
+#define FUNCTIONS(X)                                                                                         \
+    X(archive_entry_filetype)                                                                                \
+    X(archive_entry_hardlink)                                                                                \
+    X(archive_entry_pathname)                                                                                \
+    X(archive_entry_size)                                                                                    \
+    X(archive_entry_sparse_count)                                                                            \
+    X(archive_error_string)                                                                                  \
+    X(archive_filter_bytes)                                                                                  \
+    X(archive_filter_count)                                                                                  \
+    X(archive_read_data)                                                                                     \
+    X(archive_read_data_skip)                                                                                \
+    X(archive_read_free)                                                                                     \
+    X(archive_read_header_position)                                                                          \
+    X(archive_read_new)                                                                                      \
+    X(archive_read_next_header)                                                                              \
+    X(archive_read_open2)                                                                                    \
+    X(archive_read_set_options)                                                                              \
+    X(archive_read_set_seek_callback)                                                                        \
+    X(archive_read_support_filter_bzip2)                                                                     \
+    X(archive_read_support_filter_xz)                                                                        \
+    X(archive_read_support_filter_zstd)                                                                      \
+    X(archive_read_support_format_tar)                                                                       \
+    X(archive_read_support_format_zip_seekable)                                                              \
+    X(archive_version_string)
+
+static struct {
+    FUNCTIONS(DC_LIBRARY_POINTER)
+} lib;
+
+#define BLOCK (256 * DC_KIB)
+#define HEADERS_BLOCK (2 * DC_KIB) /* where members are read apart: enough for two headers and a label */
+#define END_MARKER 1024
+#define USUAL_RECORD 10240
+
+static locale_t
+    utf8; /* libarchive gives a zip's UTF-8 names only in such a locale, and alters a tar's in it */
+
+struct dc_archive {
+    struct archive *reader;
+    dc_source *source;
+    const dc_limits *limits;
+    dc_gzip *gzip;
+    bool zip, in_place, broken, unread;
+    int64_t position;
+    dc_error trouble; /* from the source, which libarchive would only paraphrase */
+    dc_member member;
+
+    /* Where each file lies, listed when the first hard link is met */
+    bool listed;
+    dc_map numbers;
+    DC_VECTOR(dc_member) files;
+    dc_arena names;
+
+    uint8_t *block;
+};
+
+static void prepare(void)
+{
+    utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+static bool load(dc_error *err)
+{
+    static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
+    static dc_library library = {"libarchive.so.13", names, &lib, prepare, false};
+    return dc_library_load(&library, err);
+}
+
+static la_ssize_t on_read(struct archive *reader, void *context, const void **bytes)
+{
+    dc_archive *a = context;
+    size_t size = a->in_place ? HEADERS_BLOCK : BLOCK, got;
+
+    (void)reader;
+    if (!(a->gzip ? dc_gzip_read(a->gzip, a->block, size, &got, &a->trouble)
+                  : dc_source_read_some(a->source, a->position, a->block, size, &got, &a->trouble)))
+        return -1;
+    a->position += (int64_t)got;
+    *bytes = a->block;
+    return (la_ssize_t)got;
+}
+
+/* Skipping past the end would hide a cut, so libarchive is left to read there and find it. */
+static la_int64_t on_skip(struct archive *reader, void *context, la_int64_t count)
+{
+    dc_archive *a = context;
+    (void)reader;
+    count = a->in_place && count <= a->source->size - a->position ? count : 0;
+    a->position += count;
+    return count;
+}
+
+static la_int64_t on_seek(struct archive *reader, void *context, la_int64_t offset, int whence)
+{
+    dc_archive *a = context;
+    int64_t base = whence == SEEK_END ? a->source->size : whence == SEEK_CUR ? a->position : 0;
+    (void)reader;
+    return offset < -base || offset > INT64_MAX / 2 ? ARCHIVE_FATAL : (a->position = base + offset);
+}
+
+static bool fail(dc_archive *a, dc_error *err)
+{
+    const char *cause = lib.archive_error_string(a->reader);
+    a->broken = true;
+    if (a->trouble.fault) {
+        *err = a->trouble;
+        return false;
+    }
+    return dc_fail(err, DC_DAMAGED, "cut or damaged near byte %" PRId64 ": %s",
+                   (int64_t)lib.archive_filter_bytes(a->reader, 0), cause ? cause : "it cannot be read on");
+}
+
+/* Filters are named one by one, since some of libarchive's others run programs. */
+static bool begin(dc_archive *a, const uint8_t *start, size_t size, dc_error *err)
+{
+    a->zip = size >= 4 && (memcmp(start, "PK\3\4", 4) == 0 || memcmp(start, "PK\5\6", 4) == 0);
+    if (!size)
+        return dc_fail(err, DC_DAMAGED, "the file is empty");
+    if (!load(err) || (a->zip && !dc_source_make_seekable(a->source, err)) ||
+        (dc_is_gzip(start, size) && !(a->gzip = dc_gzip_open(a->source, err))))
+        return false;
+    if (!(a->reader = lib.archive_read_new()) || !(a->block = malloc(BLOCK)))
+        return dc_fail_memory(err);
+    if (a->zip) {
+        lib.archive_read_support_format_zip_seekable(a->reader);
+        lib.archive_read_set_seek_callback(a->reader, on_seek);
+    } else {
+        lib.archive_read_support_format_tar(a->reader);
+        lib.archive_read_support_filter_bzip2(a->reader);
+        lib.archive_read_support_filter_xz(a->reader);
+        lib.archive_read_support_filter_zstd(a->reader);
+        lib.archive_read_set_options(a->reader, "read_concatenated_archives");
+    }
+    if (lib.archive_read_open2(a->reader, a, NULL, on_read, on_skip, NULL) == ARCHIVE_OK) {
+        a->in_place = !a->zip && !a->gzip && lib.archive_filter_count(a->reader) == 1 &&
+                      a->source->seekable && (a->source->fd >= 0 || a->source->memory);
+        return true;
+    }
+    if (a->trouble.fault || lib.archive_filter_count(a->reader) > 1)
+        return fail(a, err);
+    if (a->zip)
+        return dc_fail(err, DC_DAMAGED, "the zip is cut or damaged: its directory cannot be found");
+    return dc_fail(err, DC_UNSUPPORTED, "not a tar or zip archive%s",
+                   dc_looks_like_web_page(start, size) ? ": it holds a web page"
+                                                       : ", or one that is cut at its start");
+}
+
+dc_archive *dc_archive_open(dc_source *source, const dc_limits *limits, dc_error *err)
+{
+    dc_archive *a = calloc(1, sizeof *a);
+    uint8_t start[64];
+    size_t got;
+
+    if (!a) {
+        dc_error_set(err, DC_SYSTEM, "out of memory");
+        return NULL;
+    }
+    a->source = source;
+    a->limits = limits;
+    if (dc_source_peek(source, 0, start, sizeof start, &got, err) && begin(a, start, got, err))
+        return a;
+    dc_archive_close(a);
+    return NULL;
+}
+
+void dc_archive_close(dc_archive *a)
+{
+    if (!a)
+        return;
+    if (a->reader)
+        lib.archive_read_free(a->reader);
+    dc_gzip_close(a->gzip);
+    dc_map_free(&a->numbers);
+    free(a->files.at);
+    dc_arena_free(&a->names);
+    free(a->block);
+    free(a);
+}
+
+bool dc_archive_is_broken(const dc_archive *archive)
+{
+    return archive->broken;
+}
+
+/* A tar ends with a marker of zeros, padded to a whole record. Many more zeros than that are a download which
+ * reserved its length and stopped. */
+static bool check_end(dc_archive *a, dc_error *err)
+{
+    int64_t total = lib.archive_filter_bytes(a->reader, 0),
+            zeros = total - lib.archive_read_header_position(a->reader);
+    int64_t record = 512;
+
+    while (record < zeros - END_MARKER)
+        record *= 2;
+    a->broken = true;
+    if (a->trouble.fault)
+        return fail(a, err);
+    if (!a->zip && zeros < END_MARKER)
+        return dc_fail(err, DC_DAMAGED, "it is cut: it ends at byte %" PRId64 " without an end marker",
+                       total);
+    if (!a->zip && zeros > USUAL_RECORD + END_MARKER && total % record)
+        return dc_fail(err, DC_DAMAGED, "it is cut: its last %" PRId64 " bytes are blank", zeros);
+    return true;
+}
+
+static bool describe(dc_archive *a, struct archive_entry *entry, dc_error *err)
+{
+    dc_member *m = &a->member;
+    unsigned type = lib.archive_entry_filetype(entry);
+
+    *m = (dc_member){lib.archive_entry_pathname(entry), DC_MEMBER_FILE, lib.archive_entry_hardlink(entry),
+                     DC_MAX(lib.archive_entry_size(entry), 0), -1};
+    if (!m->name)
+        return fail(a, err);
+    if (m->target && !m->size)
+        m->type = DC_MEMBER_HARD_LINK;
+    else if (type != AE_IFREG && !m->target)
+        m->type = type == AE_IFLNK ? DC_MEMBER_SYMBOLIC_LINK : DC_MEMBER_SPECIAL;
+    else if (a->in_place && !lib.archive_entry_sparse_count(entry))
+        m->offset = lib.archive_filter_bytes(a->reader, 0);
+    a->unread = !a->zip;
+    return true;
+}
+
+/* After a failed skip, the next header would be a clean end. */
+bool dc_archive_next(dc_archive *a, dc_member *member, bool *found, dc_error *err)
+{
+    struct archive_entry *entry;
+    bool ok;
+
+    do {
+        if (a->broken || (a->unread && lib.archive_read_data_skip(a->reader) != ARCHIVE_OK))
+            return fail(a, err);
+        locale_t before = uselocale(a->zip ? utf8 : (locale_t)0);
+        int code = lib.archive_read_next_header(a->reader, &entry);
+        *found = code == ARCHIVE_OK ||
+                 code == ARCHIVE_WARN; /* a name that the locale cannot spell comes as it is */
+        ok = *found ? describe(a, entry, err) : code == ARCHIVE_EOF ? check_end(a, err) : fail(a, err);
+        uselocale(before);
+    } while (ok && *found && lib.archive_entry_filetype(entry) == AE_IFDIR);
+    *member = a->member;
+    return ok;
+}
+
+static bool read_in_place(dc_archive *a, const dc_member *m, dc_buffer *into, dc_error *err)
+{
+    a->broken = !dc_source_need(a->source, m->offset, NULL, (size_t)m->size, "a member", err);
+    void *room = a->broken ? NULL : dc_buffer_extend(into, (size_t)m->size);
+    return !a->broken && (room || dc_fail_memory(err)) &&
+           dc_source_need(a->source, m->offset, room, (size_t)m->size, "a member", err);
+}
+
+/* Memory is taken as the data comes, since a header's size is only a claim. A zip's bad checksum is a
+ * warning. */
+static bool read_through(dc_archive *a, dc_buffer *into, dc_error *err)
+{
+    for (size_t total = 0;;) {
+        size_t step = (size_t)DC_CLAMP(a->member.size - (int64_t)total, 1, (int64_t)(4 * DC_MIB));
+        void *room = dc_buffer_extend(into, step);
+        if (!room)
+            return dc_fail_memory(err);
+        la_ssize_t got = lib.archive_read_data(a->reader, room, step);
+        into->size -= step - (size_t)DC_MAX(got, 0);
+        if (got < 0) {
+            fail(a, err);
+            a->broken = !a->zip || got == ARCHIVE_FATAL;
+            return false;
+        }
+        if (!got) { /* a hole at the end of a sparse member is not read out */
+            dc_buffer_fill(into, 0,
+                           a->zip ? 0 : (size_t)a->member.size - DC_MIN(total, (size_t)a->member.size));
+            return dc_buffer_check(into, err);
+        }
+        if (!dc_limit_member(a->limits, total += (size_t)got, err))
+            return false;
+    }
+}
+
+/* Goes through the archive again: to list its files if they lie in place, else to read the one named
+ * `target`. */
+static bool revisit(dc_archive *a, const char *target, dc_buffer *into, bool *read, dc_error *err)
+{
+    dc_archive *again = dc_archive_open(a->source, a->limits, err);
+    dc_member m;
+    dc_error ignored; /* damage further on is this reader's to find */
+    bool ok = again != NULL, found;
+
+    while (ok && !*read && dc_archive_next(again, &m, &found, &ignored) && found) {
+        if (m.offset >= 0 && !a->listed) {
+            const char *name = dc_arena_text(&a->names, m.name, strlen(m.name));
+            ok = (name && dc_map_put(&a->numbers, name, a->files.count) && DC_PUSH(&a->files, m)) ||
+                 dc_fail_memory(err);
+        } else if (m.type == DC_MEMBER_FILE && into && strcmp(m.name, target) == 0) {
+            ok = *read = dc_archive_read(again, into, err);
+        }
+    }
+    a->listed = true;
+    dc_archive_close(again);
+    return ok;
+}
+
+static bool read_link(dc_archive *a, dc_buffer *into, dc_error *err)
+{
+    const char *target = a->member.target;
+    bool read = false;
+    size_t number;
+
+    if (!a->source->seekable)
+        return dc_fail(err, DC_UNSUPPORTED, "it is a hard link to %.200s, and a pipe cannot go back to that",
+                       target);
+    if (a->in_place && !a->listed && !revisit(a, target, NULL, &read, err))
+        return false;
+    if (dc_map_get(&a->numbers, target, &number))
+        return dc_limit_member(a->limits, (size_t)a->files.at[number].size, err) &&
+               read_in_place(a, &a->files.at[number], into, err);
+    return revisit(a, target, into, &read, err) &&
+           (read ||
+            dc_fail(err, DC_DAMAGED, "it is a hard link to %.200s, which is not in the archive", target));
+}
+
+bool dc_archive_read(dc_archive *a, dc_buffer *into, dc_error *err)
+{
+    const dc_member *m = &a->member;
+
+    if (m->type == DC_MEMBER_HARD_LINK)
+        return read_link(a, into, err);
+    if (m->type != DC_MEMBER_FILE)
+        return dc_fail(err, DC_UNSUPPORTED, "it is %s",
+                       m->type == DC_MEMBER_SPECIAL ? "not a file"
+                                                    : "a symbolic link, which is never followed");
+    if (!dc_limit_member(a->limits, (size_t)m->size, err))
+        return false;
+    return m->offset >= 0 && (size_t)m->size > HEADERS_BLOCK ? read_in_place(a, m, into, err)
+                                                             : read_through(a, into, err);
+}
+
+void dc_archive_put_versions(dc_buffer *out)
+{
+    dc_error err;
+    dc_buffer_printf(out, "%s\n", load(&err) ? lib.archive_version_string() : err.text);
+    dc_gzip_put_version(out);
+}

@@ -1,0 +1,33 @@
+/* The members of a tar (plain, gzip, bzip2, xz or zstd) or a zip, in order, through libarchive. An archive
+ * that is cut anywhere, even between members, is an error. */
+#ifndef DC_ARCHIVE_ARCHIVE_H
+#define DC_ARCHIVE_ARCHIVE_H
+
+#include "base/limits.h"
+#include "io/source.h"
+
+typedef struct dc_archive dc_archive;
+
+/* Its text lasts until the next member. Folders are passed over. */
+typedef struct {
+    const char *name;
+    enum { DC_MEMBER_FILE, DC_MEMBER_HARD_LINK, DC_MEMBER_SYMBOLIC_LINK, DC_MEMBER_SPECIAL } type;
+    const char *target; /* of a hard link */
+    int64_t size;
+    int64_t offset; /* where its bytes lie as they are in a local source, for any thread to read; else -1 */
+} dc_member;
+
+/* The source must outlast the archive. A zip on a pipe is spooled. */
+dc_archive *dc_archive_open(dc_source *source, const dc_limits *limits, dc_error *err);
+void dc_archive_close(dc_archive *archive);
+
+/* *found is false at the end. After a failure nothing more can be read. */
+bool dc_archive_next(dc_archive *archive, dc_member *member, bool *found, dc_error *err);
+/* Appends the current member's bytes, within the limit on a member. A hard link reads as its target. */
+bool dc_archive_read(dc_archive *archive, dc_buffer *into, dc_error *err);
+/* Whether a failed read has cost the rest of the archive, and not just its member. */
+bool dc_archive_is_broken(const dc_archive *archive);
+
+void dc_archive_put_versions(dc_buffer *out);
+
+#endif
