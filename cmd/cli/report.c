@@ -160,7 +160,9 @@ int cli_finish(cli_tool *tool, dc_tally tally)
     if (tool->shows_progress)
         dc_buffer_puts(&text, CLEAR_LINE);
     tool->shows_progress = false;
-    if (tally.bad_inputs > 1)
+    if (tally.bad_inputs > 1 && tally.counts_errors)
+        dc_buffer_printf(&text, "%s: %zu errors\n", tool->name, tally.bad_inputs);
+    else if (tally.bad_inputs > 1)
         dc_buffer_printf(&text, "%s: %zu of %zu inputs %s\n", tool->name, tally.bad_inputs, tally.inputs,
                          skips ? "were skipped" : "failed");
     if (text.size)

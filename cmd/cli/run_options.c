@@ -120,3 +120,19 @@ const cli_option cli_sound_options[] = {
      .help = "mix it to N channels, at the same level"},
     {0},
 };
+
+static bool parse_skip(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_order_options *order = member;
+    order->resumes = dc_parse_int(dc_span_of(text), &order->skip) && order->skip >= 0;
+    return order->resumes || cli_expected(err, "a position from 0 up");
+}
+
+const cli_option cli_order_options[] = {
+    {"shuffle", NULL, cli_flag, offsetof(dc_order_options, shuffle),
+     .help = "in an order that the seed and the epoch decide"},
+    {"epoch", "N", cli_count, offsetof(dc_order_options, epoch), .fallback = "0",
+     .help = "varies that order, and every other random choice"},
+    {"skip", "N", parse_skip, 0, .help = "resume at position N, decoding nothing before it"},
+    {0},
+};

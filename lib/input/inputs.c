@@ -5,22 +5,27 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "input/braces.h"
 #include "input/manifest.h"
 #include "io/source.h"
 
 #define VIDEO_EXTENSIONS "mp4 m4v mov mkv webm avi ogv mpg mpeg wmv h264 hevc mjpeg ts m2ts mts flv 3gp y4m"
 
-const dc_file_kind dc_video_files = {"video", VIDEO_EXTENSIONS};
+const dc_file_kind dc_video_files = {"video", VIDEO_EXTENSIONS, false};
 const dc_file_kind dc_media_files = {"video or sound",
-                                     VIDEO_EXTENSIONS " wav flac mp3 m4a aac ogg opus wma aiff sox"};
+                                     VIDEO_EXTENSIONS " wav flac mp3 m4a aac ogg opus wma aiff sox", false};
 const dc_file_kind dc_picture_files = {
     "picture",
     "jpg jpeg jpe jfif png apng webp gif bmp dib tif tiff pbm pgm ppm pnm avif qoi jp2 j2k jpc jpf jpx j2c "
-    "pcx sgi bw rgb rgba ras tga icb vda vst ico dds psd xbm xpm"};
-const dc_file_kind dc_record_files = {"tensor", "safetensors npy stream"};
+    "pcx sgi bw rgb rgba ras tga icb vda vst ico dds psd xbm xpm",
+    false};
+const dc_file_kind dc_record_files = {"tensor", "safetensors npy stream", false};
+
+const dc_file_kind dc_shard_files = {"shard", "tar tgz tar.gz tar.bz2 tar.xz tar.zst zip", true};
 
 typedef struct {
     dc_inputs *inputs;
@@ -57,7 +62,7 @@ static bool takes_next(lister *l)
 static void keep_input(lister *l, const char *path, const char *problem)
 {
     path = keep(l, path);
-    l->failed |= !DC_PUSH(&l->inputs->list, (dc_input){path, path, path, keep(l, problem), NULL});
+    l->failed |= !DC_PUSH(&l->inputs->list, (dc_input){path, path, path, keep(l, problem), NULL, NULL});
 }
 
 static void add(lister *l, const char *path, const char *problem)
@@ -147,6 +152,32 @@ static void add_path(lister *l, const char *path)
     }
 }
 
+static void add_shard(void *context, const char *name)
+{
+    static const char prefix[] = "pipe:";
+    lister *l = context;
+    size_t before = l->inputs->list.count;
+
+    if (strncmp(name, prefix, strlen(prefix)) != 0) {
+        add_path(l, name);
+        return;
+    }
+    add(l, name, NULL);
+    if (l->inputs->list.count > before && !l->failed)
+        l->inputs->list.at[before].command = l->inputs->list.at[before].path + strlen(prefix);
+}
+
+/* Only the command line can name a command: a list is data. A file that has braces in its name is taken as it
+ * is. */
+static void add_operand(lister *l, const char *operand)
+{
+    dc_error err;
+    if (!l->kind->is_shards || (strncmp(operand, "pipe:", 5) != 0 && access(operand, F_OK) == 0))
+        add_path(l, operand);
+    else if (!dc_expand_braces(operand, add_shard, l, &err))
+        keep_input(l, operand, err.text);
+}
+
 static void add_lines(lister *l, dc_buffer *text, bool nul)
 {
     char *start = (char *)text->data + dc_utf8_bom((char *)text->data, text->size);
@@ -228,7 +259,7 @@ bool dc_inputs_list(dc_inputs *inputs, const dc_input_options *options, const dc
     l.took_standard_input = (options->files_from && strcmp(options->files_from, "-") == 0) ||
                             (options->manifest && strcmp(options->manifest, "-") == 0);
     for (size_t i = 0; i < options->path_count; i++)
-        add_path(&l, options->paths[i]);
+        add_operand(&l, options->paths[i]);
     if (options->files_from)
         add_list(&l, options->files_from, options->nul);
     if (options->manifest)

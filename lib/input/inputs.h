@@ -22,9 +22,10 @@ typedef struct {
 typedef struct {
     const char *noun;       /* "video" */
     const char *extensions; /* in lower case, separated by spaces */
+    bool is_shards;         /* so the command line may have brace patterns and pipe: commands */
 } dc_file_kind;
 
-extern const dc_file_kind dc_video_files, dc_media_files, dc_picture_files, dc_record_files;
+extern const dc_file_kind dc_video_files, dc_media_files, dc_picture_files, dc_record_files, dc_shard_files;
 
 /* What a manifest's row adds to an input. */
 typedef struct {
@@ -40,6 +41,7 @@ typedef struct {
     const char *name;    /* for messages: its path, after any table and line */
     const char *problem; /* if set, this stands for something that could not be listed, and is a bad input */
     const dc_row_facts *row; /* NULL unless it is from a manifest */
+    const char *command;     /* if set, the input is what this writes */
 } dc_input;
 
 typedef struct {

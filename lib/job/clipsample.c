@@ -27,19 +27,6 @@ static bool emit_plan(dc_job *job, dc_task *task, const dc_clips *clips, dc_erro
     return dc_task_emit(job, item, bytes, true, err);
 }
 
-/* As Qwen-VL, whose model takes --frame-multiple frames as one. */
-static void share_pixels(dc_pixel_options *pixels, const dc_clipsample_options *options, int64_t frames)
-{
-    dc_ratio share =
-        dc_ratio_of((dc_wide)options->total_pixels * DC_MAX(options->sampling.frame_multiple, 1), frames);
-    dc_ratio floor = dc_whole(dc_ratio_floor(dc_ratio_of((dc_wide)pixels->min_pixels * 105, 100)));
-
-    if (dc_ratio_compare(share, floor) < 0)
-        share = floor;
-    if (!dc_given(pixels->max_pixels) || dc_ratio_compare(share, pixels->max_pixels) < 0)
-        pixels->max_pixels = share;
-}
-
 static bool emit_clips(dc_job *job, dc_film *film, const dc_clips *clips, const dc_sound_options *sound,
                        dc_error *err)
 {
@@ -79,17 +66,9 @@ static bool sample(dc_job *job, dc_task *task, const void *context, dc_error *er
     if (!film)
         return false;
     sampling.window = dc_input_window(task->input, sampling.window);
-    bool ok = dc_video_index(film->video, err) &&
-              dc_sample(&sampling, film->timeline, dc_task_draw(task, task->input->key), dc_task_limits(task),
-                        &clips, err);
-    if (ok) {
-        film->frames.at = clips.index;
-        film->frames.count = (size_t)(clips.clips * clips.frames);
-        if (options->total_pixels)
-            share_pixels(&film->pixels, options, clips.frames);
-        ok = options->plan ? emit_plan(job, task, &clips, err)
-                           : emit_clips(job, film, &clips, &options->sound, err);
-    }
+    bool ok = dc_video_index(film->video, err) && dc_film_sample(film, &sampling, &clips, err) &&
+              (options->plan ? emit_plan(job, task, &clips, err)
+                             : emit_clips(job, film, &clips, &options->sound, err));
     dc_film_release(film);
     return ok;
 }

@@ -11,7 +11,7 @@ typedef struct {
     dc_pixel_options pixels;
     dc_sound_options sound;
     int stream;
-    int64_t total_pixels;
+
     bool plan;
 } dc_clipsample_options;
 

@@ -26,10 +26,14 @@ dc_film *dc_film_open(dc_job *job, dc_task *task, const dc_film_request *request
         dc_error_set(err, DC_SYSTEM, "out of memory");
         return NULL;
     }
-    *film = (dc_film){.holders = 1, .task = task};
+    *film = (dc_film){.holders = 1,
+                      .task = task,
+                      .draw = dc_task_draw(task, request->key ? request->key : task->input->key)};
+    if (request->key)
+        dc_source_from_memory(&film->source, request->bytes, request->size);
     if (pixels)
         film->pixels = *pixels;
-    if (!dc_source_open(&film->source, task->input->path, dc_job_stop_flag(job), err) ||
+    if ((!request->key && !dc_source_open(&film->source, task->input->path, dc_job_stop_flag(job), err)) ||
         (request->any_order && !dc_source_make_seekable(&film->source, err)) ||
         !(film->video = dc_video_open(&film->source, &options, err))) {
         dc_film_release(film);
@@ -62,8 +66,8 @@ bool dc_film_frame(dc_film *film, const dc_frame *first, dc_error *err)
         return false;
     if (film->pixels.no_orient)
         film->look.format.orientation = 0;
-    if (!dc_geometry_choose(&film->geometry, &film->pixels, &film->look.format, film->look.aspect,
-                            dc_task_draw(task, task->input->key), dc_task_limits(task), err))
+    if (!dc_geometry_choose(&film->geometry, &film->pixels, &film->look.format, film->look.aspect, film->draw,
+                            dc_task_limits(task), err))
         return false;
     film->frame_bytes = dc_geometry_bytes(&film->geometry, film->pixels.type) + DC_TIME_BYTES;
     film->framed = true;
@@ -159,4 +163,28 @@ size_t dc_film_cost(const dc_film *film, int64_t frame)
 size_t dc_film_least_cost(const dc_film *film)
 {
     return dc_task_is_crowded(film->task) ? 500000000 : 2000000;
+}
+
+/* As Qwen-VL, whose model takes --frame-multiple frames as one. */
+static void share_pixels(dc_pixel_options *pixels, const dc_sampling *sampling, int64_t frames)
+{
+    dc_ratio share =
+        dc_ratio_of((dc_wide)sampling->total_pixels * DC_MAX(sampling->frame_multiple, 1), frames);
+    dc_ratio floor = dc_whole(dc_ratio_floor(dc_ratio_of((dc_wide)pixels->min_pixels * 105, 100)));
+
+    if (dc_ratio_compare(share, floor) < 0)
+        share = floor;
+    if (!dc_given(pixels->max_pixels) || dc_ratio_compare(share, pixels->max_pixels) < 0)
+        pixels->max_pixels = share;
+}
+
+bool dc_film_sample(dc_film *film, const dc_sampling *sampling, dc_clips *clips, dc_error *err)
+{
+    if (!dc_sample(sampling, film->timeline, film->draw, dc_task_limits(film->task), clips, err))
+        return false;
+    film->frames.at = clips->index;
+    film->frames.count = (size_t)(clips->clips * clips->frames);
+    if (sampling->total_pixels)
+        share_pixels(&film->pixels, sampling, clips->frames);
+    return true;
 }

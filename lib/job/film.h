@@ -7,10 +7,12 @@
 #include "field/pixels.h"
 #include "field/sound.h"
 #include "job/run.h"
+#include "select/sampler.h"
 
 typedef struct {
     atomic_int holders;
     dc_task *task;
+    dc_draw draw;
     dc_source source;
     dc_video *video;
     const dc_timeline *timeline;
@@ -39,12 +41,19 @@ typedef struct {
     const dc_pixel_options *pixels; /* NULL if none will be made */
     bool any_order;                 /* so a pipe must be spooled */
     bool sound_will_do;
+    /* For a shard's member, in place of the task's input */
+    const char *key;
+    const uint8_t *bytes;
+    size_t size;
 } dc_film_request;
 
 /* A job that is given the film holds it, and the last to let go closes it. */
 dc_film *dc_film_open(dc_job *job, dc_task *task, const dc_film_request *request, dc_error *err);
 dc_film *dc_film_hold(dc_film *film);
 void dc_film_release(dc_film *film);
+
+/* Chooses an indexed film's frames. It keeps clips->index as its own. */
+bool dc_film_sample(dc_film *film, const dc_sampling *sampling, dc_clips *clips, dc_error *err);
 
 /* Settles the geometry from the video's first frame. */
 bool dc_film_frame(dc_film *film, const dc_frame *first, dc_error *err);

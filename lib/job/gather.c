@@ -69,22 +69,50 @@ static size_t end_of_part(const dc_film *film, const dc_want *wants, size_t firs
     return count;
 }
 
+static part *make_part(dc_film *film, const dc_want *wants, size_t count, bool alone, dc_error *err)
+{
+    part *p = malloc(sizeof *p + count * (sizeof *p->frames + sizeof *p->targets));
+    if (!p) {
+        dc_error_set(err, DC_SYSTEM, "out of memory");
+        return NULL;
+    }
+    *p = (part){dc_film_hold(film), count, alone, (dc_target *)(p->frames + count)};
+    for (size_t i = 0; i < count; i++) {
+        p->frames[i] = wants[i].frame;
+        p->targets[i] = wants[i].target;
+    }
+    return p;
+}
+
+bool dc_gather_here(dc_job *job, dc_film *film, const dc_slots *slots, dc_error *err)
+{
+    size_t count = film->frames.count;
+    dc_want *wants = calloc(count, sizeof *wants);
+
+    if (!wants)
+        return dc_fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        wants[i] = (dc_want){film->frames.at[i], dc_slot(slots, i)};
+    qsort(wants, count, sizeof *wants, by_frame);
+    part *p = make_part(film, wants, count, false, err);
+    bool ok = p && fill(job, p, err);
+    if (p)
+        dc_film_release(film);
+    free(p);
+    free(wants);
+    return ok;
+}
+
 bool dc_gather(dc_job *job, dc_film *film, dc_want *wants, size_t count, dc_error *err)
 {
     qsort(wants, count, sizeof *wants, by_frame);
     for (size_t first = 0, end; first < count && dc_task_alive(job, film->task, err); first = end) {
         end = end_of_part(film, wants, first, count);
-        size_t size = end - first;
-        bool everything = size == film->frames.count;
-        part *p = malloc(sizeof *p + size * (sizeof *p->frames + sizeof *p->targets));
+        bool everything = end - first == film->frames.count;
+        part *p =
+            make_part(film, wants + first, end - first, everything && !dc_task_is_crowded(film->task), err);
         if (!p)
-            return dc_fail_memory(err);
-        *p = (part){dc_film_hold(film), size, everything && !dc_task_is_crowded(film->task),
-                    (dc_target *)(p->frames + size)};
-        for (size_t i = 0; i < size; i++) {
-            p->frames[i] = wants[first + i].frame;
-            p->targets[i] = wants[first + i].target;
-        }
+            return false;
         if (everything)
             fill_job(job, p);
         else

@@ -13,6 +13,9 @@ typedef struct {
  * keyframes into jobs, so whatever the result, the records must now be emitted rather than discarded. */
 bool dc_gather(dc_job *job, dc_film *film, dc_want *wants, size_t count, dc_error *err);
 
+/* All the film's frames into their slots, in this job alone, so that a failure is the caller's to report. */
+bool dc_gather_here(dc_job *job, dc_film *film, const dc_slots *slots, dc_error *err);
+
 /* Settles the geometry, for a film whose frames are chosen and will be gathered. */
 bool dc_gather_begin(dc_film *film, dc_error *err);
 

@@ -22,6 +22,7 @@ typedef struct dc_item {
     dc_result link;
     dc_item_kind kind;
     struct dc_task *task;
+    const char *subject; /* what messages call its input */
     dc_record record;
     dc_buffer bytes;
     const char *heading; /* for bytes: what must come first in their file */

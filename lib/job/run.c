@@ -19,6 +19,10 @@ bool dc_run_options_check(const dc_run_options *options, dc_error *err)
             return dc_context(err, "-o %s", options->output);
         dc_pattern_close(&pattern);
     }
+    if (options->order.shuffle && !options->seed.given &&
+        (options->inputs.part.count || options->order.resumes))
+        return dc_fail(err, DC_INVALID,
+                       "with --part or --skip, --shuffle needs --seed, so that every run has the same order");
     return dc_input_options_check(&options->inputs, err);
 }
 
@@ -71,7 +75,7 @@ static void free_benches(dc_run *run)
 
 dc_draw dc_task_draw(const dc_task *task, const char *key)
 {
-    return dc_draw_start(task->run->seed, 0, key);
+    return dc_draw_start(task->run->seed, (uint64_t)task->run->options->order.epoch, key);
 }
 
 bool dc_task_reserve(dc_job *job, const dc_task *task, size_t bytes, dc_error *err)
@@ -88,6 +92,7 @@ dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err)
     }
     item->kind = kind;
     item->task = task;
+    item->subject = task->input->name;
     return item;
 }
 
@@ -103,17 +108,23 @@ static void add_row(dc_record *record, const dc_row_facts *row)
         dc_record_add_bytes(record, "meta", "json", row->meta, strlen(row->meta));
 }
 
-dc_item *dc_task_record(dc_task *task, dc_error *err)
+dc_item *dc_task_record_of(dc_task *task, const char *key, const dc_input *input, dc_error *err)
 {
     dc_item *item = dc_task_item(task, DC_ITEM_RECORD, err);
     if (!item)
         return NULL;
-    dc_record_identify(&item->record, task->input->key, task->input->path);
-    if (task->run->tool->is_random)
+    item->subject = input->name;
+    dc_record_identify(&item->record, key, input->path);
+    if (task->run->tool->is_random || task->run->options->order.shuffle)
         dc_record_set_unsigned(&item->record, "seed", NULL, task->run->seed);
-    if (task->input->row)
-        add_row(&item->record, task->input->row);
+    if (input->row)
+        add_row(&item->record, input->row);
     return item;
+}
+
+dc_item *dc_task_record(dc_task *task, dc_error *err)
+{
+    return dc_task_record_of(task, task->input->key, task->input, err);
 }
 
 void dc_task_discard(dc_task *task, dc_item *item)
@@ -123,6 +134,12 @@ void dc_task_discard(dc_task *task, dc_item *item)
 
 void dc_task_report(dc_job *job, dc_task *task, dc_item_kind kind, const dc_error *err)
 {
+    dc_task_report_on(job, task, task->input, kind, err);
+}
+
+void dc_task_report_on(dc_job *job, dc_task *task, const dc_input *input, dc_item_kind kind,
+                       const dc_error *err)
+{
     dc_error ignored;
     if (err->fault == DC_STOPPED)
         return;
@@ -131,6 +148,7 @@ void dc_task_report(dc_job *job, dc_task *task, dc_item_kind kind, const dc_erro
         task->run->out_of_memory = true;
         return;
     }
+    item->subject = input->name;
     dc_buffer_puts(&item->bytes, err->text);
     dc_job_emit(job, &item->link, 0);
 }
@@ -139,7 +157,8 @@ void dc_task_report(dc_job *job, dc_task *task, dc_item_kind kind, const dc_erro
 bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error *err)
 {
     const dc_sink_options *sink = &item->task->run->sink.options;
-    bool seals = item->kind == DC_ITEM_RECORD && !sink->batch && sink->form == DC_AS_STREAM;
+    bool seals = item->kind == DC_ITEM_RECORD && !item->record.header.size && !sink->batch &&
+                 sink->form == DC_AS_STREAM;
     bool ok = made && (!item->record.failed || dc_fail_memory(err)) && dc_buffer_check(&item->bytes, err) &&
               (!seals || dc_record_seal(&item->record, dc_task_limits(item->task), err));
 
@@ -152,6 +171,7 @@ bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error 
 static void start(dc_job *job, void *context, size_t number)
 {
     dc_run *run = context;
+    static const dc_input everything = {.path = "", .key = ""};
     dc_item *end = dc_item_take(&run->ends); /* the task lives in the item that ends it */
     dc_task *task = end ? dc_buffer_extend(&end->bytes, sizeof *task) : NULL;
 
@@ -160,7 +180,9 @@ static void start(dc_job *job, void *context, size_t number)
         run->out_of_memory = true;
         return;
     }
-    *task = (dc_task){.run = run, .input = &run->inputs.list.at[number], .number = number};
+    *task = (dc_task){.run = run,
+                      .input = run->tool->as_one ? &everything : &run->inputs.list.at[number],
+                      .number = number};
     end->kind = DC_ITEM_END;
     end->task = task;
     if (task->input->problem)
@@ -177,19 +199,17 @@ static void tell(const dc_run *run, const char *subject, const char *cause, bool
     run->reporter->problem(run->reporter->context, subject, cause, is_warning);
 }
 
-static bool blame(dc_run *run, dc_task *task, const char *cause)
+static bool blame(dc_run *run, dc_task *task, const char *subject, const char *cause)
 {
-    run->tally.bad_inputs += !task->bad;
+    run->tally.bad_inputs += !task->bad || run->tool->as_one;
     task->bad = true;
-    tell(run, task->input->name, cause, false);
+    tell(run, subject, cause, false);
     run->cut_short |= run->options->on_error == DC_ON_ERROR_STOP;
     return !run->cut_short;
 }
 
-static bool settle(dc_run *run, dc_task *task, dc_sinking result, const dc_error *err)
+static bool settle(dc_run *run, dc_sinking result, const dc_error *err)
 {
-    if (result == DC_REFUSED && task)
-        return blame(run, task, err->text);
     if (result == DC_SATISFIED || (result == DC_BROKEN && err->fault == DC_CLOSED)) {
         run->satisfied = true;
     } else if (result != DC_TAKEN) {
@@ -209,16 +229,18 @@ static bool deliver_result(dc_run *run, dc_item *item)
 
     if (own && own != task->input->key && strcmp(own, task->input->key) != 0)
         snprintf(key, sizeof key, "%s", own); /* the item will be gone when an error needs it */
-    run->tally.done = (double)task->number + item->progress;
+    run->tally.done =
+        (double)task->number + item->progress * (double)(run->tool->as_one ? run->tally.inputs : 1);
     if (run->tool->collect) {
         bool ok = run->tool->collect(run->tool->collection, item, &err);
         dc_item_return(&run->stock, item);
-        return settle(run, task, ok ? DC_TAKEN : DC_BROKEN, &err);
+        return settle(run, ok ? DC_TAKEN : DC_BROKEN, &err);
     }
+    const char *subject = item->subject;
     dc_sinking result = dc_sink_put(&run->sink, item, task->input->key, &err);
     if (result == DC_REFUSED && key[0])
         dc_error_prefix(&err, "%s", key);
-    return settle(run, task, result, &err);
+    return result == DC_REFUSED ? blame(run, task, subject, err.text) : settle(run, result, &err);
 }
 
 static bool deliver_report(dc_run *run, dc_item *item)
@@ -228,9 +250,9 @@ static bool deliver_report(dc_run *run, dc_item *item)
     bool more = true;
 
     if (item->kind == DC_ITEM_WARNING)
-        tell(run, task->input->name, cause, true);
+        tell(run, item->subject, cause, true);
     else
-        more = blame(run, task, cause);
+        more = blame(run, task, item->subject, cause);
     task->abandoned = item->kind == DC_ITEM_FAILURE;
     dc_item_return(&run->stock, item);
     return more;
@@ -245,8 +267,8 @@ static bool deliver(void *context, dc_result *result, bool unwanted)
 
     if (item->kind == DC_ITEM_END) {
         if (!dropped && task->end_error.fault != DC_OK && task->end_error.fault != DC_STOPPED)
-            more = blame(run, task, task->end_error.text);
-        run->tally.done = (double)task->number + 1;
+            more = blame(run, task, task->input->name, task->end_error.text);
+        run->tally.done = (double)(run->tool->as_one ? run->tally.inputs : task->number + 1);
         dc_item_return(&run->ends, item);
     } else if (dropped || item->kind == DC_ITEM_SPENT) {
         dc_item_return(&run->stock, item);
@@ -279,7 +301,9 @@ static dc_sinking conclude(dc_run *run, dc_error *err)
 static void work_through(dc_run *run)
 {
 
-    dc_pool_setup setup = {run->workers, run->options->memory, run, run->inputs.list.count, start, deliver};
+    dc_pool_setup setup = {run->workers, run->options->memory,
+                           run,          run->tool->as_one ? 1 : run->inputs.list.count,
+                           start,        deliver};
     dc_error err;
 
     if (run->tool->sink.has_head && !run->tool->sink.head)
@@ -291,7 +315,24 @@ static void work_through(dc_run *run)
     }
     free_benches(run);
     if (!run->cut_short && !run->satisfied)
-        settle(run, NULL, run->tool->conclude ? conclude(run, &err) : dc_sink_flush(&run->sink, &err), &err);
+        settle(run, run->tool->conclude ? conclude(run, &err) : dc_sink_flush(&run->sink, &err), &err);
+}
+
+/* Inputs are shuffled before they are shared out, so that a part gets others in each epoch. */
+static bool list_inputs(dc_run *run, dc_error *err)
+{
+    const dc_run_options *options = run->options;
+    dc_input_options named = options->inputs;
+
+    if (options->order.shuffle)
+        named.part = (dc_part){0};
+    if (!dc_inputs_list(&run->inputs, &named, run->tool->files, &options->limits, err))
+        return false;
+    if (options->order.shuffle)
+        dc_shuffle_inputs(&run->inputs,
+                          dc_draw_for(dc_draw_start(run->seed, (uint64_t)options->order.epoch, ""), "order"),
+                          options->inputs.part);
+    return true;
 }
 
 dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const dc_reporter *reporter)
@@ -300,19 +341,22 @@ dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const d
                   .tool = tool,
                   .reporter = reporter,
                   .workers = options->jobs ? options->jobs : dc_cpu_count(),
-                  .seed = options->seed.given || !tool->is_random ? options->seed.value : dc_fresh_seed(),
+                  .seed = options->seed.given || !(tool->is_random || options->order.shuffle)
+                              ? options->seed.value
+                              : dc_fresh_seed(),
                   .stock = {.lock = PTHREAD_MUTEX_INITIALIZER},
                   .ends = {.lock = PTHREAD_MUTEX_INITIALIZER, .most_bytes = SIZE_MAX}};
     dc_error err;
 
     run.stock.most_bytes = DC_MIN(SPARE_BYTES * (size_t)run.workers, options->memory / 4);
-    if (!dc_inputs_list(&run.inputs, &options->inputs, tool->files, &options->limits, &err)) {
+    if (!list_inputs(&run, &err)) {
         tell(&run, NULL, err.text, false);
         run.tally.failed = true;
     } else if (!dc_sink_open(&run.sink, options->output, &tool->sink, &options->limits, &run.stock, &err)) {
-        settle(&run, NULL, DC_BROKEN, &err);
+        settle(&run, DC_BROKEN, &err);
     } else {
         run.tally.inputs = run.inputs.list.count;
+        run.tally.counts_errors = tool->as_one;
         work_through(&run);
     }
     /* A run that got nothing but errors does not put an empty file in place of an old one. */

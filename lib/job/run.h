@@ -3,7 +3,7 @@
 #define DC_JOB_RUN_H
 
 #include "base/draw.h"
-#include "input/inputs.h"
+#include "input/order.h"
 #include "job/sink.h"
 
 enum { DC_ON_ERROR_CONTINUE, DC_ON_ERROR_STOP, DC_ON_ERROR_SKIP };
@@ -20,6 +20,7 @@ typedef struct {
     const char *output;
     int jobs; /* 0 for every CPU */
     dc_seed seed;
+    dc_order_options order;
     int on_error;
     size_t memory;
     dc_limits limits;
@@ -27,7 +28,8 @@ typedef struct {
 
 typedef struct {
     size_t inputs, bad_inputs;
-    double done; /* inputs, with a fraction for the one under way */
+    bool counts_errors; /* the second counts errors, which may be many for one input */
+    double done;        /* inputs, with a fraction for the one under way */
     int64_t results;
     size_t bytes;
     bool failed; /* a write did, or the run could not go on */
@@ -56,6 +58,7 @@ typedef struct dc_task {
 typedef struct {
     const dc_file_kind *files;
     dc_sink_options sink;
+    bool as_one;    /* one task goes through all the inputs, and its items say which they are of */
     bool is_random; /* so it needs a seed, and records state it */
     /* Does one input. It may spawn jobs, which report their own failures. */
     bool (*work)(dc_job *job, dc_task *task, const void *options, dc_error *err);
@@ -109,11 +112,14 @@ bool dc_task_reserve(dc_job *job, const dc_task *task, size_t bytes, dc_error *e
 dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err);
 /* The same, with a record that has its key, source and seed, and a manifest's label and other columns. */
 dc_item *dc_task_record(dc_task *task, dc_error *err);
+dc_item *dc_task_record_of(dc_task *task, const char *key, const dc_input *input, dc_error *err);
 void dc_task_discard(dc_task *task, dc_item *item);
 /* Emits the item with `bytes` of the job's reservation. If it was not `made`, or memory ran out while it was,
  * the failure is reported in its place, and err becomes DC_STOPPED. */
 bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error *err);
 /* `kind` is a warning, a flaw or a failure. */
 void dc_task_report(dc_job *job, dc_task *task, dc_item_kind kind, const dc_error *err);
+void dc_task_report_on(dc_job *job, dc_task *task, const dc_input *input, dc_item_kind kind,
+                       const dc_error *err);
 
 #endif

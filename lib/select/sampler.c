@@ -26,6 +26,13 @@ bool dc_sampling_is_random(const dc_sampling *s)
     return s->sampler == DC_RANDOM_INDICES || s->sampler == DC_RANDOM_TIMES || s->jitter;
 }
 
+bool dc_sampling_has_options(const dc_sampling *s)
+{
+    return s->policy || s->rule || s->frames || s->clips || dc_given(s->snap) || dc_given(s->fps) ||
+           s->min_frames || s->frame_multiple || s->total_pixels || s->jitter || s->stride ||
+           dc_given(s->interval) || dc_given(s->every) || dc_given(s->range.start) || dc_given(s->range.end);
+}
+
 static bool check_range(const dc_sampling *s, dc_error *err)
 {
     dc_ratio start = s->range.start, end = s->range.end;

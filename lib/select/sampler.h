@@ -21,6 +21,7 @@ typedef struct {
 
     dc_ratio fps; /* uniform */
     int64_t min_frames, frame_multiple;
+    int64_t total_pixels;     /* for the caller, to share among a clip's frames */
     bool jitter;              /* segments */
     int64_t stride;           /* the index samplers */
     dc_ratio interval, every; /* the time samplers */
@@ -33,6 +34,8 @@ typedef struct {
 } dc_clips;
 
 bool dc_sampling_check(const dc_sampling *sampling, dc_error *err);
+/* Whether anything but the sampler and the window has been given. */
+bool dc_sampling_has_options(const dc_sampling *sampling);
 bool dc_sampling_is_random(const dc_sampling *sampling);
 
 bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_draw draw,

@@ -1,0 +1,137 @@
+#include "job/shardcat.h"
+
+#include <string.h>
+
+#include "archive/archive.h"
+#include "cli/values.h"
+#include "field/pixels.h"
+#include "image/image.h"
+
+/* Returns what follows the equals sign, or NULL. */
+static const char *parse_suffix(const char *text, dc_span *suffix)
+{
+    const char *equals = strchr(text += *text == '.', '=');
+    *suffix = (dc_span){text, equals ? (size_t)(equals - text) : 0};
+    dc_drop_suffix(suffix, dc_span_of("gz"));
+    return equals && equals > text && equals[1] ? equals + 1 : NULL;
+}
+
+static bool parse_as(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_suffix_rule rule = {0};
+    const char *name = parse_suffix(text, &rule.suffix);
+    if (!name || !dc_decoder_by_name(name, &rule.decoder))
+        return cli_expected(err, "SUFFIX=DECODER, with an image spec, a known extension, bytes or mask");
+    return DC_PUSH((dc_suffix_rules *)member, rule) || dc_fail_memory(err);
+}
+
+static bool parse_handler(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_suffix_rule rule = {0};
+    if (!(rule.command = parse_suffix(text, &rule.suffix)))
+        return cli_expected(err, "SUFFIX=COMMAND");
+    return DC_PUSH((dc_suffix_rules *)member, rule) || dc_fail_memory(err);
+}
+
+#define AT(member) offsetof(dc_shardcat_options, member)
+
+static const cli_option field_options[] = {
+    {"select", "FIELDS", cli_text, AT(select),
+     .help = "keep these fields, named with commas; the rest go unread"},
+    {"only", "FIELDS", cli_text, AT(only), .help = "decode these, and leave the rest as bytes"},
+    {"raw", NULL, cli_flag, AT(raw), .help = "decode nothing"},
+    {"require", "FIELDS", cli_text, AT(require), .help = "a sample without these is an error"},
+    {"image", "SPEC", cli_choice, AT(image_spec), .choices = dc_image_spec_names,
+     .help = "pictures as WebDataset gives them"},
+    {"as", "SUFFIX=DECODER", parse_as, AT(as),
+     .help = "an image spec, an extension, bytes or mask, for fields that end so"},
+    {"handler", "SUFFIX=COMMAND", parse_handler, AT(handlers),
+     .help = "pipe such members through a shell command first"},
+    {0},
+};
+
+static const cli_option buffer_options[] = {
+    {"buffer", "N", cli_count, AT(buffer), .code = 1,
+     .help = "samples that --shuffle mixes at a time (default 1000)"},
+    {0},
+};
+
+static const cli_option list_options[] = {
+    {"count", NULL, cli_flag, AT(count), .help = "print only the number of samples"},
+    {0},
+};
+
+static const cli_option member_limit_options[] = {
+    {"limit-member", "BYTES", cli_bytes, offsetof(dc_limits, member), .fallback = "2G",
+     .help = "largest member, once inflated"},
+    {0},
+};
+
+static void put_libraries(dc_buffer *out)
+{
+    dc_archive_put_versions(out);
+    dc_image_put_versions(out);
+}
+
+static dc_shardcat_options options = {.image_spec = -1, .sampling.sampler = -1};
+
+#define SHARD_INPUTS                                                                                         \
+    {                                                                                                        \
+        "Inputs: files, folders, URLs, patterns like {000..146}, pipe:COMMAND, or -", cli_input_options,     \
+            tool                                                                                             \
+    }
+
+static int list(cli_tool *tool, int argc, char **argv)
+{
+    tool->command = "list";
+    tool->summary = "List the members of shards.";
+    tool->examples = "  shardcat list train-000000.tar | head\n"
+                     "  shardcat list --count 'train-{000000..000146}.tar'\n";
+    tool->groups = (cli_group[]){
+        {"Listing", list_options, &options}, SHARD_INPUTS, {"Running", cli_run_options, tool}, {0}};
+    cli_begin(tool, argc, argv);
+    return cli_finish(tool, dc_shardcat_list(&tool->run, &options, &tool->reporter));
+}
+
+static int decode(cli_tool *tool, int argc, char **argv)
+{
+    dc_error err;
+    tool->groups = (cli_group[]){{"Fields", field_options, &options},
+                                 {"Order", cli_order_options, &tool->run.order},
+                                 {NULL, buffer_options, &options},
+                                 {"Pixels", cli_pixel_options, &options.pixels},
+                                 {NULL, cli_decoding_options, &options.pixels},
+                                 {"Clips from video, as by clipsample; without --sampler, every frame",
+                                  cli_sampling_options, &options.sampling},
+                                 {NULL, cli_spread_options, &options.sampling},
+                                 {NULL, cli_start_options, &options.sampling},
+                                 {"Sound", cli_sound_options, &options.sound},
+                                 SHARD_INPUTS,
+                                 {"Running", cli_seed_options, tool},
+                                 {NULL, cli_run_options, tool},
+                                 {NULL, cli_picture_limit_options, &tool->run.limits},
+                                 {NULL, member_limit_options, &tool->run.limits},
+                                 {NULL, cli_record_limit_options, &tool->run.limits},
+                                 {NULL, cli_depth_limit_options, &tool->run.limits},
+                                 {0}};
+    cli_begin(tool, argc, argv);
+    if (!dc_pixel_options_finish(&options.pixels, &err) ||
+        !dc_shardcat_options_check(&options, &tool->run, &err) ||
+        !dc_load_mean_picture(&options.pixels, &tool->run.limits, &err))
+        return cli_misuse(tool, &err);
+    return cli_finish(tool, dc_shardcat(&tool->run, &options, &tool->reporter));
+}
+
+int main(int argc, char **argv)
+{
+    static cli_tool tool = {
+        .name = "shardcat",
+        .operands = "SHARD...",
+        .summary = "Decode the samples of WebDataset shards to records. See also shardcat list --help.",
+        .examples = "  shardcat --preset imagenet-train --shuffle --seed 1 'train-{000..146}.tar'\n"
+                    "  shardcat --sampler uniform --short 224 videos-000.tar | tensorcat --list\n"
+                    "  shardcat --select jpg,seg.png --as seg.png=mask 'pipe:gsutil cat gs://b/a.tar'\n",
+        .put_libraries = put_libraries};
+    return argc > 1 && strcmp(argv[1], "list") == 0 ? list(&tool, argc - 1, argv + 1)
+                                                    : decode(&tool, argc, argv);
+}

@@ -1,0 +1,158 @@
+#include "archive/shard.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "base/text.h"
+
+#define SMALL_MEMBER (2 * DC_KIB) /* has been read along with its header */
+#define MOST_FIELDS 10000
+
+bool dc_is_listed(const char *field, const char *names)
+{
+    dc_span rest = dc_span_of(names), name;
+    while (dc_span_split(&rest, ',', &name))
+        if (strlen(field) == name.length && strncasecmp(field, name.text, name.length) == 0)
+            return true;
+    return false;
+}
+
+/* The dot that ends a member's key, or NULL if the member belongs to no sample. */
+static const char *end_of_key(const char *name)
+{
+    const char *slash = strrchr(name, '/'), *last = slash ? slash + 1 : name;
+    dc_span rest = dc_span_of(name), part;
+
+    for (bool top = true; dc_span_split(&rest, '/', &part); top &= dc_span_is(part, ".")) {
+        bool reserved = part.length >= 4 && memcmp(part.text, "__", 2) == 0 &&
+                        memcmp(part.text + part.length - 2, "__", 2) == 0;
+        if ((top && reserved) || dc_span_is(part, "__MACOSX"))
+            return NULL;
+    }
+    return *last == '.' ? NULL : strchr(last, '.');
+}
+
+static bool advance(dc_shard *s, dc_error *err)
+{
+    s->begun = true;
+    do {
+        if (!dc_archive_next(s->archive, &s->member, &s->has_member, err))
+            return false;
+    } while (s->has_member && !end_of_key(s->member.name));
+    return true;
+}
+
+/* Returns whether it was there already. */
+static bool put_hash(uint64_t *table, size_t capacity, uint64_t hash)
+{
+    size_t at = (hash >> 1) & (capacity - 1);
+    while (table[at] && table[at] != hash)
+        at = (at + 1) & (capacity - 1);
+    bool known = table[at] != 0;
+    table[at] = hash;
+    return known;
+}
+
+static bool remember_key(dc_shard *s, dc_shard_sample *sample, dc_error *err)
+{
+    if (2 * s->seen_count >= s->seen_capacity) {
+        size_t capacity = DC_MAX(2 * s->seen_capacity, 1024);
+        uint64_t *table = calloc(capacity, sizeof *table);
+        if (!table)
+            return dc_fail_memory(err);
+        for (size_t i = 0; i < s->seen_capacity; i++)
+            if (s->seen[i])
+                put_hash(table, capacity, s->seen[i]);
+        free(s->seen);
+        s->seen = table;
+        s->seen_capacity = capacity;
+    }
+    sample->returning = put_hash(s->seen, s->seen_capacity, dc_hash_text(dc_sample_key(sample)) | 1);
+    s->seen_count += !sample->returning;
+    return true;
+}
+
+static bool add_name(dc_shard_sample *sample, const dc_member *member, dc_error *err)
+{
+    dc_sample_part part = {sample->text.size, (size_t)member->size, 0, DC_PART_UNREAD};
+
+    dc_put_name(&sample->text, end_of_key(member->name) + 1);
+    dc_buffer_putc(&sample->text, 0);
+    if (sample->text.failed || !DC_PUSH(&sample->parts, part))
+        return dc_fail_memory(err);
+    for (size_t i = part.field; i < sample->text.size; i++)
+        sample->text.data[i] = (uint8_t)tolower(sample->text.data[i]);
+    return sample->parts.count <= MOST_FIELDS ||
+           dc_fail(err, DC_LIMIT, "a sample has more than %d fields", MOST_FIELDS);
+}
+
+static bool take_bytes(dc_shard *s, const dc_shard_request *request, dc_shard_sample *sample, dc_error *err)
+{
+    const dc_member *m = &s->member;
+    dc_sample_part *part = &sample->parts.at[sample->parts.count - 1];
+    const char *field = dc_sample_field(sample, sample->parts.count - 1);
+
+    for (size_t i = 0; i + 1 < sample->parts.count; i++)
+        if (strcmp(dc_sample_field(sample, i), field) == 0)
+            return dc_fail(err, DC_DAMAGED, "the field occurs twice");
+    if (request->names_only || (request->fields && !dc_is_listed(field, request->fields)))
+        return true;
+    if (request->may_leave && m->offset >= 0 && part->size > SMALL_MEMBER) {
+        part->where = DC_PART_IN_SOURCE;
+        part->place = m->offset;
+        return true;
+    }
+    part->where = DC_PART_IN_SAMPLE;
+    part->place = (int64_t)sample->data.size;
+    bool ok = dc_archive_read(s->archive, &sample->data, err);
+    part->size = sample->data.size - (size_t)part->place;
+    return ok;
+}
+
+static bool has_key(const dc_member *member, const char *key)
+{
+    size_t length = (size_t)(end_of_key(member->name) - member->name);
+    return strlen(key) == length && memcmp(member->name, key, length) == 0;
+}
+
+bool dc_shard_next(dc_shard *s, const dc_shard_request *request, dc_shard_sample *sample, bool *found,
+                   dc_error *err)
+{
+    if (!s->begun && !advance(s, err))
+        return false;
+    if (!(*found = s->has_member))
+        return true;
+    dc_buffer_append(&sample->text, s->member.name, (size_t)(end_of_key(s->member.name) - s->member.name));
+    dc_buffer_putc(&sample->text, 0);
+    if (!dc_buffer_check(&sample->text, err) || !remember_key(s, sample, err))
+        return false;
+    do {
+        if (!add_name(sample, &s->member, err))
+            return false;
+        if (!sample->flaw.fault && !take_bytes(s, request, sample, err)) {
+            dc_error_prefix(err, "%s", dc_sample_field(sample, sample->parts.count - 1));
+            sample->flaw = *err;
+            if (dc_archive_is_broken(s->archive))
+                return dc_context(err, "%s", dc_sample_key(sample));
+        }
+        if (!advance(s, err))
+            return dc_context(err, "in or after %s", dc_sample_key(sample));
+    } while (s->has_member && has_key(&s->member, dc_sample_key(sample)));
+    return true;
+}
+
+void dc_shard_sample_free(dc_shard_sample *sample)
+{
+    dc_buffer_free(&sample->text);
+    dc_buffer_free(&sample->data);
+    free(sample->parts.at);
+}
+
+void dc_shard_close(dc_shard *shard)
+{
+    dc_archive_close(shard->archive);
+    free(shard->seen);
+    *shard = (dc_shard){0};
+}

@@ -1,0 +1,216 @@
+#include "job/sample.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "archive/gzip.h"
+#include "io/command.h"
+#include "record/write.h"
+
+dc_open_shard *dc_open_shard_hold(dc_open_shard *shard)
+{
+    shard->holders++;
+    return shard;
+}
+
+void dc_open_shard_release(dc_open_shard *shard)
+{
+    if (!shard || --shard->holders)
+        return;
+    dc_source_close(&shard->source);
+    free(shard);
+}
+
+void dc_sample_job_free(dc_sample_job *sample)
+{
+    dc_open_shard_release(sample->origin);
+    dc_shard_sample_free(&sample->sample);
+    free(sample);
+}
+
+void dc_sample_bench_free(void *bench)
+{
+    dc_sample_bench *tools = bench;
+    dc_film_bench_free(&tools->film);
+    dc_image_reader_free(&tools->reader);
+    dc_buffer_free(&tools->stored);
+    dc_buffer_free(&tools->inflated);
+    dc_buffer_free(&tools->handled);
+    dc_buffer_free(&tools->text);
+}
+
+bool dc_member_reserve(const dc_member_job *m, size_t bytes, dc_error *err)
+{
+    return dc_limit_record(dc_task_limits(m->sample->task), dc_add(dc_record_bytes(m->record), bytes), err) &&
+           dc_task_reserve(m->job, m->sample->task, bytes, err);
+}
+
+static bool read_part(const dc_sample_job *s, const dc_sample_part *part, void *into, dc_error *err)
+{
+    if (!into)
+        return dc_fail_memory(err);
+    if (part->where == DC_PART_IN_SOURCE)
+        return dc_source_need(&s->origin->source, part->place, into, part->size, "the member", err);
+    if (part->size)
+        memcpy(into, s->sample.data.data + part->place, part->size);
+    return true;
+}
+
+static bool add_as_stored(const dc_member_job *m, const dc_sample_part *part, dc_error *err)
+{
+    dc_record_set(m->record, m->field, "kind", "bytes");
+    return dc_member_reserve(m, part->size, err) &&
+           read_part(m->sample, part,
+                     dc_record_add(m->record, m->field, NULL, DC_U8, DC_SHAPE((int64_t)part->size), NULL),
+                     err);
+}
+
+static void use_bytes(dc_member_job *m, dc_buffer *buffer)
+{
+    m->bytes = (const uint8_t *)dc_buffer_text(buffer);
+    m->size = buffer->size;
+}
+
+static bool fetch(dc_member_job *m, const dc_sample_part *part, dc_error *err)
+{
+    m->size = part->size;
+    if (part->where == DC_PART_IN_SAMPLE && part->size) {
+        m->bytes = m->sample->sample.data.data + part->place;
+        return true;
+    }
+    m->bytes = dc_buffer_scratch(&m->bench->stored, part->size);
+    return read_part(m->sample, part, (void *)m->bytes, err);
+}
+
+/* The names travel in the environment, so the shell never sees them as code. */
+static bool run_handler(dc_member_job *m, const char *command, dc_error *err)
+{
+    dc_buffer *text = &m->bench->text;
+
+    dc_buffer_clear(text);
+    dc_buffer_printf(text, "DECANT_KEY=%s%c", dc_sample_key(&m->sample->sample), 0);
+    size_t second = text->size;
+    dc_buffer_printf(text, "DECANT_FIELD=%s", m->field);
+    dc_buffer_clear(&m->bench->handled);
+    if (!dc_buffer_check(text, err))
+        return false;
+    const char *variables[] = {dc_buffer_text(text), dc_buffer_text(text) + second, NULL};
+    if (!dc_filter_through(command, variables, m->bytes, m->size, dc_task_limits(m->sample->task)->member,
+                           dc_job_stop_flag(m->job), &m->bench->handled, err))
+        return dc_context(err, "its handler");
+    use_bytes(m, &m->bench->handled);
+    return true;
+}
+
+/* Inflates the member and passes it through any handler, and finds what decodes the result. */
+static bool unwrap(dc_member_job *m, dc_member_decoder *decoder, dc_error *err)
+{
+    const dc_shardcat_options *options = m->sample->options;
+    dc_span name = dc_span_of(m->field);
+
+    if (dc_drop_suffix(&name, dc_span_of("gz"))) {
+        if (!dc_gunzip(m->bytes, m->size, dc_task_limits(m->sample->task), &m->bench->inflated, err))
+            return false;
+        use_bytes(m, &m->bench->inflated);
+        dc_record_set(m->record, m->field, "inflated", "gzip");
+    }
+    const dc_suffix_rule *chosen = dc_find_rule(&options->as, name),
+                         *handler = dc_find_rule(&options->handlers, name);
+    if (handler && !run_handler(m, handler->command, err))
+        return false;
+    if (handler && dc_drop_suffix(&name, handler->suffix) && !chosen)
+        chosen = dc_find_rule(&options->as, name);
+    *decoder = chosen ? chosen->decoder : dc_decoder_by_extension(name);
+    if (!chosen && strncmp(m->field, "__", 2) == 0)
+        decoder->kind = DC_AS_TEXT;
+    return true;
+}
+
+static bool add_decoded(const dc_member_job *m, const dc_member_decoder *decoder, dc_error *err)
+{
+    if (decoder->kind == DC_AS_IMAGE || decoder->kind == DC_AS_MASK)
+        return dc_add_picture_member(m, decoder, err);
+    if (decoder->kind == DC_AS_VIDEO || decoder->kind == DC_AS_SOUND)
+        return dc_add_media_member(m, decoder->kind == DC_AS_SOUND, err);
+    if (dc_member_reserve(m, m->size, err) &&
+        dc_add_plain_member(m->record, m->field, decoder, m->bytes, m->size, dc_task_limits(m->sample->task),
+                            err))
+        return true;
+    if (err->fault == DC_UNSUPPORTED)
+        dc_error_set(
+            err, DC_UNSUPPORTED, "%.300s; --as %.100s=bytes passes it on as it is",
+            (dc_error[]) { *err } -> text, m->field);
+    return false;
+}
+
+static bool add_member(dc_member_job *m, const dc_sample_part *part, dc_error *err)
+{
+    const dc_shardcat_options *options = m->sample->options;
+    dc_member_decoder decoder;
+
+    if (strcmp(m->field, "__metadata__") == 0 || dc_record_tensor(m->record, m->field, NULL))
+        return dc_fail(err, DC_INVALID, "a record cannot hold that name here; leave it out with --select");
+    if (!dc_limit_member(dc_task_limits(m->sample->task), part->size, err))
+        return false;
+    if (options->raw || (options->only && !dc_is_listed(m->field, options->only)))
+        return add_as_stored(m, part, err);
+    return fetch(m, part, err) && unwrap(m, &decoder, err) && add_decoded(m, &decoder, err);
+}
+
+static bool check_required(const dc_shard_sample *sample, const char *required, dc_error *err)
+{
+    dc_span rest = required ? dc_span_of(required) : (dc_span){0}, name;
+    while (dc_span_split(&rest, ',', &name)) {
+        size_t i = 0;
+        while (i < sample->parts.count &&
+               (strlen(dc_sample_field(sample, i)) != name.length ||
+                strncasecmp(dc_sample_field(sample, i), name.text, name.length) != 0))
+            i++;
+        if (i == sample->parts.count)
+            return dc_fail(err, DC_INVALID, "%.*s: the sample lacks this required field", (int)name.length,
+                           name.text);
+    }
+    return true;
+}
+
+static bool fill_record(dc_job *job, const dc_sample_job *s, dc_sample_bench *bench, dc_record *record,
+                        dc_error *err)
+{
+    const dc_shard_sample *sample = &s->sample;
+
+    if (sample->flaw.fault) {
+        *err = sample->flaw;
+        return false;
+    }
+    if (!check_required(sample, s->options->require, err))
+        return false;
+    if (dc_order_has_positions(&s->task->run->options->order))
+        dc_record_set_unsigned(record, "position", NULL, (uint64_t)s->position);
+    for (size_t i = 0; i < sample->parts.count; i++) {
+        dc_member_job member = {job, s, bench, record, dc_sample_field(sample, i), NULL, 0};
+        if (sample->parts.at[i].where != DC_PART_UNREAD && !add_member(&member, &sample->parts.at[i], err))
+            return dc_context(err, "%s", member.field);
+    }
+    return dc_record_seal(record, dc_task_limits(s->task), err);
+}
+
+void dc_decode_sample(dc_job *job, void *argument)
+{
+    dc_sample_job *s = argument;
+    dc_error err;
+    dc_sample_bench *bench =
+        dc_task_alive(job, s->task, &err) ? dc_task_borrow_bench(job, s->task, &err) : NULL;
+    dc_item *item = bench ? dc_task_record_of(s->task, dc_sample_key(&s->sample), s->input, &err) : NULL;
+    bool ok = item && fill_record(job, s, bench, &item->record, &err);
+
+    dc_task_return_bench(job, s->task, bench);
+    if (ok) {
+        item->progress = s->progress;
+        dc_task_emit(job, item, SIZE_MAX, true, &err);
+    } else {
+        dc_task_discard(s->task, item);
+        dc_error_prefix(&err, "%s", dc_sample_key(&s->sample));
+        dc_task_report_on(job, s->task, s->input, DC_ITEM_FLAW, &err);
+    }
+    dc_sample_job_free(s);
+}

@@ -1,0 +1,62 @@
+/* One sample of a shard, to one record. Whatever goes wrong costs that sample alone. */
+#ifndef DC_JOB_SAMPLE_H
+#define DC_JOB_SAMPLE_H
+
+#include "archive/shard.h"
+#include "field/image.h"
+#include "job/film.h"
+#include "job/shardcat.h"
+
+/* A shard's source, open for as long as any sample has bytes left in it. */
+typedef struct {
+    atomic_int holders;
+    dc_source source;
+} dc_open_shard;
+
+dc_open_shard *dc_open_shard_hold(dc_open_shard *shard);
+void dc_open_shard_release(dc_open_shard *shard);
+
+typedef struct {
+    dc_task *task;
+    const dc_shardcat_options *options;
+    const dc_input *input;
+    dc_open_shard *origin; /* held; may be NULL */
+    dc_shard_sample sample;
+    int64_t position;
+    float progress;
+} dc_sample_job;
+
+void dc_sample_job_free(dc_sample_job *sample);
+/* Takes over a dc_sample_job. */
+dc_job_function dc_decode_sample;
+
+typedef struct {
+    dc_film_bench film; /* first, since a film borrows a bench as this */
+    dc_image_reader reader;
+    dc_buffer stored, inflated, handled, text;
+} dc_sample_bench;
+
+void dc_sample_bench_free(void *bench);
+
+/* The options for pictures under an image spec, and whether they then have no channel axis. Unless the spec
+ * is `alone` in its run, one for bytes leaves out the normalising that other fields may want. */
+bool dc_options_for_spec(const dc_pixel_options *given, int spec, bool alone, dc_pixel_options *options,
+                         bool *bare, dc_error *err);
+
+/* Between sample.c and sample_media.c: a member on its way into a record. */
+typedef struct {
+    dc_job *job;
+    const dc_sample_job *sample;
+    dc_sample_bench *bench;
+    dc_record *record;
+    const char *field;
+    const uint8_t *bytes;
+    size_t size;
+} dc_member_job;
+
+/* Reserves memory for more of the record, within its limit. */
+bool dc_member_reserve(const dc_member_job *member, size_t bytes, dc_error *err);
+bool dc_add_picture_member(const dc_member_job *member, const dc_member_decoder *decoder, dc_error *err);
+bool dc_add_media_member(const dc_member_job *member, bool sound_alone, dc_error *err);
+
+#endif

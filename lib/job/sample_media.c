@@ -1,0 +1,176 @@
+/* A sample's pictures, videos and sounds, decoded from memory by the code that reads files. They all draw by
+ * the sample's key, so they share a crop and a flip. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "field/times.h"
+#include "job/gather.h"
+#include "job/listen.h"
+#include "job/sample.h"
+
+#define SOUND_STEP 65536 /* rows */
+
+static dc_draw draw_of(const dc_member_job *m)
+{
+    return dc_task_draw(m->sample->task, dc_sample_key(&m->sample->sample));
+}
+
+static void keep_values(dc_pixel_options *o)
+{
+    o->mean = o->std = (dc_per_channel){0};
+    o->mean_path = NULL;
+    o->mean_picture = NULL;
+    o->scale = 0;
+}
+
+bool dc_options_for_spec(const dc_pixel_options *given, int spec, bool alone, dc_pixel_options *options,
+                         bool *bare, dc_error *err)
+{
+    memcpy(options, given, sizeof *options);
+    *bare = dc_apply_image_spec(options, spec);
+    if (!alone && options->type == DC_U8)
+        keep_values(options);
+    return dc_pixel_options_finish(options, err);
+}
+
+static void options_for_mask(const dc_pixel_options *given, dc_pixel_options *o)
+{
+    memcpy(o, given, sizeof *o);
+    keep_values(o);
+    memset(o->background, 0, sizeof o->background);
+    o->has_background = o->fast = false;
+    o->color = DC_COLOR_KEEP;
+    o->filter = DC_NEAREST;
+    o->layout = DC_HWC;
+    o->type = DC_U8;
+}
+
+/* Decoders stretch gray of 1, 2 or 4 bits to 255. */
+static void restore_labels(const dc_image_reader *reader, const dc_tensor *mask)
+{
+    int bits = reader->facts->bits;
+    for (size_t i = 0; bits < 8 && mask->type == DC_U8 && reader->format.model == DC_GRAY && i < mask->bytes;
+         i++)
+        ((uint8_t *)mask->data)[i] >>= 8 - bits;
+}
+
+bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *decoder, dc_error *err)
+{
+    const dc_shardcat_options *given = m->sample->options;
+    dc_image_reader *reader = &m->bench->reader;
+    int spec = decoder->spec >= 0 ? decoder->spec : given->image_spec;
+    bool mask = decoder->kind == DC_AS_MASK, bare = mask;
+    dc_pixel_options options;
+    dc_source source;
+
+    memcpy(&options, &given->pixels, sizeof options);
+    if (mask)
+        options_for_mask(&given->pixels, &options);
+    else if (spec >= 0 && !dc_options_for_spec(&given->pixels, spec, false, &options, &bare, err))
+        return false;
+    dc_source_from_memory(&source, m->bytes, m->size);
+    dc_buffer_clear(&m->bench->text);
+    dc_buffer_printf(&m->bench->text, ".%s", m->field);
+    if (!dc_image_reader_open(reader, &source, dc_buffer_text(&m->bench->text), &options, draw_of(m),
+                              dc_task_limits(m->sample->task), err))
+        return false;
+    if (mask && reader->geometry.channels != 1)
+        return dc_fail(err, DC_INVALID, "a mask has one channel, and this has %d", reader->geometry.channels);
+    options.type = mask ? reader->format.type : options.type;
+    if (!dc_member_reserve(m, dc_geometry_bytes(&reader->geometry, options.type), err) ||
+        !dc_image_reader_add(reader, &options, m->record, m->field, err))
+        return false;
+    dc_tensor *picture = dc_record_tensor(m->record, m->field, NULL);
+    if (mask)
+        restore_labels(reader, picture);
+    if (bare) {
+        picture->rank--;
+        dc_record_set(m->record, m->field, "layout", "hw");
+    }
+    return true;
+}
+
+static bool add_sound(const dc_member_job *m, dc_film *film, dc_error *err)
+{
+    dc_buffer *rows = &m->bench->text;
+
+    if (!dc_film_open_sound_alone(film, -1, &m->sample->options->sound, err))
+        return false;
+    const dc_sound_facts *facts = dc_sound_about(film->sound);
+    size_t row_bytes = (size_t)facts->channels * sizeof(float);
+    dc_buffer_clear(rows);
+    for (int64_t at = facts->first, heard = SOUND_STEP; heard == SOUND_STEP; at += heard) {
+        float *room = dc_buffer_extend(rows, SOUND_STEP * row_bytes);
+        if (!(room || dc_fail_memory(err)) ||
+            !dc_sound_read(film->sound, &m->bench->film.resampler, at, SOUND_STEP, room, &heard, err) ||
+            !dc_limit_record(dc_task_limits(film->task),
+                             rows->size -= (size_t)(SOUND_STEP - heard) * row_bytes, err))
+            return false;
+    }
+    dc_buffer kept = {.size = rows->size};
+    if (!dc_member_reserve(m, rows->size, err) ||
+        !((kept.data = dc_arena_take(&m->record->arena, rows->size)) || dc_fail_memory(err)))
+        return false;
+    memcpy(kept.data, rows->data, rows->size);
+    dc_add_sound_rows(m->record, m->field, film->sound, facts->first, &kept);
+    return true;
+}
+
+static bool choose_frames(const dc_member_job *m, dc_film *film, dc_shape *shape, dc_error *err)
+{
+    const dc_sampling *sampling = &m->sample->options->sampling;
+    dc_clips clips;
+
+    if (sampling->sampler >= 0) {
+        if (!dc_film_sample(film, sampling, &clips, err))
+            return false;
+        *shape = *DC_SHAPE(clips.clips, clips.frames);
+        return true;
+    }
+    *shape = *DC_SHAPE(dc_timeline_count(film->timeline));
+    for (int64_t i = 0; i < shape->sides[0]; i++)
+        if (!DC_PUSH(&film->frames, i))
+            return dc_fail_memory(err);
+    return true;
+}
+
+static bool add_video(const dc_member_job *m, dc_film *film, dc_error *err)
+{
+    dc_buffer *name = &m->bench->text;
+    dc_shape shape;
+    dc_slots slots;
+
+    if (!dc_video_index(film->video, err) || !choose_frames(m, film, &shape, err) ||
+        !dc_gather_begin(film, err) || !dc_film_open_sound(film, &m->sample->options->sound, err) ||
+        !dc_member_reserve(m, dc_film_record_bytes(film, film->frames.at, &shape), err) ||
+        !dc_add_pixels(m->record, m->field, &shape, &film->pixels, &film->geometry, NULL, &slots, err) ||
+        !dc_gather_here(m->job, film, &slots, err))
+        return false;
+    dc_add_frame_times(m->record, m->field, film->timeline, film->frames.at, &shape);
+    if (shape.rank > 1)
+        dc_record_set_unsigned(m->record, m->field, "frames", film->timeline->frames.count);
+    dc_buffer_clear(name);
+    dc_buffer_printf(name, "%s:audio", m->field);
+    return !film->sound ||
+           (dc_buffer_check(name, err) &&
+            dc_add_sound_of_frames(m->record, dc_buffer_text(name), film->sound, &m->bench->film.resampler,
+                                   film->timeline, film->frames.at, &shape, err));
+}
+
+/* A member with a video's extension may hold sound alone, as a file may. */
+bool dc_add_media_member(const dc_member_job *m, bool sound_alone, dc_error *err)
+{
+    dc_film_request request = {.stream = -1,
+                               .pixels = &m->sample->options->pixels,
+                               .sound_will_do = sound_alone || m->sample->options->sampling.sampler < 0,
+                               .key = dc_sample_key(&m->sample->sample),
+                               .bytes = m->bytes,
+                               .size = m->size};
+    dc_film *film = dc_film_open(m->job, m->sample->task, &request, err);
+
+    if (!film)
+        return false;
+    bool ok = (sound_alone || !dc_video_has_frames(film->video) ? add_sound : add_video)(m, film, err);
+    dc_film_release(film);
+    return ok;
+}

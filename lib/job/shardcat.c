@@ -1,0 +1,225 @@
+/* shardcat. One job reads the shards one after another, since positions and the shuffle run on across them.
+ * It finds the samples, and a job for each decodes it. */
+#include "job/shardcat.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "io/command.h"
+#include "job/sample.h"
+
+#define USUAL_BUFFER 1000
+#define LISTING_BYTES (64 * DC_KIB) /* written at a time */
+
+typedef struct walk walk;
+
+struct walk {
+    dc_job *job;
+    dc_task *task;
+    const dc_shardcat_options *options;
+    dc_shard_request request;
+    bool (*take)(walk *w, dc_sample_job *sample, dc_error *err); /* and frees it */
+    int64_t position;
+    dc_shuffler shuffler;
+    dc_item *listing;
+};
+
+static bool check_spec(const dc_pixel_options *pixels, int spec, bool alone, dc_error *err)
+{
+    dc_pixel_options o;
+    return spec < 0 || dc_options_for_spec(pixels, spec, alone, &o, &(bool){0}, err) ||
+           dc_context(err, "with %s", dc_image_spec_names[spec]);
+}
+
+bool dc_shardcat_options_check(const dc_shardcat_options *o, const dc_run_options *run, dc_error *err)
+{
+    dc_sampling sampling = o->sampling;
+
+    if (o->raw &&
+        (o->only || o->as.count || o->handlers.count || o->image_spec >= 0 || sampling.sampler >= 0))
+        return dc_fail(err, DC_INVALID,
+                       "--raw decodes nothing, so it takes no --only, --as, --handler, --image or --sampler");
+    if (o->buffer && !run->order.shuffle)
+        return dc_fail(err, DC_INVALID, "--buffer applies to --shuffle");
+    if (sampling.sampler < 0 && dc_sampling_has_options(&sampling))
+        return dc_fail(err, DC_INVALID, "the options for sampling clips need --sampler");
+    for (size_t i = 0; i < o->as.count; i++)
+        if (!check_spec(&o->pixels, o->as.at[i].decoder.spec, false, err))
+            return false;
+    return check_spec(&o->pixels, o->image_spec, true, err) &&
+           (sampling.sampler < 0 || dc_sampling_check(&sampling, err));
+}
+
+static bool next_sample(walk *w, dc_shard *shard, dc_open_shard *origin, size_t number, bool *found,
+                        dc_error *err)
+{
+    const dc_run_options *run = w->task->run->options;
+    dc_shard_request request = w->request;
+    dc_sample_job *s = calloc(1, sizeof *s);
+    dc_error note;
+
+    if (!s)
+        return dc_fail_memory(err);
+    request.names_only |= !run->order.shuffle && w->position < run->order.skip;
+    *s = (dc_sample_job){
+        .task = w->task, .options = w->options, .input = &w->task->run->inputs.list.at[number]};
+    s->progress = (float)number / (float)w->task->run->inputs.list.count;
+    bool ok = dc_task_alive(w->job, w->task, err) && dc_shard_next(shard, &request, &s->sample, found, err);
+    if (!ok || !*found) {
+        dc_sample_job_free(s);
+        return ok;
+    }
+    if (request.may_leave)
+        s->origin = dc_open_shard_hold(origin);
+    if (s->sample.returning) {
+        dc_error_set(&note, DC_INVALID, "%.300s: the key returns after others, so it makes a second sample",
+                     dc_sample_key(&s->sample));
+        dc_task_report_on(w->job, w->task, s->input, DC_ITEM_WARNING, &note);
+    }
+    return w->take(w, s, err);
+}
+
+static bool read_shard(walk *w, size_t number, dc_error *err)
+{
+    const dc_input *input = &w->task->run->inputs.list.at[number];
+    const atomic_bool *stop = dc_job_stop_flag(w->job);
+    dc_open_shard *origin = input->problem ? NULL : malloc(sizeof *origin);
+    dc_shard shard = {0};
+
+    if (!origin)
+        return dc_fail(err, DC_SYSTEM, "%s", input->problem ? input->problem : "out of memory");
+    *origin = (dc_open_shard){.holders = 1, .source.fd = -1};
+    bool found = true,
+         ok = (input->command ? dc_source_from_command(&origin->source, input->command, stop, err)
+                              : dc_source_open(&origin->source, input->path, stop, err)) &&
+              (shard.archive = dc_archive_open(&origin->source, dc_task_limits(w->task), err));
+    while (ok && found)
+        ok = next_sample(w, &shard, origin, number, &found, err);
+    dc_shard_close(&shard);
+    dc_open_shard_release(origin);
+    return ok;
+}
+
+static void read_shards(walk *w, void (*after_each)(walk *w))
+{
+    const dc_inputs *inputs = &w->task->run->inputs;
+    dc_error err;
+
+    for (size_t i = 0; i < inputs->list.count && dc_task_alive(w->job, w->task, &err); i++) {
+        bool ok = read_shard(w, i, &err);
+        if (after_each)
+            after_each(w);
+        if (!ok)
+            dc_task_report_on(w->job, w->task, &inputs->list.at[i], DC_ITEM_FLAW, &err);
+    }
+}
+
+/* Decoding */
+
+static void dispatch(walk *w, dc_sample_job *sample)
+{
+    sample->position = w->position++;
+    if (sample->position >= w->task->run->options->order.skip)
+        dc_job_spawn(w->job, dc_decode_sample, sample);
+    else
+        dc_sample_job_free(sample);
+}
+
+static bool take_to_decode(walk *w, dc_sample_job *sample, dc_error *err)
+{
+    void *ready = sample;
+    if (w->shuffler.size && !dc_shuffler_put(&w->shuffler, sample, &ready)) {
+        dc_sample_job_free(sample);
+        return dc_fail_memory(err);
+    }
+    if (ready)
+        dispatch(w, ready);
+    return true;
+}
+
+/* A shuffle buffer holds its samples' bytes: it may span more shards than can be kept open. */
+static bool decode_all(dc_job *job, dc_task *task, const void *context, dc_error *err)
+{
+    const dc_shardcat_options *options = context;
+    const dc_run_options *run = task->run->options;
+    walk w = {job, task, options, {options->select, false, !run->order.shuffle}, .take = take_to_decode};
+
+    (void)err;
+    if (run->order.shuffle) {
+        w.shuffler.size = (size_t)(options->buffer ? options->buffer : USUAL_BUFFER);
+        w.shuffler.draw = dc_draw_for(
+            dc_task_draw(task, task->run->inputs.list.count ? task->run->inputs.list.at->key : ""), "buffer");
+    }
+    read_shards(&w, NULL);
+    for (dc_sample_job *sample; (sample = dc_shuffler_drain(&w.shuffler));)
+        dispatch(&w, sample);
+    return true;
+}
+
+dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *options,
+                     const dc_reporter *reporter)
+{
+    dc_tool tool = {.files = &dc_shard_files,
+                    .as_one = true,
+                    .is_random = dc_pixel_options_are_random(&options->pixels) ||
+                                 dc_sampling_is_random(&options->sampling),
+                    .work = decode_all,
+                    .options = options,
+                    .bench_bytes = sizeof(dc_sample_bench),
+                    .free_bench = dc_sample_bench_free};
+    return dc_run_tool(run, &tool, reporter);
+}
+
+/* Listing */
+
+static void flush_listing(walk *w)
+{
+    dc_error ignored; /* it has been reported in the item's place */
+    if (w->listing)
+        dc_task_emit(w->job, w->listing, 0, true, &ignored);
+    w->listing = NULL;
+}
+
+static bool take_to_list(walk *w, dc_sample_job *s, dc_error *err)
+{
+    bool ok = w->options->count || w->listing || (w->listing = dc_task_item(w->task, DC_ITEM_BYTES, err));
+
+    w->position++;
+    for (size_t i = 0; w->listing && i < s->sample.parts.count; i++) {
+        dc_buffer *out = &w->listing->bytes;
+        const char *cells[] = {s->input->path, dc_sample_key(&s->sample), dc_sample_field(&s->sample, i)};
+        w->listing->heading = "shard\tkey\tfield\tsize\n";
+        w->listing->key = s->input->key;
+        w->listing->progress = s->progress;
+        for (size_t c = 0; c < DC_COUNT(cells); c++) {
+            dc_put_cell(out, cells[c]);
+            dc_buffer_putc(out, '\t');
+        }
+        dc_buffer_printf(out, "%zu\n", s->sample.parts.at[i].size);
+    }
+    if (w->listing && w->listing->bytes.size >= LISTING_BYTES && !w->task->run->sink.pattern.varies)
+        flush_listing(w);
+    dc_sample_job_free(s);
+    return ok;
+}
+
+static bool list_all(dc_job *job, dc_task *task, const void *context, dc_error *err)
+{
+    walk w = {job, task, context, {.names_only = true}, .take = take_to_list};
+
+    read_shards(&w, flush_listing);
+    dc_item *total = w.options->count ? dc_task_item(task, DC_ITEM_BYTES, err) : NULL;
+    if (!total)
+        return !w.options->count;
+    dc_buffer_printf(&total->bytes, "%" PRId64 "\n", w.position);
+    return dc_task_emit(job, total, 0, true, err);
+}
+
+dc_tally dc_shardcat_list(const dc_run_options *run, const dc_shardcat_options *options,
+                          const dc_reporter *reporter)
+{
+    return dc_run_tool(
+        run, &(dc_tool){.files = &dc_shard_files, .as_one = true, .work = list_all, .options = options},
+        reporter);
+}
