@@ -16,7 +16,8 @@ BUILD_NEEDS := gcc:$(firstword $(CC)) libc6-dev:stdio.h libavformat-dev:libavfor
 	libavcodec-dev:libavcodec/avcodec.h libswscale-dev:libswscale/swscale.h libcjson-dev:cjson/cJSON.h \
 	libjpeg62-turbo-dev:jpeglib.h libpng-dev:png.h libdeflate-dev:libdeflate.h libwebp-dev:webp/demux.h \
 	libswresample-dev:libswresample/swresample.h libzimg-dev:zimg.h libcsv-dev:csv.h \
-	libavif-dev:avif/avif.h libtiff-dev:tiffio.h libcairo2-dev:cairo/cairo.h
+	libavif-dev:avif/avif.h libtiff-dev:tiffio.h libcairo2-dev:cairo/cairo.h \
+	libcurl4-openssl-dev:curl/curl.h
 TEST_NEEDS := ffmpeg:ffmpeg bats:bats jq:jq bsdutils:script libjpeg-turbo-progs:cjpeg \
 	fonts-dejavu-core:/usr/share/fonts/truetype/dejavu python3-numpy:/usr/lib/python3/dist-packages/numpy
 LINT_NEEDS := clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck mandoc:mandoc

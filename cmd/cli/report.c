@@ -13,6 +13,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "io/command.h"
 
 #define CLEAR_LINE "\r\033[K"
 #define FIRST_PROGRESS 1.0 /* seconds; shorter work shows none */
@@ -102,6 +103,7 @@ static void on_progress(void *context, const dc_tally *tally)
 
 static void on_signal(int number)
 {
+    dc_command_end_all();    /* NOLINT(bugprone-signal-handler): it makes only system calls */
     dc_output_abandon_all(); /* NOLINT(bugprone-signal-handler): it calls only unlink */
     signal(number, SIG_DFL);
     raise(number);
@@ -121,6 +123,7 @@ void cli_prepare_run(cli_tool *tool)
             signal(endings[i], SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* left ignored by a parent, it would discard the exit status of commands */
 #ifdef M_MMAP_THRESHOLD
     /* Decoders free their frames after each file. Kept, that memory need not be faulted in again for the
      * next. */

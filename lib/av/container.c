@@ -151,10 +151,11 @@ static bool probe(dc_source *source, dc_buffer *head, const AVInputFormat **form
 }
 
 /* An MP4's index may come last, and its tracks need not alternate. An AVI's index, last, has its keyframes.
- * The demuxers of the others go back over what they have read. */
+ * The demuxers of the others go back over what they have read, as does that of fragments if it can. */
 static bool needs_seeking(dc_source *source, const dc_container *container)
 {
-    return container->kind == DC_MP4 || (container->kind == DC_AVI && riff_end(source, 0) >= 0) ||
+    return container->kind == DC_MP4 || (container->kind == DC_FRAGMENTED_MP4 && source->seekable) ||
+           (container->kind == DC_AVI && riff_end(source, 0) >= 0) ||
            dc_av.av_match_list(container->format->name, "gif,apng,mxf,rm,wtv,caf", ',');
 }
 

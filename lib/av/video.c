@@ -94,7 +94,8 @@ dc_sound *dc_video_sound(dc_video *video, int number, int rate, int channels, dc
 
 bool dc_video_scans_quickly(const dc_video *video)
 {
-    return video->track.container.kind == DC_MP4 || video->track.source->size < 64 * (int64_t)DC_MIB;
+    const dc_source *source = video->track.source;
+    return video->track.container.kind == DC_MP4 || (!source->remote && source->size < 64 * (int64_t)DC_MIB);
 }
 
 bool dc_video_scan(dc_video *video, dc_error *err)

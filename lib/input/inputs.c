@@ -129,7 +129,7 @@ static void add_path(lister *l, const char *path)
     if (strcmp(path, "-") == 0) {
         add(l, path, l->took_standard_input ? "standard input can be read only once" : NULL);
         l->took_standard_input = true;
-    } else if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode)) {
+    } else if (dc_is_url(path) || stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode)) {
         add(l, path, NULL); /* if it is missing, its job says so */
     } else {
         dc_buffer walked = {0};

@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/parse.h"
+#include "io/source.h"
 
 #define DIGITS "0123456789"
 
@@ -176,7 +177,8 @@ bool dc_manifest_input(dc_manifest *m, size_t number, dc_arena *arena, dc_input 
         input->problem = take_text(m, arena, &ok);
         return ok;
     }
-    dc_buffer_printf(text, "%.*s%s", slash && *path != '/' ? (int)(slash - m->path) + 1 : 0, m->path,
+    dc_buffer_printf(text, "%.*s%s",
+                     slash && *path != '/' && !dc_is_url(path) ? (int)(slash - m->path) + 1 : 0, m->path,
                      !slash && strcmp(path, "-") == 0 ? "./-" : path);
     input->path = take_text(m, arena, &ok);
     dc_buffer_puts(text, *key ? key : path);

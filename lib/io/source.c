@@ -9,6 +9,9 @@
 #include <unistd.h>
 
 #include "base/size.h"
+#include "io/cache.h"
+#include "io/command.h"
+#include "io/http.h"
 #include "io/output.h"
 
 #define BLOCK (64 * DC_KIB)
@@ -25,7 +28,20 @@ bool dc_source_from_fd(dc_source *source, int fd, dc_error *err)
     return adopt(source, fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL, err);
 }
 
-bool dc_source_open(dc_source *source, const char *path, const atomic_bool *stop, dc_error *err)
+bool dc_is_url(const char *path)
+{
+    return strncasecmp(path, "http://", 7) == 0 || strncasecmp(path, "https://", 8) == 0;
+}
+
+static bool open_url(dc_source *source, const char *url, const atomic_bool *stop, dc_error *err)
+{
+    *source = (dc_source){.fd = -1, .size = -1, .stop = stop};
+    source->remote = dc_remote_open(url, stop, &source->size, err);
+    source->seekable = source->size >= 0;
+    return source->remote != NULL;
+}
+
+static bool open_path(dc_source *source, const char *path, const atomic_bool *stop, dc_error *err)
 {
     struct stat facts;
     bool standard = strcmp(path, "-") == 0;
@@ -50,6 +66,11 @@ bool dc_source_open(dc_source *source, const char *path, const atomic_bool *stop
     return true;
 }
 
+bool dc_source_open(dc_source *source, const char *path, const atomic_bool *stop, dc_error *err)
+{
+    return (dc_is_url(path) ? open_url : open_path)(source, path, stop, err);
+}
+
 void dc_source_from_memory(dc_source *source, const void *bytes, size_t size)
 {
     *source = (dc_source){.fd = -1, .memory = bytes, .size = (int64_t)size, .seekable = true};
@@ -57,17 +78,23 @@ void dc_source_from_memory(dc_source *source, const void *bytes, size_t size)
 
 void dc_source_close(dc_source *source)
 {
+    dc_command_close(source->command); /* before its pipe, or it might complain of that */
+    dc_remote_close(source->remote);
     if (source->fd >= 0)
         close(source->fd);
     dc_buffer_free(&source->head);
     dc_buffer_free(&source->tail);
     source->fd = -1;
+    source->command = NULL;
+    source->remote = NULL;
 }
 
 static bool read_file(const dc_source *source, int64_t offset, void *into, size_t size, size_t *got,
                       dc_error *err)
 {
     ssize_t count;
+    if (source->remote)
+        return dc_remote_read_at(source->remote, offset, into, size, got, err);
     while ((count = pread(source->fd, into, size, source->base + offset)) < 0)
         if (errno != EINTR)
             return dc_fail_errno(err);
@@ -86,7 +113,7 @@ static bool remember_tail(dc_source *source, const void *bytes, size_t size, dc_
     return dc_buffer_check(tail, err);
 }
 
-static bool read_pipe(dc_source *source, void *into, size_t size, size_t *got, dc_error *err)
+static bool read_descriptor(const dc_source *source, void *into, size_t size, size_t *got, dc_error *err)
 {
     ssize_t count = -1;
     while (count < 0) {
@@ -98,8 +125,16 @@ static bool read_pipe(dc_source *source, void *into, size_t size, size_t *got, d
             return dc_fail_errno(err);
     }
     *got = (size_t)count;
-    source->taken += count;
-    if (!count)
+    return count || !source->command || dc_command_finish(source->command, source->stop, err);
+}
+
+static bool read_pipe(dc_source *source, void *into, size_t size, size_t *got, dc_error *err)
+{
+    if (!(source->remote ? dc_remote_read_next(source->remote, into, size, got, err)
+                         : read_descriptor(source, into, size, got, err)))
+        return false;
+    source->taken += (int64_t)*got;
+    if (!*got)
         source->size = source->taken;
     return !source->keep_tail || remember_tail(source, into, *got, err);
 }
@@ -149,9 +184,10 @@ bool dc_source_peek(dc_source *source, int64_t offset, void *into, size_t size, 
         if (!room)
             return dc_fail_memory(err);
         source->head.size = kept;
-        if (!dc_source_read(source, (int64_t)kept, room, wanted - kept, got, err))
+        bool ok = dc_source_read(source, (int64_t)kept, room, wanted - kept, got, err);
+        source->head.size += *got; /* what came before a failure can still be read */
+        if (!ok)
             return false;
-        source->head.size += *got;
     }
     return dc_source_read(source, offset, into, size, got, err);
 }
@@ -212,17 +248,33 @@ static bool open_spool(const char *folder, int *fd, dc_error *err)
     return ok;
 }
 
+static const char *spool_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+/* Without the file, it only has to fetch more. */
+static void keep_what_is_fetched(const dc_source *source)
+{
+    dc_error ignored;
+    int fd;
+    if (source->size > DC_CACHE_BLOCKS * DC_CACHE_BLOCK && open_spool(spool_folder(), &fd, &ignored))
+        dc_remote_keep_in(source->remote, fd);
+}
+
 bool dc_source_make_seekable(dc_source *source, dc_error *err)
 {
     uint8_t block[BLOCK];
-    const char *folder = getenv("TMPDIR");
     int64_t size = 0;
     size_t got = 1;
     int fd = -1;
 
+    if (source->seekable && source->remote)
+        keep_what_is_fetched(source);
     if (source->seekable)
         return true;
-    folder = folder && *folder ? folder : "/tmp";
+    const char *folder = spool_folder();
     bool readable = true, writable = open_spool(folder, &fd, err);
     for (; readable && writable && got; size += (int64_t)got) {
         readable = dc_source_read_some(source, size, block, sizeof block, &got, err);

@@ -1,8 +1,8 @@
-/* Where bytes come from: a file, memory or a pipe, all read by position.
+/* Where bytes come from: a file, memory, a pipe or a URL, all read by position.
  *
  * A file or memory can be read anywhere, from any number of threads. A pipe has one reader, which goes
  * forward; besides, it can read again what dc_source_peek has seen and, if asked to keep them, its latest
- * bytes. */
+ * bytes. A URL is like a file if its server allows that, and otherwise like a pipe. */
 #ifndef DC_IO_SOURCE_H
 #define DC_IO_SOURCE_H
 
@@ -12,8 +12,10 @@
 
 #define DC_SOURCE_TAIL ((size_t)128 << 10)
 
+typedef struct dc_command dc_command;
+
 typedef struct {
-    int fd;                /* -1 for memory */
+    int fd;                /* -1 for memory and URLs */
     const uint8_t *memory; /* borrowed */
     int64_t base;          /* where a file on standard input stood */
     int64_t size;          /* -1 for a pipe that has not ended */
@@ -23,10 +25,15 @@ typedef struct {
     int64_t taken; /* from a pipe so far */
     dc_buffer head, tail;
     const atomic_bool *stop;
+    struct dc_remote *remote; /* set for a URL, whose bytes are dear to read twice */
+    dc_command *command;      /* that writes to the pipe */
 } dc_source;
 
-/* "-" is standard input. Waiting on a pipe ends with DC_STOPPED soon after *stop, which may be NULL, is set.
- */
+/* Whether it starts with http:// or https://, in any case. */
+bool dc_is_url(const char *path);
+
+/* "-" is standard input. Waiting on a pipe or a server ends with DC_STOPPED soon after *stop, which may be
+ * NULL, is set. No path runs a command. */
 bool dc_source_open(dc_source *source, const char *path, const atomic_bool *stop, dc_error *err);
 /* Reads `fd` as a pipe, whatever it is, so that its position moves. The caller keeps its descriptor. */
 bool dc_source_from_fd(dc_source *source, int fd, dc_error *err);
@@ -46,8 +53,8 @@ bool dc_source_need(dc_source *source, int64_t offset, void *into, size_t size, 
 /* Replaces the contents of `into` with all of the source's, or with the first `most` bytes. */
 bool dc_source_read_all(dc_source *source, size_t most, dc_buffer *into, dc_error *err);
 
-/* Copies a pipe that has only been peeked at to an unlinked file in TMPDIR. Other sources stay as they are.
- */
+/* Copies a pipe that has only been peeked at to an unlinked file in TMPDIR. A seekable URL keeps there
+ * what it fetches from now on, if it can, so as to fetch nothing twice. Other sources stay as they are. */
 bool dc_source_make_seekable(dc_source *source, dc_error *err);
 
 #endif

@@ -24,14 +24,15 @@ static void warn(dc_job *job, const dc_film *film, const dc_picker *picker)
 }
 
 /* An index is made unless there is a better way, which there can be only for a forward selection: on a pipe,
- * for the head of a large file, and where making the index would itself decode everything. */
+ * for the head of a large file, and where making the index would itself download or decode everything. */
 static bool prepare(dc_film *film, const dc_selection *selection, dc_error *err)
 {
     if (!dc_selection_is_forward(selection))
         return dc_video_index(film->video, err);
     if (!film->source.seekable ||
         (!dc_video_scans_quickly(film->video) &&
-         dc_selection_ends_by(selection, dc_whole(HEAD_SECONDS), film->timeline->fps)))
+         (film->source.remote ||
+          dc_selection_ends_by(selection, dc_whole(HEAD_SECONDS), film->timeline->fps))))
         return true;
     return dc_video_scan(film->video, err);
 }

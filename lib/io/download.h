@@ -1,0 +1,34 @@
+/* A place in a remote file that moves forward, whatever becomes of the connection under it. */
+#ifndef DC_IO_DOWNLOAD_H
+#define DC_IO_DOWNLOAD_H
+
+#include "io/transfer.h"
+
+/* What the first reply told, to which every later one is held. */
+typedef struct {
+    const char *url;
+    const atomic_bool *stop;
+    dc_reply first;
+    bool ranged; /* parts can be fetched, and be told from parts of another version */
+} dc_origin;
+
+/* For one thread at a time. A zeroed value is valid. */
+typedef struct {
+    dc_transfer *transfer;
+    bool live;           /* a request is under way */
+    int64_t next, until; /* the byte to give next, and where a request for it would end */
+    int64_t at, end;     /* where the request stands, never past `next`, and where it ends, or -1 */
+    uint32_t given_crc, repeated_crc;
+    int failures; /* since the last new byte */
+} dc_download;
+
+/* Asks for the whole file and fills in the rest of `origin`. */
+bool dc_download_start(dc_download *download, dc_origin *origin, dc_error *err);
+/* Moves to the bytes from `start` up to `until` of a ranged origin. The next read asks for them. */
+void dc_download_aim(dc_download *download, int64_t start, int64_t until);
+/* From 1 to `size` bytes; none only at the end of an origin that is not ranged. */
+bool dc_download_read(dc_download *download, const dc_origin *origin, void *into, size_t size, size_t *got,
+                      dc_error *err);
+void dc_download_close(dc_download *download);
+
+#endif
