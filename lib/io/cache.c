@@ -66,8 +66,9 @@ static void write_file(dc_cache *cache, const dc_cached_block *block)
 
 void dc_cache_put(dc_cache *cache, int64_t start, dc_buffer *bytes)
 {
-    dc_cached_block *oldest = cache->blocks;
-    for (int i = 1; i < DC_CACHE_BLOCKS; i++)
+    /* The file's head has a place to itself, since the check at its end goes back for the declared size. */
+    dc_cached_block *oldest = &cache->blocks[start > 0];
+    for (int i = 2; start > 0 && i < DC_CACHE_BLOCKS; i++)
         if (cache->blocks[i].used < oldest->used)
             oldest = &cache->blocks[i];
     write_file(cache, oldest);
