@@ -1,7 +1,6 @@
 #include "io/download.h"
 
 #include <inttypes.h>
-#include <libdeflate.h>
 #include <poll.h>
 #include <string.h>
 
@@ -11,6 +10,7 @@
 #define FIRST_WAIT_MS 250
 #define LONGEST_WAIT_SECONDS 10
 #define STOP_CHECK_MS 50
+#define EMPTY_SUM 0xcbf29ce484222325
 
 static bool rest(int64_t ms, const atomic_bool *stop, dc_error *err)
 {
@@ -37,6 +37,14 @@ static bool recover(dc_download *d, const dc_origin *origin, dc_error *err)
                 err);
 }
 
+/* FNV-1a. libdeflate's CRC is faster, but every program that uses decant.h would have to link it. */
+static uint64_t add_to_sum(uint64_t sum, const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        sum = (sum ^ bytes[i]) * 0x100000001b3;
+    return sum;
+}
+
 static bool fail_changed(dc_error *err)
 {
     return dc_fail(err, DC_DAMAGED, "it changed on the server while it was being read");
@@ -47,7 +55,7 @@ static void follow(dc_download *d, const dc_reply *reply)
     d->live = true;
     d->at = reply->start;
     d->end = reply->end;
-    d->repeated_crc = 0;
+    d->repeated_sum = EMPTY_SUM;
 }
 
 static bool ask_first(dc_download *d, dc_origin *origin, dc_error *err)
@@ -73,6 +81,7 @@ bool dc_download_start(dc_download *d, dc_origin *origin, dc_error *err)
         if (!recover(d, origin, err))
             return false;
     d->until = origin->first.size;
+    d->given_sum = EMPTY_SUM;
     follow(d, &origin->first);
     return true;
 }
@@ -112,8 +121,8 @@ static bool catch_up(dc_download *d, const dc_origin *origin, dc_error *err)
         if (!dc_transfer_take(d->transfer, (size_t)(d->next - d->at), &bytes, &got, err))
             return false;
         d->at += (int64_t)got;
-        d->repeated_crc = libdeflate_crc32(d->repeated_crc, bytes, got);
-        if (!got || (!origin->ranged && d->at == d->next && d->repeated_crc != d->given_crc))
+        d->repeated_sum = add_to_sum(d->repeated_sum, bytes, got);
+        if (!got || (!origin->ranged && d->at == d->next && d->repeated_sum != d->given_sum))
             return fail_changed(err);
     }
     return true;
@@ -137,7 +146,7 @@ static bool try_read(dc_download *d, const dc_origin *origin, void *into, size_t
                        origin->first.size);
     memcpy(into, bytes, *got);
     if (!origin->ranged)
-        d->given_crc = libdeflate_crc32(d->given_crc, bytes, *got);
+        d->given_sum = add_to_sum(d->given_sum, bytes, *got);
     d->at = d->next += (int64_t)*got;
     d->failures = 0;
     return true;

@@ -18,7 +18,7 @@ typedef struct {
     bool live;           /* a request is under way */
     int64_t next, until; /* the byte to give next, and where a request for it would end */
     int64_t at, end;     /* where the request stands, never past `next`, and where it ends, or -1 */
-    uint32_t given_crc, repeated_crc;
+    uint64_t given_sum, repeated_sum;
     int failures; /* since the last new byte */
 } dc_download;
 

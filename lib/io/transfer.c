@@ -14,7 +14,7 @@
 #define STALL_SECONDS 20
 #define STOP_CHECK_MS 50
 #define MOST_REDIRECTS 10L
-#define RECEIVE_BYTES (128 * DC_KIB)
+#define RECEIVE_BYTES (64 * DC_KIB)
 #define PROTOCOLS "http,https"
 
 #define FUNCTIONS(X)                                                                                         \
@@ -22,6 +22,7 @@
     X(curl_easy_getinfo)                                                                                     \
     X(curl_easy_header)                                                                                      \
     X(curl_easy_init)                                                                                        \
+    X(curl_easy_pause)                                                                                       \
     X(curl_easy_setopt)                                                                                      \
     X(curl_easy_strerror)                                                                                    \
     X(curl_global_init)                                                                                      \
@@ -47,7 +48,7 @@ struct dc_transfer {
     const atomic_bool *stop;
     dc_buffer body; /* what one turn of libcurl gave */
     size_t used;
-    bool done;
+    bool paused, done;
     CURLcode result;
     dc_setback setback;
     char cause[CURL_ERROR_SIZE];
@@ -65,11 +66,16 @@ static bool load(dc_error *err)
     return dc_library_load(&library, err);
 }
 
+/* Left alone, libcurl fills its buffer a hundred times in one turn if the server keeps up. */
 static size_t on_body(char *bytes, size_t size, size_t count, void *opaque)
 {
-    dc_buffer *body = opaque;
-    dc_buffer_append(body, bytes, size * count);
-    return body->failed ? 0 : size * count;
+    dc_transfer *t = opaque;
+    if (t->body.size >= RECEIVE_BYTES) {
+        t->paused = true;
+        return CURL_WRITEFUNC_PAUSE;
+    }
+    dc_buffer_append(&t->body, bytes, size * count);
+    return t->body.failed ? 0 : size * count;
 }
 
 /* A command that inherited the socket would keep an abandoned download open. */
@@ -88,7 +94,7 @@ static bool configure(dc_transfer *t, const char *url)
            SET(FOLLOWLOCATION, 1L) && SET(MAXREDIRS, MOST_REDIRECTS) && SET(FAILONERROR, 1L) &&
            SET(NOSIGNAL, 1L) && SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
            SET(USERAGENT, "decant/" DECANT_VERSION) && SET(BUFFERSIZE, (long)RECEIVE_BYTES) &&
-           SET(ERRORBUFFER, t->cause) && SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, &t->body) &&
+           SET(ERRORBUFFER, t->cause) && SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, t) &&
            SET(OPENSOCKETFUNCTION, on_socket);
 }
 
@@ -183,8 +189,12 @@ static int64_t now_ms(void)
 
 static bool turn(dc_transfer *t, dc_error *err)
 {
+    bool was_paused = t->paused;
     int count;
-    if (curl.curl_multi_perform(t->multi, &count) != CURLM_OK)
+
+    t->paused = false;
+    if ((was_paused && curl.curl_easy_pause(t->easy, CURLPAUSE_CONT) != CURLE_OK) ||
+        curl.curl_multi_perform(t->multi, &count) != CURLM_OK)
         return dc_fail(err, DC_SYSTEM, "libcurl cannot go on with the transfer");
     const CURLMsg *message = curl.curl_multi_info_read(t->multi, &count);
     if (message && message->msg == CURLMSG_DONE) {
@@ -270,7 +280,7 @@ static bool send_request(dc_transfer *t, int64_t start, int64_t end, dc_error *e
         snprintf(range + length, sizeof range - (size_t)length, "%" PRId64, end - 1);
     curl.curl_multi_remove_handle(t->multi, t->easy);
     t->used = t->body.size;
-    t->done = false;
+    t->paused = t->done = false;
     t->result = CURLE_OK;
     t->setback = (dc_setback){0};
     return (SET(RANGE, start < 0 ? NULL : range) &&
