@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/bytes.h"
-#include "base/parse.h"
 
 /* The header is a Python dictionary with three known keys. Returns where the value of one starts, or "". */
 static const char *value_of(const char *header, const char *key)
@@ -23,6 +22,18 @@ bool dc_npy_holds(dc_dtype type)
     return type != DC_BF16 && type != DC_F8_E4M3 && type != DC_F8_E5M2;
 }
 
+bool dc_npy_type(dc_span code, dc_dtype *type, dc_error *err)
+{
+    int shown = 0;
+    for (*type = 0; code.length == 2 && *type < DC_DTYPE_COUNT; ++*type)
+        if (dc_npy_holds(*type) && code.text[0] == dc_dtype_class(*type) &&
+            code.text[1] == '0' + (int)dc_dtype_size(*type))
+            return true;
+    while ((size_t)shown < DC_MIN(code.length, 16) && code.text[shown] >= ' ' && code.text[shown] <= '~')
+        shown++;
+    return dc_fail(err, DC_UNSUPPORTED, "NumPy's type '%.*s' has no tensor type", shown, code.text);
+}
+
 static bool parse_type(const char *value, dc_npy *npy, dc_error *err)
 {
     if (*value == '[')
@@ -30,14 +41,8 @@ static bool parse_type(const char *value, dc_npy *npy, dc_error *err)
     if (*value != '\'' && *value != '"')
         return dc_fail(err, DC_DAMAGED, "the npy header names no element type");
     const char *name = value + 1, *code = name + strspn(name, "<>|=");
-    size_t length = strcspn(code, "'\"");
     npy->big_endian = *name == '>';
-    for (npy->type = 0; length == 2 && npy->type < DC_DTYPE_COUNT; npy->type++)
-        if (dc_npy_holds(npy->type) && code[0] == dc_dtype_class(npy->type) &&
-            code[1] == '0' + (int)dc_dtype_size(npy->type))
-            return true;
-    return dc_fail(err, DC_UNSUPPORTED, "NumPy's type '%.*s' has no tensor type", (int)DC_MIN(length, 16),
-                   code);
+    return dc_npy_type((dc_span){code, strcspn(code, "'\"")}, &npy->type, err);
 }
 
 static bool parse_shape(const char *value, dc_shape *shape)
@@ -92,31 +97,28 @@ bool dc_npy_read_header(dc_source *source, int64_t offset, const uint8_t start[8
     return ok;
 }
 
-static void swap_bytes(uint8_t *data, size_t bytes, size_t size)
+static dc_array array_at(const dc_npy *npy, const uint8_t *data)
 {
-    for (; bytes; data += size, bytes -= size)
-        dc_store_le(data, (int)size, dc_load_be(data, (int)size));
+    dc_array array = {.type = npy->type, .big_endian = npy->big_endian, .shape = npy->shape, .data = data};
+    dc_array_pack(&array, npy->fortran);
+    return array;
 }
 
-/* In Fortran order the first index moves fastest. */
-static void to_c_order(const uint8_t *from, uint8_t *to, const dc_npy *npy)
+bool dc_npy_view(const uint8_t *bytes, size_t size, const dc_limits *limits, dc_array *array, dc_error *err)
 {
-    const dc_shape *shape = &npy->shape;
-    size_t size = dc_dtype_size(npy->type), steps[DC_MAX_RANK], at = 0;
-    int64_t index[DC_MAX_RANK] = {0};
+    dc_source source;
+    dc_npy npy;
 
-    for (int axis = 0; axis < shape->rank; axis++)
-        steps[axis] = axis ? steps[axis - 1] * (size_t)shape->sides[axis - 1] : size;
-    for (size_t done = 0; done < npy->data_bytes; done += size) {
-        memcpy(to + done, from + at, size);
-        for (int axis = shape->rank - 1; axis >= 0; axis--) {
-            at += steps[axis];
-            if (++index[axis] < shape->sides[axis])
-                break;
-            at -= steps[axis] * (size_t)index[axis];
-            index[axis] = 0;
-        }
-    }
+    if (size < 8 || memcmp(bytes, DC_NPY_MAGIC, strlen(DC_NPY_MAGIC)) != 0)
+        return dc_fail(err, DC_DAMAGED, "not an npy file");
+    dc_source_from_memory(&source, bytes, size);
+    if (!dc_npy_read_header(&source, 0, bytes, limits, &npy, err))
+        return false;
+    if (size - npy.header_bytes != npy.data_bytes)
+        return dc_fail(err, DC_DAMAGED, "%zu bytes of data where the npy header promises %zu",
+                       size - npy.header_bytes, npy.data_bytes);
+    *array = array_at(&npy, bytes + npy.header_bytes);
+    return true;
 }
 
 bool dc_npy_read_data(dc_source *source, int64_t offset, const dc_npy *npy, void *data, dc_error *err)
@@ -128,10 +130,12 @@ bool dc_npy_read_data(dc_source *source, int64_t offset, const dc_npy *npy, void
         return dc_fail_memory(err);
     bool ok = dc_source_need(source, offset + (int64_t)npy->header_bytes, stored, npy->data_bytes,
                              "the array's data", err);
-    if (ok && npy->big_endian)
-        swap_bytes(stored, npy->data_bytes, dc_dtype_size(npy->type));
-    if (ok && reorder)
-        to_c_order(stored, data, npy);
+    if (ok && reorder) {
+        dc_array array = array_at(npy, stored);
+        dc_array_gather(&array, data);
+    } else if (ok && npy->big_endian) {
+        dc_swap_bytes(data, npy->data_bytes, dc_dtype_size(npy->type));
+    }
     if (reorder)
         free(stored);
     return ok;

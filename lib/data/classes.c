@@ -1,0 +1,416 @@
+/* The classes and functions that a pickle may name, and the data that each stands for. */
+#include "data/pickle.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "data/npy.h"
+
+typedef struct {
+    const dc_unpickler *u;
+    dc_tree *tree;
+    const struct dc_class *class;
+    dc_node *const *arguments;
+    size_t count;
+} call;
+
+typedef struct dc_class {
+    const char *module, *name;
+    dc_node *(*make)(const call *c); /* NULL if it is only ever an argument */
+    size_t least, most;              /* arguments */
+    enum { OTHER, NDARRAY, TORCH_STORAGE, TORCH_DTYPE } group;
+    dc_dtype type;
+} dc_class;
+
+static dc_node *bad_arguments(const call *c)
+{
+    return dc_tree_fail(c->tree, DC_DAMAGED, "the pickle gives %s.%s the wrong arguments", c->class->module,
+                        c->class->name);
+}
+
+static dc_node *new_object(dc_tree *tree, dc_object object)
+{
+    dc_object *copy = dc_tree_copy(tree, &object, sizeof object);
+    dc_node *node = copy ? dc_tree_node(tree, DC_NODE_OBJECT) : NULL;
+    if (node)
+        node->object = copy;
+    return node;
+}
+
+static const dc_object *object_in(const dc_node *node, unsigned role)
+{
+    return node->kind == DC_NODE_OBJECT && node->object->role == role ? node->object : NULL;
+}
+
+static const dc_class *class_in(const dc_node *node, unsigned group)
+{
+    return object_in(node, DC_OBJECT_CLASS) && node->object->class->group == group ? node->object->class
+                                                                                   : NULL;
+}
+
+static bool is_word(const dc_node *node, const char *word)
+{
+    return node->kind == DC_NODE_TEXT && dc_span_is((dc_span){node->text, node->size}, word);
+}
+
+static bool is_count(const dc_node *node)
+{
+    return node->kind == DC_NODE_INT && node->integer >= 0 && node->integer <= DC_LONGEST_SIDE;
+}
+
+/* Bytes from Python 2 pass for text when they happen to be UTF-8. */
+static bool is_string(const dc_node *node)
+{
+    return node->kind == DC_NODE_BYTES || node->kind == DC_NODE_TEXT;
+}
+
+static bool read_counts(const dc_node *list, dc_shape *counts)
+{
+    if (list->kind != DC_NODE_LIST || list->size > DC_MAX_RANK)
+        return false;
+    for (counts->rank = 0; (size_t)counts->rank < list->size; counts->rank++) {
+        if (!is_count(list->items[counts->rank]))
+            return false;
+        counts->sides[counts->rank] = list->items[counts->rank]->integer;
+    }
+    return true;
+}
+
+/* Python's own */
+
+/* Protocol 2 spells bytes as text, a code point for each. */
+static dc_node *from_latin1(const call *c)
+{
+    const dc_node *text = c->arguments[0];
+    size_t size = 0;
+
+    if (text->kind != DC_NODE_TEXT ||
+        !(is_word(c->arguments[1], "latin1") || is_word(c->arguments[1], "latin-1")))
+        return bad_arguments(c);
+    uint8_t *bytes = dc_tree_take(c->tree, text->size);
+    for (size_t at = 0; bytes && at < text->size; at++) {
+        uint8_t byte = text->bytes[at];
+        if (byte > 0xc3)
+            return bad_arguments(c);
+        bytes[size++] = byte < 0x80 ? byte : (uint8_t)(byte << 6 | (text->bytes[++at] & 0x3f));
+    }
+    return dc_tree_string(c->tree, DC_NODE_BYTES, bytes, size);
+}
+
+static dc_node *make_bytes(const call *c)
+{
+    if (c->count == 2)
+        return from_latin1(c);
+    if (!c->count)
+        return dc_tree_string(c->tree, DC_NODE_BYTES, "", 0);
+    return c->arguments[0]->kind == DC_NODE_BYTES ? c->arguments[0] : bad_arguments(c);
+}
+
+static dc_node *make_list(const call *c)
+{
+    if (!c->count)
+        return dc_tree_node(c->tree, DC_NODE_LIST);
+    return c->arguments[0]->kind == DC_NODE_LIST ? c->arguments[0] : bad_arguments(c);
+}
+
+/* Python 3 adds the items afterwards; Python 2 passed a list of pairs. */
+static dc_node *make_map(const call *c)
+{
+    dc_node *map = dc_tree_node(c->tree, DC_NODE_MAP), *pairs = map ? make_list(c) : NULL;
+    for (size_t i = 0; pairs && i < pairs->size; i++) {
+        const dc_node *pair = pairs->items[i];
+        if (pair->kind != DC_NODE_LIST || pair->size != 2)
+            return bad_arguments(c);
+        if (!dc_tree_append(c->tree, map, pair->items[0]) || !dc_tree_append(c->tree, map, pair->items[1]))
+            return NULL;
+    }
+    return pairs ? map : NULL;
+}
+
+/* NumPy's */
+
+static dc_node *make_dtype(const call *c)
+{
+    const dc_node *code = c->arguments[0];
+    dc_object dtype = {.class = c->class, .role = DC_OBJECT_DTYPE};
+
+    if (code->kind != DC_NODE_TEXT)
+        return bad_arguments(c);
+    return dc_npy_type((dc_span){code->text, code->size}, &dtype.type, c->tree->err)
+               ? new_object(c->tree, dtype)
+               : NULL;
+}
+
+static dc_node *make_empty_array(const call *c)
+{
+    if (!class_in(c->arguments[0], NDARRAY))
+        return bad_arguments(c);
+    return new_object(c->tree,
+                      (dc_object){.class = c->arguments[0]->object->class, .role = DC_OBJECT_EMPTY_ARRAY});
+}
+
+static dc_node *make_scalar(const call *c)
+{
+    const dc_object *dtype = object_in(c->arguments[0], DC_OBJECT_DTYPE);
+    const dc_node *data = c->arguments[1];
+
+    if (!dtype || !is_string(data) || data->size != dc_dtype_size(dtype->type))
+        return bad_arguments(c);
+    return dc_tree_scalar(c->tree, dtype->type, data->bytes, dtype->big_endian);
+}
+
+static bool describe_array(const dc_node *data, const dc_node *type, const dc_node *shape, bool fortran,
+                           dc_array *array)
+{
+    const dc_object *dtype = object_in(type, DC_OBJECT_DTYPE);
+    if (!dtype || !is_string(data))
+        return false;
+    *array = (dc_array){.type = dtype->type, .big_endian = dtype->big_endian, .data = data->bytes};
+    if (!read_counts(shape, &array->shape) || dc_shape_bytes(&array->shape, array->type) != data->size)
+        return false;
+    dc_array_pack(array, fortran);
+    return true;
+}
+
+static bool transpose(dc_array *array, const dc_node *order)
+{
+    const dc_array stored = *array;
+    bool used[DC_MAX_RANK] = {0};
+    dc_shape axes;
+
+    if (!read_counts(order, &axes) || axes.rank != stored.shape.rank)
+        return false;
+    for (int i = 0; i < axes.rank; i++) {
+        int64_t axis = axes.sides[i];
+        if (axis >= axes.rank || used[axis])
+            return false;
+        used[axis] = true;
+        array->shape.sides[i] = stored.shape.sides[axis];
+        array->strides[i] = stored.strides[axis];
+    }
+    return true;
+}
+
+/* (bytes, dtype, shape, order), and after the order "K" the axes. */
+static dc_node *from_buffer(const call *c)
+{
+    dc_node *const *a = c->arguments;
+    bool fortran = is_word(a[3], "F"), permuted = c->count == 5 && is_word(a[3], "K");
+    dc_array array;
+
+    if (!(fortran || permuted || is_word(a[3], "C")) || !describe_array(a[0], a[1], a[2], fortran, &array) ||
+        (permuted && !transpose(&array, a[4])))
+        return bad_arguments(c);
+    return dc_tree_array(c->tree, &array);
+}
+
+/* (version, shape, dtype, fortran, bytes). The node changes in place, since the memo holds it already. */
+static bool fill_array(dc_tree *tree, dc_node *node, const dc_node *state)
+{
+    dc_array array;
+    if (state->kind != DC_NODE_LIST || state->size != 5 || state->items[3]->kind != DC_NODE_BOOL ||
+        !describe_array(state->items[4], state->items[2], state->items[1], state->items[3]->integer, &array))
+        return dc_fail(tree->err, DC_DAMAGED, "a pickled array's shape, type and data do not agree");
+    const dc_node *filled = dc_tree_array(tree, &array);
+    if (filled)
+        *node = *filled;
+    return filled;
+}
+
+bool dc_class_set_state(dc_tree *tree, dc_node *node, const dc_node *state)
+{
+    if (object_in(node, DC_OBJECT_EMPTY_ARRAY))
+        return fill_array(tree, node, state);
+    if (object_in(node, DC_OBJECT_DTYPE) && state->kind == DC_NODE_LIST && state->size >= 2) {
+        node->object->big_endian = is_word(state->items[1], ">");
+        return true;
+    }
+    /* An OrderedDict's attributes, such as a state dict's _metadata, are not among its items. */
+    return node->kind == DC_NODE_MAP ||
+           dc_fail(tree->err, DC_DAMAGED, "the pickle sets the state of a value that has none");
+}
+
+/* torch's */
+
+static bool find_storage(const dc_unpickler *u, const dc_node *key, dc_object *storage)
+{
+    dc_span span = {key->text, key->size};
+    char name[256];
+    size_t index;
+
+    snprintf(name, sizeof name, "%.*s", (int)DC_MIN(span.length, sizeof name), span.text);
+    if (!dc_span_is(span, name) || !dc_map_get(u->storages->keys, name, &index))
+        return dc_fail(u->tree->err, DC_DAMAGED, "storage '%s' is missing", dc_show_name(span).text);
+    const dc_node *stored = u->storages->files->items[index];
+    if (stored->size != storage->size)
+        return dc_fail(u->tree->err, DC_DAMAGED, "storage '%s' has %zu bytes where the pickle promises %zu",
+                       dc_show_name(span).text, stored->size, storage->size);
+    storage->data = stored->bytes;
+    storage->big_endian = u->storages->big_endian;
+    return true;
+}
+
+/* ("storage", class, key, device, count) */
+dc_node *dc_class_storage(const dc_unpickler *u, const dc_node *id)
+{
+    if ((!u->storages && !u->embedded) || id->kind != DC_NODE_LIST || id->size < 5 ||
+        !is_word(id->items[0], "storage"))
+        return dc_tree_fail(u->tree, DC_UNSUPPORTED, "the pickle refers to data that was stored outside it");
+    const dc_class *class = class_in(id->items[1], TORCH_STORAGE);
+    if (!class || id->items[2]->kind != DC_NODE_TEXT || !is_count(id->items[4]))
+        return dc_tree_fail(u->tree, DC_DAMAGED, "a storage has no valid type, key and size");
+    dc_object storage = {.class = class,
+                         .role = DC_OBJECT_STORAGE,
+                         .type = class->type,
+                         .size = dc_mul((size_t)id->items[4]->integer, dc_dtype_size(class->type))};
+    return !u->storages || find_storage(u, id->items[2], &storage) ? new_object(u->tree, storage) : NULL;
+}
+
+/* A tensor that went through plain pickle, not torch.save, has its storage in a byte string: five pickles, of
+ * which the fourth describes it, then a count and the elements. */
+static dc_node *load_storage(const call *c)
+{
+    const dc_unpickler inner = {.tree = c->tree, .embedded = true};
+    const dc_node *file = c->arguments[0];
+    dc_node *parts[5];
+    uint64_t count;
+
+    if (c->u->embedded || !is_string(file) || !dc_is_old_torch(file->bytes, file->size))
+        return bad_arguments(c);
+    if (!dc_tree_spend(c->tree, file->size)) /* the memo lets a pickle ask for this again and again */
+        return NULL;
+    dc_scan scan = {c->tree, file->bytes, file->size};
+    for (size_t i = 0; i < DC_COUNT(parts); i++) {
+        parts[i] = dc_unpickle(&inner, &scan);
+        if (!parts[i])
+            return NULL;
+    }
+    if (!object_in(parts[3], DC_OBJECT_STORAGE))
+        return bad_arguments(c);
+    dc_object *storage = parts[3]->object;
+    storage->data = dc_scan_le(&scan, 8, &count) ? dc_scan_bytes(&scan, storage->size) : NULL;
+    return storage->data ? dc_scan_finish(&scan, parts[3]) : NULL;
+}
+
+/* (storage, offset, shape, strides, requires_grad, hooks), then a dtype in version 3, then perhaps flags. */
+static dc_node *make_tensor(const call *c)
+{
+    dc_node *const *a = c->arguments;
+    const dc_object *storage = object_in(a[0], DC_OBJECT_STORAGE);
+    const dc_class *dtype = c->class->least == 7 ? class_in(a[6], TORCH_DTYPE) : NULL;
+    dc_array array = {0};
+    dc_shape strides;
+
+    if (!storage || !storage->data || (c->class->least == 7 && !dtype) || !is_count(a[1]) ||
+        !read_counts(a[2], &array.shape) || !read_counts(a[3], &strides) || strides.rank != array.shape.rank)
+        return bad_arguments(c);
+    if (c->count > c->class->least && a[c->count - 1]->size)
+        return dc_tree_fail(c->tree, DC_UNSUPPORTED, "a tensor is a negated or conjugated view");
+    array.type = dtype ? dtype->type : storage->type;
+    array.big_endian = storage->big_endian;
+    for (int axis = 0; axis < strides.rank; axis++)
+        array.strides[axis] = (size_t)strides.sides[axis];
+
+    size_t reach = dc_array_reach(&array);
+    size_t offset = reach ? dc_mul((size_t)a[1]->integer, dc_dtype_size(array.type)) : 0;
+    if (dc_add(offset, reach) > storage->size)
+        return dc_tree_fail(c->tree, DC_DAMAGED, "a tensor reaches past the %zu bytes of its storage",
+                            storage->size);
+    array.data = storage->data + offset;
+    return dc_tree_array(c->tree, &array);
+}
+
+static dc_node *make_parameter(const call *c)
+{
+    return c->arguments[0]->kind == DC_NODE_ARRAY ? c->arguments[0] : bad_arguments(c);
+}
+
+#define FUNCTION(module, name, make, least, most)                                                            \
+    {                                                                                                        \
+        module, name, make, least, most, OTHER, DC_U8                                                        \
+    }
+#define ARGUMENT(module, name, group, type)                                                                  \
+    {                                                                                                        \
+        module, name, NULL, 0, 0, group, type                                                                \
+    }
+
+static const dc_class classes[] = {
+    FUNCTION("_codecs", "encode", from_latin1, 2, 2),
+    FUNCTION("builtins", "bytes", make_bytes, 0, 2),
+    FUNCTION("builtins", "bytearray", make_bytes, 0, 2),
+    FUNCTION("builtins", "set", make_list, 0, 1),
+    FUNCTION("builtins", "frozenset", make_list, 0, 1),
+    FUNCTION("collections", "OrderedDict", make_map, 0, 1),
+
+    FUNCTION("numpy", "dtype", make_dtype, 1, 3),
+    FUNCTION("numpy._core.multiarray", "_reconstruct", make_empty_array, 3, 3),
+    FUNCTION("numpy._core.multiarray", "scalar", make_scalar, 2, 2),
+    FUNCTION("numpy._core.numeric", "_frombuffer", from_buffer, 4, 5),
+    ARGUMENT("numpy", "ndarray", NDARRAY, DC_U8),
+
+    FUNCTION("torch", "Size", make_list, 1, 1),
+    FUNCTION("torch._utils", "_rebuild_tensor_v2", make_tensor, 6, 7),
+    FUNCTION("torch._utils", "_rebuild_tensor_v3", make_tensor, 7, 8),
+    FUNCTION("torch._utils", "_rebuild_parameter", make_parameter, 3, 3),
+    FUNCTION("torch._utils", "_rebuild_parameter_with_state", make_parameter, 4, 4),
+    FUNCTION("torch.storage", "_load_from_bytes", load_storage, 1, 1),
+    ARGUMENT("torch.storage", "UntypedStorage", TORCH_STORAGE, DC_U8),
+    ARGUMENT("torch", "BoolStorage", TORCH_STORAGE, DC_BOOL),
+    ARGUMENT("torch", "ByteStorage", TORCH_STORAGE, DC_U8),
+    ARGUMENT("torch", "CharStorage", TORCH_STORAGE, DC_I8),
+    ARGUMENT("torch", "ShortStorage", TORCH_STORAGE, DC_I16),
+    ARGUMENT("torch", "IntStorage", TORCH_STORAGE, DC_I32),
+    ARGUMENT("torch", "LongStorage", TORCH_STORAGE, DC_I64),
+    ARGUMENT("torch", "HalfStorage", TORCH_STORAGE, DC_F16),
+    ARGUMENT("torch", "BFloat16Storage", TORCH_STORAGE, DC_BF16),
+    ARGUMENT("torch", "FloatStorage", TORCH_STORAGE, DC_F32),
+    ARGUMENT("torch", "DoubleStorage", TORCH_STORAGE, DC_F64),
+    ARGUMENT("torch", "uint16", TORCH_DTYPE, DC_U16),
+    ARGUMENT("torch", "uint32", TORCH_DTYPE, DC_U32),
+    ARGUMENT("torch", "uint64", TORCH_DTYPE, DC_U64),
+    ARGUMENT("torch", "float8_e4m3fn", TORCH_DTYPE, DC_F8_E4M3),
+    ARGUMENT("torch", "float8_e5m2", TORCH_DTYPE, DC_F8_E5M2),
+};
+
+static dc_span present_name(dc_span module)
+{
+    static const char *const renamed[][2] = {
+        {"__builtin__", "builtins"},
+        {"numpy.core.multiarray", "numpy._core.multiarray"},
+        {"numpy.core.numeric", "numpy._core.numeric"},
+    };
+    for (size_t i = 0; i < DC_COUNT(renamed); i++)
+        if (dc_span_is(module, renamed[i][0]))
+            return dc_span_of(renamed[i][1]);
+    return module;
+}
+
+static dc_node *refuse(dc_tree *tree, dc_span module, dc_span name)
+{
+    return dc_tree_fail(tree, DC_UNSUPPORTED, "the pickle holds %s.%s, which is not plain data",
+                        dc_show_name(module).text, dc_show_name(name).text);
+}
+
+dc_node *dc_class_refuse(dc_tree *tree, const dc_node *node)
+{
+    return refuse(tree, dc_span_of(node->object->class->module), dc_span_of(node->object->class->name));
+}
+
+dc_node *dc_class_find(dc_tree *tree, dc_span module, dc_span name)
+{
+    module = present_name(module);
+    for (const dc_class *class = classes; class < classes + DC_COUNT(classes); class ++)
+        if (dc_span_is(name, class->name) && dc_span_is(module, class->module))
+            return new_object(tree, (dc_object){.class = class, .role = DC_OBJECT_CLASS});
+    return refuse(tree, module, name);
+}
+
+dc_node *dc_class_call(const dc_unpickler *u, const dc_node *class, const dc_node *arguments)
+{
+    if (!object_in(class, DC_OBJECT_CLASS) || arguments->kind != DC_NODE_LIST)
+        return dc_tree_fail(u->tree, DC_DAMAGED, "the pickle makes a call without a class and arguments");
+    call c = {u, u->tree, class->object->class, arguments->items, arguments->size};
+    if (!c.class->make)
+        return dc_class_refuse(u->tree, class);
+    return c.count >= c.class->least && c.count <= c.class->most ? c.class->make(&c) : bad_arguments(&c);
+}
