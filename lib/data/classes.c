@@ -272,7 +272,7 @@ static dc_node *load_storage(const call *c)
 {
     const dc_unpickler inner = {.tree = c->tree, .embedded = true};
     const dc_node *file = c->arguments[0];
-    dc_node *parts[5];
+    dc_node *described = NULL;
     uint64_t count;
 
     if (c->u->embedded || !is_string(file) || !dc_is_old_torch(file->bytes, file->size))
@@ -280,16 +280,18 @@ static dc_node *load_storage(const call *c)
     if (!dc_tree_spend(c->tree, file->size)) /* the memo lets a pickle ask for this again and again */
         return NULL;
     dc_scan scan = {c->tree, file->bytes, file->size};
-    for (size_t i = 0; i < DC_COUNT(parts); i++) {
-        parts[i] = dc_unpickle(&inner, &scan);
-        if (!parts[i])
+    for (int number = 1; number <= 5; number++) {
+        dc_node *part = dc_unpickle(&inner, &scan);
+        if (!part)
             return NULL;
+        if (number == 4)
+            described = part;
     }
-    if (!object_in(parts[3], DC_OBJECT_STORAGE))
+    if (!object_in(described, DC_OBJECT_STORAGE))
         return bad_arguments(c);
-    dc_object *storage = parts[3]->object;
+    dc_object *storage = described->object;
     storage->data = dc_scan_le(&scan, 8, &count) ? dc_scan_bytes(&scan, storage->size) : NULL;
-    return storage->data ? dc_scan_finish(&scan, parts[3]) : NULL;
+    return storage->data ? dc_scan_finish(&scan, described) : NULL;
 }
 
 /* (storage, offset, shape, strides, requires_grad, hooks), then a dtype in version 3, then perhaps flags. */

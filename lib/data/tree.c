@@ -131,7 +131,7 @@ dc_node *dc_tree_scalar(dc_tree *tree, dc_dtype type, const uint8_t *element, bo
 {
     int size = (int)dc_dtype_size(type);
     uint64_t bits = big_endian ? dc_load_be(element, size) : dc_load_le(element, size);
-    uint64_t sign = (uint64_t)1 << (8 * size - 1);
+    uint64_t sign = dc_load_be((const uint8_t[8]){0x80}, size);
 
     switch (dc_dtype_class(type)) {
     case 'b':
