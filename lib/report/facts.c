@@ -176,11 +176,14 @@ static void note_gaps(const dc_incidents *gaps, const char *what, const char *me
 
 static void note_frames(const dc_survey *s, dc_buffer *notes)
 {
-    if (s->longest - s->shortest > 0.003 || s->gaps.count > dc_timeline_count(s->timeline) / 10)
-        dc_buffer_printf(
-            notes, "Variable frame rate: frames last from %s to %s.\n", dc_duration_text(s->shortest).text,
-            dc_duration_text(fmax(s->longest, s->longest > s->shortest + 0.003 ? 0 : s->gaps.seconds)).text);
-    note_gaps(&s->gaps, "video", "one frame stays", notes);
+    bool gaps_are_usual = s->gaps.count > dc_timeline_count(s->timeline) / 10;
+
+    if (s->longest - s->shortest > 0.003 || gaps_are_usual)
+        dc_buffer_printf(notes, "Variable frame rate: frames last from %s to %s.\n",
+                         dc_duration_text(s->shortest).text,
+                         dc_duration_text(fmax(s->longest, gaps_are_usual ? s->gaps.seconds : 0)).text);
+    if (!gaps_are_usual)
+        note_gaps(&s->gaps, "video", "one frame stays", notes);
     if (s->repeats)
         dc_buffer_printf(notes, "Repeated stamps: %" PRId64 " frame%s no time at all.\n", s->repeats,
                          s->repeats == 1 ? " lasts" : "s last");
