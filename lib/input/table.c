@@ -134,6 +134,26 @@ static int is_space(unsigned char c)
     return c == ' ';
 }
 
+/* In `"Stop" she said`, the quotes are text. Taken for CSV's, they would leave the cell open, to swallow the
+ * rows below. */
+static bool quotes_are_text(dc_span line, char separator)
+{
+    const char ends[] = {separator, '\r', '\n', 0};
+    bool at_start = true, open = false, stray = false;
+
+    for (const char *at = line.text; at < line.text + line.length; at++) {
+        if (!open) {
+            open = at_start && *at == '"';
+            at_start = *at == separator || (at_start && *at == ' ');
+        } else if (*at == '"' && at[1] == '"') {
+            at++;
+        } else if (*at == '"') {
+            open = stray = !strchr(ends, at[1 + strspn(at + 1, " ")]);
+        }
+    }
+    return stray;
+}
+
 /* A line at a time, so that each row knows where it started. */
 static void read_csv(reader *r, dc_span text, char separator, size_t most_rows)
 {
@@ -147,6 +167,7 @@ static void read_csv(reader *r, dc_span text, char separator, size_t most_rows)
     csv_set_delim(&parser, (unsigned char)separator);
     csv_set_space_func(&parser, is_space);
     for (r->line = 1; !r->failed && r->table->rows.count < most_rows && next_line(&text, &line); r->line++) {
+        csv_set_quote(&parser, !r->row_line && quotes_are_text(line, separator) ? 0 : CSV_QUOTE);
         if (!r->row_line && strspn(line.text, " \r\n") < line.length)
             r->row_line = r->line;
         r->failed |= csv_parse(&parser, line.text, line.length, on_cell, on_row, r) != line.length;
