@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "av/bare.h"
 #include "base/bytes.h"
 #include "base/size.h"
 #include "base/text.h"
@@ -101,11 +102,31 @@ bool dc_container_counts_samples(const dc_container *container)
            dc_av.av_match_list(container->format->name, "ogg,flac,mp3,aac,ac3,eac3,caf,amr,wv", ',');
 }
 
+bool dc_container_is_bare(const dc_container *container)
+{
+    return dc_av.av_match_list(container->format->name, "flac,mp3,aac,ac3,eac3", ',');
+}
+
+static int64_t find_tags(dc_source *source)
+{
+    uint8_t tail[DC_TAG_TAIL];
+    int64_t end = source->size;
+
+    while (end > DC_TAG_TAIL && look(source, end - DC_TAG_TAIL, tail, sizeof tail)) {
+        int64_t size = dc_tag_ending(tail, sizeof tail);
+        if (!size || size >= end)
+            break;
+        end -= size;
+    }
+    return end < source->size ? end : 0;
+}
+
 /* A writer that could not seek back leaves 0, all ones, or about the greatest signed number. */
 static bool is_known_size(uint64_t size)
 {
     return size && size < UINT32_MAX - 64 && llabs((int64_t)size - INT32_MAX) > 0x1100000;
 }
+
 static int64_t riff_end(dc_source *source, int64_t offset)
 {
     uint8_t header[8];
@@ -168,6 +189,7 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
         return false;
     container->kind = kind_of(source, container->format);
     container->mpeg1 = holds_mpeg1(source, container->format);
+    container->tags_at = source->seekable && dc_container_is_bare(container) ? find_tags(source) : 0;
     if (!needs_seeking(source, container))
         return true;
     if (!dc_source_make_seekable(source, err))
@@ -238,6 +260,25 @@ static int64_t pcm_size(dc_source *source)
         at += 8 + (int64_t)(size + size % 2);
     }
     return -1;
+}
+
+/* SoX, Sun, RF64 and Wave64 files state their length at a fixed place. */
+static int64_t headed_pcm_size(dc_source *source)
+{
+    const uint64_t most = (uint64_t)1 << 56; /* more stands for a length that was not known */
+    uint8_t head[36];
+
+    if (!look(source, 0, head, sizeof head))
+        return -1;
+    uint64_t samples = dc_load_le(head + 8, 8), bytes = dc_load_be(head + 8, 4);
+    if (memcmp(head, ".SoX", 4) == 0)
+        return samples < most ? (int64_t)(dc_load_le(head + 4, 4) + 4 * samples) : -1;
+    if (memcmp(head, ".snd", 4) == 0)
+        return is_known_size(bytes) ? (int64_t)(dc_load_be(head + 4, 4) + bytes) : -1;
+    bytes = memcmp(head, "RF64", 4) == 0   ? dc_load_le(head + 20, 8)
+            : memcmp(head, "riff", 4) == 0 ? dc_load_le(head + 16, 8)
+                                           : most;
+    return bytes < most ? (int64_t)bytes : -1;
 }
 
 static int64_t ts_size(dc_source *source, AVFormatContext *context, int64_t last_pos)
@@ -335,7 +376,7 @@ static int64_t needed_size(const dc_container *container, dc_source *source, AVF
     case DC_OGG:
         return ogg_size(source);
     case DC_PCM:
-        return pcm_size(source);
+        return DC_MAX(pcm_size(source), headed_pcm_size(source));
     case DC_MXF:
         return mxf_size(source);
     case DC_Y4M: /* whatever follows the last frame is the start of another */

@@ -25,7 +25,8 @@ typedef enum {
 typedef struct {
     const AVInputFormat *format;
     dc_container_kind kind;
-    bool mpeg1; /* a program or raw stream of MPEG-1 video, whose headers do not announce B-frames */
+    bool mpeg1;      /* a program or raw stream of MPEG-1 video, whose headers do not announce B-frames */
+    int64_t tags_at; /* where the tags that follow a bare sound start, if it has any and can seek; else 0 */
 } dc_container;
 
 /* The formats that are read: plain containers, none of which can name another file. */
@@ -41,5 +42,8 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
  * `last_size` are of the last packet that had a position. */
 bool dc_container_check_end(const dc_container *container, dc_source *source, AVFormatContext *context,
                             int64_t last_pos, int last_size, dc_error *err);
+
+/* Whether it is frames of sound with nothing around them, so that a tag at the end passes for more. */
+bool dc_container_is_bare(const dc_container *container);
 
 #endif

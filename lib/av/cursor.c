@@ -4,12 +4,29 @@
 #define ATTEMPTS 3 /* at seeking, each from an earlier keyframe */
 #define SETTLING 8 /* packets after a seek that may be partial or have no position */
 
+/* Packets of sound share a page or a laced block, and so a position; at a constant rate, a size too. */
+static bool has_twin(const dc_index *index, int64_t number)
+{
+    const dc_packet_entry *entries = index->packets.at;
+    int64_t pos = entries[number].pos, other = number;
+
+    while (other > 0 && entries[other - 1].pos == pos)
+        other--;
+    for (; other < (int64_t)index->packets.count && entries[other].pos == pos; other++)
+        if (other != number && entries[other].size == entries[number].size)
+            return true;
+    return false;
+}
+
 static bool is_entry(const dc_cursor *c, int64_t number)
 {
     const dc_packet_entry *entry = &c->index->packets.at[number];
+    if (entry->pos != c->packet->pos || entry->size != c->packet->size)
+        return false;
+    if (c->track->is_sound && has_twin(c->index, number))
+        return entry->pts == c->packet->pts && entry->pts != AV_NOPTS_VALUE;
     /* An edit list can play one packet twice. Elsewhere stamps may come out differently after a seek. */
-    return entry->pos == c->packet->pos && entry->size == c->packet->size &&
-           (c->track->container.kind != DC_MP4 || entry->pts == c->packet->pts);
+    return c->track->container.kind != DC_MP4 || entry->pts == c->packet->pts;
 }
 
 /* Finds the packet just read in the index, at or before `target`. */

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "av/bare.h"
+
 #define IO_BYTES 32768
 #define USUAL_FPS 25 /* FFmpeg's own guess, for a stream that states none */
 
@@ -11,8 +13,11 @@ static int on_read(void *opaque, uint8_t *into, int size)
 {
     dc_demuxer *d = opaque;
     dc_source *source = d->track->source;
-    size_t got = (size_t)DC_CLAMP(source->size - d->position, 0, size);
+    int64_t tags_at = d->track->container.tags_at;
+    size_t got = (size_t)DC_CLAMP((tags_at ? tags_at : source->size) - d->position, 0, size);
 
+    if (tags_at && !(size = (int)got))
+        return AVERROR_EOF;
     if (!d->hollow && !dc_source_read_some(source, d->position, into, (size_t)size, &got, &d->io_error))
         return AVERROR(EIO);
     d->position += (int64_t)got;
@@ -23,6 +28,8 @@ static int64_t on_seek(void *opaque, int64_t offset, int whence)
 {
     dc_demuxer *d = opaque;
     const dc_source *source = d->track->source;
+    if (whence & AVSEEK_SIZE && d->track->container.tags_at)
+        return d->track->container.tags_at;
     if (whence & AVSEEK_SIZE) /* demuxers take 0 for a pipe's; given an error, MP3's forgets its padding */
         return source->seekable ? source->size : 0;
     if (!source->seekable)
@@ -261,6 +268,9 @@ dc_demuxer *dc_demux_again(const dc_track *track, dc_error *err)
     /* Unless an ASF has been probed, the parser of its H.264 loses a stamp. */
     bool known = track->container.kind != DC_ASF && track->number < (int)d->context->nb_streams &&
                  d->context->streams[track->number]->codecpar->codec_id == track->codec->codec_id;
+    /* Matroska counts padding at the stream's rate, which for Opus is wrong until it has been probed. */
+    if (known && track->is_sound && track->container.kind == DC_MATROSKA)
+        known = d->context->streams[track->number]->codecpar->sample_rate == track->codec->sample_rate;
     return finish(d, known || probe_streams(d, err));
 }
 
@@ -302,6 +312,15 @@ static bool starts_stream(const dc_demuxer *d, const AVPacket *packet)
     return false;
 }
 
+/* A pipe's tags cannot be found beforehand, and FLAC's parser leaves them on the last packet. */
+static void drop_tags(const dc_demuxer *d, AVPacket *packet)
+{
+    if (d->track->source->seekable || !d->io->eof_reached || !dc_container_is_bare(&d->track->container))
+        return;
+    for (int64_t size; (size = dc_tag_ending(packet->data, (size_t)packet->size)) && size < packet->size;)
+        packet->size -= (int)size;
+}
+
 /* An empty packet shows nothing, and a decoder would take it for the end. */
 static int fetch(dc_demuxer *d, AVPacket *packet)
 {
@@ -313,6 +332,8 @@ static int fetch(dc_demuxer *d, AVPacket *packet)
     } while ((code == AVERROR(EAGAIN) && !d->io_error.fault) ||
              (code >= 0 && (packet->stream_index != d->track->number || !packet->size)));
     dc_log_listen(NULL, NULL);
+    if (code >= 0)
+        drop_tags(d, packet);
     if (code >= 0 && packet->dts != AV_NOPTS_VALUE) {
         bool restarts = d->last_dts != AV_NOPTS_VALUE &&
                         (packet->dts < d->last_dts || (d->vigilant && starts_stream(d, packet)));
@@ -346,6 +367,13 @@ static bool is_at_join(dc_demuxer *d)
 static bool is_excused(dc_demuxer *d)
 {
     return d->track->container.kind == DC_PCM || is_at_join(d);
+}
+
+/* FFmpeg decodes what there is of a last frame, without a word. */
+static bool is_cut_mp3(const dc_demuxer *d, const AVPacket *packet)
+{
+    return strcmp(d->context->iformat->name, "mp3") == 0 &&
+           packet->size < dc_mp3_frame_size(packet->data, (size_t)packet->size);
 }
 
 static bool fail_corrupt(int64_t position, dc_error *err)
@@ -416,7 +444,7 @@ bool dc_demux_read(dc_demuxer *d, AVPacket *packet, bool *got, dc_error *err)
         return false;
     if (code < 0)
         return code == AVERROR_EOF || fail_reading(d, code, "", err);
-    if (d->vigilant && packet->flags & AV_PKT_FLAG_CORRUPT && !is_excused(d))
+    if (d->vigilant && (packet->flags & AV_PKT_FLAG_CORRUPT || is_cut_mp3(d, packet)) && !is_excused(d))
         return check_end(d, err) && fail_corrupt(DC_MAX(packet->pos, d->last_pos), err);
     choose_stamp(d, packet);
     return !d->vigilant || check_complaints(d, packet->pos, err);

@@ -23,7 +23,7 @@ static bool has_one_count(enum AVCodecID codec)
 
 static bool counts_by_size(enum AVCodecID codec)
 {
-    return codec >= AV_CODEC_ID_PCM_S16LE && codec < AV_CODEC_ID_ADPCM_IMA_QT;
+    return codec >= AV_CODEC_ID_PCM_S16LE && codec < AV_CODEC_ID_ADPCM_IMA_QT && codec != AV_CODEC_ID_PCM_DVD;
 }
 
 bool dc_samples_are_predictable(const dc_samples *samples)
@@ -32,18 +32,41 @@ bool dc_samples_are_predictable(const dc_samples *samples)
     return states_its_count(codec) || has_one_count(codec) || counts_by_size(codec);
 }
 
-static int count_by_decoding(counter *c, AVPacket *packet)
+/* With no packet, what the decoder still holds. */
+static int count_decoded(counter *c, AVPacket *packet)
 {
-    AVPacket stamps = *packet;
     int count = 0;
-
     dc_decoder_send(&c->decoder, packet, 0, false);
     while (dc_decoder_receive(&c->decoder, c->frame) == DC_GOT_FRAME)
         count += c->frame->nb_samples;
+    return count;
+}
+
+static int count_by_decoding(counter *c, AVPacket *packet)
+{
+    AVPacket stamps = *packet;
+    int count = count_decoded(c, packet);
+
     packet->pts = stamps.pts;
     packet->dts = stamps.dts;
     packet->flags = stamps.flags;
     return count;
+}
+
+/* A tag may give nothing, and a flag marks ALAC's short packet. A plain MP4's end is told by its length. */
+static bool is_unusual(const dc_samples *s, const AVPacket *packet)
+{
+    return dc_samples_is_tag(s, packet) ||
+           (s->track->codec->codec_id == AV_CODEC_ID_ALAC && s->track->container.kind != DC_MP4 &&
+            packet->size > 2 && packet->data[2] & 0x10);
+}
+
+/* The parser knows only the first stream's headers, so the rest of a chain is counted by decoding. */
+static void note_chain(counter *c, int64_t number)
+{
+    c->samples->chained_at = number;
+    dc_av.av_parser_close(c->parser);
+    c->parser = NULL;
 }
 
 static int count_samples(counter *c, AVPacket *packet)
@@ -53,7 +76,7 @@ static int count_samples(counter *c, AVPacket *packet)
     int count = 0, size;
 
     if (has_one_count(codec->codec_id))
-        return c->samples->usual_count;
+        return is_unusual(c->samples, packet) ? count_by_decoding(c, packet) : c->samples->usual_count;
     if (counts_by_size(codec->codec_id))
         count = dc_av.av_get_audio_frame_duration2(codec, packet->size);
     if (c->parser) {
@@ -80,6 +103,10 @@ static bool scan(counter *c, dc_demuxer *demuxer, AVPacket *packet, dc_error *er
             return false;
         if (!got)
             break;
+        if (!s->chained_at && dc_samples_is_header(s, packet))
+            note_chain(c, number);
+        if (c->parser && number <= s->first_packet) /* Vorbis holds back its first packet only once */
+            count_by_decoding(c, packet);
         int count = count_samples(c, packet);
         dc_placement place = {clock.next, reach, reach, 0};
         if (number >= s->first_packet && count)
@@ -90,6 +117,8 @@ static bool scan(counter *c, dc_demuxer *demuxer, AVPacket *packet, dc_error *er
             return dc_fail_memory(err);
     }
     dc_demux_set_hollow(demuxer, false);
+    if (s->places.count && !dc_samples_are_predictable(s))
+        s->places.at[s->places.count - 1].to += count_decoded(c, NULL);
     return ((int64_t)s->places.count > s->first_packet ||
             dc_fail(err, DC_DAMAGED, "it changed while it was being read")) &&
            dc_samples_check_length(s, clock.next, err);

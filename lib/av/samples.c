@@ -66,13 +66,21 @@ bool dc_samples_check_length(const dc_samples *s, int64_t counted, dc_error *err
 }
 
 /* MP3 and ADTS have no framing around them, so a tag after the first arrives as a packet. */
-static bool is_tag(const dc_samples *s, const AVPacket *packet)
+bool dc_samples_is_tag(const dc_samples *s, const AVPacket *packet)
 {
     static const char *const marks[] = {"APETAGEX", "LYRICSBEGIN", "TAG", "ID3"};
     for (size_t i = 0; packet && is_one_of(s->track, "mp3,aac") && i < DC_COUNT(marks); i++)
         if (memmem(packet->data, (size_t)DC_MIN(packet->size, 16), marks[i], strlen(marks[i])))
             return true;
     return false;
+}
+
+/* Where Ogg streams are chained, the headers of each after the first arrive as packets. */
+bool dc_samples_is_header(const dc_samples *s, const AVPacket *packet)
+{
+    return packet && s->track->container.kind == DC_OGG && packet->size >= 8 &&
+           (memcmp(packet->data, "OpusHead", 8) == 0 || memcmp(packet->data, "OpusTags", 8) == 0 ||
+            memcmp(packet->data + 1, "vorbis", 6) == 0);
 }
 
 static bool take_frame(dc_samples *s, dc_error *err)
@@ -106,7 +114,8 @@ static bool decode(dc_samples *s, AVPacket *packet, int64_t number, bool excused
         packet->flags = flags;
     }
     if (s->decoder.damage.fault &&
-        (s->decoder.damage.fault != DC_DAMAGED || !(excused || is_tag(s, packet)))) {
+        (s->decoder.damage.fault != DC_DAMAGED ||
+         !(excused || dc_samples_is_tag(s, packet) || dc_samples_is_header(s, packet)))) {
         *err = s->decoder.damage;
         return dc_context(err, "its sound is damaged near %.3f s", s->rate ? (double)s->reach / s->rate : 0);
     }
@@ -142,10 +151,17 @@ static void set_clock(dc_samples *s, const AVPacket *packet, int64_t priming, co
                                 .next = s->first_sample - priming};
 }
 
+/* Opus's own header has the last word: some Matroska writers scale their copy by the rate before encoding. */
+static int64_t stated_priming(const AVCodecParameters *codec)
+{
+    bool own = codec->codec_id == AV_CODEC_ID_OPUS && codec->extradata_size >= 12;
+    return own ? (int64_t)dc_load_le(codec->extradata + 10, 2) : codec->initial_padding;
+}
+
 bool dc_samples_open(dc_samples *s, const dc_track *track, dc_demuxer *demuxer,
                      const dc_sound_setting *setting, dc_error *err)
 {
-    int64_t priming = track->codec->initial_padding;
+    int64_t priming = stated_priming(track->codec);
 
     *s = (dc_samples){.track = track,
                       .cursor = {track, &s->index, demuxer, dc_av.av_packet_alloc(), 0, false},
@@ -286,16 +302,30 @@ static bool has_exact_stamps(const dc_track *track)
             (codec >= AV_CODEC_ID_PCM_S16LE && codec < AV_CODEC_ID_ADPCM_IMA_QT));
 }
 
-bool dc_samples_jump(dc_samples *s, int64_t sample, dc_error *err)
+/* Where decoding must begin for packet `wanted` to come out as it does in the whole. */
+static int64_t warming_start(const dc_samples *s, int64_t wanted)
 {
-    if (!s->indexed && has_exact_stamps(s->track) && seek_directly(s, sample, err))
-        return true;
-    if (!dc_samples_index(s, err))
-        return false;
-    int64_t wanted = find_packet(s, sample), first = wanted;
+    enum AVCodecID codec = s->track->codec->codec_id;
+    int64_t first = wanted;
+
+    /* One never forgets its predictor, and the other splits samples between packets. */
+    if (codec == AV_CODEC_ID_ADPCM_IMA_QT || codec == AV_CODEC_ID_PCM_DVD)
+        return 0;
     while (first > 0 &&
            (wanted - first < WARMING_PACKETS ||
             (double)(s->places.at[wanted].start - s->places.at[first].start) < WARMING_SECONDS * s->rate))
         first--;
-    return resume_at(s, first, wanted, s->places.at[wanted].from, err);
+    return s->chained_at ? DC_MIN(first, s->chained_at) : first;
+}
+
+bool dc_samples_jump(dc_samples *s, int64_t sample, dc_error *err)
+{
+    if (!s->indexed && has_exact_stamps(s->track) && seek_directly(s, sample, err))
+        return true;
+    bool going_on = s->indexed && sample >= s->reach;
+    if (!dc_samples_index(s, err))
+        return false;
+    int64_t wanted = find_packet(s, sample), first = warming_start(s, wanted);
+    return (going_on && first <= s->next_packet) ||
+           resume_at(s, first, wanted, s->places.at[wanted].from, err);
 }

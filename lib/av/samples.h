@@ -38,6 +38,7 @@ typedef struct {
     bool ready;
 
     bool indexed;
+    int64_t chained_at; /* the first packet of a second Ogg stream's headers, or 0 */
     dc_index index;
     DC_VECTOR(dc_placement) places; /* one for each packet; `to` never goes back */
 } dc_samples;
@@ -64,6 +65,8 @@ void dc_sound_close(dc_sound *sound);
 dc_placement dc_samples_place(const dc_samples *samples, dc_clock *clock, const AVPacket *packet, int count,
                               int64_t *reach);
 bool dc_samples_check_length(const dc_samples *samples, int64_t counted, dc_error *err);
+bool dc_samples_is_tag(const dc_samples *samples, const AVPacket *packet);
+bool dc_samples_is_header(const dc_samples *samples, const AVPacket *packet);
 bool dc_samples_are_predictable(const dc_samples *samples);
 
 #endif
