@@ -1,0 +1,107 @@
+#!/usr/bin/env bats
+# Tables of inputs: their columns, the ways in which they are saved, and their mistakes.
+
+load common
+load videos
+
+setup() {
+    set -o pipefail
+    cd "$BATS_TEST_TMPDIR" || return
+    [ -e "$BATS_FILE_TMPDIR/a.mp4" ] || film "$BATS_FILE_TMPDIR/a.mp4" "${SOUND[@]}" "${H264[@]}"
+    cp "$BATS_FILE_TMPDIR/a.mp4" .
+}
+
+# table FORMAT: writes it to t.csv, with printf's escapes.
+table() {
+    printf '%b' "$1" >t.csv
+}
+
+# rows FILTER: jq over the record for each row of t.csv, with a bar between.
+rows() {
+    vread --chunk all --width 2 --manifest t.csv | query "$1" | paste -sd '|'
+}
+
+@test "a row selects its segment, and names it in shortest seconds" {
+    table 'path,start,end\na.mp4,0.20,0.4\na.mp4,0:01.8,\na.mp4,,2/25\n'
+    same "$(rows .key)" 'a.mp4@0.2-0.4|a.mp4@1.8-|a.mp4@-0.08'
+    same "$(shown --manifest t.csv)" "5 6 7 8 9 45 46 47 0 1"
+}
+
+@test "paths are relative to the table, and keys are as written" {
+    mkdir set
+    mv a.mp4 'set/b, é.mp4'
+    printf 'path,key\n"b, é.mp4",\n%s,mine\n' "\"$PWD/set/b, é.mp4\"" >set/t.csv
+    same "$(vread --index 0 --manifest set/t.csv | query .key | paste -sd '|')" 'b, é.mp4|mine'
+}
+
+@test "a label is an int if it is a whole number, and else text" {
+    table 'path,label\na.mp4,7\na.mp4,-1\na.mp4,3.0\na.mp4,2.5\na.mp4,dog\na.mp4,\n'
+    same "$(rows '[.meta["label:kind"], .tensors.label.value]')" \
+        '["int",7]|["int",-1]|["int",3]|["text","2.5"]|["text","dog"]|[null,null]'
+}
+
+@test "other columns travel in meta: cells as strings, JSON values as written" {
+    table 'id,path,Note\n007,a.mp4,"two\nlines, ""quoted"""\n'
+    same "$(rows .tensors.meta.value)" '{"id":"007","Note":"two\nlines, \"quoted\""}'
+    table '{"path":"a.mp4","id":12345678901234567891,"box":[1.50,null],"label":"7"}\n'
+    same "$(vread --index 0 --manifest t.csv | tensorcat --select meta --to raw)" \
+        '{"id":12345678901234567891,"box":[1.50,null]}'
+    same "$(rows '.meta["label:kind"]')" text
+}
+
+@test "however a table is saved, it gives the same records" {
+    table 'path,start,end,label\na.mp4,0.5,1.25,3\na.mp4,1,1.5,cat\n'
+    vread --width 2 --manifest t.csv >expected
+    for form in \
+        '\xef\xbb\xbfPath,START,End,Label\r\na.mp4,0.5,1.25,3\r\na.mp4,1,1.5,cat' \
+        'Clips, March;;;\n;;;\npath;start;end;label\na.mp4;0,5;1,25;3\n;;;\na.mp4;1;1,5;cat\n' \
+        'path\tstart\tend\tlabel\ra.mp4\t0.5\t1.25\t3\r\ra.mp4\t1\t1.5\tcat\r' \
+        'label, end, start, path,,\n3, "1,25", "0,5", a.mp4,,\ncat, "1,5", 1, a.mp4,,\n' \
+        ',path,start,end,label\n0,a.mp4,0.5,1.25,3.0\n1,a.mp4,1.0,1.5,cat\n' \
+        '{"path":"a.mp4","start":5e-1,"end":"1.25","label":3}\n\n{"label":"cat","path":"a.mp4","start":1,"end":1.5}\n'; do
+        table "$form"
+        vread --width 2 --manifest t.csv | cmp - expected
+    done
+}
+
+@test "a cell that only starts with a quotation does not swallow the rows below" {
+    table 'path\tlabel\na.mp4\t"Stop" she said\na.mp4\tplain\na.mp4\the said "go"\n'
+    same "$(rows .tensors.label.value)" '"Stop" she said|plain|he said "go"'
+}
+
+@test "a bad row is named by its line, and the rest go on" {
+    table 'path,start,end\n\na.mp4,soon,\n,0,1\na.mp4,1,0.5\ngone.mp4,,\na.mp4,0,1,2\na.mp4,0,0.04\n'
+    run -1 --separate-stderr vread -o out --manifest t.csv
+    # shellcheck disable=SC2154 # run sets it
+    same "$(grep -o 't.csv: line [0-9]*' <<<"$stderr" | cut -d ' ' -f 3 | xargs)" "3 4 5 6 7"
+    same "$(shown --on-error skip --manifest t.csv)" 0
+}
+
+@test "a table that cannot be read says why" {
+    table 'file,label\na.mp4,1\n'
+    fails 1 "t.csv: .*no 'path' column" vread --manifest t.csv
+    table 'path,label\na.mp4,caf\xe9\n'
+    fails 1 'line 2 is not UTF-8' vread --manifest t.csv
+    table '\xff\xfep\x00a\x00t\x00h\x00'
+    fails 1 'UTF-16' vread --manifest t.csv
+    table 'path,Path\na.mp4,a.mp4\n'
+    fails 1 'ambiguous' vread --manifest t.csv
+    table 'path,start\na.mp4,"1,234"\n'
+    fails 1 "line 2: .*'1,234' is ambiguous" vread --manifest t.csv
+    table 'path,label\na.mp4,"open\na.mp4,2\n'
+    fails 1 'line 2: a quote is never closed' vread --manifest t.csv
+    table '[{"path":"a.mp4"}]'
+    fails 1 'JSON array' vread --manifest t.csv
+    table 'path\n'
+    fails 1 'no rows' vread --manifest t.csv
+}
+
+@test "the other tools, and sound, take a row's segment and label too" {
+    table 'path,start,end,label\na.mp4,1,1.2,4\n'
+    same "$(clipsample --frames 2 --manifest t.csv | query '.tensors | [.["video:index", "label"].value]')" '[[[25,29]],4]'
+    same "$(vpts --manifest t.csv | awk 'NR > 1 { print $(NF - 4) }' | xargs)" "$(span 25 29)"
+    same "$(vread --no-video --manifest t.csv | query .tensors.audio.shape)" '[8820,1]'
+    ff -i a.mp4 -frames:v 1 a.png
+    table 'path,label\na.png,cat\n'
+    same "$(imgcodec decode --manifest t.csv | query '[.key, .tensors.label.value]')" '["a.png","cat"]'
+}

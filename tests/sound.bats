@@ -1,0 +1,285 @@
+#!/usr/bin/env bats
+# Sound: where each sample lands, windows against the whole, mixing, and damage.
+
+load common
+load videos
+
+# Without noise substitution, so that it decodes alike from wherever it is entered.
+AAC=(-c:a aac -aac_pns 0 -aac_coder fast)
+OPUS=(-c:a libopus -compression_level 0)
+
+# Rising tones at 8 kHz, in which no stretch resembles another. The long one is worth jumping in.
+setup_file() {
+    export SHORT=$BATS_FILE_TMPDIR/short.wav LONG=$BATS_FILE_TMPDIR/long.wav
+    ff -f lavfi -i 'aevalsrc=0.4*sin(2*PI*(200+9*t)*t):s=8000:d=23' -map 0 "$LONG" -map 0 -t 2 "$SHORT"
+}
+
+# samples ARGUMENT...: the floats of vread's sound.
+samples() {
+    vread "$@" | tensorcat --select audio --to raw
+}
+
+# extent ARGUMENT...: the first sample's time, the length and the channels of each record of sound alone.
+extent() {
+    vread --no-video "$@" | query '.tensors | [.["audio:start_seconds"].value, .audio.shape[]] | join(" ")' |
+        paste -sd '|'
+}
+
+# slice FILE FIRST COUNT: of its floats.
+slice() {
+    dd if="$1" bs=64K skip=$((4 * $2)) count=$((4 * $3)) iflag=fullblock,skip_bytes,count_bytes status=none
+}
+
+# reference FILE: as ffmpeg decodes it.
+reference() {
+    ff -i "$1" -vn -f f32le -
+}
+
+silence() {
+    head -c $((4 * $1)) /dev/zero
+}
+
+# late_window FILE [TOLERANCE]: from 22 s on it is the tail of the whole, which a pipe gives too, and vpts lists
+# sound up to the same end.
+late_window() {
+    local rate start length
+    echo "$1" >&2
+    vread --no-video "$1" >whole.stream
+    read -r rate start length < <(query '[.meta["audio:sample_rate"], .tensors["audio:start_seconds"].value,
+        .tensors.audio.shape[0]] | @tsv' <whole.stream)
+    start=$(jq -n "$start * $rate | round")
+    tensorcat --select audio --to raw whole.stream >whole
+    floatcmp "${2:-0.001}" <(samples --no-video --start 22 "$1") <(slice whole $((22 * rate - start)) "$length")
+    cmp whole <(piped "$1" samples --no-video)
+    same "$(vpts --audio "$1" | awk "END { printf \"%.0f\", (\$3 + \$4) * $rate }")" $((start + length))
+}
+
+# going_back FILE [TOLERANCE]: frames asked for out of order bring the same sound as when read in order.
+going_back() {
+    local frame bounds
+    echo "$1" >&2
+    vread --audio --width 2 "$1" >whole.stream
+    tensorcat --select audio --to raw whole.stream >whole
+    mapfile -t bounds < <(query '.tensors.audio.shape[0]' <whole.stream |
+        awk '{ print first + 0, $1; first += $1 }')
+    floatcmp "${2:-0.001}" <(samples --audio --width 2 --index 40,3,21,20,0,47 "$1") \
+        <(for frame in 40 3 21 20 0 47; do slice whole "${bounds[frame]% *}" "${bounds[frame]#* }"; done)
+}
+
+# ape_tag: one whose picture is full of what look like the starts of frames.
+ape_tag() {
+    local flags
+    for flags in '\xa0' '\x80'; do
+        printf 'APETAGEX\xd0\x07\0\0\x2e\x04\0\0\1\0\0\0\0\0\0%b\0\0\0\0\0\0\0\0' "$flags"
+        [ "$flags" = '\x80' ] || printf '\0\x04\0\0\2\0\0\0Cover\0%s' "$(printf '\xff\xf1\x6c\x40\x02\x1f\xfc\x55%.0s' {1..128})"
+    done
+}
+
+@test "lossless files give their samples exactly" {
+    ff -i "$SHORT" a.flac a.aiff a.sox -c:a alac a.m4a -c:a pcm_s24le a.wav -c:a flac a.ogg
+    reference "$SHORT" >expected
+    for file in a.*; do
+        cmp <(samples "$file") expected
+    done
+}
+
+@test "declared priming and padding are left out" {
+    ff -i "$SHORT" a.mp3 a.ogg "${AAC[@]}" a.m4a
+    reference "$SHORT" >expected
+    for file in a.*; do
+        same "$file $(extent "$file")" "$file 0 16000 1"
+        floatcmp 0.06 <(samples --start 0.25 --end 1.75 "$file") <(slice expected 2000 12000)
+    done
+}
+
+@test "Opus made from another rate loses all its priming, in Matroska as in Ogg" {
+    ff -i "$SHORT" "${OPUS[@]}" a.opus "${OPUS[@]}" a.webm
+    same "$(extent a.webm)" "0 96000 1"
+    cmp <(samples a.webm) <(samples a.opus)
+}
+
+@test "a late window of a sound file is that slice of the whole" {
+    ff -i "$LONG" a.flac a.mp3 a.ogg "${AAC[@]}" a.m4a "${AAC[@]}" a.aac -c:a adpcm_ms a.wav
+    for file in "$LONG" a.*; do
+        late_window "$file"
+    done
+}
+
+@test "a late window ends where the whole does: padded Opus, a short ALAC packet, WMA's held frame" {
+    ff -i "$LONG" "${OPUS[@]}" a.webm -c:a alac a.mka a.wma
+    for file in a.*; do
+        late_window "$file"
+    done
+}
+
+@test "joined MP3 files and chained Ogg streams play on, and can be entered after the join" {
+    ff -i "$LONG" -t 12 a.mp3 -t 12 a.ogg -t 12 -q:a 8 b.ogg -t 12 "${OPUS[@]}" a.opus
+    cat a.mp3 a.mp3 >joined.mp3
+    cat a.ogg b.ogg >joined.ogg
+    cat a.opus a.opus >joined.opus
+    for file in joined.*; do
+        late_window "$file"
+    done
+}
+
+@test "going back gives the same sound in every container" {
+    film v.mp4 "${H264[@]}"
+    ff -i v.mp4 -i "$SHORT" -c:v copy "${AAC[@]}" a.mp4 -c:v copy "${AAC[@]}" a.flv -c:v copy -c:a mp2 -ar 16000 a.ts \
+        -c:v copy -c:a libvorbis a.mkv -c:a mp3 a.avi -c:a libvorbis a.ogv
+    for file in a.*; do
+        going_back "$file"
+    done
+}
+
+@test "going back tells apart packets that share a position and a size" {
+    film a.wmv -i "$SHORT" -c:a wmav2 -b:a 32k
+    going_back a.wmv 0.01 # WMA draws noise
+}
+
+@test "going back in ADPCM that carries its predictor is exact" {
+    film a.mov -i "$SHORT" "${H264[@]}" -c:a adpcm_ima_qt
+    going_back a.mov 0
+}
+
+@test "each frame brings the samples that play during it, whatever the jobs, on a pipe too" {
+    film a.mkv -i "$SHORT" "${H264[@]}" -c:a flac
+    cmp <(samples --audio -j 1 a.mkv) <(slice <(reference "$SHORT") 0 $((FRAMES * 320)))
+    cmp <(vread --audio -j 1 --sample-rate 11025 a.mkv) <(vread --audio -j 4 --sample-rate 11025 a.mkv)
+    cmp <(samples --audio --chunk 7 a.mkv) <(piped a.mkv samples --audio)
+}
+
+@test "sound that starts late is silent beside the first frames, and alone keeps the video's zero" {
+    film a.mkv -itsoffset 0.5 -i "$SHORT" "${H264[@]}" -c:a pcm_s16le
+    same "$(extent a.mkv)" "0.5 16000 1"
+    cmp <(samples --audio --end 1 a.mkv) <(silence 4000 && slice <(reference "$SHORT") 0 4000)
+}
+
+@test "a gap is silence and an overlap is dropped" {
+    reference "$SHORT" >plain
+    ff -i "$SHORT" -af 'asetnsamples=800,asetpts=PTS+gte(T\,1)*0.25/TB' -c:a pcm_s16le gap.mka \
+        -af 'asetnsamples=800,asetpts=PTS-gte(T\,1)*0.05/TB' -c:a pcm_s16le overlap.mka
+    cmp <(samples gap.mka) <(slice plain 0 8000 && silence 2000 && slice plain 8000 8000)
+    cmp <(samples overlap.mka) <(slice plain 0 8000 && slice plain 8400 7600)
+}
+
+@test "stamps rounded to milliseconds are neither gaps nor overlaps" {
+    ff -i "$SHORT" -ar 44100 -c:a alac a.mka -ar 44100 a.wav
+    ff -i a.mka -c copy a.m4a
+    cmp <(samples a.mka) <(samples a.wav)
+    cmp <(samples --end 1.9 a.m4a) <(samples --end 1.9 a.wav)
+}
+
+@test "an edit list hides sound as it hides frames" {
+    film whole.mov -i "$SHORT" "${H264[@]}" -c:a alac
+    ff -ss 0.6 -i whole.mov -c copy a.mov
+    cmp <(samples --audio --end 1 a.mov) <(slice <(reference "$SHORT") 4800 8000)
+}
+
+@test "after a join in a transport stream the sound keeps its place beside the frames" {
+    film a.ts -t 1.8 -i "$SHORT" "${H264[@]}" -c:a mp2 -ar 16000
+    cat a.ts a.ts >joined.ts
+    floatcmp 0.001 <(samples --audio --index $((FRAMES + 10)):$((FRAMES + 30)) joined.ts) \
+        <(samples --audio --index 10:30 a.ts)
+}
+
+@test "chunks and windows tile, resampled or not" {
+    same "$(extent --chunk 0.75s "$SHORT")" "0 6000 1|0.75 6000 1|1.5 4000 1"
+    same "$(extent --start 1.5 --end 9 "$SHORT")" "1.5 4000 1"
+    for rate in 8000 11025 3001; do
+        samples --sample-rate $rate "$SHORT" >whole
+        same "$(wc -c <whole)" $((2 * rate * 4))
+        floatcmp 0.001 whole <(samples --sample-rate $rate --chunk 0.3s "$SHORT")
+        floatcmp 0.001 whole <(samples --sample-rate $rate --end 0.777 "$SHORT" &&
+            samples --sample-rate $rate --start 0.777 "$SHORT")
+    done
+}
+
+@test "resampling shifts nothing in time" {
+    ff -f lavfi -i 'aevalsrc=0.4*sin(2*PI*(200+9*t)*t):s=22050:d=2' -f f32le expected
+    floatcmp 0.001 <(samples --sample-rate 22050 --start 0.2 --end 1.8 "$SHORT") <(slice expected 4410 35280)
+}
+
+@test "a downmix keeps the level, from any number of channels" {
+    ff -f lavfi -i 'aevalsrc=0.5|0.25:s=8000:d=0.01' stereo.wav
+    same "$(samples --channels 1 stereo.wav | od -An -v -f -w4 | uniq | xargs)" 0.375
+    same "$(samples --channels 2 "$SHORT" | od -An -v -f -w8 | awk '$1 != $2')" ""
+    local levels='0.25|0.25' outputs=() count
+    for count in 3 4 5 6 7 8; do
+        levels+='|0.25'
+        outputs+=(-filter_complex "aevalsrc=$levels:s=8000:d=0.01[c$count]" -map "[c$count]" "$count.wav")
+    done
+    ff "${outputs[@]}"
+    same "$(vread ./?.wav | query '.tensors.audio.shape[1]' | xargs)" "$(span 3 8)"
+    same "$(samples --channels 2 ./?.wav | od -An -v -f -w4 | awk '{ printf "%.4f\n", $1 }' | uniq)" 0.2500
+}
+
+@test "--audio-pts-range is inclusive, and --stream names a track" {
+    same "$(extent --audio-pts-range 800:1599 "$SHORT")" "0.1 800 1"
+    same "$(extent --audio-pts-range 1:-1 --audio-timebase 1/2 "$SHORT")" "0.5 12000 1"
+    film a.mkv -i "$SHORT" -map 0 -map 1 -map 1 "${H264[@]}" -c:a flac -ac:a:1 2
+    same "$(extent --stream 1 a.mkv) $(extent --stream 2 a.mkv)" "0 16000 1 0 16000 2"
+}
+
+@test "each clip has its own sound" {
+    film a.mkv -i "$SHORT" "${H264[@]}" -c:a flac
+    clipsample --audio --clips 2 --frames 2 a.mkv >clips
+    same "$(query '[.tensors.audio.shape, .tensors["audio:start_seconds"].value]' <clips)" '[[2,7680,1],[0,0.96]]'
+    cmp <(tensorcat --select audio --to raw clips) <(slice <(reference "$SHORT") 0 15360)
+}
+
+@test "--to wav writes what ffmpeg reads back" {
+    vread --channels 2 "$SHORT" | tensorcat --to wav >a.wav
+    cmp <(reference a.wav) <(samples --channels 2 "$SHORT")
+}
+
+@test "a file without sound gives its frames, unless sound is all that is asked for" {
+    film a.mp4 "${H264[@]}"
+    cmp <(vread --audio a.mp4) <(vread a.mp4)
+    fails 1 'a.mp4: it has no sound' vread --no-video a.mp4
+    fails 2 'sample-rate' vread --sample-rate 0 "$SHORT"
+    fails 2 'channels' vread --channels 99 "$SHORT"
+}
+
+@test "a sound file that is cut is an error" {
+    ff -i "$SHORT" a.wav a.aiff a.sox a.au a.w64 a.flac a.mp3 a.ogg a.wma a.aac a.m4a a.opus \
+        -rf64 always a.rf64.wav -write_xing 0 a.unsized.mp3
+    vread a.* >/dev/null
+    for file in a.*; do
+        truncate -s -1000 "$file"
+        fails 1 "^vread: $file: " vread "$file"
+    done
+}
+
+@test "a compressed file with a stretch of zeros is an error" {
+    ff -i "$LONG" -t 6 a.flac -t 6 a.mp3 -t 6 a.ogg -t 6 "${AAC[@]}" a.m4a
+    for file in a.*; do
+        head -c 600 /dev/zero | overwrite "$file" $(($(wc -c <"$file") * 3 / 4))
+        fails 1 "^vread: $file: .*damaged" vread "$file"
+    done
+}
+
+@test "a length left unknown by a streaming writer is not damage" {
+    reference "$SHORT" >expected
+    for format in wav flac sox au; do
+        ff -i "$SHORT" -f $format - | cat >streamed
+        samples streamed | cmp - expected
+        piped streamed samples | cmp - expected
+    done
+    ff -i "$SHORT" -f mp3 - | samples - >heard
+    (($(wc -c <heard) >= $(wc -c <expected)))
+}
+
+@test "tags after the sound, and a cover before it, change nothing" {
+    ff -i "$SHORT" a.flac a.mp3 a.aac
+    for file in a.*; do
+        samples "$file" >expected
+        { cat "$file" && printf 'TAG%-125s' Title; } >id3
+        { cat "$file" && ape_tag && printf 'TAG%-125s' Title; } >ape
+        samples id3 | cmp - expected
+        samples ape | cmp - expected
+        piped id3 samples | cmp - expected
+    done
+    ff -i a.mp3 -f lavfi -i color=s=16x16:d=0.04 -map 0 -map 1 -c:a copy -c:v png -disposition:v attached_pic cover.mp3
+    same "$(extent cover.mp3)" "0 16000 1"
+    same "$(vread cover.mp3 | query '.tensors | has("video")')" false
+}
