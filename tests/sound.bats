@@ -283,3 +283,14 @@ ape_tag() {
     same "$(extent cover.mp3)" "0 16000 1"
     same "$(vread cover.mp3 | query '.tensors | has("video")')" false
 }
+
+@test "stray bytes after the stated length are not damage, but a flaw in the last frame is" {
+    ff -i "$LONG" a.flac a.mp3
+    for file in a.*; do
+        { cat "$file" && head -c 300 /dev/zero; } >"padded.$file"
+        late_window "padded.$file"
+        samples "$file" | cmp - whole
+    done
+    printf 'xx' | overwrite a.flac $(($(wc -c <a.flac) - 2))
+    fails 1 'damaged' vread a.flac
+}

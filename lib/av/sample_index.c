@@ -1,4 +1,5 @@
 /* Placing every packet of a sound without decoding it, which is what lets a reader jump. */
+#include "av/bare.h"
 #include "av/samples.h"
 
 typedef struct {
@@ -53,12 +54,16 @@ static int count_by_decoding(counter *c, AVPacket *packet)
     return count;
 }
 
-/* A tag may give nothing, and a flag marks ALAC's short packet. A plain MP4's end is told by its length. */
+/* Tags and stray bytes give nothing, and a flag marks ALAC's short packet. A plain MP4's packets are not
+ * read: its length tells where it ends. */
 static bool is_unusual(const dc_samples *s, const AVPacket *packet)
 {
+    enum AVCodecID codec = s->track->codec->codec_id;
+    if (s->track->container.kind == DC_MP4)
+        return false;
     return dc_samples_is_tag(s, packet) ||
-           (s->track->codec->codec_id == AV_CODEC_ID_ALAC && s->track->container.kind != DC_MP4 &&
-            packet->size > 2 && packet->data[2] & 0x10);
+           (codec == AV_CODEC_ID_MP3 && !dc_mp3_frame_size(packet->data, (size_t)packet->size)) ||
+           (codec == AV_CODEC_ID_ALAC && packet->size > 2 && packet->data[2] & 0x10);
 }
 
 /* The parser knows only the first stream's headers, so the rest of a chain is counted by decoding. */

@@ -50,14 +50,23 @@ dc_placement dc_samples_place(const dc_samples *s, dc_clock *clock, const AVPack
     return (dc_placement){start, from, *reach, count};
 }
 
-/* FLAC and MP3 state their length in samples, and end without a sign if they are cut. */
-bool dc_samples_check_length(const dc_samples *s, int64_t counted, dc_error *err)
+/* FLAC and MP3 can state their length in samples; else 0. */
+static int64_t stated_length(const dc_samples *s)
 {
     const dc_track *track = s->track;
     if (track->duration <= 0 || !is_one_of(track, "flac,mp3"))
-        return true;
-    int64_t stated = dc_ratio_floor(
+        return 0;
+    return dc_ratio_floor(
         dc_ratio_mul(dc_ratio_mul(dc_whole(track->duration), track->timebase), dc_whole(s->rate)));
+}
+
+/* They end without a sign if they are cut. */
+bool dc_samples_check_length(const dc_samples *s, int64_t counted, dc_error *err)
+{
+    const dc_track *track = s->track;
+    int64_t stated = stated_length(s);
+    if (!stated)
+        return true;
     counted -= s->first_clock.anchor;
     return counted + (is_one_of(track, "mp3") ? s->usual_count : 0) >=
                stated || /* some count the header's frame */
@@ -97,18 +106,31 @@ static bool take_frame(dc_samples *s, dc_error *err)
     return dc_mix(&s->mixer, frame, &s->decoded, err);
 }
 
+/* Whether `count` samples of this packet make up the stated length, so that any more bytes are stray. */
+static bool completes(const dc_samples *s, int64_t number, int count)
+{
+    int64_t start =
+        s->indexed && number < (int64_t)s->places.count ? s->places.at[number].start : s->clock.next;
+    int64_t stated = s->first_clock.rate ? stated_length(s) : 0;
+    return stated && start + count - s->first_clock.anchor == stated;
+}
+
 /* Leaves the samples of `packet`, or if that is NULL those still in the decoder, in s->decoded. */
 static bool decode(dc_samples *s, AVPacket *packet, int64_t number, bool excused, int *count, dc_error *err)
 {
     int64_t pts = packet ? packet->pts : 0;
     int flags = packet ? packet->flags : 0;
+    int clean = 0; /* samples that came before any complaint */
 
     dc_buffer_clear(&s->decoded);
     dc_decoder_send(&s->decoder, packet, number, false);
-    for (*count = 0; dc_decoder_receive(&s->decoder, s->frame) == DC_GOT_FRAME;
-         *count += s->frame->nb_samples)
+    for (*count = 0; dc_decoder_receive(&s->decoder, s->frame) == DC_GOT_FRAME;) {
         if (!take_frame(s, err))
             return false;
+        *count += s->frame->nb_samples;
+        clean = s->decoder.damage.fault ? clean : *count;
+    }
+    excused |= s->decoder.damage.fault && clean == *count && completes(s, number, clean);
     if (packet) {
         packet->pts = pts;
         packet->flags = flags;
