@@ -50,14 +50,23 @@ dc_placement dc_samples_place(const dc_samples *s, dc_clock *clock, const AVPack
     return (dc_placement){start, from, *reach, count};
 }
 
-/* FLAC and MP3 state their length in samples, and end without a sign if they are cut. */
-bool dc_samples_check_length(const dc_samples *s, int64_t counted, dc_error *err)
+/* FLAC and MP3 can state their length in samples; else 0. */
+static int64_t stated_length(const dc_samples *s)
 {
     const dc_track *track = s->track;
     if (track->duration <= 0 || !is_one_of(track, "flac,mp3"))
-        return true;
-    int64_t stated = dc_ratio_floor(
+        return 0;
+    return dc_ratio_floor(
         dc_ratio_mul(dc_ratio_mul(dc_whole(track->duration), track->timebase), dc_whole(s->rate)));
+}
+
+/* They end without a sign if they are cut. */
+bool dc_samples_check_length(const dc_samples *s, int64_t counted, dc_error *err)
+{
+    const dc_track *track = s->track;
+    int64_t stated = stated_length(s);
+    if (!stated)
+        return true;
     counted -= s->first_clock.anchor;
     return counted + (is_one_of(track, "mp3") ? s->usual_count : 0) >=
                stated || /* some count the header's frame */
@@ -66,13 +75,21 @@ bool dc_samples_check_length(const dc_samples *s, int64_t counted, dc_error *err
 }
 
 /* MP3 and ADTS have no framing around them, so a tag after the first arrives as a packet. */
-static bool is_tag(const dc_samples *s, const AVPacket *packet)
+bool dc_samples_is_tag(const dc_samples *s, const AVPacket *packet)
 {
     static const char *const marks[] = {"APETAGEX", "LYRICSBEGIN", "TAG", "ID3"};
     for (size_t i = 0; packet && is_one_of(s->track, "mp3,aac") && i < DC_COUNT(marks); i++)
         if (memmem(packet->data, (size_t)DC_MIN(packet->size, 16), marks[i], strlen(marks[i])))
             return true;
     return false;
+}
+
+/* Where Ogg streams are chained, the headers of each after the first arrive as packets. */
+bool dc_samples_is_header(const dc_samples *s, const AVPacket *packet)
+{
+    return packet && s->track->container.kind == DC_OGG && packet->size >= 8 &&
+           (memcmp(packet->data, "OpusHead", 8) == 0 || memcmp(packet->data, "OpusTags", 8) == 0 ||
+            memcmp(packet->data + 1, "vorbis", 6) == 0);
 }
 
 static bool take_frame(dc_samples *s, dc_error *err)
@@ -89,24 +106,38 @@ static bool take_frame(dc_samples *s, dc_error *err)
     return dc_mix(&s->mixer, frame, &s->decoded, err);
 }
 
+/* Whether `count` samples of this packet make up the stated length, so that any more bytes are stray. */
+static bool completes(const dc_samples *s, int64_t number, int count)
+{
+    int64_t start =
+        s->indexed && number < (int64_t)s->places.count ? s->places.at[number].start : s->clock.next;
+    int64_t stated = s->first_clock.rate ? stated_length(s) : 0;
+    return stated && start + count - s->first_clock.anchor == stated;
+}
+
 /* Leaves the samples of `packet`, or if that is NULL those still in the decoder, in s->decoded. */
 static bool decode(dc_samples *s, AVPacket *packet, int64_t number, bool excused, int *count, dc_error *err)
 {
     int64_t pts = packet ? packet->pts : 0;
     int flags = packet ? packet->flags : 0;
+    int clean = 0; /* samples that came before any complaint */
 
     dc_buffer_clear(&s->decoded);
     dc_decoder_send(&s->decoder, packet, number, false);
-    for (*count = 0; dc_decoder_receive(&s->decoder, s->frame) == DC_GOT_FRAME;
-         *count += s->frame->nb_samples)
+    for (*count = 0; dc_decoder_receive(&s->decoder, s->frame) == DC_GOT_FRAME;) {
         if (!take_frame(s, err))
             return false;
+        *count += s->frame->nb_samples;
+        clean = s->decoder.damage.fault ? clean : *count;
+    }
+    excused |= s->decoder.damage.fault && clean == *count && completes(s, number, clean);
     if (packet) {
         packet->pts = pts;
         packet->flags = flags;
     }
     if (s->decoder.damage.fault &&
-        (s->decoder.damage.fault != DC_DAMAGED || !(excused || is_tag(s, packet)))) {
+        (s->decoder.damage.fault != DC_DAMAGED ||
+         !(excused || dc_samples_is_tag(s, packet) || dc_samples_is_header(s, packet)))) {
         *err = s->decoder.damage;
         return dc_context(err, "its sound is damaged near %.3f s", s->rate ? (double)s->reach / s->rate : 0);
     }
@@ -142,10 +173,17 @@ static void set_clock(dc_samples *s, const AVPacket *packet, int64_t priming, co
                                 .next = s->first_sample - priming};
 }
 
+/* Opus's own header has the last word: some Matroska writers scale their copy by the rate before encoding. */
+static int64_t stated_priming(const AVCodecParameters *codec)
+{
+    bool own = codec->codec_id == AV_CODEC_ID_OPUS && codec->extradata_size >= 12;
+    return own ? (int64_t)dc_load_le(codec->extradata + 10, 2) : codec->initial_padding;
+}
+
 bool dc_samples_open(dc_samples *s, const dc_track *track, dc_demuxer *demuxer,
                      const dc_sound_setting *setting, dc_error *err)
 {
-    int64_t priming = track->codec->initial_padding;
+    int64_t priming = stated_priming(track->codec);
 
     *s = (dc_samples){.track = track,
                       .cursor = {track, &s->index, demuxer, dc_av.av_packet_alloc(), 0, false},
@@ -286,16 +324,30 @@ static bool has_exact_stamps(const dc_track *track)
             (codec >= AV_CODEC_ID_PCM_S16LE && codec < AV_CODEC_ID_ADPCM_IMA_QT));
 }
 
-bool dc_samples_jump(dc_samples *s, int64_t sample, dc_error *err)
+/* Where decoding must begin for packet `wanted` to come out as it does in the whole. */
+static int64_t warming_start(const dc_samples *s, int64_t wanted)
 {
-    if (!s->indexed && has_exact_stamps(s->track) && seek_directly(s, sample, err))
-        return true;
-    if (!dc_samples_index(s, err))
-        return false;
-    int64_t wanted = find_packet(s, sample), first = wanted;
+    enum AVCodecID codec = s->track->codec->codec_id;
+    int64_t first = wanted;
+
+    /* One never forgets its predictor, and the other splits samples between packets. */
+    if (codec == AV_CODEC_ID_ADPCM_IMA_QT || codec == AV_CODEC_ID_PCM_DVD)
+        return 0;
     while (first > 0 &&
            (wanted - first < WARMING_PACKETS ||
             (double)(s->places.at[wanted].start - s->places.at[first].start) < WARMING_SECONDS * s->rate))
         first--;
-    return resume_at(s, first, wanted, s->places.at[wanted].from, err);
+    return s->chained_at ? DC_MIN(first, s->chained_at) : first;
+}
+
+bool dc_samples_jump(dc_samples *s, int64_t sample, dc_error *err)
+{
+    if (!s->indexed && has_exact_stamps(s->track) && seek_directly(s, sample, err))
+        return true;
+    bool going_on = s->indexed && sample >= s->reach;
+    if (!dc_samples_index(s, err))
+        return false;
+    int64_t wanted = find_packet(s, sample), first = warming_start(s, wanted);
+    return (going_on && first <= s->next_packet) ||
+           resume_at(s, first, wanted, s->places.at[wanted].from, err);
 }
