@@ -126,8 +126,8 @@ blank() {
     echo '<!DOCTYPE html><title>Not found</title>' >page.mp4
     seq 1000 >text.mp4
     fails 1 'empty.mp4: the file is empty' vread empty.mp4
-    fails 1 'page.mp4: not a video: it holds a web page' clipsample page.mp4
-    fails 1 'text.mp4: not a video' vpts text.mp4
+    fails 1 'page.mp4: not video or sound: it holds a web page' clipsample page.mp4
+    fails 1 'text.mp4: not video or sound' vpts text.mp4
     fails 1 'absent.mp4: .*[Nn]o such file' vread absent.mp4
 }
 
