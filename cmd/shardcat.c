@@ -75,11 +75,8 @@ static void put_libraries(dc_buffer *out)
 
 static dc_shardcat_options options = {.image_spec = -1, .sampling.sampler = -1};
 
-#define SHARD_INPUTS                                                                                         \
-    {                                                                                                        \
-        "Inputs: files, folders, URLs, patterns like {000..146}, pipe:COMMAND, or -", cli_input_options,     \
-            tool                                                                                             \
-    }
+static const char inputs_title[] =
+    "Inputs: files, folders, URLs, patterns like {000..146}, pipe:COMMAND, or -";
 
 static int list(cli_tool *tool, int argc, char **argv)
 {
@@ -87,8 +84,10 @@ static int list(cli_tool *tool, int argc, char **argv)
     tool->summary = "List the members of shards.";
     tool->examples = "  shardcat list train-000000.tar | head\n"
                      "  shardcat list --count 'train-{000000..000146}.tar'\n";
-    tool->groups = (cli_group[]){
-        {"Listing", list_options, &options}, SHARD_INPUTS, {"Running", cli_run_options, tool}, {0}};
+    tool->groups = (cli_group[]){{"Listing", list_options, &options},
+                                 {inputs_title, cli_input_options, tool},
+                                 {"Running", cli_run_options, tool},
+                                 {0}};
     cli_begin(tool, argc, argv);
     return cli_finish(tool, dc_shardcat_list(&tool->run, &options, &tool->reporter));
 }
@@ -106,7 +105,7 @@ static int decode(cli_tool *tool, int argc, char **argv)
                                  {NULL, cli_spread_options, &options.sampling},
                                  {NULL, cli_start_options, &options.sampling},
                                  {"Sound", cli_sound_options, &options.sound},
-                                 SHARD_INPUTS,
+                                 {inputs_title, cli_input_options, tool},
                                  {"Running", cli_seed_options, tool},
                                  {NULL, cli_run_options, tool},
                                  {NULL, cli_picture_limit_options, &tool->run.limits},
@@ -115,8 +114,7 @@ static int decode(cli_tool *tool, int argc, char **argv)
                                  {NULL, cli_depth_limit_options, &tool->run.limits},
                                  {0}};
     cli_begin(tool, argc, argv);
-    if (!dc_pixel_options_finish(&options.pixels, &err) ||
-        !dc_shardcat_options_check(&options, &tool->run, &err) ||
+    if (!dc_shardcat_options_finish(&options, &tool->run, &err) ||
         !dc_load_mean_picture(&options.pixels, &tool->run.limits, &err))
         return cli_misuse(tool, &err);
     return cli_finish(tool, dc_shardcat(&tool->run, &options, &tool->reporter));

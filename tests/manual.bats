@@ -18,14 +18,21 @@ make_footage() {
     cp talk.mp4 videos/b.mp4
     vread --index 0,9 talk.mp4 | imgcodec encode -o 'photos/{n}.jpg'
     imgcodec decode --crop 224 --layout chw --scale 255 photos/0.jpg | tensorcat --to npy >mean.npy
+    cp photos/0.jpg 0.jpg
+    imgcodec transform --color gray 0.jpg -o 0.seg.png
+    tar -cf train-000.tar 0.jpg 0.seg.png
+    cp train-000.tar train-001.tar
+    tar -cf videos.tar talk.mp4
 }
 
 @test "every option is in its tool's page or in decant(7)" {
-    for tool in vread vpts clipsample tensorcat "imgcodec "{decode,encode,transform,info,sheet}; do
+    for tool in vread vpts clipsample tensorcat "imgcodec "{decode,encode,transform,info,sheet} shardcat{," list"}; do
+        pages=("$MAN/${tool%% *}.1" "$MAN/decant.7")
+        [ "$tool" != shardcat ] || pages+=("$MAN/clipsample.1")
         options=$($tool --help | grep -oE '^  (-., )?--[a-z-]+' | sed 's/.*--//')
         [ "$(wc -w <<<"$options")" -gt 10 ]
         for option in $options; do
-            grep -qE "(Fl|,) -$option( |\$)" "$MAN/${tool%% *}.1" "$MAN/decant.7" || same "$tool --$option" documented
+            grep -qE "(Fl|,) -$option( |\$)" "${pages[@]}" || same "$tool --$option" documented
         done
     done
 }

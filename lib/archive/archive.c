@@ -48,8 +48,8 @@ static struct {
 #define END_MARKER 1024
 #define USUAL_RECORD 10240
 
-static locale_t
-    utf8; /* libarchive gives a zip's UTF-8 names only in such a locale, and alters a tar's in it */
+/* libarchive gives a zip's UTF-8 names only in such a locale, and alters a tar's in it. */
+static locale_t utf8;
 
 struct dc_archive {
     struct archive *reader;
@@ -122,8 +122,9 @@ static bool fail(dc_archive *a, dc_error *err)
         *err = a->trouble;
         return false;
     }
-    return dc_fail(err, DC_DAMAGED, "cut or damaged near byte %" PRId64 ": %s",
-                   (int64_t)lib.archive_filter_bytes(a->reader, 0), cause ? cause : "it cannot be read on");
+    cause = cause ? cause : "it cannot be read on";
+    return dc_fail(err, DC_DAMAGED, "cut or damaged near byte %" PRId64 ": %.*s",
+                   (int64_t)lib.archive_filter_bytes(a->reader, 0), (int)strcspn(cause, "\n"), cause);
 }
 
 /* Filters are named one by one, since some of libarchive's others run programs. */
@@ -249,8 +250,8 @@ bool dc_archive_next(dc_archive *a, dc_member *member, bool *found, dc_error *er
             return fail(a, err);
         locale_t before = uselocale(a->zip ? utf8 : (locale_t)0);
         int code = lib.archive_read_next_header(a->reader, &entry);
-        *found = code == ARCHIVE_OK ||
-                 code == ARCHIVE_WARN; /* a name that the locale cannot spell comes as it is */
+        /* A name that the locale cannot spell comes as it is, with a warning. */
+        *found = code == ARCHIVE_OK || code == ARCHIVE_WARN;
         ok = *found ? describe(a, entry, err) : code == ARCHIVE_EOF ? check_end(a, err) : fail(a, err);
         uselocale(before);
     } while (ok && *found && lib.archive_entry_filetype(entry) == AE_IFDIR);

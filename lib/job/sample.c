@@ -97,7 +97,7 @@ static bool run_handler(dc_member_job *m, const char *command, dc_error *err)
     const char *variables[] = {dc_buffer_text(text), dc_buffer_text(text) + second, NULL};
     if (!dc_filter_through(command, variables, m->bytes, m->size, dc_task_limits(m->sample->task)->member,
                            dc_job_stop_flag(m->job), &m->bench->handled, err))
-        return dc_context(err, "its handler");
+        return dc_context(err, "its handler%s", err->fault == DC_LIMIT ? ", under --limit-member" : "");
     use_bytes(m, &m->bench->handled);
     return true;
 }
@@ -136,10 +136,10 @@ static bool add_decoded(const dc_member_job *m, const dc_member_decoder *decoder
         dc_add_plain_member(m->record, m->field, decoder, m->bytes, m->size, dc_task_limits(m->sample->task),
                             err))
         return true;
-    if (err->fault == DC_UNSUPPORTED)
-        dc_error_set(
-            err, DC_UNSUPPORTED, "%.300s; --as %.100s=bytes passes it on as it is",
-            (dc_error[]) { *err } -> text, m->field);
+    dc_error cause = *err;
+    if (cause.fault == DC_UNSUPPORTED)
+        dc_error_set(err, DC_UNSUPPORTED, "%.300s; --as %.100s=bytes passes it on as it is", cause.text,
+                     m->field);
     return false;
 }
 

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "io/command.h"
@@ -32,14 +33,25 @@ static bool check_spec(const dc_pixel_options *pixels, int spec, bool alone, dc_
            dc_context(err, "with %s", dc_image_spec_names[spec]);
 }
 
-bool dc_shardcat_options_check(const dc_shardcat_options *o, const dc_run_options *run, dc_error *err)
+static bool asks_for_decoding(const dc_shardcat_options *o)
+{
+    static const dc_pixel_options untouched;
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both start as static zeros, padding too */
+    return memcmp(&o->pixels, &untouched, sizeof untouched) != 0 || o->only || o->as.count ||
+           o->handlers.count || o->image_spec >= 0 || o->sampling.sampler >= 0 || o->sound.wanted ||
+           o->sound.rate || o->sound.channels;
+}
+
+bool dc_shardcat_options_finish(dc_shardcat_options *o, const dc_run_options *run, dc_error *err)
 {
     dc_sampling sampling = o->sampling;
 
-    if (o->raw &&
-        (o->only || o->as.count || o->handlers.count || o->image_spec >= 0 || sampling.sampler >= 0))
+    if (o->raw && asks_for_decoding(o))
         return dc_fail(err, DC_INVALID,
-                       "--raw decodes nothing, so it takes no --only, --as, --handler, --image or --sampler");
+                       "--raw decodes nothing, so it takes no --only, --as, --handler or --image, and no "
+                       "options for pixels, clips or sound");
+    if (!dc_pixel_options_finish(&o->pixels, err))
+        return false;
     if (o->buffer && !run->order.shuffle)
         return dc_fail(err, DC_INVALID, "--buffer applies to --shuffle");
     if (sampling.sampler < 0 && dc_sampling_has_options(&sampling))

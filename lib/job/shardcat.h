@@ -18,7 +18,7 @@ typedef struct {
     bool count;     /* for list */
 } dc_shardcat_options;
 
-bool dc_shardcat_options_check(const dc_shardcat_options *options, const dc_run_options *run, dc_error *err);
+bool dc_shardcat_options_finish(dc_shardcat_options *options, const dc_run_options *run, dc_error *err);
 dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *options,
                      const dc_reporter *reporter);
 dc_tally dc_shardcat_list(const dc_run_options *run, const dc_shardcat_options *options,
