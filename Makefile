@@ -19,7 +19,8 @@ BUILD_NEEDS := gcc:$(firstword $(CC)) libc6-dev:stdio.h libavformat-dev:libavfor
 	libavif-dev:avif/avif.h libtiff-dev:tiffio.h libcairo2-dev:cairo/cairo.h libcsv-dev:csv.h \
 	libcurl4-openssl-dev:curl/curl.h
 TEST_NEEDS := ffmpeg:ffmpeg bats:bats jq:jq bsdutils:script libjpeg-turbo-progs:cjpeg \
-	fonts-dejavu-core:/usr/share/fonts/truetype/dejavu python3-numpy:/usr/lib/python3/dist-packages/numpy
+	fonts-dejavu-core:/usr/share/fonts/truetype/dejavu python3-numpy:/usr/lib/python3/dist-packages/numpy \
+	bzip2:bzip2 xz-utils:xz zstd:zstd
 LINT_NEEDS := clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck mandoc:mandoc
 NEEDS := CC='$(CC) $(CPPFLAGS)' tests/needs.sh
 
