@@ -129,6 +129,8 @@ void cli_prepare_run(cli_tool *tool)
      * next. */
     mallopt(M_MMAP_THRESHOLD, (int)(16 * DC_MIB));
     mallopt(M_TRIM_THRESHOLD, (int)(64 * DC_MIB));
+    /* FFmpeg's aligned packets leave slivers in the fast bins. Merging those took a third of a long scan. */
+    mallopt(M_MXFAST, 0);
 #endif
     tool->started = now();
     tool->next_progress = tool->started + FIRST_PROGRESS;

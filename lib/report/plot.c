@@ -131,7 +131,7 @@ static void put_time_axis(const plot *p)
         size_t length = strlen(label.text) - (step < 1 ? 2 : 4); /* without the milliseconds */
         dc_buffer_puts(p->out, ticks ? p->ink->tick : p->ink->rule);
         if (ticks && c + (int)length <= p->count)
-            memcpy(labels + c, label.text, length);
+            memcpy(labels + c, label.text, length); /* NOLINT(bugprone-not-null-terminated-result) */
         k += ticks;
     }
     dc_buffer_printf(p->out, "\n%*s%.*s", GUTTER, "", p->count, labels);
