@@ -275,8 +275,7 @@ static bool resume_at(dc_samples *s, int64_t packet, int64_t trusted_from, int64
     return dc_decoder_open(&s->decoder, s->track, 0, false, err);
 }
 
-/* FLAC and plain PCM have exact stamps, and need no warming. Returns false, with no error, if the seek goes
- * wrong. */
+/* For a stream whose stamps are exact. Returns false, with no error, if the seek goes wrong. */
 static bool seek_directly(dc_samples *s, int64_t sample, dc_error *err)
 {
     dc_demuxer *demuxer = s->cursor.demuxer;
@@ -316,12 +315,34 @@ static int64_t find_packet(const dc_samples *s, int64_t sample)
     return low;
 }
 
+/* These need no warming either. */
 static bool has_exact_stamps(const dc_track *track)
 {
     enum AVCodecID codec = track->codec->codec_id;
     return is_one_of(track, "flac,wav,w64,aiff") &&
            (codec == AV_CODEC_ID_FLAC ||
             (codec >= AV_CODEC_ID_PCM_S16LE && codec < AV_CODEC_ID_ADPCM_IMA_QT));
+}
+
+/* An MP4's table can show that its stamps are exact: a packet's length apart, with no edit after the start.
+ */
+static bool is_steady_aac(const dc_samples *s)
+{
+    if (s->track->container.kind != DC_MP4 || s->track->codec->codec_id != AV_CODEC_ID_AAC)
+        return false;
+    AVStream *stream = s->cursor.demuxer->context->streams[s->track->number];
+    dc_ratio step = dc_ratio_div(dc_ratio_of(s->usual_count, s->rate), s->track->timebase);
+    int count = dc_av.avformat_index_get_entries_count(stream);
+    uint64_t expected = 0;
+
+    for (int i = 0; step.den == 1 && i < count; i++) {
+        const AVIndexEntry *entry = dc_av.avformat_index_get_entry(stream, i);
+        if ((i && (uint64_t)entry->timestamp != expected) ||
+            (i >= WARMING_PACKETS && entry->flags & AVINDEX_DISCARD_FRAME))
+            return false;
+        expected = (uint64_t)entry->timestamp + (uint64_t)step.num;
+    }
+    return step.den == 1 && count > 0;
 }
 
 /* Where decoding must begin for packet `wanted` to come out as it does in the whole. */
@@ -342,7 +363,12 @@ static int64_t warming_start(const dc_samples *s, int64_t wanted)
 
 bool dc_samples_jump(dc_samples *s, int64_t sample, dc_error *err)
 {
+    int64_t warming = DC_MAX((int64_t)(WARMING_SECONDS * s->rate), (int64_t)WARMING_PACKETS * s->usual_count);
+
     if (!s->indexed && has_exact_stamps(s->track) && seek_directly(s, sample, err))
+        return true;
+    if (!s->indexed && sample > s->first_sample + 2 * warming && is_steady_aac(s) &&
+        seek_directly(s, sample - warming, err))
         return true;
     bool going_on = s->indexed && sample >= s->reach;
     if (!dc_samples_index(s, err))
