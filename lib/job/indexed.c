@@ -108,7 +108,7 @@ static void stretch_job(dc_job *job, void *argument)
     free(s);
 }
 
-static bool spawn_stretch(dc_job *job, const stretch *s, dc_error *err)
+static bool spawn_stretch(dc_job *job, const stretch *s, size_t cost, dc_error *err)
 {
     stretch *copy = malloc(sizeof *copy + (s->records + 1) * sizeof(size_t));
     if (!copy)
@@ -117,7 +117,7 @@ static bool spawn_stretch(dc_job *job, const stretch *s, dc_error *err)
     for (size_t r = 0; r <= s->records; r++)
         bounds[r] = s->bounds[r];
     *copy = (stretch){dc_film_hold(s->film), bounds, s->records};
-    dc_job_spawn(job, stretch_job, copy);
+    dc_job_spawn_costing(job, cost, stretch_job, copy);
     return true;
 }
 
@@ -210,7 +210,8 @@ static bool emit_in_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
         return decode_in_order(job, s, false, err);
     if (everything)
         return decode_alone(job, s, err);
-    return (film->sound ? gather_stretch : spawn_stretch)(job, s, err); /* only this job may read the sound */
+    /* Only this job may read the sound. */
+    return film->sound ? gather_stretch(job, s, err) : spawn_stretch(job, s, cost, err);
 }
 
 static bool emit_out_of_order(dc_job *job, stretch *s, size_t rest, dc_error *err)

@@ -21,7 +21,7 @@ struct dc_job {
     dc_job_function *function;
     void *argument;
     int worker;
-    size_t reserved;
+    size_t cost, reserved;
     dc_result *first, *last; /* waiting to leave, ahead of anything else that this job will make */
     int reservations;        /* that end among those results */
 };
@@ -40,7 +40,8 @@ struct pool {
     bool delivering, out_of_memory;
 
     dc_job *front, *back, *spare;
-    size_t length, queued, running, started;
+    size_t length, queued, running;
+    size_t started, finished;   /* of the numbered jobs */
     size_t bytes, reservations; /* in flight */
 
     worker *workers;
@@ -155,6 +156,7 @@ static void run_job(pool *p, dc_job *job, int worker_number)
     else
         p->setup->start(job, p->setup->context, number);
     pthread_mutex_lock(&p->lock);
+    p->finished += !job->function;
     end_job(p, job);
 }
 
@@ -167,6 +169,17 @@ static dc_job *first_queued(const pool *p, const dc_job *limit)
     return NULL;
 }
 
+/* Of the last few jobs the costliest goes first, so that no worker is left with it while the rest stand idle.
+ */
+static dc_job *choose_queued(const pool *p)
+{
+    dc_job *best = first_queued(p, NULL);
+    for (dc_job *job = p->finished == p->setup->count ? best : NULL; job; job = job->behind)
+        if (job->state == QUEUED && job->cost > best->cost)
+            best = job;
+    return best;
+}
+
 static void *work(void *argument)
 {
     const worker *self = argument;
@@ -174,7 +187,7 @@ static void *work(void *argument)
 
     pthread_mutex_lock(&p->lock);
     for (;;) {
-        dc_job *job = first_queued(p, NULL);
+        dc_job *job = choose_queued(p);
         if (!job && can_start_next(p) && !(job = join_line(p, NULL)))
             p->stopped = p->out_of_memory = true;
         if (job) {
@@ -272,6 +285,11 @@ void dc_job_emit(dc_job *job, dc_result *result, size_t bytes)
 
 void dc_job_spawn(dc_job *job, dc_job_function *function, void *argument)
 {
+    dc_job_spawn_costing(job, 0, function, argument);
+}
+
+void dc_job_spawn_costing(dc_job *job, size_t cost, dc_job_function *function, void *argument)
+{
     pool *p = job->pool;
     pthread_mutex_lock(&p->lock);
     dc_job *child = join_line(p, job);
@@ -283,6 +301,7 @@ void dc_job_spawn(dc_job *job, dc_job_function *function, void *argument)
     }
     child->function = function;
     child->argument = argument;
+    child->cost = cost;
     /* What the parent has emitted so far stays ahead of what the child will. */
     child->first = job->first;
     child->last = job->last;

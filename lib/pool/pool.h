@@ -48,6 +48,8 @@ bool dc_job_reserve(dc_job *job, size_t bytes);
 void dc_job_emit(dc_job *job, dc_result *result, size_t bytes);
 /* Queues a job. If too many are queued already, it first helps with those. */
 void dc_job_spawn(dc_job *job, dc_job_function *function, void *argument);
+/* The same, for jobs that differ much in length. The cost is in any one unit. */
+void dc_job_spawn_costing(dc_job *job, size_t cost, dc_job_function *function, void *argument);
 
 /* From 0 to workers - 1. State kept by this number must not be in use across the three calls above. */
 int dc_job_worker(const dc_job *job);

@@ -59,7 +59,7 @@ static void work(dc_job *job, stretch own)
                 (stretch){t, own.first, own.first + 1 + (int)dc_draw_below(&draw, own.end - own.first - 1)};
             own.first = part->end;
             t->spawned++;
-            dc_job_spawn(job, run_spawned, part);
+            dc_job_spawn_costing(job, (size_t)dc_draw_below(&draw, 4), run_spawned, part);
             continue;
         }
         size_t bytes = (size_t)dc_draw_below(&draw, dc_draw_below(&draw, 2) ? LARGEST : 3);
