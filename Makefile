@@ -33,7 +33,8 @@ SOURCES := $(LIB_SOURCES) $(CLI_SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 flags_for = $(LANGUAGE) $(WARNINGS) $(if $(filter cmd/%,$(1)),-Icmd -Wno-unused-parameter) \
-	$(if $(findstring /x86/,$(1)),-mavx2 -mf16c) $(CPPFLAGS)
+	$(if $(findstring /x86/,$(1)),-mavx2 -mf16c) $(if $(findstring /avx512,$(1)),-mavx512bw -mavx512vnni) \
+	$(CPPFLAGS)
 
 LIBRARY := $(BUILD)/libdecant.a
 TOOLS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(TOOL_SOURCES))

@@ -47,3 +47,12 @@ bool dc_cpu_has_avx2(void)
     return false;
 #endif
 }
+
+bool dc_cpu_has_avx512(void)
+{
+#ifdef __x86_64__
+    return dc_cpu_has_avx2() && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni");
+#else
+    return false;
+#endif
+}

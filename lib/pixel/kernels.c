@@ -208,6 +208,8 @@ static void choose_kernels(void)
 #ifdef __x86_64__
     if (dc_cpu_has_avx2())
         dc_add_avx2_kernels(&best);
+    if (dc_cpu_has_avx512())
+        dc_add_avx512_kernels(&best);
 #endif
 }
 

@@ -80,6 +80,17 @@ extern const dc_kernels dc_portable_kernels;
 /* The best that this processor runs. */
 const dc_kernels *dc_best_kernels(void);
 
+/* For the vector kernels. Each set is added over the one before. */
+
 void dc_add_avx2_kernels(dc_kernels *kernels);
+void dc_add_avx512_kernels(dc_kernels *kernels);
+
+/* The next output row takes about half as many new rows as it has taps. They have left the cache since they
+ * were decoded, and rows are too short for the processor to foresee them. */
+static inline void dc_fetch_next_rows(const uint8_t *at, ptrdiff_t stride, int taps)
+{
+    for (int k = taps; k <= taps + taps / 2; k++)
+        __builtin_prefetch(at + k * stride);
+}
 
 #endif

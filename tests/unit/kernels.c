@@ -1,6 +1,7 @@
 /* Each kernel that this processor runs must give its portable twin's bits, and stay inside its rows. */
 #include <string.h>
 
+#include "base/cpu.h"
 #include "base/size.h"
 #include "chance.h"
 #include "check.h"
@@ -262,5 +263,14 @@ int main(void)
     RUN(interleave);
     RUN(normalise);
     RUN(to_f16_and_bf16);
+#ifdef __x86_64__
+    if (dc_cpu_has_avx512()) { /* which hid these of AVX2 */
+        static dc_kernels avx2;
+        dc_add_avx2_kernels(&avx2);
+        sides[1] = &avx2;
+        RUN(column_u8);
+        RUN(row_near_far_and_float);
+    }
+#endif
     return check_status();
 }

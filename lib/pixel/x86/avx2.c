@@ -42,14 +42,6 @@ static inline int advance(int i, int width, int n)
     return i + 2 * width <= n ? i + width : i + width < n ? n - width : n;
 }
 
-/* The next output row takes about half as many new rows as it has taps. They have left the cache since they
- * were decoded, and rows are too short for the processor to foresee them. */
-static inline void fetch_next_rows(const uint8_t *at, ptrdiff_t stride, int taps)
-{
-    for (int k = taps; k <= taps + taps / 2; k++)
-        __builtin_prefetch(at + k * stride);
-}
-
 static void column_copy(int16_t *out, const uint8_t *row, int n)
 {
     for (int i = 0; i < n; i = advance(i, 16, n))
@@ -75,7 +67,7 @@ static void column_u8(int16_t *out, const uint8_t *rows, ptrdiff_t stride, const
         vector s0 = half, s1 = half, s2 = half, s3 = half;
         const uint8_t *at = rows + i;
         if (i % 64 == 0)
-            fetch_next_rows(at, stride, taps);
+            dc_fetch_next_rows(at, stride, taps);
         for (int k = 0; k < taps; k += 2, at += 2 * stride) {
             vector a = load(at), b = k + 1 < taps ? load(at + stride) : zero, w = weight_pair(weights + k);
             vector low = _mm256_unpacklo_epi8(a, b), high = _mm256_unpackhi_epi8(a, b);
@@ -105,7 +97,7 @@ static void column_u16(int16_t *out, const uint8_t *rows, ptrdiff_t stride, cons
         vector low = half, high = half;
         const uint8_t *at = rows + 2 * (ptrdiff_t)i;
         if (i % 32 == 0)
-            fetch_next_rows(at, stride, taps);
+            dc_fetch_next_rows(at, stride, taps);
         for (int k = 0; k < taps; k += 2, at += 2 * stride) {
             vector a = load(at), b = k + 1 < taps ? load(at + stride) : zero, w = weight_pair(weights + k);
             low = multiply_add(low, _mm256_unpacklo_epi16(a, b), w);
