@@ -19,7 +19,7 @@ make_footage() {
     vread --index 0,9 talk.mp4 | imgcodec encode -o 'photos/{n}.jpg'
     imgcodec decode --crop 224 --layout chw --scale 255 photos/0.jpg | tensorcat --to npy >mean.npy
     cp photos/0.jpg 0.jpg
-    imgcodec transform --color gray 0.jpg -o 0.seg.png
+    imgcodec decode --color gray 0.jpg | imgcodec encode -o 0.seg.png
     tar -cf train-000.tar 0.jpg 0.seg.png
     cp train-000.tar train-001.tar
     tar -cf videos.tar talk.mp4
