@@ -119,7 +119,7 @@ mixed() {
     three >s
     for format in safetensors npy; do
         run -1 tensorcat --to $format -o one s
-        [[ $output == *"holds one record"* ]]
+        [[ $output == *"can hold only one"* ]]
         tensorcat --to $format -o "{key}.$format" s
         same "$(tensorcat --to raw "c.$format")" ef
     done
