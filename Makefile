@@ -101,6 +101,9 @@ $(BUILD)/lint/%.ok: %.c .clang-tidy Makefile
 	@clang-tidy --quiet $< -- $(call flags_for,$<) >$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@
 
+# Targets that belong to one folder stand in it.
+include $(wildcard */rules.mk */*/rules.mk)
+
 clean:
 	rm -rf $(BUILD)
 
