@@ -123,8 +123,9 @@ static bool fail(dc_archive *a, dc_error *err)
         return false;
     }
     cause = cause ? cause : "it cannot be read on";
-    return dc_fail(err, DC_DAMAGED, "cut or damaged near byte %" PRId64 ": %.*s",
-                   (int64_t)lib.archive_filter_bytes(a->reader, 0), (int)strcspn(cause, "\n"), cause);
+    int64_t offset = lib.archive_filter_bytes(a->reader, 0);
+    return dc_fail_at(err, offset, "cut or damaged near byte %" PRId64 ": %.*s", offset,
+                      (int)strcspn(cause, "\n"), cause);
 }
 
 /* Filters are named one by one, since some of libarchive's others run programs. */
@@ -132,7 +133,7 @@ static bool begin(dc_archive *a, const uint8_t *start, size_t size, dc_error *er
 {
     a->zip = size >= 4 && (memcmp(start, "PK\3\4", 4) == 0 || memcmp(start, "PK\5\6", 4) == 0);
     if (!size)
-        return dc_fail(err, DC_DAMAGED, "the file is empty");
+        return dc_fail(err, DC_UNSUPPORTED, "the file is empty");
     if (!load(err) || (a->zip && !dc_source_make_seekable(a->source, err)) ||
         (dc_is_gzip(start, size) && !(a->gzip = dc_gzip_open(a->source, err))))
         return false;
@@ -213,10 +214,9 @@ static bool check_end(dc_archive *a, dc_error *err)
     if (a->trouble.fault)
         return fail(a, err);
     if (!a->zip && zeros < END_MARKER)
-        return dc_fail(err, DC_DAMAGED, "it is cut: it ends at byte %" PRId64 " without an end marker",
-                       total);
+        return dc_fail_at(err, total, "it is cut: it ends at byte %" PRId64 " without an end marker", total);
     if (!a->zip && zeros > USUAL_RECORD + END_MARKER && total % record)
-        return dc_fail(err, DC_DAMAGED, "it is cut: its last %" PRId64 " bytes are blank", zeros);
+        return dc_fail_at(err, total - zeros, "it is cut: its last %" PRId64 " bytes are blank", zeros);
     return true;
 }
 

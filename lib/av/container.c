@@ -437,10 +437,10 @@ bool dc_container_check_end(const dc_container *container, dc_source *source, AV
         return true;
     int64_t needed = needed_size(container, source, context, last_pos, last_size);
     if (needed > source->size)
-        return dc_fail(err, DC_DAMAGED,
-                       "the file is cut: it has %" PRId64 " bytes and should have at least %" PRId64,
-                       source->size, needed);
+        return dc_fail_at(err, source->size,
+                          "the file is cut: it has %" PRId64 " bytes and should have at least %" PRId64,
+                          source->size, needed);
     int64_t blank = blank_at(container, source, context);
     return blank < 0 ||
-           dc_fail(err, DC_DAMAGED, "damaged near byte %" PRId64 ": part of the file is blank", blank);
+           dc_fail_at(err, blank, "damaged near byte %" PRId64 ": part of the file is blank", blank);
 }

@@ -71,8 +71,8 @@ static bool fail_reading(const dc_demuxer *d, int code, const char *cause, dc_er
     }
     if (code == AVERROR(ENOMEM))
         return dc_fail_memory(err);
-    return dc_fail(err, DC_DAMAGED, "damaged near byte %" PRId64 ": %s", d->position,
-                   cause[0] ? cause : dc_av_describe(code).text);
+    return dc_fail_at(err, d->position, "damaged near byte %" PRId64 ": %s", d->position,
+                      cause[0] ? cause : dc_av_describe(code).text);
 }
 
 static bool fail_opening(const dc_demuxer *d, int code, const char *cause, dc_error *err)
@@ -378,7 +378,7 @@ static bool is_cut_mp3(const dc_demuxer *d, const AVPacket *packet)
 
 static bool fail_corrupt(int64_t position, dc_error *err)
 {
-    return dc_fail(err, DC_DAMAGED, "damaged near byte %" PRId64 ": a packet is incomplete", position);
+    return dc_fail_at(err, position, "damaged near byte %" PRId64 ": a packet is incomplete", position);
 }
 
 /* Raises what was heard before `position`. */
@@ -387,8 +387,8 @@ static bool check_complaints(dc_demuxer *d, int64_t position, dc_error *err)
     while (d->heard_count && d->heard[0].position <= position) {
         const dc_complaint *complaint = &d->heard[0].complaint;
         if (complaint->corrupt_stream < 0)
-            return dc_fail(err, DC_DAMAGED, "damaged near byte %" PRId64 ": %s", d->heard[0].position,
-                           complaint->text);
+            return dc_fail_at(err, d->heard[0].position, "damaged near byte %" PRId64 ": %s",
+                              d->heard[0].position, complaint->text);
         if (complaint->corrupt_stream == d->track->number && !is_excused(d))
             return fail_corrupt(d->heard[0].position, err);
         memmove(d->heard, d->heard + 1, (size_t)--d->heard_count * sizeof *d->heard);

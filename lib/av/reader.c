@@ -224,8 +224,9 @@ const dc_frame *dc_reader_get(dc_reader *r, int64_t frame, const int64_t *upcomi
         result = decode_from(r, first, first, &want, err);
     }
     if (result == MISSING || result == SUSPECT) {
-        dc_error lost = {DC_DAMAGED,
-                         "the decoder does not give the frames that the container lists, in that order"};
+        dc_error lost;
+        dc_error_set(&lost, DC_DAMAGED,
+                     "the decoder does not give the frames that the container lists, in that order");
         dc_fail_at_frame(&lost, r->timeline, frame, err);
     }
     r->running &= result == FOUND;

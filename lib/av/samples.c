@@ -138,8 +138,10 @@ static bool decode(dc_samples *s, AVPacket *packet, int64_t number, bool excused
     if (s->decoder.damage.fault &&
         (s->decoder.damage.fault != DC_DAMAGED ||
          !(excused || dc_samples_is_tag(s, packet) || dc_samples_is_header(s, packet)))) {
+        double seconds = s->rate ? (double)s->reach / s->rate : 0;
         *err = s->decoder.damage;
-        return dc_context(err, "its sound is damaged near %.3f s", s->rate ? (double)s->reach / s->rate : 0);
+        dc_at_time(err, seconds);
+        return dc_context(err, "its sound is damaged near %.3f s", seconds);
     }
     s->decoder.damage.fault = DC_OK;
     return true;

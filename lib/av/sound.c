@@ -158,6 +158,18 @@ bool dc_sound_read(dc_sound *s, dc_resampler *resampler, int64_t first, int64_t 
     return true;
 }
 
+bool dc_sound_check(dc_sound *sound, dc_error *err)
+{
+    dc_samples *samples = &sound->samples;
+
+    while (!samples->ended) {
+        samples->ready = false;
+        if (!dc_samples_next(samples, err))
+            return dc_at_time(err, (double)samples->reach / samples->rate);
+    }
+    return true;
+}
+
 bool dc_sound_list(dc_sound *sound, size_t *count, dc_error *err)
 {
     bool ok = dc_samples_index(&sound->samples, err);

@@ -68,6 +68,11 @@ const dc_timeline *dc_video_timeline(const dc_video *video)
     return &video->timeline;
 }
 
+const char *dc_video_container(const dc_video *video)
+{
+    return video->track.container.format->name;
+}
+
 bool dc_video_has_frames(const dc_video *video)
 {
     return !video->track.is_sound;

@@ -28,6 +28,8 @@ void dc_av_put_version(dc_buffer *out);
 dc_video *dc_video_open(dc_source *source, const dc_video_options *options, dc_error *err);
 void dc_video_close(dc_video *video);
 const dc_timeline *dc_video_timeline(const dc_video *video);
+/* FFmpeg's names for its format, with commas. */
+const char *dc_video_container(const dc_video *video);
 
 /* If not, it is a sound file, and nothing applies to it but dc_video_sound. */
 bool dc_video_has_frames(const dc_video *video);

@@ -35,8 +35,9 @@ bool dc_fail_at_frame(const dc_error *damage, const dc_timeline *timeline, int64
     *err = *damage;
     if (damage->fault != DC_DAMAGED)
         return false;
-    return dc_context(err, "damaged near frame %" PRId64 " (%.3f s)", frame,
-                      dc_ratio_value(dc_timeline_seconds(timeline, frame)));
+    double seconds = dc_ratio_value(dc_timeline_seconds(timeline, frame));
+    dc_at_time(err, seconds);
+    return dc_context(err, "damaged near frame %" PRId64 " (%.3f s)", frame, seconds);
 }
 
 /* Packets before the first keyframe are never sent: what a decoder makes of them is not the video. */

@@ -12,6 +12,7 @@ void dc_error_set(dc_error *err, dc_fault fault, const char *format, ...)
     vsnprintf(err->text, sizeof err->text, format, args);
     va_end(args);
     err->fault = fault;
+    err->place = (dc_place){0};
 }
 
 void dc_error_prefix(dc_error *err, const char *format, ...)
@@ -23,6 +24,7 @@ void dc_error_prefix(dc_error *err, const char *format, ...)
     vsnprintf(context, sizeof context, format, args);
     va_end(args);
     dc_error_set(err, cause.fault, "%s: %s", context, cause.text);
+    err->place = cause.place;
 }
 
 void dc_error_from_errno(dc_error *err)

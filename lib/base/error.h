@@ -3,6 +3,7 @@
 #define DC_BASE_ERROR_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #define DC_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
@@ -18,9 +19,17 @@ typedef enum {
     DC_STOPPED,     /* the run is ending; there is nothing to report */
 } dc_fault;
 
+/* Where damage starts, as far as that is known. */
+typedef struct {
+    bool has_offset, has_seconds;
+    int64_t offset; /* bytes */
+    double seconds; /* from time zero */
+} dc_place;
+
 typedef struct {
     dc_fault fault;
     char text[512];
+    dc_place place; /* a new cause clears it, and context keeps it */
 } dc_error;
 
 void dc_error_set(dc_error *err, dc_fault fault, const char *format, ...) DC_PRINTF(3, 4);
@@ -39,5 +48,22 @@ static inline bool dc_false(void)
 {
     return false;
 }
+
+/* These say where the cause that has been set lies. */
+static inline bool dc_at_byte(dc_error *err, int64_t offset)
+{
+    err->place.has_offset = true;
+    err->place.offset = offset;
+    return false;
+}
+
+static inline bool dc_at_time(dc_error *err, double seconds)
+{
+    err->place.has_seconds = true;
+    err->place.seconds = seconds;
+    return false;
+}
+
+#define dc_fail_at(err, offset, ...) (dc_error_set(err, DC_DAMAGED, __VA_ARGS__), dc_at_byte(err, offset))
 
 #endif

@@ -117,7 +117,7 @@ static bool open_avif(dc_image *image, void *state, dc_error *err)
         r->shown = (avifCropRect){0, 0, coded->width, coded->height};
     int channels = (coded->yuvFormat == AVIF_PIXEL_FORMAT_YUV400 ? 1 : 3) + !!r->decoder->alphaPresent;
     image->facts =
-        (dc_image_facts){"avif", channels, (int)coded->depth, {.orientation = orientation_of(coded)}, 0};
+        (dc_image_facts){"avif", channels, (int)coded->depth, .format.orientation = orientation_of(coded)};
     if (!dc_image_describe(image, r->shown.width, r->shown.height, channels,
                            coded->depth > 8 ? DC_U16 : DC_U8, err))
         return false;

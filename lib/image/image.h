@@ -21,6 +21,7 @@ typedef struct {
     int channels, bits; /* as stored */
     dc_format format;   /* of what decoding will give; for facts, only the size and orientation */
     int most_shrink;    /* that the decoder can do for itself */
+    bool inks;          /* it is stored as CMYK */
 } dc_image_facts;
 
 dc_image *dc_image_new(void);

@@ -28,10 +28,16 @@ static int64_t offset_of(const decoder *d)
     return d->position - (d->ran_out ? 0 : (int64_t)d->source.bytes_in_buffer);
 }
 
+static bool note_place(const decoder *d, dc_error *err)
+{
+    return err->fault == DC_DAMAGED && !err->place.has_offset && dc_at_byte(err, offset_of(d));
+}
+
 static _Noreturn void fail_cut(decoder *d)
 {
     dc_error_set(d->host.err, DC_DAMAGED, "the file is cut: it ends at byte %" PRId64 ", inside %s",
                  d->image->source->size, d->jpeg.input_scan_number ? "the picture" : "its header");
+    dc_at_byte(d->host.err, d->image->source->size);
     longjmp(d->host.escape, 1);
 }
 
@@ -158,6 +164,7 @@ static bool describe(decoder *d, dc_error *err)
     image->facts.channels = jpeg->num_components;
     image->facts.bits = jpeg->data_precision;
     image->facts.most_shrink = 3;
+    image->facts.inks = inks;
     if (jpeg->out_color_space == JCS_UNKNOWN)
         return dc_fail(err, DC_UNSUPPORTED, "a JPEG of %d channels has no known colours",
                        jpeg->num_components);
@@ -182,7 +189,7 @@ static bool open_jpeg(dc_image *image, void *state, dc_error *err)
 
     d->host.err = err;
     if (setjmp(d->host.escape))
-        return false;
+        return note_place(d, err);
     if (!d->created)
         create(d);
     jpeg_abort_decompress(&d->jpeg);
@@ -292,7 +299,7 @@ static bool decode_jpeg(dc_image *image, void *state, dc_box part, dc_picture *p
     decoder *d = state;
     d->host.err = err;
     if (setjmp(d->host.escape))
-        return false;
+        return note_place(d, err);
     return dc_image_load(image, err) && decode_part(d, part, picture, err);
 }
 

@@ -219,8 +219,8 @@ static bool prepare_bytes(dc_image *image, reading *r, dc_error *err)
 {
     const dc_source *file = image->source;
     if (r->end > file->size || !dc_still_is_whole(r->still.decoder, file->memory, (size_t)file->size))
-        return dc_fail(err, DC_DAMAGED, "the file is cut: it ends at byte %" PRId64 ", inside the picture",
-                       file->size);
+        return dc_fail_at(err, file->size, "the file is cut: it ends at byte %" PRId64 ", inside the picture",
+                          file->size);
     r->still.bytes = file->memory + r->start;
     r->still.size = (size_t)(r->end - r->start);
     if (strcmp(r->still.decoder, "gif") == 0)

@@ -125,13 +125,13 @@ static bool gather_stream(dc_image *image, dc_png *png, const uint8_t **stream, 
     dc_buffer_clear(&png->deflated);
     while (read_chunk(image, c.end, &c) && (is(&c, "IDAT") || c.start < png->first_idat)) {
         if (c.end > image->source->size)
-            return dc_fail(err, DC_DAMAGED,
-                           "the file is cut: it has %" PRId64 " bytes and should have at least %" PRId64,
-                           image->source->size, c.end);
+            return dc_fail_at(err, image->source->size,
+                              "the file is cut: it has %" PRId64 " bytes and should have at least %" PRId64,
+                              image->source->size, c.end);
         if ((is(&c, "IDAT") || is(&c, "PLTE") || (is(&c, "tRNS") && png->has_trns)) &&
             libdeflate_crc32(0, file + c.start - 4, c.length + 4) != dc_load_be(file + c.end - 4, 4))
-            return dc_fail(err, DC_DAMAGED, "the %s chunk at byte %" PRId64 " fails its checksum", c.type,
-                           c.start - 8);
+            return dc_fail_at(err, c.start - 8, "the %s chunk at byte %" PRId64 " fails its checksum", c.type,
+                              c.start - 8);
         if (!is(&c, "IDAT"))
             continue;
         if (*size && !png->deflated.size)

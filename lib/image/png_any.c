@@ -15,6 +15,7 @@ static void on_error(png_structp png, png_const_charp text)
 {
     const reading *r = png_get_error_ptr(png);
     dc_error_set(r->err, DC_DAMAGED, "%s", text);
+    dc_at_byte(r->err, r->offset);
     png_longjmp(png, 1);
 }
 

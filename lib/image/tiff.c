@@ -202,6 +202,7 @@ static bool open_tiff(dc_image *image, void *state, dc_error *err)
                            err))
         return false;
     image->facts.format.step = r->plain ? channels : 4;
+    image->facts.inks = r->photometric == PHOTOMETRIC_SEPARATED;
     if (keeps_inks) {
         image->facts.format.model = DC_OPAQUE_VALUES;
         image->facts.format.has_alpha = false;

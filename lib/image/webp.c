@@ -47,7 +47,7 @@ static bool open_webp(dc_image *image, void *state, dc_error *err)
     if (webp.WebPGetFeaturesInternal(image->head, seen, features, WEBP_DECODER_ABI_VERSION) != VP8_STATUS_OK)
         return dc_fail(err, DC_DAMAGED, "its WebP header is cut or broken");
     image->facts =
-        (dc_image_facts){"webp", 3 + !!features->has_alpha, 8, {.orientation = find_orientation(image)}, 0};
+        (dc_image_facts){"webp", 3 + !!features->has_alpha, 8, .format.orientation = find_orientation(image)};
     return dc_image_describe(image, features->width, features->height, image->facts.channels, DC_U8, err);
 }
 
@@ -82,8 +82,8 @@ static bool decode_webp(dc_image *image, void *state, dc_box part, dc_picture *p
                                       (int)picture->stride[0]) != NULL)
         return true;
     if (declared > (size_t)file->size)
-        return dc_fail(err, DC_DAMAGED, "the file is cut: it has %zu bytes and should have %zu",
-                       (size_t)file->size, declared);
+        return dc_fail_at(err, file->size, "the file is cut: it has %zu bytes and should have %zu",
+                          (size_t)file->size, declared);
     return dc_fail(err, DC_DAMAGED, "its WebP data does not decode");
 }
 

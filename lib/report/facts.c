@@ -138,11 +138,16 @@ static void put_facts(writer *w, const dc_survey *s)
     put_group(w, NULL);
 }
 
+void dc_survey_put_members(const dc_survey *s, dc_buffer *out)
+{
+    put_facts(&(writer){.out = out, .json = true}, s);
+}
+
 void dc_survey_put_json(const dc_survey *s, dc_buffer *out)
 {
     dc_buffer_putc(out, '{');
     dc_json_put_name(out, "source", s->source);
-    put_facts(&(writer){.out = out, .json = true}, s);
+    dc_survey_put_members(s, out);
     dc_buffer_puts(out, ",\"pts\":[");
     for (size_t i = 0; s->timeline && i < s->timeline->frames.count; i++) {
         dc_buffer_puts(out, i ? "," : "");

@@ -35,6 +35,8 @@ double dc_survey_seconds(const dc_survey *survey, int64_t frame);
 /* Degrees clockwise that the stored picture is turned, after any mirror from left to right. */
 int dc_survey_rotation(const dc_survey *survey, bool *mirrored);
 
+/* The facts as members that continue a JSON object. */
+void dc_survey_put_members(const dc_survey *survey, dc_buffer *out);
 /* A line of JSON, and a name and value on each line. */
 void dc_survey_put_json(const dc_survey *survey, dc_buffer *out);
 void dc_survey_put_info(const dc_survey *survey, int columns, dc_buffer *out);
