@@ -32,6 +32,8 @@ int main(int argc, char **argv)
         {"Sound", cli_sound_options, &options.sound},
         {"Pixels", cli_pixel_options, &options.pixels},
         {NULL, cli_decoding_options, &options.pixels},
+        {"Training", cli_order_options, &tool.run.order},
+        {NULL, cli_batch_options, &tool.run.batch},
         {"Inputs: files, folders, or - for standard input", cli_input_options, &tool},
         {NULL, cli_manifest_options, &tool},
         {"Running", cli_seed_options, &tool},
@@ -44,7 +46,8 @@ int main(int argc, char **argv)
 
     tool.groups = groups;
     cli_begin(&tool, argc, argv);
-    if (!dc_clipsample_options_check(&options, &err) || !dc_pixel_options_finish(&options.pixels, &err) ||
+    if (!dc_clipsample_options_check(&options, &tool.run, &err) ||
+        !dc_pixel_options_finish(&options.pixels, &err) ||
         !dc_load_mean_picture(&options.pixels, &tool.run.limits, &err))
         return cli_misuse(&tool, &err);
     return cli_finish(&tool, dc_clipsample(&tool.run, &options, &tool.reporter));

@@ -79,6 +79,8 @@ static int decode(cli_tool *tool, int argc, char **argv)
                      "  imgcodec decode --color keep --dtype u16 depth.png | tensorcat --stats\n";
     tool->groups = (cli_group[]){{"Pixels", cli_pixel_options, &options.pixels},
                                  {NULL, cli_decoding_options, &options.pixels},
+                                 {"Training", cli_order_options, &tool->run.order},
+                                 {NULL, cli_batch_options, &tool->run.batch},
                                  PICTURE_INPUTS,
                                  {"Running", cli_seed_options, tool},
                                  {NULL, cli_run_options, tool},

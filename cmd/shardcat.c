@@ -96,8 +96,9 @@ static int decode(cli_tool *tool, int argc, char **argv)
 {
     dc_error err;
     tool->groups = (cli_group[]){{"Fields", field_options, &options},
-                                 {"Order", cli_order_options, &tool->run.order},
+                                 {"Training", cli_order_options, &tool->run.order},
                                  {NULL, buffer_options, &options},
+                                 {NULL, cli_batch_options, &tool->run.batch},
                                  {"Pixels", cli_pixel_options, &options.pixels},
                                  {NULL, cli_decoding_options, &options.pixels},
                                  {"Clips from video, as by clipsample; without --sampler, every frame",

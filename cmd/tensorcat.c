@@ -5,8 +5,6 @@
 
 static const cli_option choosing_options[] = {
     {"select", "FIELDS", cli_text, AT(select), .help = "keep these fields, named with commas"},
-    {"batch", "N", cli_count, AT(batch), .code = 1, .help = "stack N records on a new leading axis"},
-    {"drop-last", NULL, cli_flag, AT(drop_last), .help = "leave out a last batch that is short"},
     {"head", "N", cli_count, AT(head), .help = "stop after N records, or batches"},
     {0},
 };
@@ -35,6 +33,7 @@ int main(int argc, char **argv)
                             .reads_standard_input = true};
     static const cli_group groups[] = {
         {"Choosing", choosing_options, &options},
+        {NULL, cli_batch_options, &tool.run.batch},
         {"Writing, in place of a stream", form_options, &options},
         {"Inputs: files, folders, or standard input by default", cli_input_options, &tool},
         {"Running", cli_run_options, &tool},

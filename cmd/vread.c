@@ -131,6 +131,8 @@ int main(int argc, char **argv)
         {NULL, sound_options, &options},
         {"Pixels", cli_pixel_options, &options.pixels},
         {NULL, cli_decoding_options, &options.pixels},
+        {"Training", cli_order_options, &tool.run.order},
+        {NULL, cli_batch_options, &tool.run.batch},
         {"Inputs: files, folders, or - for standard input", cli_input_options, &tool},
         {NULL, cli_manifest_options, &tool},
         {"Running", cli_seed_options, &tool},

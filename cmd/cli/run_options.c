@@ -1,5 +1,6 @@
 /* The options for inputs, running, limits, time and sound. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/parse.h"
 #include "cli/values.h"
@@ -13,9 +14,12 @@ static bool parse_part(const cli_option *option, const char *text, void *member,
 {
     dc_part *part = member;
     dc_span count = dc_span_of(text), index;
+
+    if (strcmp(text, "auto") == 0)
+        return dc_part_from_environment(part, err);
     return (dc_span_split(&count, '/', &index) && dc_parse_int(index, &part->index) &&
             dc_parse_int(count, &part->count) && part->index >= 0 && part->index < part->count) ||
-           cli_expected(err, "I/N with I from 0 to N-1, such as 0/8");
+           cli_expected(err, "I/N with I from 0 to N-1, such as 0/8, or auto");
 }
 
 static bool parse_seed(const cli_option *option, const char *text, void *member, dc_error *err)
@@ -36,7 +40,8 @@ const cli_option cli_input_options[] = {
     {"files-from", "LIST", cli_text, AT(run.inputs.files_from),
      .help = "also read the inputs named in LIST, one a line"},
     {"null", NULL, cli_flag, AT(run.inputs.nul), .letter = '0', .help = "names in that list end with NUL"},
-    {"part", "I/N", parse_part, AT(run.inputs.part), .help = "take inputs I, I+N, I+2N, ..., counted from 0"},
+    {"part", "I/N|auto", parse_part, AT(run.inputs.part),
+     .help = "take inputs I, I+N, I+2N, ..., from 0; auto asks torchrun or srun"},
     {0},
 };
 
@@ -133,6 +138,16 @@ const cli_option cli_order_options[] = {
      .help = "in an order that the seed and the epoch decide"},
     {"epoch", "N", cli_count, offsetof(dc_order_options, epoch), .fallback = "0",
      .help = "varies that order, and every other random choice"},
+    {"repeat", NULL, cli_flag, offsetof(dc_order_options, repeat),
+     .help = "that epoch and the later ones, without end"},
     {"skip", "N", parse_skip, 0, .help = "resume at position N, decoding nothing before it"},
+    {0},
+};
+
+const cli_option cli_batch_options[] = {
+    {"batch", "N", cli_count, offsetof(dc_batch_options, size), .code = 1,
+     .help = "stack N records on a new leading axis"},
+    {"drop-last", NULL, cli_flag, offsetof(dc_batch_options, drop_last),
+     .help = "leave out a last batch that is short"},
     {0},
 };

@@ -23,9 +23,10 @@ bool cli_int_between(const char *text, int least, int most, int *member, dc_erro
 extern const cli_option cli_input_options[], cli_manifest_options[], cli_seed_options[], cli_run_options[];
 /* These fill in a dc_pixel_options. The second is for tools that decode. */
 extern const cli_option cli_pixel_options[], cli_decoding_options[];
-/* These fill in a dc_sampling, and a dc_order_options. */
-extern const cli_option cli_sampling_options[], cli_spread_options[], cli_start_options[],
-    cli_order_options[];
+/* These fill in a dc_sampling. */
+extern const cli_option cli_sampling_options[], cli_spread_options[], cli_start_options[];
+/* These fill in a dc_order_options and a dc_batch_options. */
+extern const cli_option cli_order_options[], cli_batch_options[];
 /* These fill in a dc_limits. */
 extern const cli_option cli_picture_limit_options[], cli_record_limit_options[], cli_depth_limit_options[];
 /* These fill in a dc_window, an int and a dc_sound_options. */

@@ -4,11 +4,8 @@
 
 #include "base/arena.h"
 #include "base/limits.h"
+#include "input/part.h"
 #include "select/selection.h"
-
-typedef struct {
-    int64_t index, count; /* takes inputs index, index + count, ... A count of 0 takes all. */
-} dc_part;
 
 typedef struct {
     char **paths;

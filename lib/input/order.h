@@ -2,11 +2,13 @@
 #ifndef DC_INPUT_ORDER_H
 #define DC_INPUT_ORDER_H
 
+#include <pthread.h>
+
 #include "base/draw.h"
 #include "input/inputs.h"
 
 typedef struct {
-    bool shuffle;
+    bool shuffle, repeat;
     int64_t epoch;
     bool resumes;
     int64_t skip;
@@ -15,11 +17,28 @@ typedef struct {
 /* Whether records state their position. */
 static inline bool dc_order_has_positions(const dc_order_options *order)
 {
-    return order->shuffle || order->resumes;
+    return order->shuffle || order->repeat || order->resumes;
 }
 
-/* Permutes a list of all the inputs, then keeps one part of it. */
-void dc_shuffle_inputs(dc_inputs *inputs, dc_draw draw, dc_part part);
+/* The inputs that one part takes in each epoch. */
+typedef struct {
+    const dc_inputs *inputs;
+    size_t count; /* in an epoch */
+
+    dc_part part;
+    uint64_t seed, epoch;
+    size_t *places; /* in the list, as permuted for that epoch; NULL if the order is the list's */
+    pthread_mutex_t lock;
+} dc_order;
+
+/* The list as it stands, in every epoch. */
+dc_order dc_order_as_listed(const dc_inputs *inputs);
+/* Permutes a list of all the inputs and then takes a part, which so gets others in each epoch. */
+bool dc_order_shuffled(dc_order *order, const dc_inputs *inputs, dc_part part, uint64_t seed, uint64_t epoch,
+                       dc_error *err);
+/* For any thread. A change of epoch permutes the list again. */
+const dc_input *dc_order_input(dc_order *order, uint64_t epoch, size_t number);
+void dc_order_free(dc_order *order);
 
 /* Mixes a sequence too long to permute, through a buffer. Zeroed to begin with, but for the first two. */
 typedef struct {

@@ -16,8 +16,10 @@ static bool emit_plan(dc_job *job, dc_task *task, const dc_clips *clips, dc_erro
     dc_buffer *out = &item->bytes;
     dc_buffer_putc(out, '{');
     dc_json_put_name(out, "key", task->input->key);
-    if (task->run->tool->is_random)
+    if (task->run->tool->is_random || task->run->options->order.shuffle)
         dc_buffer_printf(out, ",\"seed\":\"%" PRIu64 "\"", task->run->seed);
+    if (dc_order_has_positions(&task->run->options->order))
+        dc_buffer_printf(out, ",\"position\":\"%" PRIu64 "\"", task->position);
     dc_buffer_puts(out, ",\"index\":");
     for (int64_t c = 0; c < clips->clips; c++) {
         dc_buffer_putc(out, c ? ',' : '[');
@@ -73,8 +75,10 @@ static bool sample(dc_job *job, dc_task *task, const void *context, dc_error *er
     return ok;
 }
 
-bool dc_clipsample_options_check(const dc_clipsample_options *o, dc_error *err)
+bool dc_clipsample_options_check(const dc_clipsample_options *o, const dc_run_options *run, dc_error *err)
 {
+    if (o->plan && run->batch.size)
+        return dc_fail(err, DC_INVALID, "--plan prints a line for each input, so it takes no --batch");
     if (!o->sound.wanted && (o->sound.rate || o->sound.channels))
         return dc_fail(err, DC_INVALID, "--sample-rate and --channels apply to --audio");
     return dc_sampling_check(&o->sampling, err);

@@ -15,7 +15,8 @@ typedef struct {
     bool plan;
 } dc_clipsample_options;
 
-bool dc_clipsample_options_check(const dc_clipsample_options *options, dc_error *err);
+bool dc_clipsample_options_check(const dc_clipsample_options *options, const dc_run_options *run,
+                                 dc_error *err);
 dc_tally dc_clipsample(const dc_run_options *run, const dc_clipsample_options *options,
                        const dc_reporter *reporter);
 

@@ -206,7 +206,7 @@ static bool emit_in_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
 
     if (s->records == 1 && (everything || count_starts(film, s->bounds[0], s->bounds[1], &(size_t){0}) > 2))
         return gather_stretch(job, s, err);
-    if (run->workers == 1 || !is_small(s, cost) || (everything && run->inputs.list.count == 1))
+    if (run->workers == 1 || !is_small(s, cost) || (everything && run->tasks == 1))
         return decode_in_order(job, s, false, err);
     if (everything)
         return decode_alone(job, s, err);

@@ -23,6 +23,11 @@ bool dc_run_options_check(const dc_run_options *options, dc_error *err)
         (options->inputs.part.count || options->order.resumes))
         return dc_fail(err, DC_INVALID,
                        "with --part or --skip, --shuffle needs --seed, so that every run has the same order");
+    if (options->batch.drop_last && !options->batch.size)
+        return dc_fail(err, DC_INVALID, "--drop-last applies to --batch");
+    for (size_t i = 0; options->order.repeat && i < options->inputs.path_count; i++)
+        if (strcmp(options->inputs.paths[i], "-") == 0)
+            return dc_fail(err, DC_INVALID, "--repeat cannot read standard input again; save it to a file");
     return dc_input_options_check(&options->inputs, err);
 }
 
@@ -33,7 +38,7 @@ bool dc_task_alive(const dc_job *job, const dc_task *task, dc_error *err)
 
 bool dc_task_is_crowded(const dc_task *task)
 {
-    size_t count = task->run->inputs.list.count;
+    size_t count = task->run->tasks;
     return task->number < count - count % (size_t)task->run->workers;
 }
 
@@ -75,7 +80,7 @@ static void free_benches(dc_run *run)
 
 dc_draw dc_task_draw(const dc_task *task, const char *key)
 {
-    return dc_draw_start(task->run->seed, (uint64_t)task->run->options->order.epoch, key);
+    return dc_draw_start(task->run->seed, task->epoch, key);
 }
 
 bool dc_task_reserve(dc_job *job, const dc_task *task, size_t bytes, dc_error *err)
@@ -108,7 +113,8 @@ static void add_row(dc_record *record, const dc_row_facts *row)
         dc_record_add_bytes(record, "meta", "json", row->meta, strlen(row->meta));
 }
 
-dc_item *dc_task_record_of(dc_task *task, const char *key, const dc_input *input, dc_error *err)
+dc_item *dc_task_record_of(dc_task *task, const char *key, const dc_input *input, uint64_t position,
+                           dc_error *err)
 {
     dc_item *item = dc_task_item(task, DC_ITEM_RECORD, err);
     if (!item)
@@ -117,6 +123,8 @@ dc_item *dc_task_record_of(dc_task *task, const char *key, const dc_input *input
     dc_record_identify(&item->record, key, input->path);
     if (task->run->tool->is_random || task->run->options->order.shuffle)
         dc_record_set_unsigned(&item->record, "seed", NULL, task->run->seed);
+    if (dc_order_has_positions(&task->run->options->order))
+        dc_record_set_unsigned(&item->record, "position", NULL, position);
     if (input->row)
         add_row(&item->record, input->row);
     return item;
@@ -124,7 +132,7 @@ dc_item *dc_task_record_of(dc_task *task, const char *key, const dc_input *input
 
 dc_item *dc_task_record(dc_task *task, dc_error *err)
 {
-    return dc_task_record_of(task, task->input->key, task->input, err);
+    return dc_task_record_of(task, task->input->key, task->input, task->position, err);
 }
 
 void dc_task_discard(dc_task *task, dc_item *item)
@@ -157,7 +165,7 @@ void dc_task_report_on(dc_job *job, dc_task *task, const dc_input *input, dc_ite
 bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error *err)
 {
     const dc_sink_options *sink = &item->task->run->sink.options;
-    bool seals = item->kind == DC_ITEM_RECORD && !item->record.header.size && !sink->batch &&
+    bool seals = item->kind == DC_ITEM_RECORD && !item->record.header.size && !sink->batch.size &&
                  sink->form == DC_AS_STREAM;
     bool ok = made && (!item->record.failed || dc_fail_memory(err)) && dc_buffer_check(&item->bytes, err) &&
               (!seals || dc_record_seal(&item->record, dc_task_limits(item->task), err));
@@ -168,10 +176,9 @@ bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error 
     return ok || dc_fail_stopped(err);
 }
 
-static void start(dc_job *job, void *context, size_t number)
+static void do_task(dc_job *job, const dc_task *wanted)
 {
-    dc_run *run = context;
-    static const dc_input everything = {.path = "", .key = ""};
+    dc_run *run = wanted->run;
     dc_item *end = dc_item_take(&run->ends); /* the task lives in the item that ends it */
     dc_task *task = end ? dc_buffer_extend(&end->bytes, sizeof *task) : NULL;
 
@@ -180,9 +187,7 @@ static void start(dc_job *job, void *context, size_t number)
         run->out_of_memory = true;
         return;
     }
-    *task = (dc_task){.run = run,
-                      .input = run->tool->as_one ? &everything : &run->inputs.list.at[number],
-                      .number = number};
+    memcpy(task, wanted, sizeof *task);
     end->kind = DC_ITEM_END;
     end->task = task;
     if (task->input->problem)
@@ -190,6 +195,37 @@ static void start(dc_job *job, void *context, size_t number)
     else if (run->tool->work(job, task, run->tool->options, &task->end_error))
         task->end_error.fault = DC_OK;
     dc_job_emit(job, &end->link, 0);
+}
+
+static void start_input(dc_job *job, void *context, size_t number)
+{
+    dc_run *run = context;
+    const dc_order_options *order = &run->options->order;
+    uint64_t position = (uint64_t)order->skip + number,
+             epoch = (uint64_t)order->epoch + position / run->order.count;
+    size_t place = position % run->order.count;
+
+    do_task(job, &(dc_task){.run = run,
+                            .input = dc_order_input(&run->order, epoch, place),
+                            .number = number,
+                            .epoch = epoch,
+                            .position = position,
+                            .ends_pass = place + 1 == run->order.count,
+                            .resumed = place > number});
+}
+
+/* One after another, since where a pass starts depends on what the one before it found. */
+static void start_passes(dc_job *job, void *context, size_t number)
+{
+    static const dc_input everything = {.path = "", .key = ""};
+    dc_run *run = context;
+
+    for (; number < run->tasks && !*dc_job_stop_flag(job) && !run->out_of_memory; number++)
+        do_task(job, &(dc_task){.run = run,
+                                .input = &everything,
+                                .number = number,
+                                .epoch = (uint64_t)run->options->order.epoch + number,
+                                .ends_pass = true});
 }
 
 /* From here on, one thread at a time, in the order of the output. Each returns whether the run goes on. */
@@ -238,6 +274,7 @@ static bool deliver_result(dc_run *run, dc_item *item)
     }
     const char *subject = item->subject;
     dc_sinking result = dc_sink_put(&run->sink, item, task->input->key, &err);
+    run->pass_yielded |= result == DC_TAKEN;
     if (result == DC_REFUSED && key[0])
         dc_error_prefix(&err, "%s", key);
     return result == DC_REFUSED ? blame(run, task, subject, err.text) : settle(run, result, &err);
@@ -258,6 +295,22 @@ static bool deliver_report(dc_run *run, dc_item *item)
     return more;
 }
 
+static bool fail_run(dc_run *run, const char *cause)
+{
+    tell(run, NULL, cause, false);
+    run->tally.failed = run->cut_short = true;
+    return false;
+}
+
+/* A repeat of passes that give nothing would keep its reader waiting for ever. */
+static bool end_pass(dc_run *run, const dc_task *task)
+{
+    bool barren = !run->pass_yielded && !task->resumed;
+    run->pass_yielded = false;
+    return !barren || !run->options->order.repeat ||
+           fail_run(run, "a whole pass over the inputs gave nothing, so --repeat ends");
+}
+
 static bool deliver(void *context, dc_result *result, bool unwanted)
 {
     dc_run *run = context;
@@ -268,6 +321,8 @@ static bool deliver(void *context, dc_result *result, bool unwanted)
     if (item->kind == DC_ITEM_END) {
         if (!dropped && task->end_error.fault != DC_OK && task->end_error.fault != DC_STOPPED)
             more = blame(run, task, task->input->name, task->end_error.text);
+        if (task->ends_pass && more && !unwanted)
+            more = end_pass(run, task);
         run->tally.done = (double)(run->tool->as_one ? run->tally.inputs : task->number + 1);
         dc_item_return(&run->ends, item);
     } else if (dropped || item->kind == DC_ITEM_SPENT) {
@@ -300,38 +355,47 @@ static dc_sinking conclude(dc_run *run, dc_error *err)
 
 static void work_through(dc_run *run)
 {
-
-    dc_pool_setup setup = {run->workers, run->options->memory,
-                           run,          run->tool->as_one ? 1 : run->inputs.list.count,
-                           start,        deliver};
+    dc_pool_setup setup = {.workers = run->workers,
+                           .memory = run->options->memory,
+                           .context = run,
+                           .count = run->tool->as_one ? 1 : run->tasks,
+                           .start = run->tool->as_one ? start_passes : start_input,
+                           .deliver = deliver};
     dc_error err;
 
     if (run->tool->sink.has_head && !run->tool->sink.head)
         return;
-    run->benches = calloc((size_t)run->workers, sizeof(bench_link *));
-    if (!run->benches || !dc_pool_run(&setup) || run->out_of_memory) {
-        tell(run, NULL, "out of memory", false);
-        run->tally.failed = run->cut_short = true;
+    if (run->options->order.repeat && !run->order.count) {
+        fail_run(run, "this part has no inputs for --repeat; there must be at least as many as parts");
+        return;
     }
+    run->benches = calloc((size_t)run->workers, sizeof(bench_link *));
+    if (!run->benches || !dc_pool_run(&setup) || run->out_of_memory)
+        fail_run(run, "out of memory");
     free_benches(run);
     if (!run->cut_short && !run->satisfied)
         settle(run, run->tool->conclude ? conclude(run, &err) : dc_sink_flush(&run->sink, &err), &err);
+    settle(run, dc_sink_wait(&run->sink, &err), &err);
 }
 
-/* Inputs are shuffled before they are shared out, so that a part gets others in each epoch. */
 static bool list_inputs(dc_run *run, dc_error *err)
 {
     const dc_run_options *options = run->options;
+    const dc_order_options *order = &options->order;
     dc_input_options named = options->inputs;
 
-    if (options->order.shuffle)
+    if (order->shuffle)
         named.part = (dc_part){0};
     if (!dc_inputs_list(&run->inputs, &named, run->tool->files, &options->limits, err))
         return false;
-    if (options->order.shuffle)
-        dc_shuffle_inputs(&run->inputs,
-                          dc_draw_for(dc_draw_start(run->seed, (uint64_t)options->order.epoch, ""), "order"),
-                          options->inputs.part);
+    run->order = dc_order_as_listed(&run->inputs);
+    if (order->shuffle && !dc_order_shuffled(&run->order, &run->inputs, options->inputs.part, run->seed,
+                                             (uint64_t)order->epoch, err))
+        return false;
+    size_t count = run->order.count, left = count - DC_MIN(count, (size_t)order->skip);
+    run->tasks = order->repeat ? SIZE_MAX : run->tool->as_one ? 1 : left;
+    run->tally.inputs = order->repeat ? 0 : run->tool->as_one ? count : left;
+    run->tally.counts_errors = run->tool->as_one || order->repeat;
     return true;
 }
 
@@ -346,19 +410,20 @@ dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const d
                               : dc_fresh_seed(),
                   .stock = {.lock = PTHREAD_MUTEX_INITIALIZER},
                   .ends = {.lock = PTHREAD_MUTEX_INITIALIZER, .most_bytes = SIZE_MAX}};
+    dc_sink_options sink = tool->sink;
     dc_error err;
 
-    run.stock.most_bytes = DC_MIN(SPARE_BYTES * (size_t)run.workers, options->memory / 4);
-    if (!list_inputs(&run, &err)) {
-        tell(&run, NULL, err.text, false);
-        run.tally.failed = true;
-    } else if (!dc_sink_open(&run.sink, options->output, &tool->sink, &options->limits, &run.stock, &err)) {
+    sink.batch = options->batch;
+    sink.memory = options->memory;
+    /* A batch's members all come back at once. */
+    run.stock.most_bytes =
+        sink.batch.size ? options->memory : DC_MIN(SPARE_BYTES * (size_t)run.workers, options->memory / 4);
+    if (!list_inputs(&run, &err))
+        fail_run(&run, err.text);
+    else if (!dc_sink_open(&run.sink, options->output, &sink, &options->limits, &run.stock, &err))
         settle(&run, DC_BROKEN, &err);
-    } else {
-        run.tally.inputs = run.inputs.list.count;
-        run.tally.counts_errors = tool->as_one;
+    else
         work_through(&run);
-    }
     /* A run that got nothing but errors does not put an empty file in place of an old one. */
     bool fruitless = run.tally.bad_inputs && !run.sink.count && options->on_error != DC_ON_ERROR_SKIP;
     if (!dc_sink_close(&run.sink, !run.cut_short && !fruitless, &err)) {
@@ -367,6 +432,7 @@ dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const d
     }
     dc_item_stock_free(&run.stock);
     dc_item_stock_free(&run.ends);
+    dc_order_free(&run.order);
     dc_inputs_free(&run.inputs);
     return run.tally;
 }

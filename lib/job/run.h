@@ -21,15 +21,16 @@ typedef struct {
     int jobs; /* 0 for every CPU */
     dc_seed seed;
     dc_order_options order;
+    dc_batch_options batch;
     int on_error;
     size_t memory;
     dc_limits limits;
 } dc_run_options;
 
 typedef struct {
-    size_t inputs, bad_inputs;
-    bool counts_errors; /* the second counts errors, which may be many for one input */
-    double done;        /* inputs, with a fraction for the one under way */
+    size_t inputs, bad_inputs; /* the first is 0 for a run without end */
+    bool counts_errors;        /* the second counts errors, which may be many for one input */
+    double done;               /* inputs, with a fraction for the one under way */
     int64_t results;
     size_t bytes;
     bool failed; /* a write did, or the run could not go on */
@@ -48,7 +49,10 @@ typedef struct dc_run dc_run;
 typedef struct dc_task {
     dc_run *run;
     const dc_input *input;
-    size_t number;
+    size_t number; /* among the run's tasks */
+    uint64_t epoch, position;
+    bool ends_pass;
+    bool resumed;          /* --skip took some of its pass */
     atomic_bool abandoned; /* a failure has left, so whatever is still being made for it will be dropped */
     bool bad;
 
@@ -58,7 +62,7 @@ typedef struct dc_task {
 typedef struct {
     const dc_file_kind *files;
     dc_sink_options sink;
-    bool as_one;    /* one task goes through all the inputs, and its items say which they are of */
+    bool as_one;    /* one task a pass goes through all the inputs, and its items say which they are of */
     bool is_random; /* so it needs a seed, and records state it */
     /* Does one input. It may spawn jobs, which report their own failures. */
     bool (*work)(dc_job *job, dc_task *task, const void *options, dc_error *err);
@@ -78,6 +82,8 @@ struct dc_run {
     const dc_tool *tool;
     const dc_reporter *reporter;
     dc_inputs inputs;
+    dc_order order;
+    size_t tasks; /* SIZE_MAX if they never end */
     int workers;
     uint64_t seed;
     dc_sink sink;
@@ -85,6 +91,7 @@ struct dc_run {
     struct dc_bench **benches; /* a list of idle ones for each worker */
     dc_tally tally;
     bool cut_short, satisfied;
+    bool pass_yielded; /* something, so far */
     atomic_bool out_of_memory;
 };
 
@@ -110,9 +117,11 @@ dc_draw dc_task_draw(const dc_task *task, const char *key);
 bool dc_task_reserve(dc_job *job, const dc_task *task, size_t bytes, dc_error *err);
 /* An item to fill, and then to emit or discard. */
 dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err);
-/* The same, with a record that has its key, source and seed, and a manifest's label and other columns. */
+/* The same, with a record that has its key, source, seed and position, and a manifest's label and other
+ * columns. */
 dc_item *dc_task_record(dc_task *task, dc_error *err);
-dc_item *dc_task_record_of(dc_task *task, const char *key, const dc_input *input, dc_error *err);
+dc_item *dc_task_record_of(dc_task *task, const char *key, const dc_input *input, uint64_t position,
+                           dc_error *err);
 void dc_task_discard(dc_task *task, dc_item *item);
 /* Emits the item with `bytes` of the job's reservation. If it was not `made`, or memory ran out while it was,
  * the failure is reported in its place, and err becomes DC_STOPPED. */

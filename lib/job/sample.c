@@ -56,6 +56,25 @@ static bool read_part(const dc_sample_job *s, const dc_sample_part *part, void *
     return true;
 }
 
+void dc_sample_job_detach(dc_sample_job *s)
+{
+    dc_shard_sample *sample = &s->sample;
+
+    for (size_t i = 0; i < sample->parts.count && !sample->flaw.fault; i++) {
+        dc_sample_part *part = &sample->parts.at[i];
+        size_t place = sample->data.size;
+        if (part->where != DC_PART_IN_SOURCE)
+            continue;
+        if (!dc_limit_member(dc_task_limits(s->task), part->size, &sample->flaw) ||
+            !read_part(s, part, dc_buffer_extend(&sample->data, part->size), &sample->flaw))
+            dc_error_prefix(&sample->flaw, "%s", dc_sample_field(sample, i));
+        part->where = DC_PART_IN_SAMPLE;
+        part->place = (int64_t)place;
+    }
+    dc_open_shard_release(s->origin);
+    s->origin = NULL;
+}
+
 static bool add_as_stored(const dc_member_job *m, const dc_sample_part *part, dc_error *err)
 {
     dc_record_set(m->record, m->field, "kind", "bytes");
@@ -184,8 +203,7 @@ static bool fill_record(dc_job *job, const dc_sample_job *s, dc_sample_bench *be
     }
     if (!check_required(sample, s->options->require, err))
         return false;
-    if (dc_order_has_positions(&s->task->run->options->order))
-        dc_record_set_unsigned(record, "position", NULL, (uint64_t)s->position);
+
     for (size_t i = 0; i < sample->parts.count; i++) {
         dc_member_job member = {job, s, bench, record, dc_sample_field(sample, i), NULL, 0};
         if (sample->parts.at[i].where != DC_PART_UNREAD && !add_member(&member, &sample->parts.at[i], err))
@@ -200,7 +218,8 @@ void dc_decode_sample(dc_job *job, void *argument)
     dc_error err;
     dc_sample_bench *bench =
         dc_task_alive(job, s->task, &err) ? dc_task_borrow_bench(job, s->task, &err) : NULL;
-    dc_item *item = bench ? dc_task_record_of(s->task, dc_sample_key(&s->sample), s->input, &err) : NULL;
+    dc_item *item =
+        bench ? dc_task_record_of(s->task, dc_sample_key(&s->sample), s->input, s->position, &err) : NULL;
     bool ok = item && fill_record(job, s, bench, &item->record, &err);
 
     dc_task_return_bench(job, s->task, bench);

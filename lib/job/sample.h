@@ -22,11 +22,13 @@ typedef struct {
     const dc_input *input;
     dc_open_shard *origin; /* held; may be NULL */
     dc_shard_sample sample;
-    int64_t position;
+    uint64_t position;
     float progress;
 } dc_sample_job;
 
 void dc_sample_job_free(dc_sample_job *sample);
+/* Reads in the bytes that are still in the shard, and lets go of it. A failure becomes the sample's flaw. */
+void dc_sample_job_detach(dc_sample_job *sample);
 /* Takes over a dc_sample_job. */
 dc_job_function dc_decode_sample;
 

@@ -21,7 +21,9 @@ struct walk {
     const dc_shardcat_options *options;
     dc_shard_request request;
     bool (*take)(walk *w, dc_sample_job *sample, dc_error *err); /* and frees it */
-    int64_t position;
+    uint64_t position;
+    int64_t *counts; /* if set, the samples in each listed shard, plus one; 0 until it has been read */
+    int64_t found;   /* samples, in the shard being read */
     dc_shuffler shuffler;
     dc_item *listing;
 };
@@ -63,6 +65,16 @@ bool dc_shardcat_options_finish(dc_shardcat_options *o, const dc_run_options *ru
            (sampling.sampler < 0 || dc_sampling_check(&sampling, err));
 }
 
+static const dc_input *shard_at(const walk *w, size_t number)
+{
+    return dc_order_input(&w->task->run->order, w->task->epoch, number);
+}
+
+static int64_t *count_of(const walk *w, size_t number)
+{
+    return &w->counts[shard_at(w, number) - w->task->run->inputs.list.at];
+}
+
 static bool next_sample(walk *w, dc_shard *shard, dc_open_shard *origin, size_t number, bool *found,
                         dc_error *err)
 {
@@ -73,15 +85,15 @@ static bool next_sample(walk *w, dc_shard *shard, dc_open_shard *origin, size_t 
 
     if (!s)
         return dc_fail_memory(err);
-    request.names_only |= !run->order.shuffle && w->position < run->order.skip;
-    *s = (dc_sample_job){
-        .task = w->task, .options = w->options, .input = &w->task->run->inputs.list.at[number]};
-    s->progress = (float)number / (float)w->task->run->inputs.list.count;
+    request.names_only |= !run->order.shuffle && w->position < (uint64_t)run->order.skip;
+    *s = (dc_sample_job){.task = w->task, .options = w->options, .input = shard_at(w, number)};
+    s->progress = (float)number / (float)w->task->run->order.count;
     bool ok = dc_task_alive(w->job, w->task, err) && dc_shard_next(shard, &request, &s->sample, found, err);
     if (!ok || !*found) {
         dc_sample_job_free(s);
         return ok;
     }
+    w->found++;
     if (request.may_leave)
         s->origin = dc_open_shard_hold(origin);
     if (s->sample.returning) {
@@ -94,7 +106,7 @@ static bool next_sample(walk *w, dc_shard *shard, dc_open_shard *origin, size_t 
 
 static bool read_shard(walk *w, size_t number, dc_error *err)
 {
-    const dc_input *input = &w->task->run->inputs.list.at[number];
+    const dc_input *input = shard_at(w, number);
     const atomic_bool *stop = dc_job_stop_flag(w->job);
     dc_open_shard *origin = input->problem ? NULL : malloc(sizeof *origin);
     dc_shard shard = {0};
@@ -115,15 +127,16 @@ static bool read_shard(walk *w, size_t number, dc_error *err)
 
 static void read_shards(walk *w, void (*after_each)(walk *w))
 {
-    const dc_inputs *inputs = &w->task->run->inputs;
     dc_error err;
 
-    for (size_t i = 0; i < inputs->list.count && dc_task_alive(w->job, w->task, &err); i++) {
+    for (size_t i = 0; i < w->task->run->order.count && dc_task_alive(w->job, w->task, &err); i++) {
+        w->found = 0;
         bool ok = read_shard(w, i, &err);
-        if (after_each)
-            after_each(w);
+        after_each(w);
+        if (w->counts)
+            *count_of(w, i) = w->found + 1;
         if (!ok)
-            dc_task_report_on(w->job, w->task, &inputs->list.at[i], DC_ITEM_FLAW, &err);
+            dc_task_report_on(w->job, w->task, shard_at(w, i), DC_ITEM_FLAW, &err);
     }
 }
 
@@ -132,7 +145,7 @@ static void read_shards(walk *w, void (*after_each)(walk *w))
 static void dispatch(walk *w, dc_sample_job *sample)
 {
     sample->position = w->position++;
-    if (sample->position >= w->task->run->options->order.skip)
+    if (sample->position >= (uint64_t)w->task->run->options->order.skip)
         dc_job_spawn(w->job, dc_decode_sample, sample);
     else
         dc_sample_job_free(sample);
@@ -150,37 +163,71 @@ static bool take_to_decode(walk *w, dc_sample_job *sample, dc_error *err)
     return true;
 }
 
-/* A shuffle buffer holds its samples' bytes: it may span more shards than can be kept open. */
-static bool decode_all(dc_job *job, dc_task *task, const void *context, dc_error *err)
+/* A shuffle buffer may span more shards than can be kept open. */
+static void detach_held(walk *w)
 {
-    const dc_shardcat_options *options = context;
-    const dc_run_options *run = task->run->options;
-    walk w = {job, task, options, {options->select, false, !run->order.shuffle}, .take = take_to_decode};
+    for (size_t i = 0; i < w->shuffler.held.count; i++)
+        dc_sample_job_detach(w->shuffler.held.at[i]);
+}
 
-    (void)err;
-    if (run->order.shuffle) {
-        w.shuffler.size = (size_t)(options->buffer ? options->buffer : USUAL_BUFFER);
-        w.shuffler.draw = dc_draw_for(
-            dc_task_draw(task, task->run->inputs.list.count ? task->run->inputs.list.at->key : ""), "buffer");
+/* Once a pass's shards have all been counted, --skip can step over it without opening them. */
+static bool skip_pass(walk *w)
+{
+    uint64_t end = w->position;
+
+    for (size_t i = 0; i < w->task->run->order.count; i++) {
+        if (!*count_of(w, i))
+            return false;
+        end += (uint64_t)*count_of(w, i) - 1;
     }
-    read_shards(&w, NULL);
-    for (dc_sample_job *sample; (sample = dc_shuffler_drain(&w.shuffler));)
-        dispatch(&w, sample);
+    if (end == w->position || end > (uint64_t)w->task->run->options->order.skip)
+        return false;
+    w->position = end;
+    return true;
+}
+
+/* `context` is the walk, which lasts from pass to pass. */
+static bool decode_pass(dc_job *job, dc_task *task, const void *context, dc_error *err)
+{
+    walk *w = (walk *)context;
+    const dc_order_options *order = &task->run->options->order;
+    uint64_t start = w->position;
+
+    w->job = job;
+    w->task = task;
+    if (!w->counts && !(w->counts = calloc(task->run->inputs.list.count + 1, sizeof *w->counts)))
+        return dc_fail_memory(err);
+    if (!skip_pass(w)) {
+        if (order->shuffle && task->run->order.count) {
+            w->shuffler.size = (size_t)(w->options->buffer ? w->options->buffer : USUAL_BUFFER);
+            w->shuffler.draw = dc_draw_for(dc_task_draw(task, shard_at(w, 0)->key), "buffer");
+        }
+        read_shards(w, detach_held);
+        for (dc_sample_job *sample; (sample = dc_shuffler_drain(&w->shuffler));)
+            dispatch(w, sample);
+    }
+    task->resumed = start < DC_MIN(w->position, (uint64_t)order->skip);
     return true;
 }
 
 dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *options,
                      const dc_reporter *reporter)
 {
+    walk w = {.options = options,
+              .request = {.fields = options->select, .may_leave = true},
+              .take = take_to_decode};
     dc_tool tool = {.files = &dc_shard_files,
                     .as_one = true,
                     .is_random = dc_pixel_options_are_random(&options->pixels) ||
                                  dc_sampling_is_random(&options->sampling),
-                    .work = decode_all,
-                    .options = options,
+                    .work = decode_pass,
+                    .options = &w,
                     .bench_bytes = sizeof(dc_sample_bench),
                     .free_bench = dc_sample_bench_free};
-    return dc_run_tool(run, &tool, reporter);
+    dc_tally tally = dc_run_tool(run, &tool, reporter);
+
+    free(w.counts);
+    return tally;
 }
 
 /* Listing */
@@ -224,7 +271,7 @@ static bool list_all(dc_job *job, dc_task *task, const void *context, dc_error *
     dc_item *total = w.options->count ? dc_task_item(task, DC_ITEM_BYTES, err) : NULL;
     if (!total)
         return !w.options->count;
-    dc_buffer_printf(&total->bytes, "%" PRId64 "\n", w.position);
+    dc_buffer_printf(&total->bytes, "%" PRIu64 "\n", w.position);
     return dc_task_emit(job, total, 0, true, err);
 }
 

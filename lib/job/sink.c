@@ -9,13 +9,15 @@
 #include "record/fields.h"
 #include "record/show.h"
 #include "record/wav.h"
-#include "record/write.h"
+
+#define PIPE_BYTES DC_MIB /* a smaller batch fits in a pipe, so its writer need not wait for the reader */
 
 /* One result, ready to write: some text, then a tensor's data or a whole record. */
 typedef struct {
     const char *heading;
     struct iovec text, data;
     const dc_record *record;
+    bool in_background;
 } parcel;
 
 bool dc_sink_open(dc_sink *sink, const char *path, const dc_sink_options *options, const dc_limits *limits,
@@ -23,6 +25,8 @@ bool dc_sink_open(dc_sink *sink, const char *path, const dc_sink_options *option
 {
     *sink = (dc_sink){
         .options = *options, .limits = limits, .stock = stock, .name = path ? path : "standard output"};
+    sink->filling = &sink->batches[0];
+    sink->leaving = &sink->batches[1];
     if (path && !dc_pattern_open(&sink->pattern, path, err))
         return false;
     if (sink->pattern.varies)
@@ -48,7 +52,10 @@ static bool write_parcel(dc_sink *sink, parcel *p, dc_error *err)
         return dc_write_all(sink->output.fd, parts, DC_COUNT(parts), err);
     }
     sink->bytes += p->record->header.size + dc_record_bytes(p->record);
-    return dc_record_write(p->record, sink->output.fd, err);
+    if (!p->in_background)
+        return dc_record_write(p->record, sink->output.fd, err);
+    dc_record_write_begin(&sink->write, p->record, sink->output.fd);
+    return true;
 }
 
 static dc_sinking send_parcel(dc_sink *sink, parcel *p, const char *key, dc_error *err)
@@ -131,9 +138,10 @@ static bool pack_record(dc_sink *sink, dc_record *record, parcel *p, dc_error *e
 }
 
 /* A batch's file is named by its first member. */
-static dc_sinking send_record(dc_sink *sink, dc_record *record, const dc_record *namesake, dc_error *err)
+static dc_sinking send_record(dc_sink *sink, dc_record *record, const dc_record *namesake, bool in_background,
+                              dc_error *err)
 {
-    parcel p = {0};
+    parcel p = {.in_background = in_background};
     dc_buffer_clear(&sink->key);
     if (sink->pattern.keyed)
         dc_record_put_key(namesake, &sink->key);
@@ -142,47 +150,66 @@ static dc_sinking send_record(dc_sink *sink, dc_record *record, const dc_record 
     return send_parcel(sink, &p, dc_buffer_text(&sink->key), err);
 }
 
-static void release_members(dc_sink *sink)
+static void release_members(dc_sink *sink, dc_held_batch *batch)
 {
-    while (sink->members.count)
-        dc_item_return(sink->stock, sink->members.at[--sink->members.count]);
-    sink->member_records.count = 0;
+    while (batch->members.count)
+        dc_item_return(sink->stock, batch->members.at[--batch->members.count]);
+    batch->records.count = 0;
+    dc_record_reset(&batch->stacked);
 }
 
+dc_sinking dc_sink_wait(dc_sink *sink, dc_error *err)
+{
+    bool ok = dc_record_write_end(&sink->write, err);
+    release_members(sink, sink->leaving);
+    return ok ? DC_TAKEN : DC_BROKEN;
+}
+
+/* Workers run only a few records ahead, and would stand idle while a large batch went down a pipe. So where
+ * there is memory for two, the next one fills meanwhile. */
 static dc_sinking send_batch(dc_sink *sink, dc_error *err)
 {
-    dc_record_reset(&sink->batch);
-    dc_sinking result = dc_batch_stack(&sink->batch, sink->member_records.at, sink->members.count, err)
-                            ? send_record(sink, &sink->batch, sink->member_records.at[0], err)
-                            : DC_REFUSED;
-    release_members(sink);
+    dc_held_batch *batch = sink->filling;
+
+    if (dc_sink_wait(sink, err) != DC_TAKEN)
+        return DC_BROKEN;
+    sink->filling = sink->leaving;
+    sink->leaving = batch;
+    bool stacked = dc_batch_stack(&batch->stacked, batch->records.at, batch->members.count, err);
+    size_t bytes = dc_record_bytes(&batch->stacked);
+    bool in_background = !sink->pattern.varies && bytes > PIPE_BYTES && bytes <= sink->options.memory / 2;
+    dc_sinking result =
+        stacked ? send_record(sink, &batch->stacked, batch->records.at[0], in_background, err) : DC_REFUSED;
+    if (!sink->write.begun)
+        release_members(sink, batch);
     return result;
 }
 
 static dc_sinking join_batch(dc_sink *sink, dc_item *item, dc_error *err)
 {
-    const dc_record *first = sink->members.count ? sink->member_records.at[0] : &item->record;
-    size_t count = sink->members.count + 1;
+    dc_held_batch *batch = sink->filling;
+    const dc_record *first = batch->members.count ? batch->records.at[0] : &item->record;
+    size_t count = batch->members.count + 1;
 
     if (!dc_batch_accepts(first, &item->record, sink->limits, err) ||
         !dc_limit_record(sink->limits, dc_mul(dc_record_bytes(&item->record), count), err) ||
-        !((DC_RESERVE(&sink->members, count) && DC_PUSH(&sink->member_records, &item->record)) ||
+        !((DC_RESERVE(&batch->members, count) && DC_PUSH(&batch->records, &item->record)) ||
           dc_fail_memory(err))) {
         dc_item_return(sink->stock, item);
         return DC_REFUSED;
     }
-    sink->members.at[sink->members.count++] = item;
-    return (int64_t)count == sink->options.batch ? send_batch(sink, err) : DC_TAKEN;
+    batch->members.at[batch->members.count++] = item;
+    return (int64_t)count == sink->options.batch.size ? send_batch(sink, err) : DC_TAKEN;
 }
 
 dc_sinking dc_sink_put(dc_sink *sink, dc_item *item, const char *key, dc_error *err)
 {
     parcel bytes = {.heading = item->heading, .text = {item->bytes.data, item->bytes.size}};
 
-    if (item->kind == DC_ITEM_RECORD && sink->options.batch)
+    if (item->kind == DC_ITEM_RECORD && sink->options.batch.size)
         return join_batch(sink, item, err);
     dc_sinking result = item->kind == DC_ITEM_RECORD
-                            ? send_record(sink, &item->record, &item->record, err)
+                            ? send_record(sink, &item->record, &item->record, false, err)
                             : send_parcel(sink, &bytes, item->key ? item->key : key, err);
     dc_item_return(sink->stock, item);
     return result;
@@ -190,17 +217,19 @@ dc_sinking dc_sink_put(dc_sink *sink, dc_item *item, const char *key, dc_error *
 
 dc_sinking dc_sink_flush(dc_sink *sink, dc_error *err)
 {
-    return sink->members.count && !sink->options.drop_last ? send_batch(sink, err) : DC_TAKEN;
+    return sink->filling->members.count && !sink->options.batch.drop_last ? send_batch(sink, err) : DC_TAKEN;
 }
 
 bool dc_sink_close(dc_sink *sink, bool keep, dc_error *err)
 {
     bool ok = !keep || !sink->output.open || dc_output_commit(&sink->output, err);
     dc_output_abandon(&sink->output);
-    release_members(sink);
-    free(sink->members.at);
-    free(sink->member_records.at);
-    dc_record_free(&sink->batch);
+    for (dc_held_batch *batch = sink->batches; batch < sink->batches + DC_COUNT(sink->batches); batch++) {
+        release_members(sink, batch);
+        free(batch->members.at);
+        free(batch->records.at);
+        dc_record_free(&batch->stacked);
+    }
     dc_buffer_free(&sink->text);
     dc_buffer_free(&sink->key);
     dc_pattern_close(&sink->pattern);

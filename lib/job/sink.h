@@ -7,6 +7,7 @@
 #include "io/output.h"
 #include "io/pattern.h"
 #include "job/item.h"
+#include "record/write.h"
 
 typedef enum {
     DC_AS_STREAM,
@@ -20,10 +21,15 @@ typedef enum {
 } dc_form;
 
 typedef struct {
+    int64_t size; /* 0 for no batches */
+    bool drop_last;
+} dc_batch_options;
+
+typedef struct {
     dc_form form;
     const char *field; /* whose tensor npy, raw and wav write; NULL for the only one */
-    int64_t batch;     /* 0 for none */
-    bool drop_last;
+    dc_batch_options batch;
+    size_t memory;      /* that batches may hold */
     bool one_to_a_file; /* a named file takes only one result */
     bool has_head;
     int64_t head; /* stop after this many, counting a batch as one */
@@ -38,6 +44,12 @@ typedef enum {
 } dc_sinking;
 
 typedef struct {
+    DC_VECTOR(dc_item *) members;
+    DC_VECTOR(const dc_record *) records; /* theirs */
+    dc_record stacked;                    /* points into them */
+} dc_held_batch;
+
+typedef struct {
     dc_sink_options options;
     const dc_limits *limits;
     dc_item_stock *stock;
@@ -47,9 +59,8 @@ typedef struct {
     bool headed, on_terminal;
     int64_t count;
     size_t bytes;
-    DC_VECTOR(dc_item *) members;
-    DC_VECTOR(const dc_record *) member_records;
-    dc_record batch;
+    dc_held_batch batches[2], *filling, *leaving;
+    dc_background_write write; /* of the second of those */
     dc_buffer text, key;
 } dc_sink;
 
@@ -61,6 +72,8 @@ bool dc_sink_open(dc_sink *sink, const char *path, const dc_sink_options *option
 dc_sinking dc_sink_put(dc_sink *sink, dc_item *item, const char *key, dc_error *err);
 /* Writes a last, short batch. */
 dc_sinking dc_sink_flush(dc_sink *sink, dc_error *err);
+/* Waits until all that was put has been written. */
+dc_sinking dc_sink_wait(dc_sink *sink, dc_error *err);
 /* A file appears only if `keep`. */
 bool dc_sink_close(dc_sink *sink, bool keep, dc_error *err);
 

@@ -20,8 +20,7 @@ bool dc_tensorcat_options_check(const dc_tensorcat_options *o, dc_error *err)
 {
     if (o->list + o->json + o->stats + (o->to >= 0) > 1)
         return dc_fail(err, DC_INVALID, "expected only one of --list, --json, --stats and --to");
-    if (o->drop_last && !o->batch)
-        return dc_fail(err, DC_INVALID, "--drop-last applies to --batch");
+
     if (o->to >= 0 && form_of(o) != DC_AS_SAFETENSORS && o->select && strchr(o->select, ','))
         return dc_fail(err, DC_INVALID, "--to %s writes one tensor, so --select takes one field",
                        dc_tensorcat_target_names[o->to]);
@@ -40,7 +39,7 @@ static bool pass_on(dc_job *job, dc_item *item, size_t bytes, const void *contex
 static bool copy(dc_job *job, dc_task *task, const void *options, dc_error *err)
 {
     const dc_sink_options *sink = &task->run->sink.options;
-    size_t largest = sink->form == DC_AS_LIST && !sink->batch ? DC_LIST_DATA_BYTES : SIZE_MAX;
+    size_t largest = sink->form == DC_AS_LIST && !sink->batch.size ? DC_LIST_DATA_BYTES : SIZE_MAX;
     return dc_read_records(job, task, largest, pass_on, options, err);
 }
 
@@ -50,8 +49,7 @@ dc_tally dc_tensorcat(const dc_run_options *run, const dc_tensorcat_options *opt
     dc_tool tool = {.files = &dc_record_files,
                     .sink = {.form = form_of(options),
                              .field = options->select,
-                             .batch = options->batch,
-                             .drop_last = options->drop_last,
+
                              .has_head = options->head >= 0,
                              .head = options->head},
                     .work = copy,

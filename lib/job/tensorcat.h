@@ -10,8 +10,6 @@ typedef struct {
     int to; /* a place in dc_tensorcat_target_names, or -1 */
     const char *select;
     int64_t head; /* -1 for all */
-    int64_t batch;
-    bool drop_last;
 } dc_tensorcat_options;
 
 bool dc_tensorcat_options_check(const dc_tensorcat_options *options, dc_error *err);

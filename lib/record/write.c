@@ -84,3 +84,30 @@ bool dc_record_write(const dc_record *record, int fd, dc_error *err)
     }
     return dc_write_all(fd, parts, count, err);
 }
+
+static void *write_whole(void *argument)
+{
+    dc_background_write *write = argument;
+    write->ok = dc_record_write(write->record, write->fd, &write->err);
+    return NULL;
+}
+
+void dc_record_write_begin(dc_background_write *write, const dc_record *record, int fd)
+{
+    *write = (dc_background_write){.begun = true, .record = record, .fd = fd};
+    write->has_thread = pthread_create(&write->thread, NULL, write_whole, write) == 0;
+    if (!write->has_thread)
+        write_whole(write);
+}
+
+bool dc_record_write_end(dc_background_write *write, dc_error *err)
+{
+    if (!write->begun)
+        return true;
+    if (write->has_thread)
+        pthread_join(write->thread, NULL);
+    write->begun = false;
+    if (!write->ok)
+        *err = write->err;
+    return write->ok;
+}

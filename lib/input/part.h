@@ -1,0 +1,16 @@
+/* A process's share of the inputs. */
+#ifndef DC_INPUT_PART_H
+#define DC_INPUT_PART_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+typedef struct {
+    int64_t index, count; /* takes inputs index, index + count, ... A count of 0 takes all. */
+} dc_part;
+
+/* The share that torchrun's or Slurm's variables give this process. */
+bool dc_part_from_environment(dc_part *part, dc_error *err);
+
+#endif
