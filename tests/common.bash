@@ -39,3 +39,14 @@ fails() {
     same "$(wc -l <"$BATS_TEST_TMPDIR/.err") lines" "1 lines"
     grep -Eq -- "$pattern" "$BATS_TEST_TMPDIR/.err"
 }
+
+# capped MEBIBYTES COMMAND...: with no more memory than that. A sanitizer reserves terabytes of addresses, so
+# under one the cap is on each allocation.
+capped() (
+    if [ -n "${DECANT_SANITIZED-}" ]; then
+        export ASAN_OPTIONS=$ASAN_OPTIONS:max_allocation_size_mb=$1
+    else
+        ulimit -v $(($1 * 1024))
+    fi
+    "${@:2}"
+)
