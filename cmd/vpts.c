@@ -1,6 +1,6 @@
 #include "job/vpts.h"
 #include "av/video.h"
-#include "cli/values.h"
+#include "cli/audit.h"
 
 #define AT(member) offsetof(dc_vpts_options, member)
 
@@ -14,14 +14,22 @@ static const cli_option vpts_options[] = {
     {0},
 };
 
+static const cli_option check_options[] = {
+    {"check", NULL, cli_flag, AT(check),
+     .help = "decode all of each input, and print a JSON line on its health"},
+    {0},
+};
+
 static const char examples[] = "  vpts talk.mp4 | head\n"
                                "  vpts --info --plot phone.mov\n"
                                "  vpts --keyframes videos/\n"
-                               "  vpts --format tensor talk.mp4 > times.safetensors\n";
+                               "  vpts --format tensor talk.mp4 > times.safetensors\n"
+                               "  vpts --check --timeout 60 --resume report.jsonl -o report.jsonl videos/\n";
 
 int main(int argc, char **argv)
 {
     static dc_vpts_options options = {.stream = -1};
+    static dc_audit_options audit;
     static cli_tool tool = {.name = "vpts",
                             .operands = "INPUT...",
                             .summary = "List when each frame of a video is shown.",
@@ -30,6 +38,8 @@ int main(int argc, char **argv)
     static const cli_group groups[] = {
         {"Listing", vpts_options, &options},
         {NULL, cli_stream_options, &options.stream},
+        {"Auditing", check_options, &options},
+        {NULL, cli_audit_options, &audit},
         {"Inputs: files, folders, or - for standard input", cli_input_options, &tool},
         {NULL, cli_manifest_options, &tool},
         {"Running", cli_run_options, &tool},
@@ -44,6 +54,14 @@ int main(int argc, char **argv)
     cli_begin(&tool, argc, argv);
     if (!dc_vpts_options_check(&options, &err))
         return cli_misuse(&tool, &err);
+    if (options.check) {
+        cli_begin_audit(&tool);
+        return cli_finish_audit(&tool, dc_audit_media(&tool.run, &audit, options.stream, &tool.reporter));
+    }
+    if (audit.resume || dc_given(audit.timeout)) {
+        dc_error_set(&err, DC_INVALID, "--timeout and --resume apply to --check");
+        return cli_misuse(&tool, &err);
+    }
     if (options.info || options.plot)
         cli_describe_terminal(&tool, &options.columns, &options.unicode);
     return cli_finish(&tool, dc_vpts(&tool.run, &options, &tool.reporter));

@@ -63,6 +63,7 @@ int cli_finish(cli_tool *tool, dc_tally tally);
 /* Inside cli/ */
 void cli_put_help(const cli_tool *tool, const cli_command *commands, dc_buffer *out);
 void cli_put_choices(const char *const *choices, dc_buffer *out);
+int cli_finish_saying(cli_tool *tool, dc_tally tally, dc_buffer *summary); /* and frees it */
 void cli_prepare_run(cli_tool *tool);
 void cli_say(const cli_tool *tool, const char *subject, const char *prefix, const char *text);
 

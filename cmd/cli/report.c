@@ -8,9 +8,10 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "audit/worker.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "io/command.h"
@@ -47,13 +48,6 @@ static void on_problem(void *context, const char *subject, const char *cause, bo
     cli_say(context, subject, is_warning ? "warning: " : "", cause);
 }
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 static void put_progress(dc_buffer *out, const dc_tally *tally, double elapsed)
 {
     double share = tally->inputs ? tally->done / (double)tally->inputs : 0;
@@ -79,7 +73,7 @@ static void show_progress(cli_tool *tool, const dc_tally *tally, bool in_place)
     struct winsize window;
 
     dc_buffer_printf(&line, "%s%s: ", in_place || tool->shows_progress ? CLEAR_LINE : "", tool->name);
-    put_progress(&line, tally, now() - tool->started);
+    put_progress(&line, tally, dc_steady_seconds() - tool->started);
     if (!in_place)
         dc_buffer_putc(&line, '\n');
     else if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 &&
@@ -92,17 +86,18 @@ static void show_progress(cli_tool *tool, const dc_tally *tally, bool in_place)
 static void on_progress(void *context, const dc_tally *tally)
 {
     cli_tool *tool = context;
-    if (tool->quiet || now() < tool->next_progress)
+    if (tool->quiet || dc_steady_seconds() < tool->next_progress)
         return;
     bool terminal = isatty(STDERR_FILENO);
     pid_t foreground = terminal ? tcgetpgrp(STDERR_FILENO) : -1;
-    tool->next_progress = now() + (terminal ? TERMINAL_PERIOD : LOG_PERIOD);
+    tool->next_progress = dc_steady_seconds() + (terminal ? TERMINAL_PERIOD : LOG_PERIOD);
     if (tool->progress || (terminal && (foreground < 0 || foreground == getpgrp())))
         show_progress(tool, tally, terminal);
 }
 
 static void on_signal(int number)
 {
+    dc_worker_end_all();     /* NOLINT(bugprone-signal-handler): it makes only system calls */
     dc_command_end_all();    /* NOLINT(bugprone-signal-handler): it makes only system calls */
     dc_output_abandon_all(); /* NOLINT(bugprone-signal-handler): it calls only unlink */
     signal(number, SIG_DFL);
@@ -132,7 +127,7 @@ void cli_prepare_run(cli_tool *tool)
     /* FFmpeg's aligned packets leave slivers in the fast bins. Merging those took a third of a long scan. */
     mallopt(M_MXFAST, 0);
 #endif
-    tool->started = now();
+    tool->started = dc_steady_seconds();
     tool->next_progress = tool->started + FIRST_PROGRESS;
     tool->reporter = (dc_reporter){tool, on_problem, on_progress};
 }
@@ -154,7 +149,7 @@ int cli_misuse(const cli_tool *tool, const dc_error *err)
     return 2;
 }
 
-int cli_finish(cli_tool *tool, dc_tally tally)
+int cli_finish_saying(cli_tool *tool, dc_tally tally, dc_buffer *summary)
 {
     bool skips = tool->run.on_error == DC_ON_ERROR_SKIP;
     dc_buffer text = {0};
@@ -165,11 +160,8 @@ int cli_finish(cli_tool *tool, dc_tally tally)
     if (tool->shows_progress)
         dc_buffer_puts(&text, CLEAR_LINE);
     tool->shows_progress = false;
-    if (tally.bad_inputs > 1 && tally.counts_errors)
-        dc_buffer_printf(&text, "%s: %zu errors\n", tool->name, tally.bad_inputs);
-    else if (tally.bad_inputs > 1)
-        dc_buffer_printf(&text, "%s: %zu of %zu inputs %s\n", tool->name, tally.bad_inputs, tally.inputs,
-                         skips ? "were skipped" : "failed");
+    dc_buffer_append(&text, summary->data, summary->size);
+    dc_buffer_free(summary);
     if (text.size)
         write_error(&text);
     if (close(STDOUT_FILENO) != 0 && !tally.failed) { /* where a network file system reports a failed write */
@@ -178,4 +170,16 @@ int cli_finish(cli_tool *tool, dc_tally tally)
         return 1;
     }
     return tally.failed || (tally.bad_inputs && !skips);
+}
+
+int cli_finish(cli_tool *tool, dc_tally tally)
+{
+    dc_buffer text = {0};
+
+    if (tally.bad_inputs > 1 && tally.counts_errors)
+        dc_buffer_printf(&text, "%s: %zu errors\n", tool->name, tally.bad_inputs);
+    else if (tally.bad_inputs > 1)
+        dc_buffer_printf(&text, "%s: %zu of %zu inputs %s\n", tool->name, tally.bad_inputs, tally.inputs,
+                         tool->run.on_error == DC_ON_ERROR_SKIP ? "were skipped" : "failed");
+    return cli_finish_saying(tool, tally, &text);
 }

@@ -22,6 +22,10 @@ static bool surveys(const dc_vpts_options *o)
 
 bool dc_vpts_options_check(const dc_vpts_options *o, dc_error *err)
 {
+    if (o->check && (o->keyframes || o->audio || o->info || o->plot || o->format == DC_VPTS_TENSOR))
+        return dc_fail(err, DC_INVALID,
+                       "--check decodes video and sound and prints the facts as JSON, so it takes none of "
+                       "--keyframes, --audio, --info, --plot and --format tensor");
     if ((o->plot && o->format != DC_VPTS_TABLE) || (o->info && o->format == DC_VPTS_TENSOR))
         return dc_fail(err, DC_INVALID, "--%s is for people, so it takes no --format %s",
                        o->plot ? "plot" : "info", dc_vpts_format_names[o->format]);

@@ -9,7 +9,7 @@ extern const char *const dc_vpts_format_names[];
 
 typedef struct {
     int format, stream;
-    bool keyframes, audio, info, plot;
+    bool keyframes, audio, info, plot, check;
     int columns; /* of the terminal; 0 if the output is not one */
     bool unicode;
 } dc_vpts_options;

@@ -239,10 +239,25 @@ static bool leads(const pool *p, const dc_job *job)
     return reservations < most;
 }
 
+static bool is_alone_at_front(const pool *p, const dc_job *job)
+{
+    return job == p->front && !job->first && !p->delivering;
+}
+
+/* Lets go of the lock. */
+static void help_or_wait(pool *p, const dc_job *job)
+{
+    dc_job *ahead = first_queued(p, job);
+    if (ahead)
+        run_job(p, ahead, job->worker);
+    else
+        pthread_cond_wait(&p->room, &p->lock);
+}
+
 static bool has_room(const pool *p, const dc_job *job, size_t bytes)
 {
     size_t total = dc_add(p->bytes, bytes);
-    if (job == p->front && !job->first && !p->delivering)
+    if (is_alone_at_front(p, job))
         return true;
     return total <= p->setup->memory && (job->reserved || p->reservations < each(p, RESERVATIONS) ||
                                          total <= each(p, SMALL_BYTES) || leads(p, job));
@@ -252,13 +267,8 @@ bool dc_job_reserve(dc_job *job, size_t bytes)
 {
     pool *p = job->pool;
     pthread_mutex_lock(&p->lock);
-    while (!p->stopped && !has_room(p, job, bytes)) {
-        dc_job *ahead = first_queued(p, job);
-        if (ahead)
-            run_job(p, ahead, job->worker);
-        else
-            pthread_cond_wait(&p->room, &p->lock);
-    }
+    while (!p->stopped && !has_room(p, job, bytes))
+        help_or_wait(p, job);
     bool ok = !p->stopped;
     if (ok) {
         p->reservations += !job->reserved && bytes;
@@ -315,6 +325,15 @@ void dc_job_spawn_costing(dc_job *job, size_t cost, dc_job_function *function, v
     size_t most = p->setup->workers > 1 ? each(p, QUEUED_JOBS) : 0;
     for (dc_job *ahead; p->queued > most && (ahead = first_queued(p, job));)
         run_job(p, ahead, job->worker);
+    pthread_mutex_unlock(&p->lock);
+}
+
+void dc_job_join(dc_job *job)
+{
+    pool *p = job->pool;
+    pthread_mutex_lock(&p->lock);
+    while (!is_alone_at_front(p, job))
+        help_or_wait(p, job);
     pthread_mutex_unlock(&p->lock);
 }
 

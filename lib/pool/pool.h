@@ -50,8 +50,10 @@ void dc_job_emit(dc_job *job, dc_result *result, size_t bytes);
 void dc_job_spawn(dc_job *job, dc_job_function *function, void *argument);
 /* The same, for jobs that differ much in length. The cost is in any one unit. */
 void dc_job_spawn_costing(dc_job *job, size_t cost, dc_job_function *function, void *argument);
+/* Returns once all that is ahead of the job has ended and left, helping with it meanwhile. */
+void dc_job_join(dc_job *job);
 
-/* From 0 to workers - 1. State kept by this number must not be in use across the three calls above. */
+/* From 0 to workers - 1. State kept by this number must not be in use across the calls above. */
 int dc_job_worker(const dc_job *job);
 /* Set once the pool has stopped. */
 const atomic_bool *dc_job_stop_flag(const dc_job *job);

@@ -1,0 +1,16 @@
+/* What the audits share on the command line. */
+#ifndef CLI_AUDIT_H
+#define CLI_AUDIT_H
+
+#include "cli/values.h"
+#include "job/check.h"
+
+/* These fill in a dc_audit_options. */
+extern const cli_option cli_audit_options[];
+
+/* After cli_begin. It exits for misuse. */
+void cli_begin_audit(const cli_tool *tool);
+/* As cli_finish. A terminal gets a count by status. */
+int cli_finish_audit(cli_tool *tool, dc_audit_tally result);
+
+#endif

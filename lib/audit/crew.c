@@ -1,0 +1,232 @@
+#include "audit/crew.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/size.h"
+
+#define TICK_MS 20 /* between looks at the boards and the clocks */
+#define LONGEST_TICK                                                                                         \
+    0.5 /* seconds; for the rest of a longer one, the audit was suspended or its reader slow */
+#define LARGEST_BATCH 512
+#define OWN_SIGNAL_MS 250
+
+typedef struct {
+    enum { WAITING, GIVEN, KNOWN } state;
+    dc_status status;
+    char *line_end; /* once it is known */
+} slot;
+
+typedef struct {
+    dc_worker worker;
+    dc_input_batch left; /* of what it was given; the first is in hand */
+    bool busy;           /* until it is back, which is a little after its last verdict */
+    size_t appetite;     /* inputs in its next batch: it grows for as long as they are quick */
+    double seconds;      /* on the input in hand */
+} hand;
+
+typedef struct {
+    const dc_crew_setup *setup;
+    slot *slots;
+    size_t delivered, known, first_waiting;
+    size_t bytes; /* known and not delivered */
+    hand *hands;
+    struct pollfd *sockets; /* one for each hand */
+    size_t hand_count;
+    bool out_of_memory;
+} crew;
+
+static void learn(crew *c, hand *h, dc_status status, dc_span line_end)
+{
+    char *copy = strndup(line_end.text, line_end.length);
+
+    c->slots[h->left.first++] = (slot){KNOWN, status, copy};
+    c->out_of_memory |= !copy;
+    c->bytes += copy ? strlen(copy) : 0;
+    c->known++;
+    h->seconds = 0;
+}
+
+/* Returns whether there were any. */
+static bool collect_verdicts(crew *c, hand *h)
+{
+    size_t before = h->left.first;
+    dc_status status;
+    dc_span line_end;
+
+    while (h->left.first < h->left.end && dc_worker_read(&h->worker, &status, &line_end))
+        learn(c, h, status, line_end);
+    return h->left.first > before;
+}
+
+static void take_back(crew *c, hand *h)
+{
+    h->appetite = h->left.first < h->left.end ? 1 : DC_MIN(2 * h->appetite, LARGEST_BATCH);
+    for (; h->left.first < h->left.end; h->left.end--) {
+        c->slots[h->left.end - 1].state = WAITING;
+        c->first_waiting = DC_MIN(c->first_waiting, h->left.first);
+    }
+    h->busy = false;
+}
+
+/* The input in hand is lost, if there is a cause, and the rest wait for another worker. */
+static void dismiss(crew *c, hand *h, const dc_error *cause)
+{
+    if (cause && h->left.first < h->left.end) {
+        dc_buffer text = {0};
+        dc_put_line_end(&text, &(dc_verdict){.flaw = *cause});
+        learn(c, h, DC_IS_UNREADABLE, dc_span_of(dc_buffer_text(&text)));
+        c->out_of_memory |= text.failed;
+        dc_buffer_free(&text);
+    }
+    take_back(c, h);
+    dc_worker_free(&h->worker);
+}
+
+static void bury(crew *c, hand *h)
+{
+    int status = dc_worker_stop(&h->worker), number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    dc_error cause;
+
+    /* A scheduler signals a job's processes one by one. If ours is on its way, the input must get no line. */
+    if (number == SIGTERM || number == SIGINT || number == SIGHUP)
+        poll(NULL, 0, OWN_SIGNAL_MS);
+    if (number)
+        dc_error_set(&cause, DC_SYSTEM, "its worker was killed by signal %d (%s)", number, strsignal(number));
+    else
+        dc_error_set(&cause, DC_SYSTEM, "its worker ended with exit status %d", WEXITSTATUS(status));
+    collect_verdicts(c, h);
+    dismiss(c, h, &cause);
+}
+
+/* It may finish the late input as it is being stopped, and the next is not to blame. */
+static void time_out(crew *c, hand *h)
+{
+    dc_error cause;
+    dc_error_set(&cause, DC_SYSTEM, "timed out after %g s (raise that with --timeout)", c->setup->timeout);
+    dc_worker_stop(&h->worker);
+    dismiss(c, h, collect_verdicts(c, h) ? NULL : &cause);
+}
+
+static void attend(crew *c, hand *h, bool calls, double elapsed)
+{
+    h->seconds += elapsed;
+    collect_verdicts(c, h);
+    if (calls && dc_worker_is_back(&h->worker))
+        take_back(c, h);
+    else if (calls)
+        bury(c, h);
+    else if (h->busy && c->setup->timeout > 0 && h->seconds > c->setup->timeout)
+        time_out(c, h);
+}
+
+/* The input that the others wait for always proceeds. */
+static bool has_work(crew *c)
+{
+    while (c->first_waiting < c->setup->count && c->slots[c->first_waiting].state != WAITING)
+        c->first_waiting++;
+    return c->first_waiting < c->setup->count &&
+           (c->bytes < c->setup->memory || c->first_waiting == c->delivered);
+}
+
+/* Batches shrink towards the end, so that the workers finish together. */
+static dc_input_batch next_batch(crew *c, size_t appetite)
+{
+    size_t count = c->setup->count, share = (count - c->known) / c->hand_count / 2;
+    dc_input_batch batch = {c->first_waiting, c->first_waiting};
+
+    appetite = DC_CLAMP(share, 1, appetite);
+    while (appetite-- && batch.end < count && c->slots[batch.end].state == WAITING)
+        c->slots[batch.end++].state = GIVEN;
+    return batch;
+}
+
+/* If the system has no more processes or files, the workers that there are will do. */
+static bool hand_out(crew *c, dc_error *err)
+{
+    size_t open = DC_MAX(c->setup->count - c->known, 1), cores = (size_t)c->setup->cores;
+    bool manned = false, refused = false;
+
+    for (size_t i = 0; i < c->hand_count; i++) {
+        hand *h = &c->hands[i];
+        if (!h->worker.pid && !refused && has_work(c)) {
+            refused = !dc_worker_start(&h->worker, c->setup->serve, c->setup->context, err);
+            h->appetite = 1;
+        }
+        c->sockets[i] = (struct pollfd){h->worker.pid ? h->worker.socket : -1, POLLIN, 0};
+        if (!h->worker.pid)
+            continue;
+        manned = true;
+        dc_worker_allow(&h->worker, (int)((cores + open - 1) / open));
+        if (!h->busy && has_work(c)) {
+            h->left = next_batch(c, h->appetite);
+            h->busy = true;
+            h->seconds = 0;
+            dc_worker_give(&h->worker, h->left);
+        }
+    }
+    return manned || !refused || dc_context(err, "cannot start a worker");
+}
+
+static bool deliver(crew *c)
+{
+    const dc_crew_setup *setup = c->setup;
+    bool more = true;
+
+    for (; more && c->delivered < setup->count && c->slots[c->delivered].state == KNOWN; c->delivered++) {
+        slot *s = &c->slots[c->delivered];
+        dc_span line_end = dc_span_of(s->line_end);
+        more = setup->deliver(setup->context, c->delivered, s->status, line_end);
+        c->bytes -= line_end.length;
+        free(s->line_end);
+    }
+    return more && c->delivered < setup->count;
+}
+
+static bool supervise(crew *c, dc_error *err)
+{
+    double then = dc_steady_seconds();
+
+    while (deliver(c)) {
+        if (!hand_out(c, err))
+            return false;
+        if (!c->setup->flush(c->setup->context))
+            break;
+        poll(c->sockets, c->hand_count, TICK_MS);
+        double now = dc_steady_seconds();
+        for (size_t i = 0; i < c->hand_count; i++)
+            if (c->hands[i].worker.pid)
+                attend(c, &c->hands[i], c->sockets[i].revents != 0, DC_MIN(now - then, LONGEST_TICK));
+        then = now;
+        if (c->out_of_memory)
+            return dc_fail_memory(err);
+    }
+    return true;
+}
+
+bool dc_crew_run(const dc_crew_setup *setup, dc_error *err)
+{
+    crew c = {.setup = setup, .hand_count = DC_MIN((size_t)setup->cores, setup->count)};
+
+    if (!setup->count)
+        return true;
+    c.slots = calloc(setup->count, sizeof *c.slots);
+    c.hands = calloc(c.hand_count, sizeof *c.hands);
+    c.sockets = calloc(c.hand_count, sizeof *c.sockets);
+    bool ok = ((c.slots && c.hands && c.sockets) || dc_fail_memory(err)) && supervise(&c, err);
+
+    setup->flush(setup->context);
+    dc_worker_end_all();
+    for (size_t i = 0; c.hands && i < c.hand_count; i++)
+        dc_worker_free(&c.hands[i].worker);
+    for (size_t i = c.delivered; c.slots && i < setup->count; i++)
+        free(c.slots[i].line_end);
+    free(c.slots);
+    free(c.hands);
+    free(c.sockets);
+    return ok;
+}

@@ -1,0 +1,115 @@
+#include "audit/verdict.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/json.h"
+
+const char *const dc_status_names[DC_STATUSES] = {"ok", "warning", "damaged", "unreadable"};
+
+/* In the order of their bits */
+static const struct {
+    const char *name, *reason;
+} traits[] = {
+    {"vfr", "its frame rate varies"},
+    {"rotated", "it is stored turned or mirrored"},
+    {"hdr", "it is HDR"},
+    {"cmyk", "it is CMYK"},
+    {"wrong-extension", "its extension is another format's"},
+    {"scattered", "a key returns after others"},
+};
+
+dc_status dc_verdict_status(const dc_verdict *verdict)
+{
+    if (verdict->flaw.fault)
+        return verdict->flaw.fault == DC_DAMAGED ? DC_IS_DAMAGED : DC_IS_UNREADABLE;
+    return verdict->traits ? DC_IS_SURPRISING : DC_IS_OK;
+}
+
+void dc_put_line_start(dc_buffer *out, const dc_input *input)
+{
+    dc_buffer_putc(out, '{');
+    dc_json_put_name(out, "source", input->path);
+    if (strcmp(input->key, input->path) != 0) {
+        dc_buffer_putc(out, ',');
+        dc_json_put_name(out, "key", input->key);
+    }
+}
+
+static void put_traits(dc_buffer *out, unsigned set, bool in_words)
+{
+    const char *joint = in_words ? "; " : "\",\"", *before = "\"";
+
+    for (size_t i = 0; i < DC_COUNT(traits); i++) {
+        if (set >> i & 1) {
+            dc_buffer_puts(out, before);
+            dc_buffer_puts(out, in_words ? traits[i].reason : traits[i].name);
+            before = joint;
+        }
+    }
+    dc_buffer_puts(out, set ? "\"" : in_words ? "null" : "");
+}
+
+void dc_put_line_end(dc_buffer *out, const dc_verdict *verdict)
+{
+    dc_status status = dc_verdict_status(verdict);
+    const dc_place *place = &verdict->flaw.place;
+
+    dc_buffer_puts(out, ",\"status\":\"");
+    dc_buffer_puts(out, dc_status_names[status]);
+    dc_buffer_puts(out, "\",\"reason\":");
+    if (verdict->flaw.fault)
+        dc_json_put_string(out, verdict->flaw.text);
+    else
+        put_traits(out, verdict->traits, true);
+    if (status == DC_IS_DAMAGED && place->has_seconds)
+        dc_buffer_printf(out, ",\"seconds\":%.6f", place->seconds);
+    if (status == DC_IS_DAMAGED && place->has_offset)
+        dc_buffer_printf(out, ",\"offset\":%" PRId64, place->offset);
+    dc_buffer_puts(out, ",\"traits\":[");
+    put_traits(out, verdict->traits, false);
+    dc_buffer_putc(out, ']');
+    dc_buffer_append(out, verdict->facts.data, verdict->facts.size);
+    dc_buffer_puts(out, "}\n");
+    out->failed |= verdict->facts.failed;
+}
+
+/* A format that is not here has its own name for its only extension. */
+static const struct {
+    const char *format, *extensions;
+} spellings[] = {
+    {"jpeg", "jpg jpeg jpe jfif"},
+    {"png", "png apng"},
+    {"apng", "png apng"},
+    {"bmp", "bmp dib"},
+    {"tiff", "tif tiff"},
+    {"pnm", "pbm pgm ppm pnm"},
+    {"pam", "pam pnm"},
+    {"jpeg2000", "jp2 j2k jpc jpf jpx j2c"},
+    {"sgi", "sgi bw rgb rgba"},
+    {"sunrast", "ras"},
+    {"tga", "tga icb vda vst"},
+    {"mov", "mp4 m4v mov m4a 3gp"},
+    {"matroska", "mkv webm"},
+    {"mpegts", "ts m2ts mts mpg mpeg"},
+    {"mpeg", "mpg mpeg"},
+    {"mpegvideo", "mpg mpeg"},
+    {"ogg", "ogg ogv opus"},
+    {"asf", "wmv wma"},
+    {"yuv4mpegpipe", "y4m"},
+    {"mjpeg", "mjpeg jpg jpeg jpe jfif"},
+    {"jpeg_pipe", "mjpeg jpg jpeg jpe jfif"},
+    {"w64", "wav"},
+};
+
+bool dc_has_wrong_extension(const char *path, const char *format)
+{
+    dc_span name = {format, strcspn(format, ",")};
+    const char *extensions = format;
+
+    for (size_t i = 0; i < DC_COUNT(spellings) && extensions == format; i++)
+        if (dc_span_is(name, spellings[i].format))
+            extensions = spellings[i].extensions;
+    return !dc_has_extension(path, extensions) && (dc_has_extension(path, dc_picture_files.extensions) ||
+                                                   dc_has_extension(path, dc_media_files.extensions));
+}

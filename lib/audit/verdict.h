@@ -1,0 +1,37 @@
+/* What an audit finds out about one input, and its line in the report. */
+#ifndef DC_AUDIT_VERDICT_H
+#define DC_AUDIT_VERDICT_H
+
+#include "base/buffer.h"
+#include "input/inputs.h"
+
+typedef enum { DC_IS_OK, DC_IS_SURPRISING, DC_IS_DAMAGED, DC_IS_UNREADABLE, DC_STATUSES } dc_status;
+
+extern const char *const dc_status_names[DC_STATUSES];
+
+/* Legal, but surprising */
+enum {
+    DC_TRAIT_VFR = 1 << 0,
+    DC_TRAIT_ROTATED = 1 << 1,
+    DC_TRAIT_HDR = 1 << 2,
+    DC_TRAIT_CMYK = 1 << 3,
+    DC_TRAIT_WRONG_EXTENSION = 1 << 4,
+    DC_TRAIT_SCATTERED = 1 << 5,
+};
+
+typedef struct {
+    dc_error flaw; /* its fault is DC_OK if there is none */
+    unsigned traits;
+    dc_buffer facts; /* members that continue a JSON object */
+} dc_verdict;
+
+dc_status dc_verdict_status(const dc_verdict *verdict);
+/* A line is the input's start, then the verdict's end. */
+void dc_put_line_start(dc_buffer *out, const dc_input *input);
+void dc_put_line_end(dc_buffer *out, const dc_verdict *verdict);
+
+/* Whether the name ends with an extension of video, sound or pictures that is not the format's. `format` is a
+ * picture's, or FFmpeg's names for a container. */
+bool dc_has_wrong_extension(const char *path, const char *format);
+
+#endif

@@ -1,0 +1,15 @@
+/* The time, for deadlines and progress. */
+#ifndef DC_BASE_CLOCK_H
+#define DC_BASE_CLOCK_H
+
+#include <time.h>
+
+/* From an arbitrary start, to a few milliseconds. It costs no system call. */
+static inline double dc_steady_seconds(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+#endif
