@@ -79,6 +79,12 @@ bool dc_parse_int(dc_span span, int64_t *value)
     return true;
 }
 
+/* Arithmetic saturates, so the greatest value stands for any that is too large. */
+static bool fits(dc_ratio value)
+{
+    return dc_ratio_floor(dc_ratio_abs(value)) < INT64_MAX;
+}
+
 static bool parse_decimal(dc_span span, dc_ratio *value)
 {
     const dc_wide full = (dc_wide)1000000000000000000 * 1000000000000000000;
@@ -92,7 +98,7 @@ static bool parse_decimal(dc_span span, dc_ratio *value)
         if (!point && accept(&span, ".")) {
             point = true;
         } else if (accept(&span, "eE")) {
-            if (!dc_parse_int(span, &exponent) || exponent < -18 || exponent > 18)
+            if (accept(&span, " \t") || !dc_parse_int(span, &exponent) || exponent < -18 || exponent > 18)
                 return false;
             break;
         } else if (!accept(&span, "0123456789") || (num >= full && !point)) {
@@ -103,10 +109,12 @@ static bool parse_decimal(dc_span span, dc_ratio *value)
             digits = true;
         }
     }
+    for (; exponent > 0 && den > 1; exponent--) /* before a tiny fraction can lose its digits */
+        den /= 10;
     *value = dc_ratio_of(sign * num, den);
-    for (; exponent; exponent += exponent < 0 ? 1 : -1)
+    for (; exponent && fits(*value); exponent += exponent < 0 ? 1 : -1)
         *value = (exponent < 0 ? dc_ratio_div : dc_ratio_mul)(*value, dc_whole(10));
-    return digits && dc_ratio_floor(dc_ratio_abs(*value)) < INT64_MAX;
+    return digits && fits(*value);
 }
 
 bool dc_parse_ratio(dc_span span, dc_ratio *value)
@@ -117,10 +125,11 @@ bool dc_parse_ratio(dc_span span, dc_ratio *value)
         return false;
     if (!span.text)
         return true;
-    if (!parse_decimal(span, &bottom) || bottom.num <= 0)
+    /* A smaller divisor would magnify the digits that a fraction does not hold. */
+    if (!parse_decimal(span, &bottom) || dc_ratio_compare(bottom, (dc_ratio){1, 1000000000}) < 0)
         return false;
     *value = dc_ratio_div(*value, bottom);
-    return true;
+    return fits(*value);
 }
 
 bool dc_parse_time(dc_span span, dc_ratio *value)
@@ -135,7 +144,7 @@ bool dc_parse_time(dc_span span, dc_ratio *value)
         total = dc_ratio_add(dc_ratio_mul(total, dc_whole(60)), amount);
     }
     *value = total;
-    return true;
+    return fits(total);
 }
 
 bool dc_parse_size(dc_span span, int thousand, size_t *value)

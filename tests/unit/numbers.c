@@ -86,6 +86,20 @@ static void times_parse(void)
         CHECK(!dc_parse_time(dc_span_of(refused[i]), &value));
 }
 
+static void extreme_numbers_are_right_or_refused(void)
+{
+    static const char *const refused[] = {"4777777774555577577:7", "9e18/0.5", "1/1.23e-18", "2e 4",
+                                          "100000000000000000000e-5"};
+    dc_ratio value;
+
+    CHECK(dc_parse_time(dc_span_of("3000000000000000000.3333"), &value) &&
+          dc_ratio_floor(value) == 3000000000000000000);
+    CHECK(time_is("0.00000000000000000000123e18", 123, 100000));
+    CHECK(time_is("0.000000000000000000000000000001", 0, 1));
+    for (size_t i = 0; i < DC_COUNT(refused); i++)
+        CHECK(!dc_parse_time(dc_span_of(refused[i]), &value));
+}
+
 static void sizes_parse(void)
 {
     static const char *const refused[] = {"", "G", "-1K", "1X", "1KK", "1iB", "1GiBs"};
@@ -140,6 +154,7 @@ int main(void)
     RUN(overflow_saturates);
     RUN(integers_parse_to_their_ends);
     RUN(times_parse);
+    RUN(extreme_numbers_are_right_or_refused);
     RUN(sizes_parse);
     RUN(half_floats_round_to_even);
     RUN(elements_have_their_known_values);
