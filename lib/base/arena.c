@@ -12,6 +12,17 @@
 #define SPARE_BYTES (256 * DC_KIB)
 #define HUGE_PAGE (2 * DC_MIB)
 
+/* AddressSanitizer sees only whole blocks, so it is told which bytes are taken, with a gap between takings.
+ */
+#ifdef DC_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#define GAP 16
+#else
+#define GAP 0
+#define ASAN_POISON_MEMORY_REGION(start, size) (void)0
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) (void)0
+#endif
+
 typedef struct dc_arena_block {
     struct dc_arena_block *next;
     size_t size, taken;
@@ -69,6 +80,7 @@ static block *new_block(dc_arena *arena, size_t size)
         madvise(memory, total - total % HUGE_PAGE, MADV_HUGEPAGE);
     block *made = memory;
     made->size = size;
+    ASAN_POISON_MEMORY_REGION(made->data, size);
     arena->bytes += size;
     return made;
 }
@@ -77,9 +89,10 @@ void *dc_arena_take(dc_arena *arena, size_t bytes)
 {
     block *top = arena->used;
     if (top) {
-        size_t start = dc_round_up(top->taken, bytes >= ALIGNMENT ? ALIGNMENT : 16);
+        size_t start = dc_round_up(top->taken + GAP, bytes >= ALIGNMENT ? ALIGNMENT : 16);
         if (dc_add(start, bytes) <= top->size) {
             top->taken = start + bytes;
+            ASAN_UNPOISON_MEMORY_REGION(top->data + start, bytes);
             return top->data + start;
         }
     }
@@ -92,6 +105,7 @@ void *dc_arena_take(dc_arena *arena, size_t bytes)
     block **link = top && bytes >= SMALL_BLOCK ? &top->next : &arena->used;
     fresh->next = *link;
     *link = fresh;
+    ASAN_UNPOISON_MEMORY_REGION(fresh->data, bytes);
     return fresh->data;
 }
 
@@ -110,6 +124,7 @@ void dc_arena_reset(dc_arena *arena)
     trim_spares(arena);
     for (block *next; arena->used; arena->used = next) {
         next = arena->used->next;
+        ASAN_POISON_MEMORY_REGION(arena->used->data, arena->used->size);
         arena->used->next = arena->spare;
         arena->spare = arena->used;
     }

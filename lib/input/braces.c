@@ -9,7 +9,11 @@
 #include "base/parse.h"
 #include "base/size.h"
 
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define MOST_NAMES 500 /* or the fuzzer would spend its time counting */
+#else
 #define MOST_NAMES 10000000
+#endif
 #define MOST_GROUPS 64
 
 typedef struct {

@@ -1,0 +1,68 @@
+/* The checks that a container ends where it should, and the scan of its packets. */
+#include "fuzz.h"
+
+#include "av/bare.h"
+#include "av/container.h"
+#include "av/video.h"
+#include "image/codec.h"
+
+static void check_as_every_kind(dc_source *source, const AVInputFormat *format)
+{
+    dc_error err = {0};
+    for (int kind = DC_OTHER; kind <= DC_PCM; kind++) {
+        dc_container container = {.format = format, .kind = (dc_container_kind)kind};
+        if (!dc_container_check_end(&container, source, NULL, source->size % 64 - 1, 16, &err))
+            REQUIRE(err.fault == DC_DAMAGED);
+    }
+}
+
+static void check_stills(const uint8_t *data, size_t size)
+{
+    static const char *const decoders[] = {"gif", "qoi", "pcx", "sunrast", "dpx", "exr"};
+    for (size_t i = 0; i < DC_COUNT(decoders); i++)
+        dc_still_is_whole(decoders[i], data, size);
+}
+
+/* FFmpeg's demuxers believe a count of up to 2 GiB, and would spend the fuzzer's time filling it. */
+static void load_modest_ffmpeg(void)
+{
+    static void (*max_alloc)(size_t);
+    static const char *const names[] = {"av_max_alloc", NULL};
+    static dc_library library = {DC_SONAME("libavutil", LIBAVUTIL_VERSION_MAJOR), names, &max_alloc, NULL,
+                                 false};
+    dc_error err;
+
+    REQUIRE(dc_av_load(&err) && dc_library_load(&library, &err));
+    max_alloc(4 * DC_MIB);
+}
+
+/* Any fault will do here, since FFmpeg may have run out of memory. */
+static void scan(dc_source *source)
+{
+    dc_error err = {0};
+    dc_video *video = dc_video_open(source, &(dc_video_options){.stream = -1, .limits = &fuzz_limits}, &err);
+
+    if (!video || !dc_video_scan(video, &err))
+        REQUIRE(err.fault && err.text[0]);
+    dc_video_close(video);
+}
+
+void fuzz_container(const uint8_t *data, size_t size)
+{
+    dc_container container = {0};
+    dc_source source;
+    dc_error err = {0};
+
+    check_stills(data, size);
+    REQUIRE(dc_tag_ending(data, size) >= 0 && dc_mp3_frame_size(data, size) >= 0);
+    load_modest_ffmpeg();
+    dc_source_from_memory(&source, data, size);
+    if (dc_container_identify(&source, &container, &err)) {
+        REQUIRE(container.tags_at >= 0 && container.tags_at < source.size);
+        check_as_every_kind(&source, container.format);
+        scan(&source);
+    } else {
+        require_refusal(&err);
+    }
+    dc_source_close(&source);
+}

@@ -1,0 +1,114 @@
+/* Exif blocks and the headers that lead to them, and PNG's fast path, held to libpng. */
+#include "fuzz.h"
+
+#include <zlib.h>
+
+#include "base/bytes.h"
+#include "image/png_file.h"
+
+#define ORIENTATIONS 8
+
+void fuzz_exif(const uint8_t *data, size_t size)
+{
+    int orientation = dc_exif_orientation(data, size), when_cut = dc_exif_orientation(data, size / 2);
+    dc_image *image = dc_image_new();
+    dc_source source;
+    dc_error err = {0};
+
+    REQUIRE(orientation >= 0 && orientation < ORIENTATIONS && (!when_cut || when_cut == orientation));
+    dc_source_from_memory(&source, data, size);
+    const dc_image_facts *facts = dc_image_open(image, &source, "", DC_FOR_FACTS, &fuzz_limits, &err);
+    if (facts) {
+        REQUIRE(facts->name && facts->format.width > 0 && facts->format.height > 0);
+        REQUIRE(facts->format.orientation >= 0 && facts->format.orientation < ORIENTATIONS);
+    } else {
+        require_refusal(&err);
+    }
+    dc_image_free(image);
+}
+
+static void put_be32(dc_buffer *out, size_t value)
+{
+    dc_buffer_append(out, &(uint32_t){__builtin_bswap32((uint32_t)value)}, 4);
+}
+
+static void put_chunk(dc_buffer *out, const void *type, const uint8_t *content, size_t length)
+{
+    put_be32(out, length);
+    dc_buffer_append(out, type, 4);
+    dc_buffer_append(out, content, length);
+    put_be32(out, crc32(0, out->data + out->size - length - 4, (unsigned)length + 4));
+}
+
+/* Gives each whole chunk the right CRC. A chunk of the made-up type ROWS holds filtered rows as they are:
+ * they are repeated or cut to the size that the header implies, and deflated into two IDAT chunks. */
+static void make_png(const uint8_t *data, size_t size, dc_buffer *out)
+{
+    size_t at = 8;
+
+    dc_buffer_append(out, DC_PNG_SIGNATURE, 8);
+    for (size_t length; at + 12 <= size && (length = dc_load_be(data + at, 4)) <= size - at - 12;
+         at += 12 + length) {
+        if (memcmp(data + at + 4, "ROWS", 4) != 0 || at < 33 || !length) {
+            put_chunk(out, data + at + 4, data + at + 8, length);
+            continue;
+        }
+        uint8_t rows[4 * DC_KIB], deflated[sizeof rows + 64];
+        size_t channels = data[25] & DC_PNG_PALETTE ? 1 : 1U + (data[25] & DC_PNG_COLOR) + (data[25] >> 2);
+        size_t row = 1 + (dc_load_be(data + 16, 4) * channels * data[24] + 7) / 8;
+        size_t bytes = DC_MIN(data[28] ? length : dc_mul(row, dc_load_be(data + 20, 4)), sizeof rows);
+        uLongf made = sizeof deflated;
+        for (size_t i = 0; i < bytes; i++)
+            rows[i] = data[at + 8 + i % length];
+        REQUIRE(compress2(deflated, &made, rows, bytes, 0) == Z_OK);
+        put_chunk(out, "IDAT", deflated, made / 2);
+        put_chunk(out, "IDAT", deflated + made / 2, made - made / 2);
+    }
+    if (at < size)
+        dc_buffer_append(out, data + at, size - at);
+}
+
+static void require_same_pixels(const dc_picture *a, const dc_picture *b, dc_box part)
+{
+    size_t pixel = (size_t)a->format.channels * dc_dtype_size(a->format.type);
+
+    REQUIRE(memcmp(&a->format, &b->format, sizeof a->format) == 0);
+    for (int y = part.y; y < part.y + part.height; y++)
+        REQUIRE(memcmp(a->data[0] + (y - a->y) * a->stride[0] + (size_t)(part.x - a->x) * pixel,
+                       b->data[0] + (y - b->y) * b->stride[0] + (size_t)(part.x - b->x) * pixel,
+                       (size_t)part.width * pixel) == 0);
+}
+
+/* The first bytes, which stand where the signature belongs, choose the use and the part. */
+void fuzz_png(const uint8_t *data, size_t size)
+{
+    if (size < 8)
+        return;
+    dc_image *ours = dc_image_new(), *theirs = dc_image_new();
+    dc_image_use use = data[0] & 2 ? DC_FOR_STORED : DC_FOR_COLOR;
+    dc_buffer file = {0};
+    dc_source source;
+    dc_error err = {0};
+    dc_picture got;
+
+    make_png(data, size, &file);
+    dc_source_from_memory(&source, file.data, file.size);
+    const dc_image_facts *facts = dc_image_open(ours, &source, "", use, &fuzz_limits, &err);
+    dc_box part = {0};
+    if (facts) {
+        part = (dc_box){.x = data[1] % facts->format.width, .y = data[2] % facts->format.height};
+        part.width = facts->format.width - part.x;
+        part.height = facts->format.height - part.y - data[3] % (facts->format.height - part.y);
+    }
+    if (facts && dc_image_decode(ours, 0, part, &got, &err)) {
+        dc_picture wanted = {.format = facts->format};
+        REQUIRE(dc_image_open(theirs, &source, "", use, &fuzz_limits, &err));
+        if (dc_png_decode_any(theirs, theirs->states[theirs->codec], &wanted, &err))
+            require_same_pixels(&got, &wanted, part);
+    } else {
+        require_refusal(&err);
+    }
+    dc_image_free(ours);
+    dc_image_free(theirs);
+    dc_buffer_free(&file);
+}

@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Makes small valid inputs, in a folder for each fuzz target. Usage: seeds.sh BUILD_FOLDER SEED_FOLDER
+set -euo pipefail
+
+tests=$(dirname "$(readlink -f "$0")")/..
+PATH=$(readlink -f "$1")/bin:$PATH
+# shellcheck source=tests/records.bash
+. "$tests/records.bash"
+# shellcheck source=tests/pictures.bash
+. "$tests/pictures.bash"
+mkdir -p "$2"/{records,exif,container,table,pattern,time}
+cd "$2"
+
+# texts TARGET TEXT...: each may have printf's escapes.
+texts() {
+    local i
+    for ((i = 2; i <= $#; i++)); do
+        printf %b "${!i}" >"$1/text$i"
+    done
+}
+
+# media SOURCE 'NAME OPTION...'...: one run of ffmpeg, which starts slowly, makes them all.
+media() {
+    local output words outputs=()
+    for output in "${@:2}"; do
+        read -ra words <<<"$output"
+        outputs+=("${words[@]:1}" -bitexact "${words[0]}")
+    done
+    ffmpeg -nostdin -v error -y -f lavfi -i "$1" "${outputs[@]}"
+}
+
+/usr/bin/python3 "$tests/fuzz/seeds.py"
+
+h264='-pix_fmt yuv420p -c:v libx264 -bsf:v filter_units=remove_types=6'
+media testsrc=s=16x16:r=25:d=0.2 container/a.{mp4,mkv,ts,flv,h264}" $h264" container/a.{avi,asf,mpg,nut,m2v,gif} \
+    "container/fragments.mp4 $h264 -g 3 -movflags frag_keyframe+empty_moov" 'container/a.y4m -s 2x2 -pix_fmt gray' \
+    'container/vp8.ivf -c:v libvpx' 'container/vp9.webm -c:v libvpx-vp9' 'container/a.ogv' 'container/a.mxf -frames 1' \
+    'container/hevc.mp4 -pix_fmt yuv420p -c:v libx265 -x265-params info=0:log-level=none'
+media sine=r=8000:d=0.02 container/a.{wav,w64,aiff,au,sox,flac,aac} 'container/rf64.wav -rf64 always' \
+    'container/a.mp3 -write_id3v1 1 -metadata title=a' 'container/a.wv'
+media testsrc=s=4x4:r=1:d=1 container/still.{gif,qoi,pcx,ras,dpx,exr} exif/a.{jpg,png,webp,tiff,bmp,gif,ico,ppm}
+
+tiff '' 256=4 274=6 >exif/block
+printf 'Exif\0\0MM\0*\0\0\0\10\0\1\1\22\0\4\0\0\0\1\0\0\0\3' >exif/big-endian
+with_exif exif/a.jpg 8 >exif/turned.jpg
+
+vread --width 2 container/a.mp4 >records/video
+vread --audio container/a.wav >records/sound
+imgcodec decode --dtype f16 exif/a.{png,jpg} | tee records/pictures | tensorcat --batch 2 >records/batch
+{ record a 'some text' text && record b '{"a":[1]}' json && record c ab bytes; } >records/kinds
+
+texts table 'path,start,end,key,label,note\na.mp4,1.5,0:02,k,7.0,"x ""y""\nz"\nb.mp4,,,,cat,\n' \
+    '\xef\xbb\xbftitle\r\n\r\n;Path;start;end\r\n0;é.mp4;1,5;1.234,5\r\n' 'path\tlabel\ra\t"Stop" she said\r' \
+    '{"path": "a\\u00e9", "start": 1e-3, "label": "7", "x": [NaN, {}]}\n\n{"path": null}\n[1]\n' 'a.jpg,3\nb.jpg,4\n'
+texts pattern 'a-{000..012}.tar' '{a,b{1..9..2},}/{-1..1}' 'out/{key}.npy\n/a/./b.mp4' '{{{stem}}}/{n:04d}\n../a.b'
+texts time 1.5 1:02:03.5 30000/1001 ' -2e-3' 1.5GiB 9223372036854775807

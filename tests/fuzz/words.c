@@ -1,0 +1,136 @@
+/* What people type on a command line: patterns of names, and numbers. */
+#include "fuzz.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "input/braces.h"
+#include "io/pattern.h"
+
+typedef struct {
+    const char *pattern;
+    size_t count;
+} expansion;
+
+/* What stands before the first brace and after the last is in every name. */
+static void take_name(void *context, const char *name)
+{
+    expansion *e = context;
+    const char *close = strrchr(e->pattern, '}'), *tail = close ? close + 1 : e->pattern;
+
+    REQUIRE(strncmp(name, e->pattern, strcspn(e->pattern, "{")) == 0);
+    REQUIRE(strlen(name) >= strlen(tail) && strcmp(name + strlen(name) - strlen(tail), tail) == 0);
+    e->count++;
+}
+
+/* No key leads out of the folder that the pattern names, or to standard output. */
+static void require_confined(const char *pattern, const char *path)
+{
+    size_t folder = strcspn(pattern, "{}");
+    dc_span rest, part;
+
+    while (folder && pattern[folder - 1] != '/')
+        folder--;
+    REQUIRE(strncmp(path, pattern, folder) == 0 && path[folder] != '/' && strcmp(path, "-") != 0);
+    if (strstr(pattern + folder, "/..")) /* the user's own doing */
+        return;
+    for (rest = dc_span_of(path + folder); dc_span_split(&rest, '/', &part);)
+        REQUIRE(!dc_span_is(part, ".."));
+}
+
+static void name_outputs(const char *text, const char *key)
+{
+    dc_pattern pattern;
+    dc_error err = {0};
+
+    if (!dc_pattern_open(&pattern, text, &err)) {
+        require_refusal(&err);
+        return;
+    }
+    const char *path = dc_pattern_name(&pattern, 7, key, &err);
+    if (!path) {
+        require_refusal(&err);
+    } else if (pattern.keyed) {
+        require_confined(text, path);
+        REQUIRE(!dc_pattern_name(&pattern, 7, key, &err));
+    }
+    dc_pattern_close(&pattern);
+}
+
+/* The first line is a pattern, of either kind, and the rest is a key. */
+void fuzz_pattern(const uint8_t *data, size_t size)
+{
+    char *key = fuzz_text(data, size), *text = strsep(&key, "\n");
+    expansion e = {text, 0};
+    dc_error err = {0};
+
+    if (dc_expand_braces(text, take_name, &e, &err))
+        REQUIRE(e.count);
+    else
+        REQUIRE(err.fault == DC_LIMIT && !e.count);
+    name_outputs(text, key ? key : "");
+    free(text);
+}
+
+/* What the C library makes of a fraction. Moves *text past it. */
+static long double read_fraction(char **text)
+{
+    long double value = strtold(*text, text);
+    *text += strspn(*text, " \t");
+    if (**text == '/')
+        value /= strtold(*text + 1, text);
+    *text += strspn(*text, " \t");
+    return value;
+}
+
+static long double read_clock(char *text)
+{
+    long double value = read_fraction(&text);
+    while (*text++ == ':')
+        value = 60 * value + read_fraction(&text);
+    return value;
+}
+
+static void require_near(dc_ratio got, long double wanted)
+{
+    REQUIRE(got.den > 0 && fabsl((long double)got.num / got.den - wanted) <= 1e-9L * fmaxl(1, fabsl(wanted)));
+}
+
+static void require_printable(dc_ratio time)
+{
+    dc_buffer out = {0};
+    dc_ratio again;
+
+    REQUIRE(dc_parse_time(dc_span_of(dc_ratio_text(time).text), &again) && !dc_ratio_compare(time, again));
+    dc_put_seconds(&out, 1, time);
+    REQUIRE(fabsl(strtold(dc_buffer_text(&out), NULL) - dc_ratio_value(time)) <=
+            1e-6L * fmax(1, dc_ratio_value(time)));
+    REQUIRE(dc_ratio_floor(time) <= dc_ratio_round(time) && dc_ratio_round(time) <= dc_ratio_ceil(time));
+    dc_buffer_free(&out);
+}
+
+void fuzz_time(const uint8_t *data, size_t size)
+{
+    dc_span span = {(const char *)data, size};
+    char *text = fuzz_text(data, size), *rest = text;
+    dc_ratio ratio;
+    int64_t integer;
+    size_t bytes;
+
+    if (dc_parse_int(span, &integer))
+        REQUIRE(integer == strtoll(text, NULL, 10));
+    if (dc_parse_ratio(span, &ratio))
+        require_near(ratio, read_clock(text));
+    if (dc_parse_time(span, &ratio)) {
+        REQUIRE(ratio.num >= 0);
+        require_near(ratio, read_clock(text));
+        require_printable(ratio);
+    }
+    if (dc_parse_size(span, 1024, &bytes)) {
+        long double wanted = read_fraction(&rest);
+        const char *units = "kmgt", *unit = *rest ? strchr(units, *rest | ' ') : NULL;
+        wanted = fminl(ldexpl(wanted, unit ? 10 * (int)(unit - units + 1) : 0), INT64_MAX);
+        REQUIRE(fabsl(bytes - wanted) <= 1 + 1e-9L * wanted);
+    }
+    free(text);
+}

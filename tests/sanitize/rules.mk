@@ -1,0 +1,18 @@
+# make sanitize runs the tests under AddressSanitizer with UBSan, and those of the pool under ThreadSanitizer
+
+CLANG ?= clang
+SANITIZER_NEEDS := clang:$(firstword $(CLANG)) libclang-rt-dev:sanitizer/asan_interface.h
+SANITIZER_FLAGS := -O1 -gline-tables-only -fno-omit-frame-pointer
+ADDRESS_FLAGS := $(SANITIZER_FLAGS) -fsanitize=address,undefined -fno-sanitize-recover=all -DDC_ADDRESS_SANITIZER
+
+.PHONY: sanitize sanitizer-deps
+
+sanitizer-deps: deps
+	@CC='$(CLANG)' tests/needs.sh install $(SANITIZER_NEEDS)
+
+sanitize: sanitizer-deps
+	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/address CC='$(CLANG)' CFLAGS='$(ADDRESS_FLAGS)' \
+		all test-programs $(BUILD)/address/fuzzer
+	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/thread CC='$(CLANG)' CFLAGS='$(SANITIZER_FLAGS) -fsanitize=thread' \
+		all $(BUILD)/thread/tests/unit/pool
+	@tests/sanitize/run.sh $(BUILD) $(FUZZ_TARGETS)

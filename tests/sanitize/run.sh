@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Runs the tests with the programs in BUILD_FOLDER/address and BUILD_FOLDER/thread.
+# Usage: run.sh BUILD_FOLDER FUZZ_TARGET...
+set -uo pipefail
+
+here=$(dirname "$(readlink -f "$0")")
+tests=$(dirname "$here")
+build=$1
+shift
+
+# Reports go to files, since a test that expects a failure, or passes over a pipeline's status, would hide one.
+reports=$(mktemp -d)
+trap 'rm -rf "$reports"' EXIT
+chmod 1777 "$reports"
+common=log_path=$reports/report:log_exe_name=1:exitcode=99:allocator_may_return_null=1
+export ASAN_OPTIONS=$common:malloc_context_size=10:quarantine_size_mb=32
+export LSAN_OPTIONS="suppressions='$here/leaks.supp':print_suppressions=0"
+export UBSAN_OPTIONS=$common:print_stacktrace=1
+export TSAN_OPTIONS=$common
+export DECANT_SANITIZED=1
+
+status=0
+"$tests/run.sh" "$build/address" || status=1
+"$tests/fuzz/run.sh" "$build/address" 0 "$@" || status=1
+"$tests/run.sh" "$build/thread" "$tests/unit/pool.c" "$tests/running.bats" || status=1
+
+# An allocation that is refused leaves a warning, and is no fault.
+if grep -rlE 'SUMMARY|ERROR|FATAL|CHECK failed|runtime error' "$reports" | xargs -r tail -v -n +1 | grep .; then
+    echo "The sanitizers made the reports above."
+    status=1
+fi
+exit $status
