@@ -357,6 +357,7 @@ static void compare(dc_model model, int bits, int has_alpha, double rounding, do
         dc_target target = {
             noise(bytes), dc_shape_bytes(DC_SHAPE(t.geometry.output.height, t.geometry.output.width), type)};
         CHECK(dc_convert(converter, &t.options, &t.geometry, &t.picture, target, &err));
+        check_result(target.data, bytes);
         double stored = type == DC_BF16 ? 1 : type == DC_F16 ? 0.13 : type == DC_U8 && bits > 8 ? 0.5 : 0;
         double allowed = rounding + each * follow_steps(&t) + stored, found = distance(&t, target.data);
         if (!CHECK(found <= allowed) && check_failures < 5)
