@@ -22,7 +22,7 @@ run_file() {
 export -f run_file
 
 # A file to each core, and the longest first, so that the cores finish together.
-# shellcheck disable=SC2012,SC2016 # the names are the project's own, and $1 is the inner shell's
+# shellcheck disable=SC2011,SC2016 # the names are the project's own, and $1 is the inner shell's
 ls -S "$@" | xargs -d '\n' -n 1 -P "$(nproc)" bash -c 'run_file "$1"' - | awk '
     { print; fflush() }
     /^ok .*# skip/ { skipped++; next }
