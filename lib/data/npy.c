@@ -156,3 +156,16 @@ void dc_npy_put_header(dc_buffer *out, dc_dtype type, int rank, const int64_t *s
     if (!out->failed)
         dc_store_le(out->data + start + 8, 2, out->size - start - 10);
 }
+
+void dc_npy_put(dc_buffer *out, dc_dtype type, int rank, const int64_t *sides, const void *data)
+{
+    bool widened = !dc_npy_holds(type);
+    size_t count = dc_element_count(rank, sides);
+
+    dc_npy_put_header(out, widened ? DC_F32 : type, rank, sides);
+    if (!widened)
+        dc_buffer_append(out, data, count * dc_dtype_size(type));
+    float *values = widened ? dc_buffer_extend(out, dc_mul(count, sizeof *values)) : NULL;
+    for (size_t i = 0; values && i < count; i++)
+        values[i] = (float)dc_dtype_value(type, data, i);
+}

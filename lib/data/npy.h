@@ -30,5 +30,8 @@ bool dc_npy_type(dc_span code, dc_dtype *type, dc_error *err);
 /* Whether NumPy has this type. */
 bool dc_npy_holds(dc_dtype type);
 void dc_npy_put_header(dc_buffer *out, dc_dtype type, int rank, const int64_t *sides);
+/* The header and the elements. NumPy has no bfloat16 or 8-bit floats; each of their values is exactly a
+ * float32. */
+void dc_npy_put(dc_buffer *out, dc_dtype type, int rank, const int64_t *sides, const void *data);
 
 #endif

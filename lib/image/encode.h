@@ -4,6 +4,9 @@
 
 #include "base/buffer.h"
 
+#define DC_USUAL_QUALITY 75
+#define DC_USUAL_COMPRESSION 6
+
 enum { DC_JPEG, DC_PNG };
 
 extern const char *const dc_encoding_names[];

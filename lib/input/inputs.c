@@ -62,7 +62,7 @@ static bool takes_next(lister *l)
 static void keep_input(lister *l, const char *path, const char *problem)
 {
     path = keep(l, path);
-    l->failed |= !DC_PUSH(&l->inputs->list, (dc_input){path, path, path, keep(l, problem), NULL, NULL});
+    l->failed |= !DC_PUSH(&l->inputs->list, (dc_input){path, path, path, .problem = keep(l, problem)});
 }
 
 static void add(lister *l, const char *path, const char *problem)
@@ -119,7 +119,8 @@ static void add_folder(lister *l, dc_buffer *path, const struct stat *facts, con
         const char *name = dc_buffer_text(path);
         if (entries[i]->d_type != DT_REG && stat(name, &inner) == 0 && S_ISDIR(inner.st_mode))
             add_folder(l, path, &inner, &self);
-        else if (dc_has_extension(name, l->kind->extensions))
+        else if (l->kind->extensions ? dc_has_extension(name, l->kind->extensions)
+                                     : entries[i]->d_type != DT_DIR)
             add(l, name, NULL);
         else if (entries[i]->d_type == DT_DIR)
             add_system_problem(l, name);
@@ -138,14 +139,20 @@ static void add_path(lister *l, const char *path)
         add(l, path, NULL); /* if it is missing, its job says so */
     } else {
         dc_buffer walked = {0};
-        size_t before = l->inputs->total;
+        size_t before = l->inputs->total, first = l->inputs->list.count, length = strlen(path);
         l->inputs->several = true;
         dc_buffer_puts(&walked, path);
         add_folder(l, &walked, &facts, NULL);
         l->failed |= walked.failed;
+        for (size_t i = first; !l->failed && i < l->inputs->list.count; i++) {
+            dc_input *found = &l->inputs->list.at[i];
+            found->within = found->path + length + (found->path[length] == '/');
+        }
         if (l->inputs->total == before) {
             dc_buffer_clear(&walked);
-            dc_buffer_printf(&walked, "the folder has no %s files (%s)", l->kind->noun, l->kind->extensions);
+            dc_buffer_printf(&walked, "the folder has no %s files", l->kind->noun);
+            if (l->kind->extensions)
+                dc_buffer_printf(&walked, " (%s)", l->kind->extensions);
             add(l, path, dc_buffer_text(&walked));
         }
         dc_buffer_free(&walked);

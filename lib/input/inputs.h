@@ -18,7 +18,7 @@ typedef struct {
 /* The files that a tool takes from folders. */
 typedef struct {
     const char *noun;       /* "video" */
-    const char *extensions; /* in lower case, separated by spaces */
+    const char *extensions; /* in lower case, separated by spaces; NULL for every file */
     bool is_shards;         /* so the command line may have brace patterns and pipe: commands */
 } dc_file_kind;
 
@@ -39,6 +39,7 @@ typedef struct {
     const char *problem; /* if set, this stands for something that could not be listed, and is a bad input */
     const dc_row_facts *row; /* NULL unless it is from a manifest */
     const char *command;     /* if set, the input is what this writes */
+    const char *within;      /* if it was found in a folder, the end of its path from there on */
 } dc_input;
 
 typedef struct {

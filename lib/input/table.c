@@ -178,6 +178,26 @@ static void read_csv(reader *r, dc_span text, char separator, size_t most_rows)
     csv_free(&parser);
 }
 
+/* As in the lists of Caffe and Paddle, where a name may have spaces of its own. */
+static void read_spaced(reader *r, dc_span text)
+{
+    dc_span line;
+
+    r->table->separator = ' ';
+    for (r->line = 1; next_line(&text, &line); r->line++) {
+        line = dc_span_trim((dc_span){line.text, strcspn(line.text, "\r\n")});
+        const char *space = memrchr(line.text, ' ', line.length);
+        size_t split = space ? (size_t)(space - line.text) : line.length;
+        dc_span first = dc_span_trim((dc_span){line.text, split});
+        size_t quoted = first.length > 1 && first.text[0] == '"' && first.text[first.length - 1] == '"';
+        r->row_line = r->line;
+        on_cell((char *)first.text + quoted, first.length - 2 * quoted, r);
+        if (space)
+            on_cell((char *)space + 1, line.length - split - 1, r);
+        end_row(r, NULL);
+    }
+}
+
 static bool is_named(const char *name, const char *wanted)
 {
     dc_span trimmed = dc_span_trim(dc_span_of(name));
@@ -202,11 +222,8 @@ static bool choose_separator(reader *r, dc_span text, const char *column, char *
     *chosen = ',';
     for (const char *separator = separators; *separator; separator++) {
         read_csv(r, text, *separator, HEADER_WITHIN);
-        const dc_table_row *header = column                 ? find_header(r->table, column)
-                                     : r->table->rows.count ? r->table->rows.at
-                                                            : NULL;
-        if (!header || header->line > line ||
-            (header->line == line && most > 1 && (header->count == 1 || !column)))
+        const dc_table_row *header = find_header(r->table, column);
+        if (!header || header->line > line || (header->line == line && most > 1 && header->count == 1))
             continue;
         if (header->line == line && most > 1)
             return dc_fail(err, DC_INVALID,
@@ -216,7 +233,7 @@ static bool choose_separator(reader *r, dc_span text, const char *column, char *
         most = header->count;
         line = header->line;
     }
-    return most || !column || dc_fail(err, DC_INVALID, "it has no '%s' column", column);
+    return most || dc_fail(err, DC_INVALID, "it has no '%s' column", column);
 }
 
 static bool check_header(const dc_table_row *header, dc_error *err)
@@ -257,10 +274,10 @@ static bool has_column(const dc_table *table, const char *column)
     return false;
 }
 
-static bool parse(reader *r, dc_span text, const char *column, dc_error *err)
+/* It is given either a column or a separator. */
+static bool parse(reader *r, dc_span text, const char *column, char separator, dc_error *err)
 {
     const char *first = text.text + strspn(text.text, " \t\r\n");
-    char separator;
 
     if (!check_encoding(text, err))
         return false;
@@ -273,32 +290,49 @@ static bool parse(reader *r, dc_span text, const char *column, dc_error *err)
                dc_fail(err, DC_INVALID, "it has no '%s' column: expected an object with one on each line",
                        column);
     }
-    if (!choose_separator(r, text, column, &separator, err))
+    if (column && !choose_separator(r, text, column, &separator, err))
         return false;
-    read_csv(r, text, separator, SIZE_MAX);
+    if (separator == ' ')
+        read_spaced(r, text);
+    else
+        read_csv(r, text, separator, SIZE_MAX);
     return r->failed || !column || apply_header(r->table, column, err);
+}
+
+static bool parse_file(dc_table *table, dc_buffer *file, const char *column, char separator,
+                       const dc_limits *limits, dc_error *err)
+{
+    reader r = {.table = table, .limits = limits};
+    const char *text = dc_buffer_text(file);
+    size_t bom = dc_utf8_bom(text, file->size);
+
+    *table = (dc_table){0};
+    bool ok = parse(&r, (dc_span){text + bom, file->size - bom}, column, separator, err);
+    if (r.failed)
+        ok = dc_fail_memory(err);
+    free(r.cells.at);
+    if (!ok)
+        dc_table_free(table);
+    return ok;
 }
 
 bool dc_table_read(dc_table *table, const char *path, const char *column, const dc_limits *limits,
                    dc_error *err)
 {
-    reader r = {.table = table, .limits = limits};
     dc_source source;
     dc_buffer file = {0};
 
     *table = (dc_table){0};
-    bool ok = dc_source_open(&source, path, NULL, err) && dc_source_read_all(&source, SIZE_MAX, &file, err);
+    bool ok = dc_source_open(&source, path, NULL, err) && dc_source_read_all(&source, SIZE_MAX, &file, err) &&
+              parse_file(table, &file, column, 0, limits, err);
     dc_source_close(&source);
-    const char *text = dc_buffer_text(&file);
-    size_t bom = dc_utf8_bom(text, file.size);
-    ok = ok && parse(&r, (dc_span){text + bom, file.size - bom}, column, err);
-    if (r.failed)
-        ok = dc_fail_memory(err);
-    free(r.cells.at);
     dc_buffer_free(&file);
-    if (!ok)
-        dc_table_free(table);
     return ok;
+}
+
+bool dc_table_split(dc_table *table, dc_buffer *file, char separator, const dc_limits *limits, dc_error *err)
+{
+    return parse_file(table, file, NULL, separator, limits, err);
 }
 
 void dc_table_free(dc_table *table)

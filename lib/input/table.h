@@ -27,10 +27,11 @@ typedef struct {
 } dc_table;
 
 /* The header is the first row with a cell named `column`, in any case; the separator is the one that finds
- * it. If `column` is NULL there is no header, and the separator is the first of tab, semicolon and comma in
- * the first row. On failure the table is empty. */
+ * it. On failure the table is empty. */
 bool dc_table_read(dc_table *table, const char *path, const char *column, const dc_limits *limits,
                    dc_error *err);
+/* Every row of a file's contents, with no header. A space as the separator splits each line at its last. */
+bool dc_table_split(dc_table *table, dc_buffer *file, char separator, const dc_limits *limits, dc_error *err);
 void dc_table_free(dc_table *table);
 
 /* By its column's name, in any case; or NULL. */

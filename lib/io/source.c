@@ -236,10 +236,16 @@ bool dc_source_read_all(dc_source *source, size_t most, dc_buffer *into, dc_erro
     return true;
 }
 
-static bool open_spool(const char *folder, int *fd, dc_error *err)
+const char *dc_spool_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+bool dc_open_spool(int *fd, dc_error *err)
 {
     dc_buffer path = {0};
-    dc_buffer_printf(&path, "%s/decant-XXXXXX", folder);
+    dc_buffer_printf(&path, "%s/decant-XXXXXX", dc_spool_folder());
     bool ok = dc_buffer_check(&path, err) &&
               ((*fd = mkostemp((char *)path.data, O_CLOEXEC)) >= 0 || dc_fail_errno(err));
     if (ok)
@@ -248,18 +254,12 @@ static bool open_spool(const char *folder, int *fd, dc_error *err)
     return ok;
 }
 
-static const char *spool_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
 /* Without the file, it only has to fetch more. */
 static void keep_what_is_fetched(const dc_source *source)
 {
     dc_error ignored;
     int fd;
-    if (source->size > DC_CACHE_BLOCKS * DC_CACHE_BLOCK && open_spool(spool_folder(), &fd, &ignored))
+    if (source->size > DC_CACHE_BLOCKS * DC_CACHE_BLOCK && dc_open_spool(&fd, &ignored))
         dc_remote_keep_in(source->remote, fd);
 }
 
@@ -274,8 +274,7 @@ bool dc_source_make_seekable(dc_source *source, dc_error *err)
         keep_what_is_fetched(source);
     if (source->seekable)
         return true;
-    const char *folder = spool_folder();
-    bool readable = true, writable = open_spool(folder, &fd, err);
+    bool readable = true, writable = dc_open_spool(&fd, err);
     for (; readable && writable && got; size += (int64_t)got) {
         readable = dc_source_read_some(source, size, block, sizeof block, &got, err);
         writable = !readable || dc_write_all(fd, &(struct iovec){block, got}, 1, err);
@@ -283,7 +282,7 @@ bool dc_source_make_seekable(dc_source *source, dc_error *err)
     if (!readable || !writable) {
         if (fd >= 0)
             close(fd);
-        return writable ? false : dc_context(err, "cannot keep a copy of the pipe in %s", folder);
+        return writable ? false : dc_context(err, "cannot keep a copy of the pipe in %s", dc_spool_folder());
     }
     dc_source_close(source);
     *source = (dc_source){.fd = fd, .size = size, .seekable = true};

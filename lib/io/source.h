@@ -56,5 +56,8 @@ bool dc_source_read_all(dc_source *source, size_t most, dc_buffer *into, dc_erro
 /* Copies a pipe that has only been peeked at to an unlinked file in TMPDIR. A seekable URL keeps there
  * what it fetches from now on, if it can, so as to fetch nothing twice. Other sources stay as they are. */
 bool dc_source_make_seekable(dc_source *source, dc_error *err);
+/* A new, unlinked file in the folder that TMPDIR names. */
+bool dc_open_spool(int *fd, dc_error *err);
+const char *dc_spool_folder(void);
 
 #endif

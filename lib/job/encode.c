@@ -5,9 +5,6 @@
 #include "job/each_picture.h"
 #include "job/records.h"
 
-#define USUAL_QUALITY 75
-#define USUAL_COMPRESSION 6
-
 bool dc_encoding_finish(dc_encoding *encoding, const char *output, int otherwise, dc_error *err)
 {
     bool standard = !output || strcmp(output, "-") == 0;
@@ -26,8 +23,8 @@ bool dc_encoding_finish(dc_encoding *encoding, const char *output, int otherwise
                        "expected --format jpeg or png, or -o with a name that ends in .jpg or .png");
     if (encoding->format == DC_JPEG ? encoding->compression >= 0 : encoding->quality >= 0)
         return dc_fail(err, DC_INVALID, "--quality applies to JPEG, and --compression to PNG");
-    encoding->quality = encoding->quality >= 0 ? encoding->quality : USUAL_QUALITY;
-    encoding->compression = encoding->compression >= 0 ? encoding->compression : USUAL_COMPRESSION;
+    encoding->quality = encoding->quality >= 0 ? encoding->quality : DC_USUAL_QUALITY;
+    encoding->compression = encoding->compression >= 0 ? encoding->compression : DC_USUAL_COMPRESSION;
     return true;
 }
 

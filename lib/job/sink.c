@@ -86,18 +86,15 @@ static dc_sinking send_parcel(dc_sink *sink, parcel *p, const char *key, dc_erro
     return sink->options.has_head && sink->count >= sink->options.head ? DC_SATISFIED : DC_TAKEN;
 }
 
-/* NumPy has no bfloat16 or 8-bit floats. Each value of theirs is exactly a float32. */
+/* Elements that NumPy takes as they are need no copy. */
 static void put_as_npy(dc_buffer *out, const dc_tensor *tensor, struct iovec *data)
 {
-    bool widened = !dc_npy_holds(tensor->type);
-    size_t count = dc_element_count(tensor->rank, tensor->sides);
-
-    dc_npy_put_header(out, widened ? DC_F32 : tensor->type, tensor->rank, tensor->sides);
-    float *values = widened ? dc_buffer_extend(out, dc_mul(count, sizeof *values)) : NULL;
-    for (size_t i = 0; values && i < count; i++)
-        values[i] = (float)dc_dtype_value(tensor->type, tensor->data, i);
-    if (widened)
+    if (dc_npy_holds(tensor->type)) {
+        dc_npy_put_header(out, tensor->type, tensor->rank, tensor->sides);
+    } else {
+        dc_npy_put(out, tensor->type, tensor->rank, tensor->sides, tensor->data);
         *data = (struct iovec){0};
+    }
 }
 
 static bool pack_tensor(dc_sink *sink, const dc_record *record, parcel *p, dc_error *err)

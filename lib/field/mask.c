@@ -1,0 +1,38 @@
+#include "field/mask.h"
+
+#include <string.h>
+
+void dc_keep_values(dc_pixel_options *o)
+{
+    o->mean = o->std = (dc_per_channel){0};
+    o->mean_path = NULL;
+    o->mean_picture = NULL;
+    o->scale = 0;
+}
+
+void dc_options_for_mask(const dc_pixel_options *given, dc_pixel_options *o)
+{
+    memcpy(o, given, sizeof *o);
+    dc_keep_values(o);
+    memset(o->background, 0, sizeof o->background);
+    o->has_background = o->fast = false;
+    o->color = DC_COLOR_KEEP;
+    o->filter = DC_NEAREST;
+    o->layout = DC_HWC;
+    o->type = DC_U8;
+}
+
+bool dc_image_reader_as_mask(const dc_image_reader *reader, dc_pixel_options *options, dc_error *err)
+{
+    options->type = reader->format.type;
+    return reader->geometry.channels == 1 ||
+           dc_fail(err, DC_INVALID, "a mask has one channel, and this has %d", reader->geometry.channels);
+}
+
+void dc_restore_mask(const dc_image_reader *reader, uint8_t *values, size_t bytes)
+{
+    int bits = reader->facts->bits;
+    for (size_t i = 0;
+         bits < 8 && reader->format.type == DC_U8 && reader->format.model == DC_GRAY && i < bytes; i++)
+        values[i] >>= 8 - bits;
+}

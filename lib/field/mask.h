@@ -1,0 +1,17 @@
+/* A picture whose values are labels, which nothing may blend or rescale. */
+#ifndef DC_FIELD_MASK_H
+#define DC_FIELD_MASK_H
+
+#include "field/image.h"
+
+/* The geometry that was asked for, and nothing of colour, values or layout. */
+void dc_options_for_mask(const dc_pixel_options *given, dc_pixel_options *options);
+/* Checks that the open picture can be one, and gives those options its type. */
+bool dc_image_reader_as_mask(const dc_image_reader *reader, dc_pixel_options *options, dc_error *err);
+/* Once it is converted: decoders stretch gray of 1, 2 or 4 bits to 255, and this undoes that. */
+void dc_restore_mask(const dc_image_reader *reader, uint8_t *values, size_t bytes);
+
+/* Takes away the options that normalise. */
+void dc_keep_values(dc_pixel_options *options);
+
+#endif

@@ -1,0 +1,237 @@
+/* shardcat pack: list every member, group and label the samples, then write them. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "archive/key.h"
+#include "job/packing.h"
+
+#define USUAL_SHARD_BYTES DC_GIB
+#define USUAL_BATCH 1024 /* as Paddle's */
+
+static bool is_labelled(const dc_pack_options *o)
+{
+    return o->labels || o->label_by_folder;
+}
+
+static bool check_output(dc_pack_options *o, const char *output, dc_error *err)
+{
+    dc_shelf shelf;
+    bool ok = dc_shelf_open(&shelf, output, o->format, err) &&
+              (strcmp(output, "-") != 0 || !isatty(STDOUT_FILENO) ||
+               dc_fail(err, DC_INVALID, "this is a terminal"));
+
+    if (o->format == DC_PADDLE && !o->max_count)
+        o->max_count = USUAL_BATCH;
+    if (shelf.numbered && !o->max_count && !o->max_bytes)
+        o->max_bytes = USUAL_SHARD_BYTES;
+    dc_shelf_close(&shelf);
+    return ok || dc_context(err, "-o %s", output);
+}
+
+bool dc_pack_options_finish(dc_pack_options *o, const dc_run_options *run, dc_error *err)
+{
+    if (!run->output)
+        return dc_fail(err, DC_INVALID, "expected -o with %s",
+                       o->format == DC_PADDLE ? "a folder for the batches"
+                                              : "the shards' name, such as 'train-%06d.tar'");
+    if (o->labels && o->label_by_folder)
+        return dc_fail(err, DC_INVALID, "expected only one of --labels and --label-by-folder");
+    if (o->format == DC_PADDLE && !is_labelled(o))
+        return dc_fail(err, DC_INVALID, "--format paddle needs --labels or --label-by-folder");
+    if (run->seed.given && !o->shuffle && !dc_pixel_options_are_random(&o->recoding.pixels))
+        return dc_fail(err, DC_INVALID, "--seed applies to --shuffle, and to random crops and flips");
+    return dc_recoding_finish(&o->recoding, err) && check_output(o, run->output, err);
+}
+
+dc_pack_bench *dc_packing_borrow_bench(dc_job *job, const dc_packing *p, dc_error *err)
+{
+    dc_pack_bench *bench = dc_task_alive(job, p->task, err) ? dc_task_borrow_bench(job, p->task, err) : NULL;
+    if (bench) {
+        bench->recoder.options = &p->options->recoding;
+        bench->recoder.limits = dc_task_limits(p->task);
+    }
+    return bench;
+}
+
+static void free_bench(void *bench)
+{
+    dc_pack_bench *tools = bench;
+    dc_recoder_free(&tools->recoder);
+    dc_entry_reader_close(&tools->reader);
+    dc_buffer_free(&tools->stored);
+}
+
+/* More memory than there is goes only to the job at the front, once nothing is left to deliver. */
+bool dc_packing_settle(dc_packing *p, dc_error *err)
+{
+    size_t all = DC_MIN(p->task->run->options->memory, SIZE_MAX / 2) + 1;
+    dc_item *item =
+        dc_task_reserve(p->job, p->task, all, err) ? dc_task_item(p->task, DC_ITEM_SPENT, err) : NULL;
+    return item && dc_task_emit(p->job, item, SIZE_MAX, true, err);
+}
+
+static void complain(void *context, const dc_input *input, bool is_warning, const dc_error *err)
+{
+    dc_packing *p = context;
+    dc_task_report_on(p->job, p->task, input ? input : p->task->input,
+                      is_warning ? DC_ITEM_WARNING : DC_ITEM_FLAW, err);
+}
+
+static bool collect(void *context, const dc_item *item, dc_error *err)
+{
+    dc_packing *p = context;
+    const dc_piece *pieces = (const dc_piece *)item->bytes.data;
+    size_t count = item->bytes.size / sizeof *pieces, start = 0, bytes = 0;
+    dc_sink *sink = &item->task->run->sink; /* whose name a failure here is reported under */
+
+    if (p->stream) {
+        sink->name = p->stream->name;
+        for (size_t i = 0; i < count; i++)
+            if (!dc_catalog_add_encoded(&p->catalog, p->stream, pieces[i].name, pieces[i].bytes,
+                                        pieces[i].size, err))
+                return false;
+        return true;
+    }
+    for (size_t i = 0; i < count; i++) {
+        bytes += pieces[i].size;
+        if (!pieces[i].ends_sample)
+            continue;
+        if (!dc_packer_put(&p->packer, pieces + start, i + 1 - start, err)) {
+            sink->name = p->packer.path;
+            return false;
+        }
+        p->samples++;
+        start = i + 1;
+    }
+    p->bytes += bytes;
+    p->progress = item->progress;
+    return true;
+}
+
+static void warn_of_old_labels(dc_packing *p)
+{
+    dc_error err;
+    for (size_t i = 0; is_labelled(p->options) && !p->catalog.ungrouped && i < p->catalog.entries.count;
+         i++) {
+        const dc_entry *entry = &p->catalog.entries.at[i];
+        if (strcasecmp(dc_end_of_key(entry->name), ".cls") == 0) {
+            dc_error_set(&err, DC_INVALID, "the labels replace the cls members, such as %.300s", entry->name);
+            complain(p, NULL, true, &err);
+            return;
+        }
+    }
+}
+
+/* The table is read first, so that a mistake in its name costs no wait. */
+static bool list_samples(dc_packing *p, const dc_input *table, dc_error *err)
+{
+    const dc_pack_options *o = p->options;
+    dc_source source = {.fd = -1};
+    dc_buffer text = {0};
+
+    bool ok = !o->labels ||
+              (dc_source_open(&source, o->labels, dc_job_stop_flag(p->job), err) &&
+               dc_source_read_all(&source, SIZE_MAX, &text, err)) ||
+              dc_context(err, "%s", o->labels);
+    dc_source_close(&source);
+    ok =
+        ok && dc_shelf_survey(&p->shelf, err) && dc_pack_gather(p, err) && dc_catalog_group(&p->catalog, err);
+    if (ok && p->catalog.samples.count && o->labels)
+        ok = dc_label_from_table(&p->catalog, table, &text, dc_task_limits(p->task), &p->classes, err) ||
+             dc_context(err, "%s", o->labels);
+    if (ok && p->catalog.samples.count && o->label_by_folder)
+        ok = dc_label_by_folder(&p->catalog, &p->classes, err);
+    dc_buffer_free(&text);
+    return ok;
+}
+
+/* After an error this run may be the shorter for it, so an earlier one's shards are not removed. */
+static bool finish(dc_packing *p, dc_error *err)
+{
+    bool flawless = !p->task->run->tally.bad_inputs;
+
+    if (!p->samples)
+        return !flawless || dc_fail(err, DC_INVALID, "there is no sample to pack");
+    if (!dc_packer_end_shard(&p->packer, err))
+        return dc_context(err, "%s", p->packer.path);
+    dc_shelf_clear_stale(&p->shelf, p->packer.shards, flawless, complain, p);
+    return dc_shelf_write_index(&p->shelf, &p->classes, err) ||
+           dc_context(err, "%s", dc_buffer_text(&p->shelf.index));
+}
+
+static bool lead(dc_job *job, dc_task *task, const void *context, dc_error *err)
+{
+    dc_packing *p = task->run->tool->collection;
+    dc_draw draw = dc_draw_for(dc_task_draw(task, ""), "pack");
+
+    p->job = job;
+    p->task = task;
+    task->run->sink.on_terminal = false; /* only paths go there, which leave room for progress */
+    bool ok = list_samples(p, context, err);
+    if (ok) {
+        warn_of_old_labels(p);
+        dc_catalog_arrange(&p->catalog, p->options->shuffle ? &draw : NULL, p->part);
+    }
+    ok = ok && dc_pack_fill(p, err) && dc_packing_settle(p, err) && finish(p, err);
+    p->failed = !ok && err->fault != DC_STOPPED && err->fault != DC_CLOSED;
+    return ok || !p->failed;
+}
+
+static void tell(void *context, const char *subject, const char *cause, bool is_warning)
+{
+    const dc_reporter *reporter = ((dc_packing *)context)->reporter;
+    reporter->problem(reporter->context, subject, cause, is_warning);
+}
+
+/* The run counts inputs and what reaches standard output. Here it is samples that count. */
+static dc_tally recount(const dc_packing *p, dc_tally tally)
+{
+    tally.inputs = 1;
+    tally.done = p->progress;
+    tally.results = (int64_t)p->samples;
+    tally.bytes = p->bytes;
+    return tally;
+}
+
+static void show_progress(void *context, const dc_tally *tally)
+{
+    const dc_packing *p = context;
+    dc_tally own = recount(p, *tally);
+    p->reporter->progress(p->reporter->context, &own);
+}
+
+dc_tally dc_shardcat_pack(const dc_run_options *given, const dc_pack_options *o, const dc_reporter *reporter)
+{
+    static const dc_file_kind any_files = {"visible", NULL, true};
+    dc_packing p = {.options = o, .reporter = reporter, .part = given->inputs.part};
+    dc_input table = {.name = o->labels};
+    dc_run_options run = *given;
+    dc_tally tally = {.failed = true};
+    dc_error err;
+    dc_tool tool = {.files = &any_files,
+                    .as_one = true,
+                    .work = lead,
+                    .options = &table,
+                    .bench_bytes = sizeof(dc_pack_bench),
+                    .free_bench = free_bench,
+                    .collect = collect,
+                    .collection = &p};
+
+    run.output = NULL;
+    run.inputs.part = (dc_part){0};
+    run.seed.given = true; /* as 0 if it was not, since a rerun must give the same bytes */
+    p.catalog = (dc_catalog){.complain = complain, .context = &p, .ungrouped = o->format == DC_PADDLE};
+    p.packer = (dc_packer){&p.shelf,     &p.catalog, o->max_count,
+                           o->max_bytes, o->written, .context = reporter->context};
+    if (dc_shelf_open(&p.shelf, given->output, o->format, &err))
+        tally = dc_run_tool(&run, &tool, &(dc_reporter){&p, tell, show_progress});
+    else
+        tell(&p, given->output, err.text, false);
+    tally.failed |= p.failed;
+    dc_packer_close(&p.packer);
+    dc_catalog_free(&p.catalog);
+    free(p.classes.at);
+    dc_shelf_close(&p.shelf);
+    return recount(&p, tally);
+}

@@ -1,0 +1,40 @@
+/* Between pack.c, which leads a run, pack_gather.c, which lists the members, and pack_fill.c, which writes
+ * them. One job leads. Others prepare pieces, which are collected in order. */
+#ifndef DC_JOB_PACKING_H
+#define DC_JOB_PACKING_H
+
+#include "job/pack.h"
+#include "pack/packer.h"
+
+typedef struct {
+    const dc_pack_options *options;
+    const dc_reporter *reporter;
+    dc_part part; /* of the samples; none if the inputs have been divided instead */
+    dc_job *job;  /* that leads */
+    dc_task *task;
+    dc_shelf shelf;
+    dc_catalog catalog;
+    dc_classes classes;
+    dc_packer packer;
+    bool failed; /* so that no --on-error can excuse it */
+
+    const dc_input *stream; /* whose records are being collected; NULL once shards are being written */
+    float progress;
+    _Atomic(size_t) samples, bytes; /* in shards so far */
+} dc_packing;
+
+typedef struct {
+    dc_recoder recoder;
+    dc_entry_reader reader;
+    dc_buffer stored;
+} dc_pack_bench;
+
+dc_pack_bench *dc_packing_borrow_bench(dc_job *job, const dc_packing *packing, dc_error *err);
+/* For the leader: waits until all that has been emitted or spawned has left. False if the run has stopped. */
+bool dc_packing_settle(dc_packing *packing, dc_error *err);
+
+/* Bad inputs are reported. These fail only if the run cannot go on. */
+bool dc_pack_gather(dc_packing *packing, dc_error *err);
+bool dc_pack_fill(dc_packing *packing, dc_error *err);
+
+#endif

@@ -1,0 +1,174 @@
+/* From a catalog's members to its samples. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "archive/key.h"
+#include "base/map.h"
+#include "pack/catalog.h"
+
+/* Where a sample stood before the members of its latest origin. */
+typedef struct {
+    size_t last;
+    uint32_t origin;
+    bool refuses; /* that origin clashed with an earlier one */
+} milestone;
+
+typedef struct {
+    dc_catalog *catalog;
+    dc_map samples, members; /* by key; and by name, with the field in lower case as readers have it */
+    DC_VECTOR(milestone) milestones;
+    dc_arena folded;
+} grouper;
+
+static const char *field_of(const dc_entry *entry)
+{
+    return dc_end_of_key(entry->name) + 1;
+}
+
+static const char *fold(grouper *g, const dc_entry *entry)
+{
+    const char *field = g->catalog->ungrouped ? "" : field_of(entry);
+    if (!field[strcspn(field, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
+        return entry->name;
+    char *copy = dc_arena_text(&g->folded, entry->name, strlen(entry->name));
+    for (char *at = copy ? copy + (field - entry->name) : NULL; at && *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return copy;
+}
+
+static void complain_of_clash(const dc_catalog *c, const dc_entry *entry, const dc_entry *earlier)
+{
+    dc_error err;
+
+    if (strcmp(entry->name, earlier->name) != 0)
+        dc_error_set(&err, DC_INVALID, "%.200s: to a reader this is the same name as %.200s, which is kept",
+                     entry->name, earlier->name);
+    else if (entry->input == earlier->input)
+        dc_error_set(&err, DC_INVALID, "%.300s: the name occurs twice; the first is kept", entry->name);
+    else
+        dc_error_set(&err, DC_INVALID, "%.200s: the name occurs twice; the one from %.200s is kept",
+                     entry->name, earlier->input->name);
+    c->complain(c->context, entry->input, false, &err);
+}
+
+/* Two inputs that share a name have two samples of one key, so the later one's other members go too: joined
+ * to the first, they would describe the wrong picture. */
+static bool join(grouper *g, size_t number, size_t place, const char *folded)
+{
+    dc_catalog *c = g->catalog;
+    dc_entry *entries = c->entries.at, *entry = &entries[number];
+    dc_pack_sample *sample = &c->samples.at[place];
+    milestone *mark = &g->milestones.at[place];
+    size_t earlier;
+
+    if (mark->origin != entry->origin)
+        *mark = (milestone){sample->last, entry->origin, false};
+    if (mark->refuses)
+        return true;
+    if (dc_map_get(&g->members, folded, &earlier)) {
+        complain_of_clash(c, entry, &entries[earlier]);
+        if ((mark->refuses = entries[earlier].origin != entry->origin))
+            entries[sample->last = mark->last].next = 0;
+        return true;
+    }
+    sample->last = entries[sample->last].next = number;
+    return dc_map_put(&g->members, folded, number);
+}
+
+static bool place_entry(grouper *g, size_t number)
+{
+    dc_catalog *c = g->catalog;
+    const dc_entry *entry = &c->entries.at[number];
+    size_t length = c->ungrouped ? strlen(entry->name) : (size_t)(field_of(entry) - 1 - entry->name), place;
+    const char *folded = fold(g, entry), *key;
+
+    dc_buffer_clear(&c->text);
+    dc_buffer_append(&c->text, entry->name, length);
+    if (!folded || c->text.failed)
+        return false;
+    if (dc_map_get(&g->samples, dc_buffer_text(&c->text), &place))
+        return join(g, number, place, folded);
+    return (key = dc_arena_text(&c->names, entry->name, length)) &&
+           dc_map_put(&g->samples, key, c->samples.count) && dc_map_put(&g->members, folded, number) &&
+           DC_PUSH(&g->milestones, (milestone){number, entry->origin, false}) &&
+           DC_PUSH(&c->samples, (dc_pack_sample){.key = key, .first = number, .last = number});
+}
+
+/* Fields such as left.jpg and seg.png recur from sample to sample. The tail of a name with a dot in it, as in
+ * cat.17.jpg or "Dr. No.png", has a digit or a space, or is the only one of its kind. */
+static bool is_tail_of_name(const dc_catalog *c, const dc_map *uses, const char *field)
+{
+    const char *dot = strrchr(field, '.');
+    size_t count = 0;
+
+    dc_map_get(uses, field, &count);
+    return dot && count < c->samples.count + (c->samples.count == 1) &&
+           (strcspn(field, "0123456789 ") < (size_t)(dot - field) || (count == 1 && c->samples.count > 1));
+}
+
+/* A member of the sample with the extension of one that has such a tail, which becomes *odd; or NULL. */
+static const dc_entry *find_joined(const dc_catalog *c, const dc_map *uses, const dc_pack_sample *sample,
+                                   const dc_entry **odd)
+{
+    for (*odd = dc_first_entry(c, sample); *odd && !is_tail_of_name(c, uses, field_of(*odd));)
+        *odd = dc_next_entry(c, *odd);
+    for (const dc_entry *e = dc_first_entry(c, sample); *odd && e; e = dc_next_entry(c, e))
+        if (e != *odd && strcasecmp(strrchr(e->name, '.'), strrchr((*odd)->name, '.')) == 0)
+            return e;
+    return NULL;
+}
+
+static bool warn_of_dots(dc_catalog *c)
+{
+    const dc_entry *one = NULL, *other = NULL;
+    dc_map uses = {0};
+    size_t joined = 0;
+    bool ok = true;
+    dc_error err;
+
+    for (size_t i = 0; ok && i < c->entries.count; i++) {
+        const char *field = field_of(&c->entries.at[i]);
+        size_t count = 0;
+        dc_map_get(&uses, field, &count);
+        ok = !strchr(field, '.') || dc_map_put(&uses, field, count + 1);
+    }
+    for (size_t i = 0; ok && uses.count && i < c->samples.count; i++) {
+        const dc_entry *odd, *twin = find_joined(c, &uses, &c->samples.at[i], &odd);
+        if (twin && !joined++) {
+            one = DC_MIN(odd, twin);
+            other = DC_MAX(odd, twin);
+        }
+    }
+    dc_map_free(&uses);
+    if (one) {
+        dc_error_set(&err, DC_INVALID,
+                     "a key ends at the first dot, so %.150s and %.150s are one sample (%zu such in all); "
+                     "rename them if they are not",
+                     one->name, other->name, joined);
+        c->complain(c->context, NULL, true, &err);
+    }
+    return ok;
+}
+
+bool dc_catalog_group(dc_catalog *c, dc_error *err)
+{
+    grouper g = {.catalog = c};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < c->entries.count; i++)
+        ok = place_entry(&g, i);
+    dc_map_free(&g.samples);
+    dc_map_free(&g.members);
+    free(g.milestones.at);
+    dc_arena_free(&g.folded);
+    for (dc_pack_sample *s = c->samples.at; s && s < c->samples.at + c->samples.count; s++)
+        for (const dc_entry *e = dc_first_entry(c, s); e; e = dc_next_entry(c, e))
+            s->dropped |= e->where == DC_LOST;
+    if (c->bare_count) {
+        dc_error_set(err, DC_INVALID, "files without an extension are left out: %.300s (%zu in all)",
+                     c->first_bare, c->bare_count);
+        c->complain(c->context, NULL, true, err);
+    }
+    return (ok && (c->ungrouped || warn_of_dots(c))) || dc_fail_memory(err);
+}

@@ -1,0 +1,336 @@
+#include "pack/labels.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "base/parse.h"
+#include "input/table.h"
+
+#define NO_SAMPLE SIZE_MAX
+
+typedef struct {
+    dc_catalog *catalog;
+    dc_classes *classes;
+    dc_map numbers; /* of the classes */
+    bool failed;    /* memory ran out */
+
+    const dc_input *file;
+    dc_table table;
+    dc_map samples;     /* by the names of their members, and by their keys */
+    size_t column;      /* of the labels */
+    size_t first_match; /* a row */
+} labeller;
+
+static void warn(const labeller *l, const dc_error *err)
+{
+    l->catalog->complain(l->catalog->context, l->file, true, err);
+}
+
+/* Valid until the catalog's text is next used. */
+static const char *spell(labeller *l, dc_span word)
+{
+    dc_buffer *text = &l->catalog->text;
+    dc_buffer_clear(text);
+    dc_buffer_append(text, word.text, word.length);
+    l->failed |= text->failed;
+    return dc_buffer_text(text);
+}
+
+static void add_class(labeller *l, dc_span word)
+{
+    if (dc_map_get(&l->numbers, spell(l, word), NULL))
+        return;
+    const char *kept = dc_arena_text(&l->catalog->names, word.text, word.length);
+    l->failed |= !kept || !dc_map_put(&l->numbers, kept, 0) || !DC_PUSH(l->classes, kept);
+}
+
+/* Bytes of UTF-8 sort as Python sorts the characters, so the numbers are torchvision's. */
+static int by_bytes(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void number_classes(labeller *l)
+{
+    if (l->classes->count)
+        qsort(l->classes->at, l->classes->count, sizeof *l->classes->at, by_bytes);
+    for (size_t i = 0; i < l->classes->count; i++)
+        l->failed |= !dc_map_put(&l->numbers, l->classes->at[i], i);
+}
+
+static int64_t class_number(labeller *l, dc_span word)
+{
+    size_t number = 0;
+    dc_map_get(&l->numbers, spell(l, word), &number);
+    return (int64_t)number;
+}
+
+static void drop_unlabelled(labeller *l, const char *which)
+{
+    dc_catalog *c = l->catalog;
+    const char *first = NULL;
+    size_t count = 0;
+    dc_error err;
+
+    for (size_t i = 0; i < c->samples.count; i++) {
+        dc_pack_sample *sample = &c->samples.at[i];
+        if (!sample->labelled && !sample->dropped && !count++)
+            first = dc_first_entry(c, sample)->name;
+        sample->dropped |= !sample->labelled;
+    }
+    if (!first)
+        return;
+    dc_error_set(&err, DC_INVALID, "samples %s are left out: %.300s (%zu in all)", which, first, count);
+    warn(l, &err);
+}
+
+/* Folders */
+
+static dc_span top_folder(const dc_pack_sample *sample)
+{
+    const char *slash = strchr(sample->key, '/');
+    return (dc_span){sample->key, slash ? (size_t)(slash - sample->key) : 0};
+}
+
+bool dc_label_by_folder(dc_catalog *c, dc_classes *classes, dc_error *err)
+{
+    labeller l = {.catalog = c, .classes = classes};
+
+    for (size_t i = 0; i < c->samples.count; i++)
+        if ((c->samples.at[i].labelled = top_folder(&c->samples.at[i]).length > 0))
+            add_class(&l, top_folder(&c->samples.at[i]));
+    number_classes(&l);
+    for (size_t i = 0; i < c->samples.count; i++)
+        c->samples.at[i].label = class_number(&l, top_folder(&c->samples.at[i]));
+    dc_map_free(&l.numbers);
+    if (l.failed)
+        return dc_fail_memory(err);
+    if (!classes->count)
+        return dc_fail(err, DC_INVALID,
+                       "--label-by-folder found no folders: give the one that holds a folder for each class");
+    if (classes->count == 1) {
+        dc_error_set(err, DC_INVALID, "the only top folder is %.300s, so every label is 0", classes->at[0]);
+        warn(&l, err);
+    }
+    drop_unlabelled(&l, "in no folder");
+    return true;
+}
+
+/* Tables */
+
+static dc_span cell(const dc_table_row *row, size_t column)
+{
+    return dc_span_trim(dc_span_of(column < row->count ? row->cells[column].text : ""));
+}
+
+static dc_span label_of(const labeller *l, const dc_table_row *row)
+{
+    const dc_cell *named = dc_table_cell(row, "label"); /* in JSON Lines */
+    return cell(row, named ? (size_t)(named - row->cells) : l->column);
+}
+
+/* A table made on Windows may have backslashes between folders. */
+static size_t sample_of(labeller *l, const dc_table_row *row)
+{
+    dc_buffer *text = &l->catalog->text;
+    size_t sample = NO_SAMPLE;
+
+    if (!row->count || dc_map_get(&l->samples, row->cells[0].text, &sample))
+        return sample;
+    char *name = strdup(spell(l, cell(row, 0)));
+    for (char *at = name; at && (at = strchr(at, '\\'));)
+        *at = '/';
+    l->failed |= !name;
+    dc_buffer_clear(text);
+    dc_put_member_name(text, name ? name : "");
+    dc_map_get(&l->samples, dc_buffer_text(text), &sample);
+    free(name);
+    return sample;
+}
+
+static void list_samples(labeller *l)
+{
+    const dc_catalog *c = l->catalog;
+    for (size_t i = 0; i < c->samples.count; i++) {
+        l->failed |= !dc_map_put(&l->samples, c->samples.at[i].key, i);
+        for (const dc_entry *e = dc_first_entry(c, &c->samples.at[i]); e; e = dc_next_entry(c, e))
+            l->failed |= !dc_map_put(&l->samples, e->name, i);
+    }
+}
+
+static size_t count_matches(labeller *l)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < l->table.rows.count; i++)
+        if (l->table.rows.at[i].count > 1 && sample_of(l, &l->table.rows.at[i]) != NO_SAMPLE && !count++)
+            l->first_match = i;
+    return count;
+}
+
+/* Names and titles may hold any of the separators, so the right one is that by which most rows name a member.
+ */
+static bool split_table(labeller *l, dc_buffer *text, const dc_limits *limits, dc_error *err)
+{
+    char best = 0;
+    size_t most = 0;
+
+    for (const char *separator = "\t;, "; *separator; separator++) {
+        if (*separator != ' ' && !strchr(dc_buffer_text(text), *separator))
+            continue;
+        if (!dc_table_split(&l->table, text, *separator, limits, err))
+            return false;
+        size_t count = count_matches(l);
+        if (2 * count > l->table.rows.count)
+            return true;
+        if (count > most || !best) {
+            most = count;
+            best = *separator;
+        }
+        dc_table_free(&l->table);
+    }
+    if (!dc_table_split(&l->table, text, best, limits, err))
+        return false;
+    if (count_matches(l))
+        return true;
+    if (!l->table.rows.count)
+        return dc_fail(err, DC_INVALID, "the table is empty");
+    const dc_table_row *last = &l->table.rows.at[l->table.rows.count - 1];
+    dc_span name = cell(last, 0);
+    return dc_fail(err, DC_INVALID,
+                   "no row has a member's name and then a label: line %" PRId64
+                   " starts '%.*s', and members are named like '%.150s'",
+                   last->line, (int)DC_MIN(name.length, 150), name.text, l->catalog->entries.at[0].name);
+}
+
+/* Labels come second, unless the header says otherwise. */
+static size_t find_column(const labeller *l)
+{
+    for (size_t i = 0; i < l->first_match; i++)
+        for (size_t c = 1; c < l->table.rows.at[i].count; c++)
+            if (cell(&l->table.rows.at[i], c).length == 5 &&
+                strncasecmp(cell(&l->table.rows.at[i], c).text, "label", 5) == 0)
+                return c;
+    return 1;
+}
+
+static bool has_extension(dc_span name)
+{
+    const char *dot = memrchr(name.text, '.', name.length);
+    size_t length = dot ? (size_t)(name.text + name.length - dot - 1) : 0;
+    return length && !memchr(dot, ' ', length + 1) && !memchr(dot, '/', length + 1);
+}
+
+/* Whether a row that names no member is about a file all the same, and is no title, header or total. */
+static bool names_absent_file(const labeller *l, size_t number)
+{
+    const dc_table_row *row = &l->table.rows.at[number];
+    if (!cell(row, 0).length || !label_of(l, row).length)
+        return false;
+    return has_extension(cell(&l->table.rows.at[l->first_match], 0)) ? has_extension(cell(row, 0))
+                                                                     : number > l->first_match;
+}
+
+/* pandas and spreadsheets write 3.0 or 3,0 for 3, and NumPy 3.000000000000000000e+00. Three zeros after the
+ * point could be a thousands' separator, and are no number here. */
+static bool parse_whole(dc_span text, int64_t *value)
+{
+    size_t digits = DC_MIN(strspn(text.text, "+-0123456789"), text.length), rest = text.length - digits;
+    dc_ratio ratio;
+
+    if (!rest || (strchr(".,", text.text[digits]) && strspn(text.text + digits + 1, "0") == rest - 1))
+        return rest != 4 && dc_parse_int((dc_span){text.text, digits}, value);
+    if (!memchr(text.text, 'e', text.length) || text.text[digits] != '.' || !dc_parse_ratio(text, &ratio))
+        return false;
+    *value = ratio.num;
+    return ratio.den == 1;
+}
+
+/* Rows for absent files count towards the classes, so that one table numbers a training set and a test set
+ * alike. */
+static void survey_rows(labeller *l)
+{
+    const dc_table_row *rows = l->table.rows.at, *word = NULL, *absent = NULL;
+    size_t absences = 0;
+    bool numbers = false;
+    int64_t value;
+    dc_error err;
+
+    for (size_t i = 0; i < l->table.rows.count; i++) {
+        dc_span label = label_of(l, &rows[i]);
+        if (sample_of(l, &rows[i]) == NO_SAMPLE) {
+            if (names_absent_file(l, i) && !absences++)
+                absent = &rows[i];
+        } else if (label.length) {
+            numbers |= dc_parse_ratio(label, &(dc_ratio){0});
+            word = word || parse_whole(label, &value) ? word : &rows[i];
+        }
+    }
+    for (size_t i = 0; word && i < l->table.rows.count; i++)
+        if (label_of(l, &rows[i]).length && (sample_of(l, &rows[i]) != NO_SAMPLE || names_absent_file(l, i)))
+            add_class(l, label_of(l, &rows[i]));
+    number_classes(l);
+    if (word && numbers) {
+        dc_error_set(
+            &err, DC_INVALID,
+            "line %" PRId64
+            ": '%.100s' is not a whole number, so all labels are taken as words, and numbered afresh",
+            word->line, spell(l, label_of(l, word)));
+        warn(l, &err);
+    }
+    if (absent) {
+        dc_error_set(&err, DC_INVALID, "line %" PRId64 ": no member is named %.300s (%zu such in all)",
+                     absent->line, absent->cells[0].text, absences);
+        warn(l, &err);
+    }
+}
+
+static bool apply_row(labeller *l, const dc_table_row *row, dc_error *err)
+{
+    size_t number = sample_of(l, row);
+    dc_span label = label_of(l, row);
+    int64_t value = 0;
+
+    if (row->problem)
+        return dc_fail(err, DC_INVALID, "%s", row->problem);
+    if (number == NO_SAMPLE)
+        return true;
+    dc_pack_sample *sample = &l->catalog->samples.at[number];
+    if (l->classes->count)
+        value = class_number(l, label);
+    else
+        parse_whole(label, &value);
+    if (!label.length || (sample->labelled && sample->label != value)) {
+        sample->dropped = true;
+        return dc_fail(err, DC_INVALID, "%.300s: %s, so the sample is left out", row->cells[0].text,
+                       label.length ? "an earlier row gives it another label" : "the row has no label");
+    }
+    sample->label = value;
+    sample->labelled = true;
+    return true;
+}
+
+bool dc_label_from_table(dc_catalog *c, const dc_input *table, dc_buffer *text, const dc_limits *limits,
+                         dc_classes *classes, dc_error *err)
+{
+    labeller l = {.catalog = c, .classes = classes, .file = table};
+
+    list_samples(&l);
+    bool ok = split_table(&l, text, limits, err);
+    if (ok) {
+        l.column = find_column(&l);
+        survey_rows(&l);
+        for (size_t i = 0; i < l.table.rows.count; i++) {
+            if (apply_row(&l, &l.table.rows.at[i], err))
+                continue;
+            dc_error_prefix(err, "line %" PRId64, l.table.rows.at[i].line);
+            c->complain(c->context, table, false, err);
+        }
+        drop_unlabelled(&l, "that it does not list");
+    }
+    dc_table_free(&l.table);
+    dc_map_free(&l.samples);
+    dc_map_free(&l.numbers);
+    return l.failed ? dc_fail_memory(err) : ok;
+}

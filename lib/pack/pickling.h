@@ -1,0 +1,21 @@
+/* The pieces of a Python pickle, of protocol 3: the first that holds bytes as they are. */
+#ifndef DC_PACK_PICKLING_H
+#define DC_PACK_PICKLING_H
+
+#include "base/buffer.h"
+#include "base/parse.h"
+
+#define DC_PICKLE_START "\x80\x03"
+#define DC_PICKLE_STOP "."
+/* Items, or keys and values in turn, go between each pair. */
+#define DC_PICKLE_LIST "]("
+#define DC_PICKLE_END_LIST "e"
+#define DC_PICKLE_DICT "}("
+#define DC_PICKLE_END_DICT "u"
+
+void dc_pickle_put_int(dc_buffer *out, int64_t value);
+void dc_pickle_put_text(dc_buffer *out, dc_span text);
+/* The bytes themselves must follow. */
+void dc_pickle_begin_bytes(dc_buffer *out, size_t size);
+
+#endif

@@ -1,0 +1,47 @@
+/* Pictures through the pixel options and back to JPEG or PNG. */
+#ifndef DC_PACK_RECODE_H
+#define DC_PACK_RECODE_H
+
+#include "field/decoders.h"
+#include "field/image.h"
+#include "field/pictures.h"
+#include "image/encode.h"
+
+typedef struct {
+    dc_pixel_options pixels;
+    bool changes_pixels;      /* some pixel option was given */
+    int quality, compression; /* -1 unless given */
+    dc_suffix_rules as;       /* masks, and pictures to leave as bytes */
+} dc_recoding;
+
+/* Settles the pixel options, and refuses those whose result no JPEG or PNG can hold. */
+bool dc_recoding_finish(dc_recoding *recoding, dc_error *err);
+/* Whether the stored member with this field is to be decoded and encoded again. */
+bool dc_recodes(const dc_recoding *recoding, const char *field);
+/* Whether this field, less any .gz, names a kind of picture, which makes it one that dc_encode_picture takes.
+ */
+bool dc_names_picture(dc_span field);
+
+/* One thread's tools, zeroed to begin with but for the first three. */
+typedef struct {
+    const dc_recoding *options;
+    const dc_limits *limits;
+    dc_draw draw;
+    dc_image_reader reader;
+    dc_encoder encoder;
+    dc_buffer pixels, inflated, name;
+    dc_buffer out; /* what was last made */
+} dc_recoder;
+
+void dc_recoder_free(dc_recoder *recoder);
+
+/* Each fills in recoder->out: with a JPEG if the field says so, and else with a PNG. *extension is then what
+ * the field lacks to say that: "" or ".png". The first takes a stored member, which stays gzip if it was. */
+bool dc_recode_member(dc_recoder *recoder, const char *field, const void *bytes, size_t size,
+                      const char **extension, dc_error *err);
+bool dc_encode_picture(dc_recoder *recoder, dc_span field, const dc_pictures *pictures,
+                       const char **extension, dc_error *err);
+/* Compresses recoder->out. */
+bool dc_recoder_gzip(dc_recoder *recoder, dc_error *err);
+
+#endif
