@@ -2,18 +2,12 @@
 
 #include <math.h>
 
-#include "base/size.h"
-
-#define FILTER_REACH                                                                                         \
-    18 /* samples of the lower rate: half of swresample's filter, and its cut-off's share                    \
-        */
-
-static bool check(int code, const char *what, dc_error *err)
+static bool check(int code, dc_error *err)
 {
     if (code == AVERROR(ENOMEM))
         return dc_fail_memory(err);
     return code >= 0 ||
-           dc_fail(err, DC_UNSUPPORTED, "its sound cannot be %s: %s", what, dc_av_describe(code).text);
+           dc_fail(err, DC_UNSUPPORTED, "its sound cannot be mixed: %s", dc_av_describe(code).text);
 }
 
 /* Each output channel's shares are made to sum to 1, so that mono is stereo's mean and stereo from mono a
@@ -58,7 +52,7 @@ static bool begin_mixing(dc_mixer *m, const AVFrame *frame, dc_error *err)
                                           frame->format, frame->sample_rate, 0, NULL);
     if (code >= 0 && m->channels != in.nb_channels)
         code = set_matrix(m->context, &in, &out);
-    return check(code < 0 ? code : dc_swr.swr_init(m->context), "mixed", err);
+    return check(code < 0 ? code : dc_swr.swr_init(m->context), err);
 }
 
 bool dc_mix(dc_mixer *m, const AVFrame *frame, dc_buffer *out, dc_error *err)
@@ -72,45 +66,11 @@ bool dc_mix(dc_mixer *m, const AVFrame *frame, dc_buffer *out, dc_error *err)
     return (rows || dc_fail_memory(err)) &&
            check(dc_swr.swr_convert(m->context, &rows, frame->nb_samples,
                                     (const uint8_t **)frame->extended_data, frame->nb_samples),
-                 "mixed", err);
+                 err);
 }
 
 void dc_mixer_free(dc_mixer *mixer)
 {
     if (mixer->context)
         dc_swr.swr_free(&mixer->context);
-}
-
-int dc_resampling_margin(int in_rate, int out_rate)
-{
-    return (int)ceil(FILTER_REACH * fmax((double)in_rate / out_rate, 1)) + 2;
-}
-
-/* Starting a context again with the same rates keeps its filter, which takes longer to make than a second of
- * sound takes to pass through it. */
-bool dc_resample(dc_resampler *r, int in_rate, int out_rate, int channels, const float *in, int in_count,
-                 dc_error *err)
-{
-    AVChannelLayout layout = {.order = AV_CHANNEL_ORDER_UNSPEC, .nb_channels = channels};
-    int room = (int)((int64_t)in_count * out_rate / in_rate) + 1;
-    uint8_t *rows = dc_buffer_scratch(&r->out, (size_t)room * (size_t)channels * sizeof(float));
-
-    if (!rows)
-        return dc_fail_memory(err);
-    if (!check(dc_swr.swr_alloc_set_opts2(&r->context, &layout, AV_SAMPLE_FMT_FLT, out_rate, &layout,
-                                          AV_SAMPLE_FMT_FLT, in_rate, 0, NULL),
-               "resampled", err) ||
-        !check(dc_swr.swr_init(r->context), "resampled", err))
-        return false;
-    int count =
-        dc_swr.swr_convert(r->context, &rows, room, &(const uint8_t *){(const uint8_t *)in}, in_count);
-    r->out.size = (size_t)DC_MAX(count, 0) * (size_t)channels * sizeof(float);
-    return check(count, "resampled", err);
-}
-
-void dc_resampler_free(dc_resampler *resampler)
-{
-    if (resampler->context)
-        dc_swr.swr_free(&resampler->context);
-    dc_buffer_free(&resampler->out);
 }

@@ -118,31 +118,18 @@ static bool hold(dc_sound *s, int64_t from, int64_t until, dc_error *err)
     return dc_buffer_check(&s->held, err);
 }
 
-/* A block is resampled on its own, from a sample on which the two rates' clocks tick together, so that it is
- * what resampling the whole would give. */
 static bool read_block(dc_sound *s, dc_resampler *resampler, int64_t first, int64_t count, float *rows,
                        dc_error *err)
 {
-    int in_rate = s->facts.source_rate, out_rate = s->facts.rate;
-    size_t bytes = (size_t)count * s->row_bytes;
+    int64_t from, until;
 
-    if (in_rate == out_rate)
-        return hold(s, first, first + count, err) && memcpy(rows, s->held.data, bytes);
-    dc_ratio step = dc_ratio_of(in_rate, out_rate); /* num rows in make den rows out */
-    int64_t margin = dc_resampling_margin(in_rate, out_rate);
-    int64_t periods = dc_ratio_floor(
-        dc_ratio_of((dc_wide)first * step.num - (dc_wide)margin * step.den, (dc_wide)step.num * step.den));
-    int64_t from = periods * step.num,
-            until = dc_ratio_ceil(dc_ratio_mul(dc_whole(first + count), step)) + margin;
-    size_t skipped = (size_t)(first - periods * step.den) * s->row_bytes;
-
-    if (!hold(s, from, until, err) || !dc_resample(resampler, in_rate, out_rate, s->facts.channels,
-                                                   (float *)s->held.data, (int)(until - from), err))
+    if (s->facts.source_rate == s->facts.rate)
+        return hold(s, first, first + count, err) && memcpy(rows, s->held.data, (size_t)count * s->row_bytes);
+    if (!dc_resampler_set(resampler, s->facts.source_rate, s->facts.rate, err))
         return false;
-    if (resampler->out.size < skipped + bytes)
-        return dc_fail(err, DC_UNSUPPORTED, "its sound cannot be resampled from %d to %d", in_rate, out_rate);
-    memcpy(rows, resampler->out.data + skipped, bytes);
-    return true;
+    dc_resampler_reads(resampler, first, count, &from, &until);
+    return hold(s, from, until, err) &&
+           dc_resample(resampler, (float *)s->held.data, s->facts.channels, first, count, rows, err);
 }
 
 bool dc_sound_read(dc_sound *s, dc_resampler *resampler, int64_t first, int64_t count, float *rows,

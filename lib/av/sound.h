@@ -5,6 +5,7 @@
 #ifndef DC_AV_SOUND_H
 #define DC_AV_SOUND_H
 
+#include "av/resample.h"
 #include "select/timeline.h"
 
 #define DC_MOST_CHANNELS 64
@@ -16,14 +17,6 @@ typedef struct {
     dc_ratio zero;      /* the container's time of the first frame; if not given, the first sample is at 0 */
     const dc_timeline *video; /* may be NULL */
 } dc_sound_setting;
-
-/* It can serve one sound after another. Zeroed to begin with. */
-typedef struct {
-    struct SwrContext *context;
-    dc_buffer out;
-} dc_resampler;
-
-void dc_resampler_free(dc_resampler *resampler);
 
 typedef struct {
     int rate, channels; /* as they are read */

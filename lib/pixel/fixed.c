@@ -229,6 +229,34 @@ static void convert_row(dc_plan *plan, const int16_t *rows[4])
         plan->kernels->narrow(e->out[c], rows[c], n);
 }
 
+/* Whether this is ordinary video at its own size, whose chroma needs only doubling along the rows. */
+static bool doubles_chroma(const dc_plan *plan)
+{
+    const dc_format *format = &plan->format;
+    return plan->fixed.from_yuv && plan->channels == 3 && format->type == DC_U8 && format->step == 1 &&
+           format->chroma_shift_x == 1 && !plan->store.floats && !plan->fixed.luma.run_filter &&
+           plan->rows.longest == 1 && plan->columns.first % 2 == 0 && plan->columns.count % 2 == 0;
+}
+
+/* The same row as the general steps give, in one. Beyond the picture's edges, chroma repeats. */
+static void convert_doubling(dc_plan *plan, const dc_picture *picture, int y)
+{
+    dc_fixed_engine *e = &plan->fixed;
+    int read = e->chroma_columns.end - e->chroma_columns.first;
+    const int16_t *chroma[2];
+
+    for (int c = 1; c < 3; c++) {
+        int16_t *row = e->planar[c] + 1;
+        sum_rows(plan, &e->chroma, picture, c, y, row, read);
+        row[-1] = row[0];
+        row[read] = row[read - 1];
+        chroma[c - 1] = row + plan->columns.first / 2 - e->chroma_columns.first;
+    }
+    plan->kernels->half_chroma_to_u8((uint8_t *[]){e->out[0], e->out[1], e->out[2]},
+                                     dc_source_row(picture, 0, plan->rows.runs.at[y].start, &plan->columns),
+                                     chroma, &e->to_u8, plan->columns.count);
+}
+
 /* Whether the source's rows are the output's as they stand. */
 static bool passes_through(const dc_plan *plan, const dc_picture *picture)
 {
@@ -245,7 +273,7 @@ static bool passes_through(const dc_plan *plan, const dc_picture *picture)
 
 void dc_fixed_run(dc_plan *plan, const dc_picture *picture)
 {
-    bool as_they_stand = passes_through(plan, picture);
+    bool as_they_stand = passes_through(plan, picture), doubling = doubles_chroma(plan);
     for (int y = 0; y < plan->rows.count; y++) {
         const int16_t *rows[4] = {0};
         if (as_they_stand) {
@@ -253,8 +281,12 @@ void dc_fixed_run(dc_plan *plan, const dc_picture *picture)
                 plan, y, dc_source_row(picture, plan->order[0], plan->rows.runs.at[y].start, &plan->columns));
             continue;
         }
-        (plan->format.step > 1 ? resample_pixels : resample_planes)(plan, picture, y, rows);
-        convert_row(plan, rows);
+        if (doubling) {
+            convert_doubling(plan, picture, y);
+        } else {
+            (plan->format.step > 1 ? resample_pixels : resample_planes)(plan, picture, y, rows);
+            convert_row(plan, rows);
+        }
         dc_store_row(plan, y, plan->fixed.out);
     }
 }

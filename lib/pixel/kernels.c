@@ -87,14 +87,31 @@ static int multiply(int sample, int factor)
     return (saturate(sample) * factor + (1 << 14)) >> 15;
 }
 
+static uint8_t level_of(int y, int u, int v, const dc_yuv_fixed *m, int c)
+{
+    return to_level(multiply(y - m->black, m->luma) + multiply(u - DC_Q6_MIDDLE, m->chroma[c][0]) +
+                        multiply(v - DC_Q6_MIDDLE, m->chroma[c][1]),
+                    4);
+}
+
 static void yuv_to_u8(uint8_t *const rgb[3], const int16_t *const yuv[3], const dc_yuv_fixed *m, int n)
 {
     for (int c = 0; c < 3; c++)
         for (int i = 0; i < n; i++)
-            rgb[c][i] = to_level(multiply(yuv[0][i] - m->black, m->luma) +
-                                     multiply(yuv[1][i] - DC_Q6_MIDDLE, m->chroma[c][0]) +
-                                     multiply(yuv[2][i] - DC_Q6_MIDDLE, m->chroma[c][1]),
-                                 4);
+            rgb[c][i] = level_of(yuv[0][i], yuv[1][i], yuv[2][i], m, c);
+}
+
+static int doubled(const int16_t *chroma, int i)
+{
+    return (3 * chroma[i / 2] + chroma[i / 2 + (i % 2 ? 1 : -1)] + 2) >> 2;
+}
+
+static void half_chroma_to_u8(uint8_t *const rgb[3], const uint8_t *luma, const int16_t *const chroma[2],
+                              const dc_yuv_fixed *m, int n)
+{
+    for (int c = 0; c < 3; c++)
+        for (int i = 0; i < n; i++)
+            rgb[c][i] = level_of(luma[i] << DC_Q6_BITS, doubled(chroma[0], i), doubled(chroma[1], i), m, c);
 }
 
 static void yuv_to_float(float *const rgb[3], const int16_t *const yuv[3], const dc_yuv_float *m, int n)
@@ -187,6 +204,7 @@ const dc_kernels dc_portable_kernels = {
     .row_far = row_far,
     .narrow = narrow,
     .yuv_to_u8 = yuv_to_u8,
+    .half_chroma_to_u8 = half_chroma_to_u8,
     .yuv_to_float = yuv_to_float,
     .transpose = transpose,
     .widen = widen,

@@ -53,6 +53,10 @@ typedef struct {
     /* All the rows of these are padded. */
     void (*narrow)(uint8_t *out, const int16_t *in, int n);
     void (*yuv_to_u8)(uint8_t *const rgb[3], const int16_t *const yuv[3], const dc_yuv_fixed *matrix, int n);
+    /* The same from a picture's own row of luma, which is not padded, and chroma of half its width. Chroma is
+     * interpolated, so it has a sample before its first and one after its last, all from 0 to 255 in Q6. */
+    void (*half_chroma_to_u8)(uint8_t *const rgb[3], const uint8_t *luma, const int16_t *const chroma[2],
+                              const dc_yuv_fixed *matrix, int n);
     void (*yuv_to_float)(float *const rgb[3], const int16_t *const yuv[3], const dc_yuv_float *matrix, int n);
     void (*transpose)(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in,
                       ptrdiff_t in_stride); /* 16 x 16 */

@@ -160,6 +160,27 @@ static void narrow_and_yuv(void)
     }
 }
 
+static void half_chroma(void)
+{
+    const dc_yuv_fixed matrices[] = {{1024, 9539, {{0, 13752}, {-1535, -5328}, {17545, 0}}},
+                                     {0, 8192, {{-8192, 8192}, {8192, 0}, {-8192, -8192}}}};
+
+    for (int n = 0; n <= LONGEST; n++) {
+        uint8_t *luma = noise((size_t)n);
+        int16_t *u = shorts((n + 1) / 2 + 2, 0, 255 << DC_Q6_BITS),
+                *v = shorts((n + 1) / 2 + 2, 0, 255 << DC_Q6_BITS);
+        for (size_t m = 0; m < DC_COUNT(matrices); m++) {
+            for (int s = 0; s < 2; s++)
+                sides[s]->half_chroma_to_u8((uint8_t *[]){out(s, 0), out(s, 1), out(s, 2)}, luma,
+                                            (const int16_t *[]){u + 1, v + 1}, &matrices[m], n);
+            CHECK(agree(3, n, 1, 0));
+        }
+        free(luma);
+        free(u);
+        free(v);
+    }
+}
+
 static void transpose(void)
 {
     for (int stride = 16; stride < 40; stride++) {
@@ -257,6 +278,7 @@ int main(void)
     RUN(split);
     RUN(row_near_far_and_float);
     RUN(narrow_and_yuv);
+    RUN(half_chroma);
     RUN(transpose);
     RUN(widen);
     RUN(accumulate_and_quantise);

@@ -1,6 +1,7 @@
 /* The kernels of pixel/kernels.h for AVX2. Where a picture's or record's row does not end on a whole vector,
  * the last vector overlaps the one before, or the portable twin takes the rest. */
 #include <immintrin.h>
+#include <stdbool.h>
 
 #include "pixel/kernels.h"
 
@@ -260,6 +261,64 @@ static void yuv_to_u8(uint8_t *const rgb[3], const int16_t *const yuv[3], const 
     }
 }
 
+/* The chroma under 16 even pixels and under the odd ones after them, less its middle. */
+static inline void double_chroma(vector out[2], const int16_t *in)
+{
+    vector own = load(in), near = _mm256_add_epi16(_mm256_add_epi16(own, own), own);
+    near = _mm256_add_epi16(near, _mm256_set1_epi16((int16_t)(2 - 4 * DC_Q6_MIDDLE)));
+    out[0] = _mm256_srai_epi16(_mm256_add_epi16(near, load(in - 1)), 2);
+    out[1] = _mm256_srai_epi16(_mm256_add_epi16(near, load(in + 1)), 2);
+}
+
+static inline vector add_product(vector sum, vector samples, int16_t factor)
+{
+    return _mm256_add_epi16(sum, _mm256_mulhrs_epi16(samples, _mm256_set1_epi16(factor)));
+}
+
+/* Even and odd pixels go their own ways until they are bytes again. Samples in range cannot overflow a sum.
+ */
+__attribute__((always_inline)) static inline void half_chroma_with(uint8_t *const rgb[3], const uint8_t *luma,
+                                                                   const int16_t *const chroma[2],
+                                                                   const dc_yuv_fixed m, int n, bool sparse)
+{
+    const vector black = _mm256_set1_epi16(m.black), half = _mm256_set1_epi16(8);
+    const vector merge = twice(_mm_setr_epi8(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15));
+    const int16_t *us = chroma[0], *vs = chroma[1];
+    uint8_t *out[3] = {rgb[0], rgb[1], rgb[2]};
+
+    for (int i = 0; i < n; i = advance(i, 32, n)) {
+        vector bytes = load(luma + i), y[2], u[2], v[2];
+        double_chroma(u, us + i / 2);
+        double_chroma(v, vs + i / 2);
+        for (int odd = 0; odd < 2; odd++) {
+            vector q6 =
+                _mm256_maddubs_epi16(bytes, _mm256_set1_epi16((int16_t)(1 << (DC_Q6_BITS + 8 * odd))));
+            y[odd] = add_product(half, _mm256_sub_epi16(q6, black), m.luma);
+        }
+        for (int c = 0; c < 3; c++) {
+            vector sums[2];
+            for (int odd = 0; odd < 2; odd++) {
+                sums[odd] = sparse && c == 0 ? y[odd] : add_product(y[odd], u[odd], m.chroma[c][0]);
+                sums[odd] = sparse && c == 2 ? sums[odd] : add_product(sums[odd], v[odd], m.chroma[c][1]);
+                sums[odd] = _mm256_srai_epi16(sums[odd], 4);
+            }
+            store(out[c] + i, _mm256_shuffle_epi8(_mm256_packus_epi16(sums[0], sums[1]), merge));
+        }
+    }
+}
+
+/* In all matrices but YCgCo's, red takes nothing from U, nor blue from V. */
+static void half_chroma_to_u8(uint8_t *const rgb[3], const uint8_t *luma, const int16_t *const chroma[2],
+                              const dc_yuv_fixed *m, int n)
+{
+    if (n < 32 || n % 2)
+        dc_portable_kernels.half_chroma_to_u8(rgb, luma, chroma, m, n);
+    else if (m->chroma[0][0] || m->chroma[2][1])
+        half_chroma_with(rgb, luma, chroma, *m, n, false);
+    else
+        half_chroma_with(rgb, luma, chroma, *m, n, true);
+}
+
 static inline __m256 load_as_float(const int16_t *samples, float offset)
 {
     return _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(_mm_loadu_si128((const void *)samples))) - offset;
@@ -450,6 +509,7 @@ void dc_add_avx2_kernels(dc_kernels *kernels)
     kernels->row_far = row_far;
     kernels->narrow = narrow;
     kernels->yuv_to_u8 = yuv_to_u8;
+    kernels->half_chroma_to_u8 = half_chroma_to_u8;
     kernels->yuv_to_float = yuv_to_float;
     kernels->transpose = transpose;
     kernels->widen = widen;
