@@ -239,8 +239,10 @@ static void normalise(void)
     for (int n = 0; n <= LONGEST; n++) {
         uint8_t *bytes = noise((size_t)n);
         float *in = floats(n, 0, 255), *mean = floats(n, 0, 1), *gain = floats(n, -5, 5);
+        for (int i = 0; n >= 128 && i < 128; i++) /* every byte comes up */
+            bytes[i] = (uint8_t)(2 * i + n % 2);
         for (int s = 0; s < 2; s++) {
-            sides[s]->normalise_u8(out(s, 0), bytes, 255, mean, gain, n);
+            sides[s]->normalise_u8(out(s, 0), bytes, n % 3 ? 255 : 1, mean, gain, n);
             sides[s]->normalise(out(s, 1), in, 255, mean, gain, n);
             sides[s]->normalise(out(s, 2), memcpy(out(s, 2), in, (size_t)n * sizeof *in), 255, mean, gain, n);
         }

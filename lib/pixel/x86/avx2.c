@@ -37,6 +37,12 @@ static inline vector multiply_add(vector sum, vector pairs, vector weights)
     return _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, weights));
 }
 
+/* A record is larger than the nearer caches, so its memory is asked for well before it is written. */
+static inline void fetch_for_writing(const void *at)
+{
+    __builtin_prefetch((const char *)at + 2048, 1);
+}
+
 /* Where the next vector of `width` starts, or n once the row is done. */
 static inline int advance(int i, int width, int n)
 {
@@ -50,20 +56,13 @@ static void column_copy(int16_t *out, const uint8_t *row, int n)
               _mm256_slli_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)(row + i))), DC_Q6_BITS));
 }
 
-static void column_u8(int16_t *out, const uint8_t *rows, ptrdiff_t stride, const int16_t *weights, int taps,
-                      int n)
+__attribute__((always_inline)) static inline void column_with(int16_t *restrict out, const uint8_t *rows,
+                                                              ptrdiff_t stride, const int16_t *weights,
+                                                              int taps, int n)
 {
     const int bits = DC_Q14_BITS - DC_Q6_BITS;
-    const vector zero = _mm256_setzero_si256(), half = _mm256_set1_epi32(1 << (bits - 1));
+    const vector half = _mm256_set1_epi32(1 << (bits - 1)), zero = _mm256_setzero_si256();
 
-    if (n < 32) {
-        dc_portable_kernels.column_u8(out, rows, stride, weights, taps, n);
-        return;
-    }
-    if (taps == 1 && weights[0] == 1 << DC_Q14_BITS) {
-        column_copy(out, rows, n);
-        return;
-    }
     for (int i = 0; i < n; i = advance(i, 32, n)) {
         vector s0 = half, s1 = half, s2 = half, s3 = half;
         const uint8_t *at = rows + i;
@@ -79,9 +78,31 @@ static void column_u8(int16_t *out, const uint8_t *rows, ptrdiff_t stride, const
         }
         vector first = _mm256_packs_epi32(_mm256_srai_epi32(s0, bits), _mm256_srai_epi32(s1, bits));
         vector second = _mm256_packs_epi32(_mm256_srai_epi32(s2, bits), _mm256_srai_epi32(s3, bits));
-        store(out + i, _mm256_permute2x128_si256(first, second, 0x20));
-        store(out + i + 16, _mm256_permute2x128_si256(first, second, 0x31));
+        _mm256_storeu2_m128i((void *)(out + i + 16), (void *)(out + i), first);
+        _mm256_storeu2_m128i((void *)(out + i + 24), (void *)(out + i + 8), second);
     }
+}
+
+/* The common lengths get loops of their own, unrolled. */
+static void column_u8(int16_t *out, const uint8_t *rows, ptrdiff_t stride, const int16_t *weights, int taps,
+                      int n)
+{
+    if (n < 32)
+        dc_portable_kernels.column_u8(out, rows, stride, weights, taps, n);
+    else if (taps == 1 && weights[0] == 1 << DC_Q14_BITS)
+        column_copy(out, rows, n);
+    else if (taps == 2)
+        column_with(out, rows, stride, weights, 2, n);
+    else if (taps == 3)
+        column_with(out, rows, stride, weights, 3, n);
+    else if (taps == 4)
+        column_with(out, rows, stride, weights, 4, n);
+    else if (taps == 6)
+        column_with(out, rows, stride, weights, 6, n);
+    else if (taps == 7)
+        column_with(out, rows, stride, weights, 7, n);
+    else
+        column_with(out, rows, stride, weights, taps, n);
 }
 
 static void column_u16(int16_t *out, const uint8_t *rows, ptrdiff_t stride, const int16_t *weights, int taps,
@@ -179,7 +200,6 @@ static inline void row_near_with(int16_t *out, const int16_t *in, const dc_row_f
     }
 }
 
-/* The common lengths get loops of their own, unrolled. */
 static void row_near(int16_t *out, const int16_t *in, const dc_row_filter *filter)
 {
     if (filter->taps == 2)
@@ -417,6 +437,8 @@ static void interleave3(uint8_t *out, const uint8_t *const rows[4], int n)
         vector second = _mm256_blendv_epi8(_mm256_blendv_epi8(g, b, third1), r, third2);
         vector third = _mm256_blendv_epi8(_mm256_blendv_epi8(b, r, third1), g, third2);
         uint8_t *at = out + 3 * (ptrdiff_t)i;
+        fetch_for_writing(at);
+        fetch_for_writing(at + 64);
         store(at, _mm256_permute2x128_si256(first, second, 0x20));
         store(at + 32, _mm256_blend_epi32(third, first, 0xf0));
         store(at + 64, _mm256_permute2x128_si256(second, third, 0x31));
@@ -449,19 +471,31 @@ static void interleave(uint8_t *out, const uint8_t *const rows[4], int channels,
         dc_portable_kernels.interleave(out, rows, channels, n);
 }
 
-static inline void store_normalised(float *out, __m256 values, float divisor, const float *mean,
-                                    const float *gain)
+static inline void store_normalised(float *out, __m256 values, const float *mean, const float *gain)
 {
-    _mm256_storeu_ps(out, (values / divisor - _mm256_loadu_ps(mean)) * _mm256_loadu_ps(gain));
+    _mm256_storeu_ps(out, (values - _mm256_loadu_ps(mean)) * _mm256_loadu_ps(gain));
 }
 
+static inline __m256 load_bytes(const uint8_t *in)
+{
+    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(in)));
+}
+
+/* Dividing is slow. A byte times 0x1.01p-8 is exact, and adding the rest of 1/255 then rounds as a division
+ * does. */
 static void normalise_u8(float *out, const uint8_t *in, float divisor, const float *mean, const float *gain,
                          int n)
 {
     int i = 0;
+    for (; divisor == 255 && i + 16 <= n; i += 16) {
+        fetch_for_writing(out + i);
+        for (int at = i; at < i + 16; at += 8) {
+            __m256 bytes = load_bytes(in + at);
+            store_normalised(out + at, bytes * 0x1.01p-8F + bytes * 0x1.010102p-24F, mean + at, gain + at);
+        }
+    }
     for (; i + 8 <= n; i += 8)
-        store_normalised(out + i, _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(in + i))), divisor,
-                         mean + i, gain + i);
+        store_normalised(out + i, load_bytes(in + i) / divisor, mean + i, gain + i);
     if (i < n)
         dc_portable_kernels.normalise_u8(out + i, in + i, divisor, mean + i, gain + i, n - i);
 }
@@ -470,7 +504,7 @@ static void normalise(float *out, const float *in, float divisor, const float *m
 {
     int i = 0;
     for (; i + 8 <= n; i += 8)
-        store_normalised(out + i, _mm256_loadu_ps(in + i), divisor, mean + i, gain + i);
+        store_normalised(out + i, _mm256_loadu_ps(in + i) / divisor, mean + i, gain + i);
     dc_portable_kernels.normalise(out + i, in + i, divisor, mean + i, gain + i, n - i);
 }
 
