@@ -74,6 +74,8 @@ static bool decode(const dc_still *still, const dc_track *track, AVPacket *packe
     *err = decoder.damage;
     dc_decoder_close(&decoder);
     judge_complaint(err);
+    if (still->lenient && state == DC_GOT_FRAME && err->fault == DC_DAMAGED)
+        err->fault = DC_OK;
     relabel(still, track->codec->codec_id, frame);
     return !err->fault && (state == DC_GOT_FRAME || dc_fail(err, DC_DAMAGED, "it holds no picture"));
 }

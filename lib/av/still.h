@@ -14,6 +14,7 @@ typedef struct {
     const dc_limits *limits;
     uint32_t clear;      /* the ARGB of a GIF's transparent pixels */
     bool gray_and_alpha; /* a TGA's 16 bits are, which FFmpeg takes for a colour */
+    bool lenient;        /* a picture will do even if the decoder complains of it */
 } dc_still;
 
 /* The first picture, which the caller frees. */

@@ -64,6 +64,17 @@ static inline bool dc_at_time(dc_error *err, double seconds)
     return false;
 }
 
+/* Whether to carry on after `err`, as one who salvages does after damage. Such a caller has somewhere to keep
+ * the first `damage`; any other passes NULL. */
+static inline bool dc_put_up_with(const dc_error *err, dc_error *damage)
+{
+    if (!damage || err->fault != DC_DAMAGED)
+        return false;
+    if (!damage->fault)
+        *damage = *err;
+    return true;
+}
+
 #define dc_fail_at(err, offset, ...) (dc_error_set(err, DC_DAMAGED, __VA_ARGS__), dc_at_byte(err, offset))
 
 #endif

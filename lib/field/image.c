@@ -25,8 +25,10 @@ bool dc_image_reader_open(dc_image_reader *reader, dc_source *source, const char
     dc_image_use use = options->color == DC_COLOR_KEEP   ? DC_FOR_STORED
                        : options->color == DC_COLOR_GRAY ? DC_FOR_GRAY
                                                          : DC_FOR_COLOR;
-    if (!dc_image_reader_start(reader, err) ||
-        !(reader->facts = dc_image_open(reader->image, source, name, use, limits, err)))
+    if (!dc_image_reader_start(reader, err))
+        return false;
+    dc_image_salvage(reader->image, reader->salvage ? &reader->damage : NULL);
+    if (!(reader->facts = dc_image_open(reader->image, source, name, use, limits, err)))
         return false;
     reader->format = reader->facts->format;
     if (options->no_orient)

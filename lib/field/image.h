@@ -7,6 +7,8 @@
 
 /* For one picture at a time. Zeroed to begin with. */
 typedef struct {
+    bool salvage;    /* the caller's to set */
+    dc_error damage; /* if set, the latest picture was salvaged, and this is why */
     dc_image *image;
     dc_converter *converter;
     const dc_image_facts *facts; /* of the open picture */

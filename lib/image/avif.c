@@ -171,4 +171,4 @@ static void free_reading(void *state)
     dc_buffer_free(&((reading *)state)->block);
 }
 
-const dc_image_codec dc_avif_codec = {matches, open_avif, decode_avif, sizeof(reading), free_reading};
+const dc_image_codec dc_avif_codec = {matches, open_avif, decode_avif, NULL, sizeof(reading), free_reading};

@@ -14,6 +14,8 @@ typedef struct {
     bool (*open)(dc_image *image, void *state, dc_error *err);
     /* picture->format is the one that `open` gave, with its shrink. */
     bool (*decode)(dc_image *image, void *state, dc_box part, dc_picture *picture, dc_error *err);
+    /* Optional. After `decode` has found damage: all of the picture, with a filler for what is lost. */
+    bool (*salvage)(dc_image *image, void *state, dc_picture *picture, dc_error *err);
     size_t state_bytes;
     void (*free_state)(void *state); /* optional */
 } dc_image_codec;
@@ -28,15 +30,22 @@ struct dc_image {
     const dc_limits *limits;
     uint8_t head[DC_SIGNATURE_BYTES];
     dc_image_facts facts;
+    dc_error *damage; /* NULL unless it salvages */
 
     size_t codec;
     void *states[DC_IMAGE_CODECS];
     dc_source loaded;
+    size_t padding; /* of `loaded` */
     dc_buffer file, pixels;
 };
 
 /* Makes image->source a source in memory, if it is not one yet. */
 bool dc_image_load(dc_image *image, dc_error *err);
+/* Where the loaded file ends, less the zeros that stand for the rest of a stopped download. */
+int64_t dc_image_data_end(const dc_image *image);
+/* Lengthens the file with zeros, for a decoder that gives nothing of a short one. It grows by steps, each
+ * several times the last, and *grown is false once there is no sense in more. */
+bool dc_image_pad(dc_image *image, bool *grown, dc_error *err);
 /* Whether the source has these bytes. */
 bool dc_image_look(dc_image *image, int64_t offset, void *into, size_t size);
 /* Sets the size and the channels of facts.format, for rows of whole pixels: gray or RGB, and alpha if they

@@ -10,6 +10,9 @@
 
 /* Is read in one call. A larger one must first show that it is a picture. */
 #define SMALL_FILE (32 * DC_MIB)
+#define PADDING_STEP 6 /* times the length so far */
+#define MOST_PADDING_RATIO 400
+#define MOST_PADDING (256 * DC_MIB)
 
 static const dc_image_codec *const codecs[DC_IMAGE_CODECS] = {
     &dc_jpeg_codec, &dc_png_codec, &dc_webp_codec, &dc_avif_codec, &dc_tiff_codec, &dc_other_codec};
@@ -33,6 +36,11 @@ void dc_image_free(dc_image *image)
     free(image);
 }
 
+void dc_image_salvage(dc_image *image, dc_error *damage)
+{
+    image->damage = damage;
+}
+
 bool dc_image_load(dc_image *image, dc_error *err)
 {
     size_t most = image->limits->record;
@@ -48,6 +56,33 @@ bool dc_image_load(dc_image *image, dc_error *err)
     dc_source_from_memory(&image->loaded, image->file.data, image->file.size);
     image->source = &image->loaded;
     return true;
+}
+
+int64_t dc_image_data_end(const dc_image *image)
+{
+    int64_t end = image->source->size;
+    while (end && !image->source->memory[end - 1])
+        end--;
+    return end;
+}
+
+bool dc_image_pad(dc_image *image, bool *grown, dc_error *err)
+{
+    const dc_source *source = image->source;
+    size_t size = (size_t)source->size, own = size - image->padding;
+    size_t padding = DC_MIN(image->padding + PADDING_STEP * size, MOST_PADDING);
+
+    if (!(*grown = padding > image->padding && padding / MOST_PADDING_RATIO <= own))
+        return true;
+    if (source != &image->loaded) {
+        dc_buffer_clear(&image->file);
+        dc_buffer_append(&image->file, source->memory, size);
+    }
+    dc_buffer_fill(&image->file, 0, padding - image->padding);
+    image->padding = padding;
+    dc_source_from_memory(&image->loaded, image->file.data, image->file.size);
+    image->source = &image->loaded;
+    return dc_buffer_check(&image->file, err);
 }
 
 bool dc_image_look(dc_image *image, int64_t offset, void *into, size_t size)
@@ -105,6 +140,9 @@ const dc_image_facts *dc_image_open(dc_image *image, dc_source *source, const ch
     image->use = use;
     image->limits = limits;
     image->facts = (dc_image_facts){0};
+    image->padding = 0;
+    if (image->damage)
+        image->damage->fault = DC_OK;
     if (!read_head(image, err))
         return NULL;
     image->codec = 0;
@@ -118,11 +156,40 @@ const dc_image_facts *dc_image_open(dc_image *image, dc_source *source, const ch
     return codecs[image->codec]->open(image, *state, err) ? &image->facts : NULL;
 }
 
+static bool is_flat(const dc_picture *picture)
+{
+    const dc_format *format = &picture->format;
+    size_t size = dc_dtype_size(format->type), step = size * (size_t)format->step;
+
+    for (int c = 0; c < format->channels; c++) {
+        bool chroma = format->model == DC_YUV && (c == 1 || c == 2);
+        int width = format->width >> (chroma ? format->chroma_shift_x : 0);
+        int height = format->height >> (chroma ? format->chroma_shift_y : 0);
+        for (int y = 0; y < height; y++)
+            for (size_t x = 0; x < (size_t)width; x++)
+                if (memcmp(picture->data[c] + y * picture->stride[c] + x * step, picture->data[c], size) != 0)
+                    return false;
+    }
+    return true;
+}
+
 bool dc_image_decode(dc_image *image, int shrink, dc_box part, dc_picture *picture, dc_error *err)
 {
-    *picture = (dc_picture){.format = image->facts.format};
-    picture->format.shrink = shrink;
-    return codecs[image->codec]->decode(image, image->states[image->codec], part, picture, err);
+    const dc_image_codec *codec = codecs[image->codec];
+    void *state = image->states[image->codec];
+    dc_picture blank = {.format = image->facts.format};
+
+    blank.format.shrink = shrink;
+    *picture = blank;
+    bool ok = codec->decode(image, state, part, picture, err);
+    if (!ok && codec->salvage && dc_put_up_with(err, image->damage)) {
+        *picture = blank;
+        ok = codec->salvage(image, state, picture, err);
+    }
+    if (!image->damage || !image->damage->fault || (!ok && err->fault != DC_DAMAGED))
+        return ok;
+    *err = *image->damage;
+    return ok && !is_flat(picture); /* which would be the filler alone */
 }
 
 void dc_image_put_versions(dc_buffer *out)

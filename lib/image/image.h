@@ -26,6 +26,9 @@ typedef struct {
 
 dc_image *dc_image_new(void);
 void dc_image_free(dc_image *image);
+/* From now on a damaged picture gives what can be read of it, at its full size, and the cause is kept in
+ * *damage, which opening clears. NULL makes damage an error again. */
+void dc_image_salvage(dc_image *image, dc_error *damage);
 
 /* Reads the header. The source must stay open until the picture has been decoded. `name` matters only to TGA,
  * which has no signature. */

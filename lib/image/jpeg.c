@@ -19,7 +19,10 @@ typedef struct {
 
     dc_image *image;
     int64_t position; /* after the bytes that libjpeg has been handed */
+    int64_t end;      /* where the file is taken to stop */
+    int64_t decoded;  /* where the scans that have been read stop */
     bool ran_out, has_exif;
+    bool lenient;
     uint8_t block[4096];
 } decoder;
 
@@ -46,7 +49,7 @@ static boolean fill(j_decompress_ptr jpeg)
 {
     decoder *d = jpeg->client_data;
     dc_source *source = d->image->source;
-    size_t got = (size_t)DC_MAX(source->size - d->position, 0);
+    size_t got = (size_t)DC_MAX(d->end - d->position, 0);
 
     d->source.next_input_byte = source->memory && got ? source->memory + d->position : d->block;
     if (!source->memory && !dc_source_read(source, d->position, d->block, sizeof d->block, &got, d->host.err))
@@ -55,7 +58,8 @@ static boolean fill(j_decompress_ptr jpeg)
     d->source.bytes_in_buffer = got ? got : 2;
     if (got)
         return TRUE;
-    if (d->ran_out || !jpeg->input_scan_number || jpeg->arith_code) /* that coder takes any end for its own */
+    /* The arithmetic coder takes any end for its own. */
+    if (!jpeg->input_scan_number || (!d->lenient && (d->ran_out || jpeg->arith_code)))
         fail_cut(d);
     d->ran_out = true;
     memcpy(d->block, "\xff\xd9", 2);
@@ -110,7 +114,8 @@ static void on_message(j_common_ptr object, int level)
     decoder *d = object->client_data;
     int code = object->err->msg_code;
 
-    if (level >= 0 || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL ||
+    if (level >= 0 || d->lenient || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
+        code == JWRN_NOT_SEQUENTIAL ||
         (code == JWRN_EXTRANEOUS_DATA &&
          (!d->jpeg.input_scan_number || is_padding(d, object->err->msg_parm.i[0]))))
         return;
@@ -122,6 +127,7 @@ static void on_message(j_common_ptr object, int level)
 static void on_progress(j_common_ptr object)
 {
     decoder *d = object->client_data;
+    d->decoded = offset_of(d) - (d->jpeg.unread_marker && !d->ran_out ? 2 : 0);
     if (d->jpeg.input_scan_number <= MOST_SCANS)
         return;
     dc_error_set(d->host.err, DC_LIMIT, "it has more than %d progressive scans", MOST_SCANS);
@@ -183,10 +189,8 @@ static bool describe(decoder *d, dc_error *err)
     return true;
 }
 
-static bool open_jpeg(dc_image *image, void *state, dc_error *err)
+static bool read_header(decoder *d, int64_t end, bool lenient, dc_error *err)
 {
-    decoder *d = state;
-
     d->host.err = err;
     if (setjmp(d->host.escape))
         return note_place(d, err);
@@ -194,12 +198,20 @@ static bool open_jpeg(dc_image *image, void *state, dc_error *err)
         create(d);
     jpeg_abort_decompress(&d->jpeg);
     forget_tables(&d->jpeg);
-    d->image = image;
-    d->position = d->jpeg.input_scan_number = 0;
+    d->position = d->decoded = d->jpeg.input_scan_number = 0;
+    d->end = end;
+    d->lenient = lenient;
     d->source.bytes_in_buffer = 0;
     d->ran_out = d->has_exif = false;
     jpeg_read_header(&d->jpeg, TRUE);
     return describe(d, err);
+}
+
+static bool open_jpeg(dc_image *image, void *state, dc_error *err)
+{
+    decoder *d = state;
+    d->image = image;
+    return read_header(d, image->source->size, false, err);
 }
 
 /* The values are inverted, as Adobe's programs write them. */
@@ -287,7 +299,8 @@ static bool decode_part(decoder *d, dc_box part, dc_picture *picture, dc_error *
     read_rows(jpeg, pixels, stride, (JDIMENSION)part.height);
     for (int y = 0; jpeg->output_components > picture->format.channels && y < part.height; y++)
         inks_to_rgb(pixels + (size_t)y * stride, jpeg->output_width);
-    check_rest(d, pixels + (size_t)part.height * stride);
+    if (!d->lenient)
+        check_rest(d, pixels + (size_t)part.height * stride);
     dc_picture_interleave(picture, pixels, stride);
     picture->x = (int)x;
     picture->y = part.y;
@@ -303,6 +316,20 @@ static bool decode_jpeg(dc_image *image, void *state, dc_box part, dc_picture *p
     return dc_image_load(image, err) && decode_part(d, part, picture, err);
 }
 
+/* libjpeg reads on through bad data, but not through a bad marker between scans. The second try stops before
+ * that. */
+static bool salvage_jpeg(dc_image *image, void *state, dc_picture *picture, dc_error *err)
+{
+    decoder *d = state;
+    int shrink = picture->format.shrink;
+    dc_box all = {0, 0, ((picture->format.width - 1) >> shrink) + 1,
+                  ((picture->format.height - 1) >> shrink) + 1};
+
+    return (read_header(d, dc_image_data_end(image), true, err) &&
+            decode_jpeg(image, d, all, picture, err)) ||
+           (read_header(d, d->decoded, true, err) && decode_jpeg(image, d, all, picture, err));
+}
+
 static bool matches(const uint8_t head[DC_SIGNATURE_BYTES])
 {
     return head[0] == 0xff && head[1] == 0xd8;
@@ -316,7 +343,8 @@ static void free_decoder(void *state)
     dc_arena_free(&d->host.arena);
 }
 
-const dc_image_codec dc_jpeg_codec = {matches, open_jpeg, decode_jpeg, sizeof(decoder), free_decoder};
+const dc_image_codec dc_jpeg_codec = {matches,      open_jpeg,       decode_jpeg,
+                                      salvage_jpeg, sizeof(decoder), free_decoder};
 
 void dc_jpeg_put_version(dc_buffer *out)
 {

@@ -218,7 +218,8 @@ static bool widen_gif_screen(reading *r, dc_error *err)
 static bool prepare_bytes(dc_image *image, reading *r, dc_error *err)
 {
     const dc_source *file = image->source;
-    if (r->end > file->size || !dc_still_is_whole(r->still.decoder, file->memory, (size_t)file->size))
+    if (r->end > file->size ||
+        (!r->still.lenient && !dc_still_is_whole(r->still.decoder, file->memory, (size_t)file->size)))
         return dc_fail_at(err, file->size, "the file is cut: it ends at byte %" PRId64 ", inside the picture",
                           file->size);
     r->still.bytes = file->memory + r->start;
@@ -272,6 +273,27 @@ static bool explain_failure(const char *name, dc_error *err)
     return err->fault == DC_UNSUPPORTED && dc_context(err, "this kind of %s is not supported", name);
 }
 
+static bool decode_frame(dc_image *image, reading *r, dc_error *err)
+{
+    return prepare_bytes(image, r, err) &&
+           ((r->frame = dc_still_decode(&r->still, err)) || explain_failure(image->facts.name, err));
+}
+
+/* Most of these decoders refuse a file that is too short, and take zeros for black. */
+static bool salvage_frame(dc_image *image, reading *r, dc_error *err)
+{
+    r->still.lenient = true;
+    for (bool grown = true; grown && err->fault == DC_DAMAGED;) {
+        if (!dc_image_pad(image, &grown, err))
+            return false;
+        r->end = r->in_icon ? r->end : image->source->size;
+        if (grown && decode_frame(image, r, err))
+            return true;
+    }
+    *err = *image->damage;
+    return false;
+}
+
 static bool open_other(dc_image *image, void *state, dc_error *err)
 {
     reading *r = state;
@@ -287,10 +309,9 @@ static bool open_other(dc_image *image, void *state, dc_error *err)
         return false;
     if (image->facts.channels && image->use == DC_FOR_FACTS)
         return true;
-    if (!dc_image_load(image, err) || !prepare_bytes(image, r, err))
+    if (!dc_image_load(image, err) || !(decode_frame(image, r, err) ||
+                                        (dc_put_up_with(err, image->damage) && salvage_frame(image, r, err))))
         return false;
-    if (!(r->frame = dc_still_decode(&r->still, err)))
-        return explain_failure(image->facts.name, err);
     if (!dc_still_picture(r->frame, &r->unpacker, &r->picture, err) || !apply_mask(image, r, err))
         return false;
     if (format->has_alpha && r->opaque) {
@@ -324,4 +345,5 @@ static void free_reading(void *state)
     dc_buffer_free(&r->patched);
 }
 
-const dc_image_codec dc_other_codec = {matches, open_other, decode_other, sizeof(reading), free_reading};
+const dc_image_codec dc_other_codec = {matches, open_other,      decode_other,
+                                       NULL,    sizeof(reading), free_reading};

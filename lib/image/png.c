@@ -236,4 +236,4 @@ static void free_png(void *state)
     dc_buffer_free(&png->indices);
 }
 
-const dc_image_codec dc_png_codec = {matches, open_png, decode_png, sizeof(dc_png), free_png};
+const dc_image_codec dc_png_codec = {matches, open_png, decode_png, dc_png_salvage, sizeof(dc_png), free_png};

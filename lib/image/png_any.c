@@ -5,9 +5,12 @@
 
 #include "image/png_file.h"
 
+#define LEAST_READ 64 /* bytes; libpng loses all of a read that the file's end cuts short */
+
 typedef struct {
     dc_image *image;
-    int64_t offset;
+    bool lenient;
+    int64_t offset, end;
     dc_error *err;
 } reading;
 
@@ -29,19 +32,25 @@ static void on_warning(png_structp png, png_const_charp text)
 static void on_read(png_structp png, png_bytep into, size_t size)
 {
     reading *r = png_get_io_ptr(png);
-    if (!dc_image_look(r->image, r->offset, into, size))
+    if ((int64_t)size > r->end - r->offset || !dc_image_look(r->image, r->offset, into, size))
         png_error(png, "the file is cut: it ends inside the picture");
     r->offset += (int64_t)size;
 }
 
 /* What follows the pixels is not read: its chunks cost no pixel, and the pixels' own have been checked. */
-static bool read_rows(png_structp png, png_infop info, const dc_png *facts, bool stored,
+static bool read_rows(png_structp png, png_infop info, const dc_png *facts, const reading *r,
                       const dc_picture *picture)
 {
+    bool stored = r->image->use == DC_FOR_STORED;
+
     if (setjmp(png_jmpbuf(png)))
         return false;
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* profiles and text go unread */
+    if (r->lenient) {
+        png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
+        png_set_compression_buffer_size(png, LEAST_READ);
+    }
     png_read_info(png, info);
     if (!stored)
         png_set_expand(png);
@@ -56,25 +65,39 @@ static bool read_rows(png_structp png, png_infop info, const dc_png *facts, bool
     png_read_update_info(png, info);
     if (png_get_rowbytes(png, info) != (size_t)picture->stride[0])
         png_error(png, "its chunks disagree about its channels");
-    for (int pass = 0; pass < passes; pass++)
-        for (int y = 0; y < picture->format.height; y++)
-            png_read_row(png, (png_bytep)picture->data[0] + y * picture->stride[0], NULL);
+    for (int pass = 0; pass < passes; pass++) {
+        for (int y = 0; y < picture->format.height; y++) {
+            png_bytep row = (png_bytep)picture->data[0] + y * picture->stride[0];
+            /* In the second place, a pass's pixels also stand in for those of the later ones. */
+            png_read_row(png, r->lenient ? NULL : row, r->lenient ? row : NULL);
+        }
+    }
     return true;
+}
+
+static bool decode(reading *r, const dc_png *facts, dc_picture *picture)
+{
+    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, r, on_error, on_warning);
+    png_infop info = png ? png_create_info_struct(png) : NULL;
+    uint8_t *pixels = info || dc_fail_memory(r->err) ? dc_image_pixels(r->image, picture, r->err) : NULL;
+
+    if (pixels && r->lenient)
+        memset(pixels, 0, r->image->pixels.size);
+    if (pixels)
+        png_set_read_fn(png, r, on_read);
+    bool ok = pixels && (read_rows(png, info, facts, r, picture) || r->lenient);
+    png_destroy_read_struct(&png, &info, NULL);
+    return ok;
 }
 
 bool dc_png_decode_any(dc_image *image, const dc_png *facts, dc_picture *picture, dc_error *err)
 {
-    reading r = {image, 0, err};
-    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &r, on_error, on_warning);
-    png_infop info = png ? png_create_info_struct(png) : NULL;
-    bool ok = (info || dc_fail_memory(err)) && dc_image_pixels(image, picture, err);
+    return decode(&(reading){image, false, 0, image->source->size, err}, facts, picture);
+}
 
-    if (ok) {
-        png_set_read_fn(png, &r, on_read);
-        ok = read_rows(png, info, facts, image->use == DC_FOR_STORED, picture);
-    }
-    png_destroy_read_struct(&png, &info, NULL);
-    return ok;
+bool dc_png_salvage(dc_image *image, void *png, dc_picture *picture, dc_error *err)
+{
+    return decode(&(reading){image, true, 0, dc_image_data_end(image), err}, png, picture);
 }
 
 void dc_png_put_version(dc_buffer *out)

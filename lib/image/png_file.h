@@ -22,5 +22,7 @@ typedef struct {
 
 /* Through libpng, which takes every kind. */
 bool dc_png_decode_any(dc_image *image, const dc_png *png, dc_picture *picture, dc_error *err);
+/* The same as far as the rows can be made out, whatever the checksums say. The rest is zeros. */
+bool dc_png_salvage(dc_image *image, void *png, dc_picture *picture, dc_error *err);
 
 #endif

@@ -12,7 +12,11 @@
     X(TIFFComputeStrip)                                                                                      \
     X(TIFFComputeTile)                                                                                       \
     X(TIFFGetFieldDefaulted)                                                                                 \
+    X(TIFFGetStrileByteCount)                                                                                \
+    X(TIFFGetStrileOffset)                                                                                   \
     X(TIFFIsTiled)                                                                                           \
+    X(TIFFNumberOfStrips)                                                                                    \
+    X(TIFFNumberOfTiles)                                                                                     \
     X(TIFFOpenOptionsAlloc)                                                                                  \
     X(TIFFOpenOptionsFree)                                                                                   \
     X(TIFFOpenOptionsSetErrorHandlerExtR)                                                                    \
@@ -31,7 +35,7 @@ typedef struct {
     dc_image *image;
     TIFF *file;
     int64_t position;
-    bool decoding;
+    bool decoding, lenient;
     dc_error trouble;     /* the first that libtiff has reported */
     const char *lost_tag; /* one that the colours depend on */
 
@@ -220,11 +224,14 @@ static bool read_block(reading *r, dc_box box, uint32_t block_width, uint16_t pl
     tmsize_t wanted = (tmsize_t)(stride * (size_t)box.height);
     uint32_t x = (uint32_t)box.x, y = (uint32_t)box.y;
 
+    if (r->lenient)
+        memset(r->block.data, 0, r->block.size);
     if ((tiff.TIFFIsTiled(r->file)
              ? tiff.TIFFReadEncodedTile(r->file, tiff.TIFFComputeTile(r->file, x, y, 0, plane), r->block.data,
                                         (tmsize_t)r->block.size)
              : tiff.TIFFReadEncodedStrip(r->file, tiff.TIFFComputeStrip(r->file, y, plane), r->block.data,
-                                         wanted)) < wanted)
+                                         wanted)) < wanted &&
+        !r->lenient)
         return false;
     for (size_t row = 0; row < (size_t)box.height; row++) {
         uint8_t *out =
@@ -273,6 +280,8 @@ static bool read_as_rgba(reading *r, dc_picture *picture, dc_error *err)
 
     if (!pixels)
         return dc_fail_memory(err);
+    if (r->lenient)
+        memset(pixels, 0, r->image->pixels.size);
     for (int c = 0; c < format->channels; c++) {
         picture->data[c] = (uint8_t *)pixels + (format->has_alpha && c == format->channels - 1 ? 3 : c);
         picture->stride[c] = (ptrdiff_t)stride;
@@ -280,8 +289,8 @@ static bool read_as_rgba(reading *r, dc_picture *picture, dc_error *err)
     r->premultiplied = true; /* as libtiff gives it */
     /* Asked for the file's own orientation, it turns nothing. */
     return tiff.TIFFReadRGBAImageOriented(r->file, (uint32_t)format->width, (uint32_t)format->height, pixels,
-                                          r->orientation, 1) ||
-           fail_trouble(r, err);
+                                          r->orientation, !r->lenient) ||
+           r->lenient || fail_trouble(r, err);
 }
 
 /* Makes 0 black, and takes alpha back out of the colours. */
@@ -322,11 +331,34 @@ static bool decode_tiff(dc_image *image, void *state, dc_box part, dc_picture *p
     r->trouble.fault = DC_OK; /* a broken tag that did not stop it opening costs no pixel */
     bool ok = r->plain ? dc_image_pixels(image, picture, err) && read_plain(r, picture, err)
                        : read_as_rgba(r, picture, err);
-    ok = ok && (!r->trouble.fault || fail_trouble(r, err));
+    ok = ok && (!r->trouble.fault || r->lenient || fail_trouble(r, err));
     if (ok)
         straighten(r, picture);
     end_file(r);
     return ok;
+}
+
+static uint64_t end_of_blocks(const reading *r)
+{
+    uint32_t count = (tiff.TIFFIsTiled(r->file) ? tiff.TIFFNumberOfTiles : tiff.TIFFNumberOfStrips)(r->file);
+    return tiff.TIFFGetStrileOffset(r->file, count - 1) + tiff.TIFFGetStrileByteCount(r->file, count - 1);
+}
+
+/* libtiff reads nothing of a strip that the file's end cuts, and many files are one strip. It also takes the
+ * length of such a strip for a mistake, and corrects it, so the file is made longer before it is asked. */
+static bool salvage_tiff(dc_image *image, void *state, dc_picture *picture, dc_error *err)
+{
+    reading *r = state;
+    dc_format format = image->facts.format;
+    bool grown = dc_image_load(image, err);
+
+    do {
+        if (!grown || !dc_image_pad(image, &grown, err) || !open_tiff(image, r, err))
+            return false;
+    } while (grown && end_of_blocks(r) >= (uint64_t)image->source->size);
+    r->lenient = true;
+    return (memcmp(&format, &image->facts.format, sizeof format) == 0 || fail_trouble(r, err)) &&
+           decode_tiff(image, r, (dc_box){0}, picture, err);
 }
 
 static bool matches(const uint8_t head[DC_SIGNATURE_BYTES])
@@ -341,4 +373,5 @@ static void free_reading(void *state)
     dc_buffer_free(&((reading *)state)->block);
 }
 
-const dc_image_codec dc_tiff_codec = {matches, open_tiff, decode_tiff, sizeof(reading), free_reading};
+const dc_image_codec dc_tiff_codec = {matches,      open_tiff,       decode_tiff,
+                                      salvage_tiff, sizeof(reading), free_reading};

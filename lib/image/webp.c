@@ -12,7 +12,10 @@
     X(WebPAnimDecoderNewInternal)                                                                            \
     X(WebPDecodeRGBAInto)                                                                                    \
     X(WebPDecodeRGBInto)                                                                                     \
-    X(WebPGetFeaturesInternal)
+    X(WebPGetFeaturesInternal)                                                                               \
+    X(WebPIDelete)                                                                                           \
+    X(WebPINewRGB)                                                                                           \
+    X(WebPIUpdate)
 
 static struct {
     FUNCTIONS(DC_LIBRARY_POINTER)
@@ -87,9 +90,28 @@ static bool decode_webp(dc_image *image, void *state, dc_box part, dc_picture *p
     return dc_fail(err, DC_DAMAGED, "its WebP data does not decode");
 }
 
+/* The incremental decoder writes each row as soon as it has it. */
+static bool salvage_webp(dc_image *image, void *state, dc_picture *picture, dc_error *err)
+{
+    const WebPBitstreamFeatures *features = state;
+    uint8_t *pixels = dc_image_pixels(image, picture, err);
+
+    if (!pixels)
+        return false;
+    memset(pixels, 0, image->pixels.size);
+    WebPIDecoder *decoder = webp.WebPINewRGB(features->has_alpha ? MODE_RGBA : MODE_RGB, pixels,
+                                             image->pixels.size, (int)picture->stride[0]);
+    if (!decoder)
+        return dc_fail_memory(err);
+    webp.WebPIUpdate(decoder, image->source->memory, (size_t)dc_image_data_end(image));
+    webp.WebPIDelete(decoder);
+    return true;
+}
+
 static bool matches(const uint8_t head[DC_SIGNATURE_BYTES])
 {
     return memcmp(head, "RIFF", 4) == 0 && memcmp(head + 8, "WEBP", 4) == 0;
 }
 
-const dc_image_codec dc_webp_codec = {matches, open_webp, decode_webp, sizeof(WebPBitstreamFeatures), NULL};
+const dc_image_codec dc_webp_codec = {
+    matches, open_webp, decode_webp, salvage_webp, sizeof(WebPBitstreamFeatures), NULL};
