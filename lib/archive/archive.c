@@ -57,6 +57,7 @@ struct dc_archive {
     const dc_limits *limits;
     dc_gzip *gzip;
     bool zip, in_place, broken, unread;
+    bool astray; /* the last header was bad, and the next good one is still to be found */
     int64_t position;
     dc_error trouble; /* from the source, which libarchive would only paraphrase */
     dc_member member;
@@ -239,17 +240,35 @@ static bool describe(dc_archive *a, struct archive_entry *entry, dc_error *err)
     return true;
 }
 
+bool dc_archive_can_resume(const dc_archive *archive)
+{
+    return archive->astray;
+}
+
+/* libarchive passes over a bad header, and tries the next block when it is asked again. */
+static int read_header(dc_archive *a, struct archive_entry **entry)
+{
+    int code;
+    do
+        code = lib.archive_read_next_header(a->reader, entry);
+    while (code == ARCHIVE_RETRY && a->astray);
+    a->astray = code == ARCHIVE_RETRY && !a->zip;
+    return code;
+}
+
 /* After a failed skip, the next header would be a clean end. */
 bool dc_archive_next(dc_archive *a, dc_member *member, bool *found, dc_error *err)
 {
     struct archive_entry *entry;
     bool ok;
 
+    a->broken &= !a->astray;
     do {
         if (a->broken || (a->unread && lib.archive_read_data_skip(a->reader) != ARCHIVE_OK))
             return fail(a, err);
+        a->unread = false;
         locale_t before = uselocale(a->zip ? utf8 : (locale_t)0);
-        int code = lib.archive_read_next_header(a->reader, &entry);
+        int code = read_header(a, &entry);
         /* A name that the locale cannot spell comes as it is, with a warning. */
         *found = code == ARCHIVE_OK || code == ARCHIVE_WARN;
         ok = *found ? describe(a, entry, err) : code == ARCHIVE_EOF ? check_end(a, err) : fail(a, err);
@@ -261,10 +280,17 @@ bool dc_archive_next(dc_archive *a, dc_member *member, bool *found, dc_error *er
 
 static bool read_in_place(dc_archive *a, const dc_member *m, dc_buffer *into, dc_error *err)
 {
+    size_t there = (size_t)DC_CLAMP(a->source->size - m->offset, 0, m->size);
+    void *room = dc_buffer_extend(into, there);
+
+    if (!room)
+        return dc_fail_memory(err);
+    if (!dc_source_need(a->source, m->offset, room, there, "a member", err)) {
+        into->size -= there;
+        return false;
+    }
     a->broken = !dc_source_need(a->source, m->offset, NULL, (size_t)m->size, "a member", err);
-    void *room = a->broken ? NULL : dc_buffer_extend(into, (size_t)m->size);
-    return !a->broken && (room || dc_fail_memory(err)) &&
-           dc_source_need(a->source, m->offset, room, (size_t)m->size, "a member", err);
+    return !a->broken;
 }
 
 /* Memory is taken as the data comes, since a header's size is only a claim. A zip's bad checksum is a

@@ -21,9 +21,13 @@ typedef struct {
 dc_archive *dc_archive_open(dc_source *source, const dc_limits *limits, dc_error *err);
 void dc_archive_close(dc_archive *archive);
 
-/* *found is false at the end. After a failure nothing more can be read. */
+/* *found is false at the end. */
 bool dc_archive_next(dc_archive *archive, dc_member *member, bool *found, dc_error *err);
-/* Appends the current member's bytes, within the limit on a member. A hard link reads as its target. */
+/* Whether the failure of that was a bad stretch of a tar, after which a further call looks for more members.
+ */
+bool dc_archive_can_resume(const dc_archive *archive);
+/* Appends the current member's bytes, within the limit on a member. A hard link reads as its target. After
+ * damage, those that could be read are there. */
 bool dc_archive_read(dc_archive *archive, dc_buffer *into, dc_error *err);
 /* Whether a failed read has cost the rest of the archive, and not just its member. */
 bool dc_archive_is_broken(const dc_archive *archive);

@@ -78,6 +78,28 @@ void dc_decoder_close(dc_decoder *decoder)
         dc_av.avcodec_free_context(&decoder->context);
 }
 
+static int get_cleared_picture(AVCodecContext *context, AVFrame *frame, int flags)
+{
+    int code = dc_av.avcodec_default_get_buffer2(context, frame, flags);
+    const AVPixFmtDescriptor *layout = dc_av.av_pix_fmt_desc_get(frame->format);
+    const int *bytes = frame->linesize;
+
+    if (code < 0 || !layout)
+        return code;
+    if (layout->nb_components >= 3 && !(layout->flags & AV_PIX_FMT_FLAG_RGB))
+        dc_av.av_image_fill_black(frame->data, (ptrdiff_t[]){bytes[0], bytes[1], bytes[2], bytes[3]},
+                                  frame->format, frame->color_range, frame->width, frame->height);
+    else /* as fresh memory is, on which an animation's first picture may be drawn */
+        for (int i = 0; i < (layout->flags & AV_PIX_FMT_FLAG_PLANAR ? layout->nb_components : 1); i++)
+            memset(frame->data[i], 0, (size_t)bytes[i] * (size_t)frame->height);
+    return code;
+}
+
+void dc_decoder_clear_pictures(dc_decoder *decoder)
+{
+    decoder->context->get_buffer2 = get_cleared_picture;
+}
+
 void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool may_skip)
 {
     if (packet) {

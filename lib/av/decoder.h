@@ -21,6 +21,9 @@ typedef enum { DC_GOT_FRAME, DC_NEEDS_PACKET, DC_DRAINED } dc_decoding;
 /* `delay` is how many frames may be stored before one that is shown before them, if that is known. */
 bool dc_decoder_open(dc_decoder *decoder, const dc_track *track, int delay, bool fast, dc_error *err);
 void dc_decoder_close(dc_decoder *decoder);
+/* Makes each picture start black. What damage leaves unwritten would otherwise show whichever frame had its
+ * memory last, which depends on when other threads let go of theirs. */
+void dc_decoder_clear_pictures(dc_decoder *decoder);
 
 /* The packet's frame comes out with `number` for its pts. With `may_skip` it need not be decoded, unless
  * other frames refer to it. A NULL packet drains the decoder. */

@@ -7,7 +7,8 @@
 #include "av/bare.h"
 
 #define IO_BYTES 32768
-#define USUAL_FPS 25 /* FFmpeg's own guess, for a stream that states none */
+#define MOST_VAIN_READS 64 /* that fail in a row without moving on */
+#define USUAL_FPS 25       /* FFmpeg's own guess, for a stream that states none */
 
 static int on_read(void *opaque, uint8_t *into, int size)
 {
@@ -46,12 +47,17 @@ static int refuse_to_open(AVFormatContext *context, AVIOContext **io, const char
     return AVERROR(EPERM);
 }
 
+static int64_t place_of(const dc_demuxer *d)
+{
+    return d->position - (d->io->buf_end - d->io->buf_ptr);
+}
+
 /* Probing reads ahead, so a complaint is kept with its place and raised when the reading gets there. */
 static void on_complaint(void *context, const dc_complaint *complaint)
 {
     dc_demuxer *d = context;
     if (d->vigilant && complaint->object == d->context && d->heard_count < (int)DC_COUNT(d->heard)) {
-        d->heard[d->heard_count].position = d->position - (d->io->buf_end - d->io->buf_ptr);
+        d->heard[d->heard_count].position = place_of(d);
         d->heard[d->heard_count++].complaint = *complaint;
     }
 }
@@ -426,28 +432,64 @@ static void choose_stamp(const dc_demuxer *d, AVPacket *packet)
         packet->pts = packet->dts;
 }
 
+static int take(dc_demuxer *d, AVPacket *packet)
+{
+    if (!d->ahead_count)
+        return fetch(d, packet);
+    dc_av.av_packet_unref(packet);
+    for (int i = 0; i < d->ahead_count; i++)
+        dc_av.av_packet_move_ref(i ? d->ahead[i - 1] : packet, d->ahead[i]);
+    d->ahead_count--;
+    return 0;
+}
+
+static bool is_incomplete(const dc_demuxer *d, const AVPacket *packet)
+{
+    return packet->flags & AV_PKT_FLAG_CORRUPT || is_cut_mp3(d, packet);
+}
+
+/* Looks for damage up to the packet just taken, or if `code` says that there was none, up to the end. */
+static bool watch(dc_demuxer *d, const AVPacket *packet, int code, dc_error *err)
+{
+    if (code < 0)
+        return check_end(d, err) && check_complaints(d, INT64_MAX, err) &&
+               (code == AVERROR_EOF || fail_reading(d, code, "", err));
+    if (is_incomplete(d, packet) && !is_excused(d))
+        return check_end(d, err) && fail_corrupt(DC_MAX(packet->pos, d->last_pos), err);
+    return check_complaints(d, packet->pos, err);
+}
+
+/* A short packet would only spoil a frame. In MPEG's streams the flag tells of a loss somewhere near. */
+static bool is_left_out(const dc_demuxer *d, const AVPacket *packet)
+{
+    dc_container_kind kind = d->track->container.kind;
+    return d->track->damage && kind != DC_PCM && kind != DC_TS && kind != DC_PS && is_incomplete(d, packet);
+}
+
 bool dc_demux_read(dc_demuxer *d, AVPacket *packet, bool *got, dc_error *err)
 {
-    int code = 0;
-    if (d->ahead_count) {
-        dc_av.av_packet_unref(packet);
-        for (int i = 0; i < d->ahead_count; i++)
-            dc_av.av_packet_move_ref(i ? d->ahead[i - 1] : packet, d->ahead[i]);
-        d->ahead_count--;
-    } else {
-        code = fetch(d, packet);
+    const dc_track *track = d->track;
+    int64_t furthest = place_of(d);
+
+    for (int vain = 0;; vain++) {
+        int code = take(d, packet);
+        if (d->io_error.fault || code == AVERROR(ENOMEM))
+            return fail_reading(d, code, "", err);
+        if (d->vigilant && !dc_track_is_salvaged(track) && !watch(d, packet, code, err) &&
+            !dc_put_up_with(err, track->damage))
+            return false;
+        if ((*got = code >= 0) && !is_left_out(d, packet)) {
+            choose_stamp(d, packet);
+            return true;
+        }
+        if (!*got && (code == AVERROR_EOF || !track->damage))
+            return code == AVERROR_EOF || fail_reading(d, code, "", err);
+        if (*got || place_of(d) > furthest)
+            vain = 0;
+        furthest = DC_MAX(furthest, place_of(d));
+        if (vain == MOST_VAIN_READS)
+            return true;
     }
-    *got = code >= 0;
-    if (d->io_error.fault)
-        return fail_reading(d, code, "", err);
-    if (code < 0 && d->vigilant && !(check_end(d, err) && check_complaints(d, INT64_MAX, err)))
-        return false;
-    if (code < 0)
-        return code == AVERROR_EOF || fail_reading(d, code, "", err);
-    if (d->vigilant && (packet->flags & AV_PKT_FLAG_CORRUPT || is_cut_mp3(d, packet)) && !is_excused(d))
-        return check_end(d, err) && fail_corrupt(DC_MAX(packet->pos, d->last_pos), err);
-    choose_stamp(d, packet);
-    return !d->vigilant || check_complaints(d, packet->pos, err);
 }
 
 void dc_demux_set_hollow(dc_demuxer *d, bool hollow)

@@ -13,6 +13,7 @@
 typedef struct {
     dc_source *source;
     const dc_limits *limits;
+    dc_error *damage; /* NULL unless it is salvaged. Only the thread that opened the video looks inside. */
     dc_container container;
     int number;
     AVCodecParameters *codec;
@@ -22,6 +23,12 @@ typedef struct {
     bool has_matrix;
     int32_t matrix[9];
 } dc_track;
+
+/* Whether damage has been put up with. */
+static inline bool dc_track_is_salvaged(const dc_track *track)
+{
+    return track->damage && track->damage->fault;
+}
 
 typedef struct {
     const dc_track *track;

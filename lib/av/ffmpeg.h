@@ -6,6 +6,7 @@
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
+#include <libavutil/imgutils.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <libswresample/swresample.h>
@@ -31,6 +32,7 @@
     X(av_get_audio_frame_duration2)                                                                          \
     X(av_get_media_type_string)                                                                              \
     X(av_guess_frame_rate)                                                                                   \
+    X(av_image_fill_black)                                                                                   \
     X(av_log_set_callback)                                                                                   \
     X(av_malloc)                                                                                             \
     X(av_match_list)                                                                                         \
@@ -51,6 +53,7 @@
     X(av_strerror)                                                                                           \
     X(av_version_info)                                                                                       \
     X(avcodec_alloc_context3)                                                                                \
+    X(avcodec_default_get_buffer2)                                                                           \
     X(avcodec_descriptor_get)                                                                                \
     X(avcodec_find_decoder)                                                                                  \
     X(avcodec_find_decoder_by_name)                                                                          \

@@ -61,7 +61,7 @@ static bool add_packet(scan *s, const AVPacket *packet, bool has_data, dc_error 
     s->stamps_reorder |=
         (int32_t)number > index->first_key && !entry.key && entry.pts < index->packets.at[number - 1].pts;
     s->sniffer.irregular |= dc_is_placeholder(s->sniffer.codec, entry.size);
-    index->sequential |= carries_state(packet, number == 0);
+    index->sequential |= carries_state(packet, number == 0) || dc_track_is_salvaged(s->track);
     if (has_data)
         sniff(s, number, packet->data);
     return true;
@@ -230,11 +230,12 @@ static bool map_packets(const scan *s, dc_timeline *timeline, dc_error *err)
     return true;
 }
 
-bool dc_index_scan(dc_index *index, dc_demuxer *demuxer, dc_timeline *timeline, dc_error *err)
+bool dc_index_scan(dc_index *index, dc_demuxer *demuxer, bool known_damaged, dc_timeline *timeline,
+                   dc_error *err)
 {
     scan s = {.index = index, .track = demuxer->track};
 
-    *index = (dc_index){.first_key = -1};
+    *index = (dc_index){.first_key = -1, .sequential = known_damaged};
     bool ok = dc_sniffer_open(&s.sniffer, s.track->codec, err) && read_packets(&s, demuxer, err) &&
               (index->first_key < 0 || map_packets(&s, timeline, err));
     dc_sniffer_close(&s.sniffer);
@@ -247,6 +248,8 @@ bool dc_index_decode(dc_index *index, const dc_track *track, dc_timeline *timeli
     index->delay = 0; /* later decoders must behave as this one does */
     if (!walk_frames(index, track, timeline, NULL, err))
         return false;
+    index->salvaged = dc_track_is_salvaged(track);
+    index->sequential |= index->salvaged;
     link_frames(index);
     return true;
 }

@@ -75,6 +75,8 @@ static bool begin(dc_reader *r, int64_t start, int64_t trusted_from, dc_error *e
         dc_decoder_flush(&r->decoder);
     else if (!dc_decoder_open(&r->decoder, r->cursor.track, r->cursor.index->delay, r->fast, err))
         return false;
+    if (r->cursor.index->salvaged)
+        dc_decoder_clear_pictures(&r->decoder);
     r->running = true;
     r->draining = false;
     r->confirmed = start == r->cursor.index->first_key;
@@ -136,8 +138,8 @@ static bool weigh_complaint(dc_reader *r)
     bool in_first_group = key_at_or_before(r, packet) == r->start;
 
     r->decoder.damage.fault = DC_OK;
-    if (complaint.fault == DC_DAMAGED &&
-        (packet < r->trusted_from || (in_first_group && packet_at(r, packet)->leading)))
+    if (complaint.fault == DC_DAMAGED && (r->cursor.index->salvaged || packet < r->trusted_from ||
+                                          (in_first_group && packet_at(r, packet)->leading)))
         return true;
     if (complaint.fault == DC_DAMAGED && in_first_group && r->start > r->cursor.index->first_key)
         return false;

@@ -26,6 +26,12 @@ static int64_t trimming(const AVPacket *packet, bool at_end)
     return 0;
 }
 
+static int64_t slack_of(const dc_samples *s)
+{
+    int64_t slack = (int64_t)(DC_SOUND_SLACK * s->rate);
+    return s->track->codec->codec_id == AV_CODEC_ID_VORBIS ? DC_MAX(slack, VORBIS_SLACK) : slack;
+}
+
 dc_placement dc_samples_place(const dc_samples *s, dc_clock *clock, const AVPacket *packet, int count,
                               int64_t *reach)
 {
@@ -36,6 +42,8 @@ dc_placement dc_samples_place(const dc_samples *s, dc_clock *clock, const AVPack
      */
     if (packet->flags & AV_PKT_FLAG_DISCARD && *reach > s->first_sample)
         return (dc_placement){*reach, *reach, *reach, count};
+    if (clock->slack < 0 && dc_track_is_salvaged(track)) /* counting would close up what is lost */
+        clock->slack = slack_of(s);
     int64_t start = dc_clock_place(clock, packet->pts, count);
     if (track->container.kind == DC_MP4 && track->duration > 0 &&
         packet->pts != AV_NOPTS_VALUE) { /* no other end */
@@ -71,7 +79,8 @@ bool dc_samples_check_length(const dc_samples *s, int64_t counted, dc_error *err
     return counted + (is_one_of(track, "mp3") ? s->usual_count : 0) >=
                stated || /* some count the header's frame */
            dc_fail(err, DC_DAMAGED, "the file is cut: it has %" PRId64 " samples and should have %" PRId64,
-                   counted, stated);
+                   counted, stated) ||
+           dc_put_up_with(err, track->damage);
 }
 
 /* MP3 and ADTS have no framing around them, so a tag after the first arrives as a packet. */
@@ -96,9 +105,11 @@ static bool take_frame(dc_samples *s, dc_error *err)
 {
     const AVFrame *frame = s->frame;
     if (frame->sample_rate <= 0 || frame->sample_rate > MOST_RATE || frame->ch_layout.nb_channels <= 0)
-        return dc_fail(err, DC_DAMAGED, "its sound has an impossible sample rate or no channels");
-    if (s->rate && s->rate != frame->sample_rate)
-        return dc_fail(err, DC_UNSUPPORTED, "its sample rate changes from %d to %d at %.3f s", s->rate,
+        return dc_fail(err, DC_DAMAGED, "its sound has an impossible sample rate or no channels") ||
+               dc_put_up_with(err, s->track->damage);
+    if (s->rate && s->rate != frame->sample_rate) /* among damage, noise can pass for a frame */
+        return dc_track_is_salvaged(s->track) ||
+               dc_fail(err, DC_UNSUPPORTED, "its sample rate changes from %d to %d at %.3f s", s->rate,
                        frame->sample_rate, (double)s->reach / s->rate);
     if (!s->rate)
         s->source_channels = frame->ch_layout.nb_channels;
@@ -127,7 +138,7 @@ static bool decode(dc_samples *s, AVPacket *packet, int64_t number, bool excused
     for (*count = 0; dc_decoder_receive(&s->decoder, s->frame) == DC_GOT_FRAME;) {
         if (!take_frame(s, err))
             return false;
-        *count += s->frame->nb_samples;
+        *count = (int)(s->decoded.size / sizeof(float)) / DC_MAX(s->mixer.channels, 1);
         clean = s->decoder.damage.fault ? clean : *count;
     }
     excused |= s->decoder.damage.fault && clean == *count && completes(s, number, clean);
@@ -141,7 +152,10 @@ static bool decode(dc_samples *s, AVPacket *packet, int64_t number, bool excused
         double seconds = s->rate ? (double)s->reach / s->rate : 0;
         *err = s->decoder.damage;
         dc_at_time(err, seconds);
-        return dc_context(err, "its sound is damaged near %.3f s", seconds);
+        dc_error_prefix(err, "its sound is damaged near %.3f s", seconds);
+        if (!dc_put_up_with(err, s->track->damage))
+            return false;
+        *count = clean; /* silence is better than what a decoder makes of the rest */
     }
     s->decoder.damage.fault = DC_OK;
     return true;
@@ -154,7 +168,6 @@ static void set_clock(dc_samples *s, const AVPacket *packet, int64_t priming, co
     dc_ratio tick = dc_ratio_mul(track->timebase, dc_whole(s->rate)),
              lead = dc_ratio_div(dc_whole(priming), tick);
     int64_t pts = packet->pts == AV_NOPTS_VALUE ? 0 : packet->pts;
-    int64_t slack = (int64_t)(DC_SOUND_SLACK * s->rate);
 
     if (dc_ratio_compare(tick, dc_whole(1)) > 0)
         lead = dc_whole(dc_ratio_round(lead));
@@ -164,11 +177,9 @@ static void set_clock(dc_samples *s, const AVPacket *packet, int64_t priming, co
         s->first_sample =
             DC_CLAMP(dc_ratio_round(dc_ratio_mul(first, tick)), -((int64_t)1 << 52), (int64_t)1 << 52);
     }
-    if (track->codec->codec_id == AV_CODEC_ID_VORBIS)
-        slack = DC_MAX(slack, VORBIS_SLACK);
     s->first_clock = (dc_clock){.rate = s->rate,
                                 .timebase = track->timebase,
-                                .slack = dc_container_counts_samples(&track->container) ? -1 : slack,
+                                .slack = dc_container_counts_samples(&track->container) ? -1 : slack_of(s),
                                 .video = setting->video,
                                 .anchor_pts = pts,
                                 .anchor = s->first_sample - priming,

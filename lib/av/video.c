@@ -10,7 +10,7 @@
 
 struct dc_video {
     dc_track track;
-    bool fast, scanned;
+    bool fast, scanned, known_damaged;
     dc_index index;
     dc_timeline timeline;
     dc_walk *walk;
@@ -29,7 +29,8 @@ dc_video *dc_video_open(dc_source *source, const dc_video_options *options, dc_e
         dc_error_set(err, DC_SYSTEM, "out of memory");
         return NULL;
     }
-    *video = (dc_video){.track = {.source = source, .limits = options->limits},
+    *video = (dc_video){.track = {.source = source, .limits = options->limits, .damage = options->damage},
+                        .known_damaged = options->known_damaged,
                         .fast = options->fast,
                         .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!(video->demuxer =
@@ -92,7 +93,8 @@ dc_sound *dc_video_sound(dc_video *video, int number, int rate, int channels, dc
         setting.video = &video->timeline;
         setting.zero = dc_ratio_mul(dc_whole(video->timeline.frames.at[0].pts), video->timeline.timebase);
     }
-    video->sound_track = (dc_track){.source = track->source, .limits = track->limits};
+    video->sound_track =
+        (dc_track){.source = track->source, .limits = track->limits, .damage = track->damage};
     demuxer = dc_demux_first(&video->sound_track, DC_WANT_SOUND, number, err);
     return video->sound = demuxer ? dc_sound_open(&video->sound_track, demuxer, &setting, err) : NULL;
 }
@@ -107,7 +109,8 @@ bool dc_video_scan(dc_video *video, dc_error *err)
 {
     bool first_time = !video->scanned;
     video->scanned = true;
-    return !first_time || dc_index_scan(&video->index, video->demuxer, &video->timeline, err);
+    return !first_time ||
+           dc_index_scan(&video->index, video->demuxer, video->known_damaged, &video->timeline, err);
 }
 
 bool dc_video_index(dc_video *video, dc_error *err)

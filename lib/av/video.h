@@ -20,6 +20,11 @@ typedef struct {
     bool fast;          /* skip deblocking */
     bool sound_will_do; /* for a file without video, where `stream` then names the sound */
     const dc_limits *limits;
+    /* To salvage: where the first damage is kept, instead of being an error. A reader alone still fails at
+     * it, since the frames may then not be those that were listed. The video is opened again for that, as
+     * `known_damaged`, and a decode from front to back lists them. */
+    dc_error *damage;
+    bool known_damaged;
 } dc_video_options;
 
 void dc_av_put_version(dc_buffer *out);

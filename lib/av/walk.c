@@ -17,9 +17,14 @@ bool dc_walk_open(dc_walk *walk, dc_demuxer *demuxer, dc_timeline *timeline, boo
                       .first_key = -1,
                       .latest_pts = AV_NOPTS_VALUE,
                       .latest_dts = AV_NOPTS_VALUE};
-    return ((walk->packet && walk->frame) || dc_fail_memory(err)) &&
-           dc_sniffer_open(&walk->head, demuxer->track->codec, err) &&
-           dc_decoder_open(&walk->decoder, demuxer->track, 0, fast, err);
+    if (!walk->packet || !walk->frame)
+        return dc_fail_memory(err);
+    if (!dc_sniffer_open(&walk->head, demuxer->track->codec, err) ||
+        !dc_decoder_open(&walk->decoder, demuxer->track, 0, fast, err))
+        return false;
+    if (demuxer->track->damage)
+        dc_decoder_clear_pictures(&walk->decoder);
+    return true;
 }
 
 void dc_walk_close(dc_walk *walk)
@@ -108,6 +113,19 @@ static bool is_excused(const dc_walk *walk)
            (after <= walk->head.leading || (pts != AV_NOPTS_VALUE && pts < walk->first_pts));
 }
 
+/* Around damage a decoder may show a frame late. Taken for a restart of the stamps, it would delay all that
+ * follow, so it shares the time of the frame before. */
+static int64_t keep_in_order(const dc_walk *walk, int64_t pts)
+{
+    const dc_timeline *timeline = walk->timeline;
+    if (!dc_track_is_salvaged(walk->demuxer->track) || !timeline->frames.count || pts == DC_NO_STAMP)
+        return pts;
+    int64_t last = timeline->frames.at[timeline->frames.count - 1].pts;
+    double frames_late =
+        ((double)last - (double)pts) * dc_ratio_value(dc_ratio_mul(timeline->timebase, timeline->fps));
+    return frames_late > 0 && frames_late < LONGEST_REORDERING ? last : pts;
+}
+
 static bool add_frame(dc_walk *walk, dc_error *err)
 {
     dc_sent_packet *entry = SENT(walk, walk->frame->pts);
@@ -121,17 +139,25 @@ static bool add_frame(dc_walk *walk, dc_error *err)
     if (entry->pts == AV_NOPTS_VALUE && !walk->timeline->frames.count)
         entry->pts = walk->latest_dts;
     entry->pending = false;
-    return dc_timeline_add(walk->timeline, first_from_packet ? entry->pts : DC_NO_STAMP, entry->duration,
-                           entry->key && first_from_packet, err);
+    bool key = entry->key && first_from_packet;
+    return dc_timeline_add(walk->timeline, first_from_packet ? keep_in_order(walk, entry->pts) : DC_NO_STAMP,
+                           entry->duration, key, err) ||
+           (dc_put_up_with(err, walk->demuxer->track->damage) &&
+            dc_timeline_add(walk->timeline, DC_NO_STAMP, 0, key, err));
+}
+
+static bool put_up_with_complaint(const dc_walk *walk, dc_error *err)
+{
+    dc_fail_at_frame(&walk->decoder.damage, walk->timeline, dc_timeline_count(walk->timeline), err);
+    return dc_put_up_with(err, walk->demuxer->track->damage);
 }
 
 bool dc_walk_next(dc_walk *walk, dc_error *err)
 {
     for (;;) {
         dc_decoding state = dc_decoder_receive(&walk->decoder, walk->frame);
-        if (walk->decoder.damage.fault && !is_excused(walk))
-            return dc_fail_at_frame(&walk->decoder.damage, walk->timeline, dc_timeline_count(walk->timeline),
-                                    err);
+        if (walk->decoder.damage.fault && !is_excused(walk) && !put_up_with_complaint(walk, err))
+            return false;
         walk->decoder.damage.fault = DC_OK;
         if (state == DC_DRAINED)
             break;
@@ -143,6 +169,10 @@ bool dc_walk_next(dc_walk *walk, dc_error *err)
             SENT(walk, walk->frame->pts)->pending = false;
     }
     walk->timeline->complete = true;
+    if (!walk->timeline->frames.count && dc_track_is_salvaged(walk->demuxer->track)) {
+        *err = *walk->demuxer->track->damage;
+        return false;
+    }
     if (walk->packets && walk->first_key < 0)
         return dc_fail(err, DC_DAMAGED, "its video has no keyframe to start from");
     return walk->timeline->frames.count || dc_fail(err, DC_DAMAGED, "its video has no frames");

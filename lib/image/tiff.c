@@ -190,8 +190,8 @@ static bool open_tiff(dc_image *image, void *state, dc_error *err)
     int channels = keeps_inks ? 4 : (gray ? 1 : 3) + alpha;
     r->plain = (gray || keeps_inks || r->photometric == PHOTOMETRIC_RGB) && r->samples >= channels &&
                (floats || (is_unsigned && (r->bits == 8 || r->bits == 16)));
-    image->facts = (dc_image_facts){
-        "tiff", r->samples, r->bits, {.orientation = dc_orientation_of_tag(r->orientation)}, 0};
+    image->facts = (dc_image_facts){"tiff", r->samples, r->bits,
+                                    .format.orientation = dc_orientation_of_tag(r->orientation)};
     if (image->use != DC_FOR_FACTS && !r->plain && (!is_unsigned || !tiff.TIFFRGBAImageOK(r->file, reason)))
         return dc_fail(err, DC_UNSUPPORTED, "this kind of TIFF (%d samples of %d bits%s) is not supported",
                        r->samples, r->bits, is_unsigned ? "" : ", signed");
