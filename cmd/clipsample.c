@@ -38,6 +38,7 @@ int main(int argc, char **argv)
         {NULL, cli_manifest_options, &tool},
         {"Running", cli_seed_options, &tool},
         {NULL, cli_run_options, &tool},
+        {NULL, cli_salvage_options, &tool},
         {NULL, cli_picture_limit_options, &tool.run.limits},
         {NULL, cli_record_limit_options, &tool.run.limits},
         {0},

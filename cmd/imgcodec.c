@@ -84,6 +84,7 @@ static int decode(cli_tool *tool, int argc, char **argv)
                                  PICTURE_INPUTS,
                                  {"Running", cli_seed_options, tool},
                                  {NULL, cli_run_options, tool},
+                                 {NULL, cli_salvage_options, tool},
                                  PICTURE_LIMITS,
                                  {0}};
     cli_begin(tool, argc, argv);
@@ -146,6 +147,7 @@ static int sheet(cli_tool *tool, int argc, char **argv)
                                  STREAM_INPUTS,
                                  {NULL, cli_manifest_options, tool},
                                  {"Running", cli_run_options, tool},
+                                 {NULL, cli_salvage_options, tool},
                                  STREAM_LIMITS,
                                  {0}};
     cli_begin(tool, argc, argv);

@@ -109,6 +109,7 @@ static int decode(cli_tool *tool, int argc, char **argv)
                                  {inputs_title, cli_input_options, tool},
                                  {"Running", cli_seed_options, tool},
                                  {NULL, cli_run_options, tool},
+                                 {NULL, cli_salvage_options, tool},
                                  {NULL, cli_picture_limit_options, &tool->run.limits},
                                  {NULL, member_limit_options, &tool->run.limits},
                                  {NULL, cli_record_limit_options, &tool->run.limits},

@@ -71,6 +71,12 @@ const cli_option cli_run_options[] = {
     {0},
 };
 
+const cli_option cli_salvage_options[] = {
+    {"salvage", NULL, cli_flag, AT(run.salvage),
+     .help = "give what can be read of a damaged input, marked as damaged"},
+    {0},
+};
+
 const cli_option cli_picture_limit_options[] = {
     {"limit-pixels", "N", cli_pixels, offsetof(dc_limits, pixels), .fallback = "256M",
      .help = "largest picture"},

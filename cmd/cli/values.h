@@ -21,6 +21,7 @@ bool cli_int_between(const char *text, int least, int most, int *member, dc_erro
 
 /* The groups that tools share. These fill in a cli_tool. */
 extern const cli_option cli_input_options[], cli_manifest_options[], cli_seed_options[], cli_run_options[];
+extern const cli_option cli_salvage_options[];
 /* These fill in a dc_pixel_options. The second is for tools that decode. */
 extern const cli_option cli_pixel_options[], cli_decoding_options[];
 /* These fill in a dc_sampling. */

@@ -23,7 +23,7 @@
     X(archive_error_string)                                                                                  \
     X(archive_filter_bytes)                                                                                  \
     X(archive_filter_count)                                                                                  \
-    X(archive_read_data)                                                                                     \
+    X(archive_read_data_block)                                                                               \
     X(archive_read_data_skip)                                                                                \
     X(archive_read_free)                                                                                     \
     X(archive_read_header_position)                                                                          \
@@ -234,7 +234,8 @@ static bool describe(dc_archive *a, struct archive_entry *entry, dc_error *err)
         m->type = DC_MEMBER_HARD_LINK;
     else if (type != AE_IFREG && !m->target)
         m->type = type == AE_IFLNK ? DC_MEMBER_SYMBOLIC_LINK : DC_MEMBER_SPECIAL;
-    else if (a->in_place && !lib.archive_entry_sparse_count(entry))
+    else if (a->in_place && !lib.archive_entry_sparse_count(entry) &&
+             m->size <= a->source->size - lib.archive_filter_bytes(a->reader, 0))
         m->offset = lib.archive_filter_bytes(a->reader, 0);
     a->unread = !a->zip;
     return true;
@@ -280,42 +281,43 @@ bool dc_archive_next(dc_archive *a, dc_member *member, bool *found, dc_error *er
 
 static bool read_in_place(dc_archive *a, const dc_member *m, dc_buffer *into, dc_error *err)
 {
-    size_t there = (size_t)DC_CLAMP(a->source->size - m->offset, 0, m->size);
-    void *room = dc_buffer_extend(into, there);
+    void *room = dc_buffer_extend(into, (size_t)m->size);
+    bool ok = (room || dc_fail_memory(err)) &&
+              dc_source_need(a->source, m->offset, room, (size_t)m->size, "a member", err);
 
-    if (!room)
-        return dc_fail_memory(err);
-    if (!dc_source_need(a->source, m->offset, room, there, "a member", err)) {
-        into->size -= there;
-        return false;
-    }
-    a->broken = !dc_source_need(a->source, m->offset, NULL, (size_t)m->size, "a member", err);
-    return !a->broken;
+    into->size -= room && !ok ? (size_t)m->size : 0;
+    return ok;
 }
 
-/* Memory is taken as the data comes, since a header's size is only a claim. A zip's bad checksum is a
- * warning. */
+/* Memory is taken as the data comes, since a header's size is only a claim. A sparse member's blocks have
+ * holes between them, and maybe one after. A zip's bad checksum is a warning, which comes with the last. */
 static bool read_through(dc_archive *a, dc_buffer *into, dc_error *err)
 {
-    for (size_t total = 0;;) {
-        size_t step = (size_t)DC_CLAMP(a->member.size - (int64_t)total, 1, (int64_t)(4 * DC_MIB));
-        void *room = dc_buffer_extend(into, step);
-        if (!room)
-            return dc_fail_memory(err);
-        la_ssize_t got = lib.archive_read_data(a->reader, room, step);
-        into->size -= step - (size_t)DC_MAX(got, 0);
-        if (got < 0) {
-            fail(a, err);
-            a->broken = !a->zip || got == ARCHIVE_FATAL;
-            return false;
-        }
-        if (!got) { /* a hole at the end of a sparse member is not read out */
-            dc_buffer_fill(into, 0,
-                           a->zip ? 0 : (size_t)a->member.size - DC_MIN(total, (size_t)a->member.size));
+    for (size_t start = into->size;;) {
+        const void *block = NULL;
+        size_t size = 0, total = into->size - start;
+        la_int64_t offset = 0;
+        int code = lib.archive_read_data_block(a->reader, &block, &size, &offset);
+
+        if (code == ARCHIVE_EOF) {
+            dc_buffer_fill(into, 0, a->zip ? 0 : (size_t)DC_MAX(a->member.size - (int64_t)total, 0));
             return dc_buffer_check(into, err);
         }
-        if (!dc_limit_member(a->limits, total += (size_t)got, err))
+        if (code >= ARCHIVE_WARN && size) {
+            if (offset < (int64_t)total)
+                return dc_fail(err, DC_DAMAGED, "the parts of this sparse file overlap");
+            if (!dc_limit_member(a->limits, dc_add((size_t)offset, size), err))
+                return false;
+            dc_buffer_fill(into, 0, (size_t)offset - total);
+            dc_buffer_append(into, block, size);
+        }
+        if (!dc_buffer_check(into, err))
             return false;
+        if (code != ARCHIVE_OK) {
+            fail(a, err);
+            a->broken = !a->zip || code == ARCHIVE_FATAL;
+            return false;
+        }
     }
 }
 

@@ -34,14 +34,23 @@ static const char *end_of_key(const char *name)
     return *last == '.' ? NULL : strchr(last, '.');
 }
 
-static bool advance(dc_shard *s, dc_error *err)
+static bool advance(dc_shard *s, const dc_shard_request *request, dc_error *err)
 {
     s->begun = true;
-    do {
-        if (!dc_archive_next(s->archive, &s->member, &s->has_member, err))
+    s->gap.fault = DC_OK;
+    for (;;) {
+        if (dc_archive_next(s->archive, &s->member, &s->has_member, err)) {
+            if (!s->has_member || end_of_key(s->member.name))
+                return true;
+            continue;
+        }
+        s->has_member = false;
+        if (!request->salvage || !dc_put_up_with(err, &s->damage))
             return false;
-    } while (s->has_member && !end_of_key(s->member.name));
-    return true;
+        dc_put_up_with(err, &s->gap);
+        if (!dc_archive_can_resume(s->archive))
+            return true;
+    }
 }
 
 /* Returns whether it was there already. */
@@ -76,7 +85,7 @@ static bool remember_key(dc_shard *s, dc_shard_sample *sample, dc_error *err)
 
 static bool add_name(dc_shard_sample *sample, const dc_member *member, dc_error *err)
 {
-    dc_sample_part part = {sample->text.size, (size_t)member->size, 0, DC_PART_UNREAD};
+    dc_sample_part part = {sample->text.size, (size_t)member->size, .where = DC_PART_UNREAD};
 
     dc_put_name(&sample->text, end_of_key(member->name) + 1);
     dc_buffer_putc(&sample->text, 0);
@@ -108,6 +117,7 @@ static bool take_bytes(dc_shard *s, const dc_shard_request *request, dc_shard_sa
     part->place = (int64_t)sample->data.size;
     bool ok = dc_archive_read(s->archive, &sample->data, err);
     part->size = sample->data.size - (size_t)part->place;
+    part->spoilt = !ok;
     return ok;
 }
 
@@ -117,28 +127,43 @@ static bool has_key(const dc_member *member, const char *key)
     return strlen(key) == length && memcmp(member->name, key, length) == 0;
 }
 
+/* A member that cannot be taken costs its sample, unless that is salvaged. */
+static bool add_member(dc_shard *s, const dc_shard_request *request, dc_shard_sample *sample, dc_error *err)
+{
+    if (!add_name(sample, &s->member, err))
+        return false;
+    if (sample->flaw.fault || take_bytes(s, request, sample, err))
+        return true;
+    dc_error_prefix(err, "%s", dc_sample_field(sample, sample->parts.count - 1));
+    if (request->salvage && dc_put_up_with(err, &sample->damage))
+        return true;
+    sample->flaw = *err;
+    return !dc_archive_is_broken(s->archive) || dc_context(err, "%s", dc_sample_key(sample));
+}
+
 bool dc_shard_next(dc_shard *s, const dc_shard_request *request, dc_shard_sample *sample, bool *found,
                    dc_error *err)
 {
-    if (!s->begun && !advance(s, err))
+    if (!s->begun && !advance(s, request, err))
         return false;
+    if (!s->has_member && !s->seen_count && s->damage.fault) {
+        *err = s->damage;
+        return false;
+    }
     if (!(*found = s->has_member))
         return true;
     dc_buffer_append(&sample->text, s->member.name, (size_t)(end_of_key(s->member.name) - s->member.name));
     dc_buffer_putc(&sample->text, 0);
     if (!dc_buffer_check(&sample->text, err) || !remember_key(s, sample, err))
         return false;
+    /* The members that a gap has taken may be of the sample on either side of it. */
+    dc_put_up_with(&s->gap, &sample->damage);
     do {
-        if (!add_name(sample, &s->member, err))
+        if (!add_member(s, request, sample, err))
             return false;
-        if (!sample->flaw.fault && !take_bytes(s, request, sample, err)) {
-            dc_error_prefix(err, "%s", dc_sample_field(sample, sample->parts.count - 1));
-            sample->flaw = *err;
-            if (dc_archive_is_broken(s->archive))
-                return dc_context(err, "%s", dc_sample_key(sample));
-        }
-        if (!advance(s, err))
+        if (!advance(s, request, err))
             return dc_context(err, "in or after %s", dc_sample_key(sample));
+        dc_put_up_with(&s->gap, &sample->damage);
     } while (s->has_member && has_key(&s->member, dc_sample_key(sample)));
     return true;
 }

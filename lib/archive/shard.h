@@ -9,6 +9,7 @@ typedef struct {
     size_t size;
     int64_t place; /* of its bytes, in the sample's data or else in the source */
     enum { DC_PART_IN_SAMPLE, DC_PART_IN_SOURCE, DC_PART_UNREAD } where;
+    bool spoilt; /* its bytes are cut short, or fail their checksum */
 } dc_sample_part;
 
 /* Zeroed to begin with. */
@@ -16,8 +17,9 @@ typedef struct {
     dc_buffer text; /* its key, then its fields, each ending with NUL */
     dc_buffer data;
     DC_VECTOR(dc_sample_part) parts;
-    dc_error flaw;  /* if set, the sample is bad, and this names the field */
-    bool returning; /* its key has been seen before in this shard */
+    dc_error flaw;   /* if set, the sample is bad, and this names the field */
+    dc_error damage; /* if set, it was salvaged, and may lack members */
+    bool returning;  /* its key has been seen before in this shard */
 } dc_shard_sample;
 
 static inline const char *dc_sample_key(const dc_shard_sample *sample)
@@ -36,6 +38,7 @@ typedef struct {
     const char *fields; /* with commas: those whose bytes are wanted; NULL for all */
     bool names_only;    /* none are */
     bool may_leave;     /* large members may be left in the source, which the caller will keep open */
+    bool salvage; /* damage is noted in the samples that it touches and in the shard, and reading goes on */
 } dc_shard_request;
 
 /* Zeroed to begin with, but for the archive. */
@@ -45,6 +48,8 @@ typedef struct {
     bool begun, has_member;
     uint64_t *seen; /* a hash table of the keys' hashes */
     size_t seen_count, seen_capacity;
+    dc_error damage; /* the first to the archive itself, if it has been salvaged */
+    dc_error gap;    /* what came before `member` */
 } dc_shard;
 
 /* Fills an empty sample. *found is false at the end. A sample comes out only once what follows it has shown

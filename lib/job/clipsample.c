@@ -7,8 +7,9 @@
 #include "job/gather.h"
 #include "job/listen.h"
 
-static bool emit_plan(dc_job *job, dc_task *task, const dc_clips *clips, dc_error *err)
+static bool emit_plan(dc_job *job, const dc_film *film, const dc_clips *clips, dc_error *err)
 {
+    dc_task *task = film->task;
     size_t bytes = (size_t)(clips->clips * clips->frames) * sizeof(int64_t);
     dc_item *item = dc_task_reserve(job, task, bytes, err) ? dc_task_item(task, DC_ITEM_BYTES, err) : NULL;
     if (!item)
@@ -20,6 +21,10 @@ static bool emit_plan(dc_job *job, dc_task *task, const dc_clips *clips, dc_erro
         dc_buffer_printf(out, ",\"seed\":\"%" PRIu64 "\"", task->run->seed);
     if (dc_order_has_positions(&task->run->options->order))
         dc_buffer_printf(out, ",\"position\":\"%" PRIu64 "\"", task->position);
+    if (film->damage.fault) {
+        dc_buffer_puts(out, ",\"damaged\":");
+        dc_json_put_string(out, film->damage.text);
+    }
     dc_buffer_puts(out, ",\"index\":");
     for (int64_t c = 0; c < clips->clips; c++) {
         dc_buffer_putc(out, c ? ',' : '[');
@@ -36,7 +41,9 @@ static bool emit_clips(dc_job *job, dc_film *film, const dc_clips *clips, const 
     const dc_shape *shape = DC_SHAPE(clips->clips, clips->frames);
     dc_slots slots;
 
-    if (!dc_gather_begin(film, err) || !dc_film_open_sound(film, sound, err))
+    if (!dc_gather_begin(film, err))
+        return dc_film_fail(job, film, 0, err);
+    if (!dc_film_open_sound(film, sound, err))
         return false;
     size_t bytes = dc_film_record_bytes(film, film->frames.at, shape);
     if (!dc_limit_record(dc_task_limits(film->task), bytes, err) ||
@@ -52,9 +59,23 @@ static bool emit_clips(dc_job *job, dc_film *film, const dc_clips *clips, const 
     dc_record_set_unsigned(&item->record, "video", "frames", film->timeline->frames.count);
     for (size_t i = 0; i < count; i++)
         wants[i] = (dc_want){film->frames.at[i], dc_slot(&slots, i)};
-    bool ok = dc_gather(job, film, wants, count, err);
+    bool ok = dc_gather(job, film, 0, wants, count, err);
     free(wants);
     return dc_task_emit(job, item, bytes, ok, err);
+}
+
+static bool sample_film(dc_job *job, dc_film *film, size_t first, dc_error *err)
+{
+    const dc_clipsample_options *options = film->task->run->tool->options;
+    dc_sampling sampling = options->sampling;
+    dc_clips clips;
+
+    sampling.window = dc_input_window(film->task->input, sampling.window);
+    if (!dc_video_index(film->video, err))
+        return dc_film_fail(job, film, first, err);
+    return dc_film_sample(film, &sampling, &clips, err) &&
+           (options->plan ? emit_plan(job, film, &clips, err)
+                          : emit_clips(job, film, &clips, &options->sound, err));
 }
 
 static bool sample(dc_job *job, dc_task *task, const void *context, dc_error *err)
@@ -62,15 +83,10 @@ static bool sample(dc_job *job, dc_task *task, const void *context, dc_error *er
     const dc_clipsample_options *options = context;
     dc_film *film = dc_film_open(
         job, task, &(dc_film_request){options->stream, &options->pixels, .any_order = true}, err);
-    dc_sampling sampling = options->sampling;
-    dc_clips clips;
 
     if (!film)
         return false;
-    sampling.window = dc_input_window(task->input, sampling.window);
-    bool ok = dc_video_index(film->video, err) && dc_film_sample(film, &sampling, &clips, err) &&
-              (options->plan ? emit_plan(job, task, &clips, err)
-                             : emit_clips(job, film, &clips, &options->sound, err));
+    bool ok = dc_film_do(job, film, sample_film, err);
     dc_film_release(film);
     return ok;
 }

@@ -14,13 +14,18 @@ void dc_image_bench_free(void *bench)
 static bool emit_picture(dc_job *job, dc_task *task, dc_image_reader *reader, dc_source *source,
                          const dc_pixel_options *pixels, dc_error *err)
 {
+    reader->salvage = task->run->options->salvage;
     if (!dc_image_reader_open(reader, source, task->input->path, pixels, dc_task_draw(task, task->input->key),
                               dc_task_limits(task), err))
         return false;
     size_t bytes = dc_geometry_bytes(&reader->geometry, pixels->type);
     dc_item *item = dc_task_reserve(job, task, bytes, err) ? dc_task_record(task, err) : NULL;
-    return item && dc_task_emit(job, item, bytes,
-                                dc_image_reader_add(reader, pixels, &item->record, "image", err), err);
+    bool made = item && dc_image_reader_add(reader, pixels, &item->record, "image", err);
+    if (made) {
+        dc_mark_salvaged(&item->record, &reader->damage);
+        dc_task_report_salvage(job, task, task->input, DC_ITEM_WARNING, &reader->damage);
+    }
+    return item && dc_task_emit(job, item, bytes, made, err);
 }
 
 static bool emit_facts(dc_job *job, dc_task *task, dc_image_reader *reader, dc_source *source, dc_error *err)

@@ -18,8 +18,6 @@ void dc_film_bench_free(void *bench)
 dc_film *dc_film_open(dc_job *job, dc_task *task, const dc_film_request *request, dc_error *err)
 {
     const dc_pixel_options *pixels = request->pixels;
-    dc_video_options options = {request->stream, pixels && pixels->fast, request->sound_will_do,
-                                dc_task_limits(task)};
     dc_film *film = malloc(sizeof *film);
 
     if (!film) {
@@ -28,14 +26,17 @@ dc_film *dc_film_open(dc_job *job, dc_task *task, const dc_film_request *request
     }
     *film = (dc_film){.holders = 1,
                       .task = task,
-                      .draw = dc_task_draw(task, request->key ? request->key : task->input->key)};
+                      .draw = dc_task_draw(task, request->key ? request->key : task->input->key),
+                      .opening = {request->stream, pixels && pixels->fast, request->sound_will_do,
+                                  dc_task_limits(task),
+                                  .damage = task->run->options->salvage ? &film->damage : NULL}};
     if (request->key)
         dc_source_from_memory(&film->source, request->bytes, request->size);
     if (pixels)
-        film->pixels = *pixels;
+        film->pixels = *(film->asked = pixels);
     if ((!request->key && !dc_source_open(&film->source, task->input->path, dc_job_stop_flag(job), err)) ||
         (request->any_order && !dc_source_make_seekable(&film->source, err)) ||
-        !(film->video = dc_video_open(&film->source, &options, err))) {
+        !(film->video = dc_video_open(&film->source, &film->opening, err))) {
         dc_film_release(film);
         return NULL;
     }
@@ -54,9 +55,66 @@ void dc_film_release(dc_film *film)
     if (--film->holders)
         return;
     dc_video_close(film->video);
-    dc_source_close(&film->source);
+    if (film->origin)
+        dc_film_release(film->origin);
+    else
+        dc_source_close(&film->source);
     free(film->frames.at);
     free(film);
+}
+
+dc_film *dc_film_reopen(dc_film *film, dc_error *err)
+{
+    dc_error cause = *err;
+
+    if (cause.fault != DC_DAMAGED || !film->opening.damage || film->origin || !film->source.seekable)
+        return NULL;
+    dc_film *again = malloc(sizeof *again);
+    if (!again) {
+        dc_error_set(err, DC_SYSTEM, "out of memory");
+        return NULL;
+    }
+    *again = (dc_film){.holders = 1,
+                       .task = film->task,
+                       .draw = film->draw,
+                       .source = film->source,
+                       .opening = film->opening,
+                       .asked = film->asked,
+                       .pixels = film->asked ? *film->asked : film->pixels,
+                       .origin = dc_film_hold(film)};
+    again->opening.damage = &again->damage;
+    again->opening.known_damaged = true;
+    if (!(again->video = dc_video_open(&again->source, &again->opening, err)) ||
+        !dc_video_index(again->video, err)) {
+        dc_film_release(again);
+        return NULL;
+    }
+    again->timeline = dc_video_timeline(again->video);
+    dc_put_up_with(&cause, &again->damage); /* a frame can go missing without a word from the decoder */
+    return again;
+}
+
+bool dc_film_fail(dc_job *job, dc_film *film, size_t record, dc_error *err)
+{
+    dc_task *task = film->task;
+    dc_film *again = film->work && dc_task_alive(job, task, err) ? dc_film_reopen(film, err) : NULL;
+
+    if (again && film->work(job, again, record, err))
+        dc_task_report_salvage(job, task, task->input, DC_ITEM_REDONE, &again->damage);
+    else
+        dc_task_report(job, task, DC_ITEM_FAILURE, err);
+    if (again)
+        dc_film_release(again);
+    return dc_fail_stopped(err);
+}
+
+bool dc_film_do(dc_job *job, dc_film *film, dc_film_work *work, dc_error *err)
+{
+    film->work = work;
+    if (!work(job, film, 0, err))
+        return false;
+    dc_task_report_salvage(job, film->task, film->task->input, DC_ITEM_WARNING, &film->damage);
+    return true;
 }
 
 bool dc_film_frame(dc_film *film, const dc_frame *first, dc_error *err)
@@ -98,8 +156,10 @@ dc_item *dc_film_record(dc_job *job, const dc_film *film, const int64_t *frames,
         return NULL;
     bool ok = dc_add_pixels(&item->record, "video", shape, &film->pixels, &film->geometry, NULL, slots, err);
     dc_add_frame_times(&item->record, "video", film->timeline, frames, shape);
-    if (ok && dc_film_add_sound(job, film, item, frames, shape, err))
+    if (ok && dc_film_add_sound(job, film, item, frames, shape, err)) {
+        dc_mark_salvaged(&item->record, &film->damage);
         return item;
+    }
     dc_task_discard(film->task, item);
     return NULL;
 }

@@ -9,23 +9,35 @@
 #include "job/run.h"
 #include "select/sampler.h"
 
-typedef struct {
+typedef struct dc_film dc_film;
+
+/* Makes a film's records, from record `first` on. */
+typedef bool dc_film_work(dc_job *job, dc_film *film, size_t first, dc_error *err);
+
+struct dc_film {
     atomic_int holders;
     dc_task *task;
     dc_draw draw;
     dc_source source;
+    dc_video_options opening;
     dc_video *video;
     const dc_timeline *timeline;
     DC_VECTOR(int64_t) frames; /* that were chosen, in the order of the output */
 
-    dc_pixel_options pixels;
-    bool framed; /* the first frame has been seen, and these are settled */
+    const dc_pixel_options *asked;
+    dc_pixel_options pixels; /* the same, as sampling has adjusted them */
+    bool framed;             /* the first frame has been seen, and these are settled */
     dc_look look;
     dc_geometry geometry;
     size_t frame_bytes;       /* in a record, with its times */
     dc_sound *sound;          /* NULL unless it is wanted and there */
     dc_pts_range sound_range; /* if given, it chooses the sound, rather than the frames */
-} dc_film;
+
+    /* For salvage */
+    dc_error damage;    /* the first that has been put up with; it marks every record from then on */
+    dc_film_work *work; /* to do again if a frame turns out to be damaged; may be NULL */
+    dc_film *origin;    /* held, for its source, by a film that has been opened again */
+};
 
 /* A job's tools for converting frames and sound. */
 typedef struct {
@@ -51,6 +63,15 @@ typedef struct {
 dc_film *dc_film_open(dc_job *job, dc_task *task, const dc_film_request *request, dc_error *err);
 dc_film *dc_film_hold(dc_film *film);
 void dc_film_release(dc_film *film);
+
+/* To salvage after an indexed film has failed with `err`: the same video once more, indexed by a decode that
+ * puts up with damage. NULL, with the error to report, if that is not wanted or cannot help. */
+dc_film *dc_film_reopen(dc_film *film, dc_error *err);
+/* Reports why `record` of an indexed film cannot be made, or salvages it and all after it. That takes the
+ * place of whatever other jobs make of them, so nothing has to be undone. Returns false, with DC_STOPPED. */
+bool dc_film_fail(dc_job *job, dc_film *film, size_t record, dc_error *err);
+/* Does all of a film's work, with a warning if it was salvaged. */
+bool dc_film_do(dc_job *job, dc_film *film, dc_film_work *work, dc_error *err);
 
 /* Chooses an indexed film's frames. It keeps clips->index as its own. */
 bool dc_film_sample(dc_film *film, const dc_sampling *sampling, dc_clips *clips, dc_error *err);

@@ -5,7 +5,7 @@
 
 typedef struct {
     dc_film *film;
-    size_t count;
+    size_t count, record;
     bool alone; /* no other part is being decoded, so other workers are free to convert */
     dc_target *targets;
     int64_t frames[];
@@ -51,7 +51,7 @@ static void fill_job(dc_job *job, void *argument)
     part *p = argument;
     dc_error err;
     if (!dc_task_alive(job, p->film->task, &err) || !fill(job, p, &err))
-        dc_task_report(job, p->film->task, DC_ITEM_FAILURE, &err);
+        dc_film_fail(job, p->film, p->record, &err);
     dc_film_release(p->film);
     free(p);
 }
@@ -76,7 +76,7 @@ static part *make_part(dc_film *film, const dc_want *wants, size_t count, bool a
         dc_error_set(err, DC_SYSTEM, "out of memory");
         return NULL;
     }
-    *p = (part){dc_film_hold(film), count, alone, (dc_target *)(p->frames + count)};
+    *p = (part){dc_film_hold(film), count, 0, alone, (dc_target *)(p->frames + count)};
     for (size_t i = 0; i < count; i++) {
         p->frames[i] = wants[i].frame;
         p->targets[i] = wants[i].target;
@@ -103,7 +103,7 @@ bool dc_gather_here(dc_job *job, dc_film *film, const dc_slots *slots, dc_error 
     return ok;
 }
 
-bool dc_gather(dc_job *job, dc_film *film, dc_want *wants, size_t count, dc_error *err)
+bool dc_gather(dc_job *job, dc_film *film, size_t record, dc_want *wants, size_t count, dc_error *err)
 {
     qsort(wants, count, sizeof *wants, by_frame);
     for (size_t first = 0, end; first < count && dc_task_alive(job, film->task, err); first = end) {
@@ -113,6 +113,7 @@ bool dc_gather(dc_job *job, dc_film *film, dc_want *wants, size_t count, dc_erro
             make_part(film, wants + first, end - first, everything && !dc_task_is_crowded(film->task), err);
         if (!p)
             return false;
+        p->record = record;
         if (everything)
             fill_job(job, p);
         else

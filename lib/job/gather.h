@@ -10,8 +10,9 @@ typedef struct {
 } dc_want;
 
 /* Decodes each wanted frame once, in the video's order, and converts it to its targets. The work is split at
- * keyframes into jobs, so whatever the result, the records must now be emitted rather than discarded. */
-bool dc_gather(dc_job *job, dc_film *film, dc_want *wants, size_t count, dc_error *err);
+ * keyframes into jobs, so whatever the result, the records must now be emitted rather than discarded.
+ * `record` is the number of the first of them. */
+bool dc_gather(dc_job *job, dc_film *film, size_t record, dc_want *wants, size_t count, dc_error *err);
 
 /* All the film's frames into their slots, in this job alone, so that a failure is the caller's to report. */
 bool dc_gather_here(dc_job *job, dc_film *film, const dc_slots *slots, dc_error *err);

@@ -21,6 +21,7 @@ typedef struct {
     dc_film *film;
     const size_t *bounds;
     size_t records;
+    size_t first; /* the number of its first record among the film's */
 } stretch;
 
 typedef DC_VECTOR(size_t) size_list;
@@ -79,7 +80,12 @@ static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *re
         ok = frame && (own_job ? dc_film_convert(job, film, frame, target, err)
                                : dc_film_convert_aside(job, film, frame, target, err));
     }
-    return item && dc_task_emit(job, item, record_bytes(s, r), ok, err);
+    if (item && !ok) {
+        item->kind = DC_ITEM_SPENT;
+        dc_job_emit(job, &item->link, record_bytes(s, r));
+        return dc_film_fail(job, film, s->first + r, err);
+    }
+    return item && dc_task_emit(job, item, record_bytes(s, r), true, err);
 }
 
 static bool decode_in_order(dc_job *job, const stretch *s, bool own_job, dc_error *err)
@@ -116,7 +122,7 @@ static bool spawn_stretch(dc_job *job, const stretch *s, size_t cost, dc_error *
     size_t *bounds = (size_t *)(copy + 1);
     for (size_t r = 0; r <= s->records; r++)
         bounds[r] = s->bounds[r];
-    *copy = (stretch){dc_film_hold(s->film), bounds, s->records};
+    *copy = (stretch){dc_film_hold(s->film), bounds, s->records, s->first};
     dc_job_spawn_costing(job, cost, stretch_job, copy);
     return true;
 }
@@ -137,7 +143,7 @@ static bool gather_stretch(dc_job *job, const stretch *s, dc_error *err)
     for (; ok && made < s->records && (items[made] = make_record(job, s, made, &slots, &unmade)); made++)
         for (size_t i = s->bounds[made]; i < s->bounds[made + 1]; i++)
             wants[i - s->bounds[0]] = (dc_want){film->frames.at[i], dc_slot(&slots, i - s->bounds[made])};
-    ok = ok && dc_gather(job, film, wants, s->bounds[made] - s->bounds[0], err);
+    ok = ok && dc_gather(job, film, s->first, wants, s->bounds[made] - s->bounds[0], err);
     for (size_t r = 0; r < made; r++)
         ok = dc_task_emit(job, items[r], record_bytes(s, r), ok, err);
     if (ok && made < s->records)
@@ -206,7 +212,9 @@ static bool emit_in_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
 
     if (s->records == 1 && (everything || count_starts(film, s->bounds[0], s->bounds[1], &(size_t){0}) > 2))
         return gather_stretch(job, s, err);
-    if (run->workers == 1 || !is_small(s, cost) || (everything && run->tasks == 1))
+    /* Salvage starts at the very record that fails, which gathering cannot tell. */
+    if (run->workers == 1 || !is_small(s, cost) || (film->sound && film->opening.damage && !everything) ||
+        (everything && run->tasks == 1))
         return decode_in_order(job, s, false, err);
     if (everything)
         return decode_alone(job, s, err);
@@ -241,19 +249,20 @@ static bool list_picks(dc_film *film, dc_picker *picker, size_list *bounds, bool
     return state != DC_PICK_FAILED && (DC_PUSH(bounds, film->frames.count) || dc_fail_memory(err));
 }
 
-bool dc_emit_indexed(dc_job *job, dc_film *film, dc_picker *picker, dc_error *err)
+bool dc_emit_indexed(dc_job *job, dc_film *film, dc_picker *picker, size_t first, dc_error *err)
 {
     size_list bounds = {0};
     bool in_order, ok = list_picks(film, picker, &bounds, &in_order, err);
     size_t records = ok ? bounds.count - 1 : 0;
 
     if (records)
-        ok = dc_film_frame_first(film, film->frames.at, in_order ? film->frames.count : 0, err);
+        ok = dc_film_frame_first(film, film->frames.at, in_order ? film->frames.count : 0, err) ||
+             dc_film_fail(job, film, first, err);
     for (size_t r = 0; ok && r < records; r++)
         ok = dc_limit_record(dc_task_limits(film->task),
-                             record_bytes(&(stretch){film, bounds.at, records}, r), err);
-    for (size_t done = 0; ok && done < records;) {
-        stretch s = {film, bounds.at + done, 0};
+                             record_bytes(&(stretch){film, bounds.at, records, 0}, r), err);
+    for (size_t done = first; ok && done < records;) {
+        stretch s = {film, bounds.at + done, 0, done};
         ok = dc_task_alive(job, film->task, err) &&
              (in_order ? emit_in_order : emit_out_of_order)(job, &s, records - done, err);
         done += s.records;

@@ -7,7 +7,7 @@ bool dc_film_open_sound(dc_film *film, const dc_sound_options *options, dc_error
     film->sound_range = options->pts;
     return !options->wanted ||
            (film->sound = dc_video_sound(film->video, -1, options->rate, options->channels, err)) ||
-           err->fault == DC_ABSENT;
+           err->fault == DC_ABSENT || dc_put_up_with(err, film->opening.damage);
 }
 
 bool dc_film_open_sound_alone(dc_film *film, int number, const dc_sound_options *options, dc_error *err)
@@ -85,6 +85,7 @@ bool dc_emit_sound(dc_job *job, const dc_film *film, const dc_window *window, dc
             dc_task_discard(film->task, item);
             return ok;
         }
+        dc_mark_salvaged(&item->record, &film->damage);
         if (!dc_task_emit(job, item, SIZE_MAX, true, err))
             return false;
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/cpu.h"
+#include "base/text.h"
 #include "record/write.h"
 
 #define SPARE_BYTES (64 * DC_MIB) /* of recycled items, for each worker */
@@ -161,6 +162,27 @@ void dc_task_report_on(dc_job *job, dc_task *task, const dc_input *input, dc_ite
     dc_job_emit(job, &item->link, 0);
 }
 
+void dc_mark_salvaged(dc_record *record, const dc_error *damage)
+{
+    dc_buffer text = {0};
+    if (!damage->fault)
+        return;
+    dc_put_visible(&text, damage->text, strlen(damage->text)); /* it may quote the file */
+    dc_record_set(record, "damaged", NULL, dc_buffer_text(&text));
+    record->failed |= text.failed;
+    dc_buffer_free(&text);
+}
+
+void dc_task_report_salvage(dc_job *job, dc_task *task, const dc_input *input, dc_item_kind kind,
+                            const dc_error *damage)
+{
+    if (!damage->fault)
+        return;
+    dc_error note = *damage;
+    dc_error_prefix(&note, "salvaged");
+    dc_task_report_on(job, task, input, kind, &note);
+}
+
 /* Even a spoilt item must take its turn: jobs ahead of it may still be writing into it. */
 bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error *err)
 {
@@ -286,11 +308,11 @@ static bool deliver_report(dc_run *run, dc_item *item)
     const char *cause = item->bytes.failed ? "out of memory" : dc_buffer_text(&item->bytes);
     bool more = true;
 
-    if (item->kind == DC_ITEM_WARNING)
+    if (item->kind == DC_ITEM_WARNING || item->kind == DC_ITEM_REDONE)
         tell(run, item->subject, cause, true);
     else
         more = blame(run, task, item->subject, cause);
-    task->abandoned = item->kind == DC_ITEM_FAILURE;
+    task->abandoned = item->kind == DC_ITEM_FAILURE || item->kind == DC_ITEM_REDONE;
     dc_item_return(&run->stock, item);
     return more;
 }

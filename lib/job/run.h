@@ -23,6 +23,7 @@ typedef struct {
     dc_order_options order;
     dc_batch_options batch;
     int on_error;
+    bool salvage;
     size_t memory;
     dc_limits limits;
 } dc_run_options;
@@ -128,6 +129,11 @@ void dc_task_discard(dc_task *task, dc_item *item);
 bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error *err);
 /* `kind` is a warning, a flaw or a failure. */
 void dc_task_report(dc_job *job, dc_task *task, dc_item_kind kind, const dc_error *err);
+/* Marks a record as salvaged, if there is any `damage`. */
+void dc_mark_salvaged(dc_record *record, const dc_error *damage);
+/* Warns that the input was salvaged, if there is any `damage`. `kind` is a warning or a redoing. */
+void dc_task_report_salvage(dc_job *job, dc_task *task, const dc_input *input, dc_item_kind kind,
+                            const dc_error *damage);
 void dc_task_report_on(dc_job *job, dc_task *task, const dc_input *input, dc_item_kind kind,
                        const dc_error *err);
 

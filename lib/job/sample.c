@@ -45,6 +45,14 @@ bool dc_member_reserve(const dc_member_job *m, size_t bytes, dc_error *err)
            dc_task_reserve(m->job, m->sample->task, bytes, err);
 }
 
+void dc_member_note_damage(const dc_member_job *m, const dc_error *damage)
+{
+    if (!damage->fault || m->damage->fault)
+        return;
+    *m->damage = *damage;
+    dc_error_prefix(m->damage, "%s", m->field);
+}
+
 static bool read_part(const dc_sample_job *s, const dc_sample_part *part, void *into, dc_error *err)
 {
     if (!into)
@@ -162,6 +170,18 @@ static bool add_decoded(const dc_member_job *m, const dc_member_decoder *decoder
     return false;
 }
 
+/* Only these decoders can tell the good part of a member from the bad. */
+static bool is_media(const dc_member_decoder *decoder)
+{
+    return decoder->kind == DC_AS_IMAGE || decoder->kind == DC_AS_MASK || decoder->kind == DC_AS_VIDEO ||
+           decoder->kind == DC_AS_SOUND;
+}
+
+static bool fail_spoilt(dc_error *err)
+{
+    return dc_fail(err, DC_DAMAGED, "it is cut, or fails its checksum");
+}
+
 static bool add_member(dc_member_job *m, const dc_sample_part *part, dc_error *err)
 {
     const dc_shardcat_options *options = m->sample->options;
@@ -172,8 +192,28 @@ static bool add_member(dc_member_job *m, const dc_sample_part *part, dc_error *e
     if (!dc_limit_member(dc_task_limits(m->sample->task), part->size, err))
         return false;
     if (options->raw || (options->only && !dc_is_listed(m->field, options->only)))
-        return add_as_stored(m, part, err);
-    return fetch(m, part, err) && unwrap(m, &decoder, err) && add_decoded(m, &decoder, err);
+        return part->spoilt ? fail_spoilt(err) : add_as_stored(m, part, err);
+    if (!fetch(m, part, err) || !unwrap(m, &decoder, err))
+        return false;
+    return part->spoilt && !is_media(&decoder) ? fail_spoilt(err) : add_decoded(m, &decoder, err);
+}
+
+static bool is_of_another_field(const char *name, bool is_tensor, const void *field)
+{
+    size_t length = strlen(field);
+    if (!is_tensor && !strchr(name, ':')) /* a fact about the whole record */
+        return true;
+    return strncmp(name, field, length) != 0 || (name[length] && name[length] != ':');
+}
+
+/* To salvage, leaves out a member whose content is not what its name says. */
+static bool leave_out(const dc_member_job *m, const dc_error *err)
+{
+    if (!m->damage || (err->fault != DC_DAMAGED && err->fault != DC_UNSUPPORTED))
+        return false;
+    dc_member_note_damage(m, err);
+    dc_record_filter(m->record, is_of_another_field, m->field);
+    return true;
 }
 
 static bool check_required(const dc_shard_sample *sample, const char *required, dc_error *err)
@@ -192,23 +232,34 @@ static bool check_required(const dc_shard_sample *sample, const char *required, 
     return true;
 }
 
-static bool fill_record(dc_job *job, const dc_sample_job *s, dc_sample_bench *bench, dc_record *record,
+static bool fill_record(dc_job *job, dc_sample_job *s, dc_sample_bench *bench, dc_record *record,
                         dc_error *err)
 {
-    const dc_shard_sample *sample = &s->sample;
+    dc_shard_sample *sample = &s->sample;
+    dc_error *damage = s->task->run->options->salvage ? &sample->damage : NULL;
+    const char *required = s->options->require;
+    bool lost = false;
 
     if (sample->flaw.fault) {
         *err = sample->flaw;
         return false;
     }
-    if (!check_required(sample, s->options->require, err))
+    if (!check_required(sample, required, err))
         return false;
 
     for (size_t i = 0; i < sample->parts.count; i++) {
-        dc_member_job member = {job, s, bench, record, dc_sample_field(sample, i), NULL, 0};
-        if (sample->parts.at[i].where != DC_PART_UNREAD && !add_member(&member, &sample->parts.at[i], err))
+        dc_member_job member = {job, s, bench, record, dc_sample_field(sample, i), .damage = damage};
+        if (sample->parts.at[i].where == DC_PART_UNREAD || add_member(&member, &sample->parts.at[i], err))
+            continue;
+        if ((required && dc_is_listed(member.field, required)) || !leave_out(&member, err))
             return dc_context(err, "%s", member.field);
+        lost = true;
     }
+    if (lost && !record->tensors.count) {
+        *err = sample->damage;
+        return false;
+    }
+    dc_mark_salvaged(record, &sample->damage);
     return dc_record_seal(record, dc_task_limits(s->task), err);
 }
 
@@ -225,11 +276,16 @@ void dc_decode_sample(dc_job *job, void *argument)
     dc_task_return_bench(job, s->task, bench);
     if (ok) {
         item->progress = s->progress;
+        if (s->sample.damage.fault && !s->is_remnant) {
+            dc_error_prefix(&s->sample.damage, "%s", dc_sample_key(&s->sample));
+            dc_task_report_salvage(job, s->task, s->input, DC_ITEM_WARNING, &s->sample.damage);
+        }
         dc_task_emit(job, item, SIZE_MAX, true, &err);
     } else {
         dc_task_discard(s->task, item);
         dc_error_prefix(&err, "%s", dc_sample_key(&s->sample));
-        dc_task_report_on(job, s->task, s->input, DC_ITEM_FLAW, &err);
+        if (!s->is_remnant || err.fault != DC_DAMAGED)
+            dc_task_report_on(job, s->task, s->input, DC_ITEM_FLAW, &err);
     }
     dc_sample_job_free(s);
 }

@@ -24,6 +24,7 @@ typedef struct {
     dc_shard_sample sample;
     uint64_t position;
     float progress;
+    bool is_remnant; /* it ends a salvaged shard, whose own warning will do if nothing of it can be read */
 } dc_sample_job;
 
 void dc_sample_job_free(dc_sample_job *sample);
@@ -54,7 +55,11 @@ typedef struct {
     const char *field;
     const uint8_t *bytes;
     size_t size;
+    dc_error *damage; /* of the sample; NULL unless it is salvaged */
 } dc_member_job;
+
+/* Notes that the member was salvaged, if there is any `damage`. */
+void dc_member_note_damage(const dc_member_job *member, const dc_error *damage);
 
 /* Reserves memory for more of the record, within its limit. */
 bool dc_member_reserve(const dc_member_job *member, size_t bytes, dc_error *err);

@@ -68,6 +68,7 @@ bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *deco
         options_for_mask(&given->pixels, &options);
     else if (spec >= 0 && !dc_options_for_spec(&given->pixels, spec, false, &options, &bare, err))
         return false;
+    reader->salvage = m->damage != NULL;
     dc_source_from_memory(&source, m->bytes, m->size);
     dc_buffer_clear(&m->bench->text);
     dc_buffer_printf(&m->bench->text, ".%s", m->field);
@@ -80,6 +81,7 @@ bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *deco
     if (!dc_member_reserve(m, dc_geometry_bytes(&reader->geometry, options.type), err) ||
         !dc_image_reader_add(reader, &options, m->record, m->field, err))
         return false;
+    dc_member_note_damage(m, &reader->damage);
     dc_tensor *picture = dc_record_tensor(m->record, m->field, NULL);
     if (mask)
         restore_labels(reader, picture);
@@ -170,7 +172,15 @@ bool dc_add_media_member(const dc_member_job *m, bool sound_alone, dc_error *err
 
     if (!film)
         return false;
-    bool ok = (sound_alone || !dc_video_has_frames(film->video) ? add_sound : add_video)(m, film, err);
+    sound_alone |= !dc_video_has_frames(film->video);
+    bool ok = (sound_alone ? add_sound : add_video)(m, film, err);
+    dc_film *again = ok || sound_alone ? NULL : dc_film_reopen(film, err);
+    if (again) {
+        dc_film_release(film);
+        ok = add_video(m, film = again, err);
+    }
+    if (ok)
+        dc_member_note_damage(m, &film->damage);
     dc_film_release(film);
     return ok;
 }

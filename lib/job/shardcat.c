@@ -93,7 +93,7 @@ static bool next_sample(walk *w, dc_shard *shard, dc_open_shard *origin, size_t 
         dc_sample_job_free(s);
         return ok;
     }
-    w->found++;
+    s->is_remnant = w->found++ && shard->gap.fault && !shard->has_member;
     if (request.may_leave)
         s->origin = dc_open_shard_hold(origin);
     if (s->sample.returning) {
@@ -120,6 +120,8 @@ static bool read_shard(walk *w, size_t number, dc_error *err)
               (shard.archive = dc_archive_open(&origin->source, dc_task_limits(w->task), err));
     while (ok && found)
         ok = next_sample(w, &shard, origin, number, &found, err);
+    if (ok)
+        dc_task_report_salvage(w->job, w->task, input, DC_ITEM_WARNING, &shard.damage);
     dc_shard_close(&shard);
     dc_open_shard_release(origin);
     return ok;
@@ -214,7 +216,7 @@ dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *optio
                      const dc_reporter *reporter)
 {
     walk w = {.options = options,
-              .request = {.fields = options->select, .may_leave = true},
+              .request = {.fields = options->select, .may_leave = true, .salvage = run->salvage},
               .take = take_to_decode};
     dc_tool tool = {.files = &dc_shard_files,
                     .as_one = true,

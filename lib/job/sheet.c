@@ -59,6 +59,9 @@ static bool thumbnail_of_file(dc_job *job, dc_task *task, dc_source *source, int
     dc_image_bench *bench = dc_task_borrow_bench(job, task, err);
     dc_image_reader *reader = bench ? &bench->reader : NULL;
     void *pixels;
+
+    if (reader)
+        reader->salvage = task->run->options->salvage;
     dc_item *item = reader && dc_image_reader_open(reader, source, task->input->path, &options, (dc_draw){0},
                                                    dc_task_limits(task), err)
                         ? new_thumbnail(job, task, task->input->key, reader->geometry.output, &pixels, err)
@@ -70,6 +73,8 @@ static bool thumbnail_of_file(dc_job *job, dc_task *task, dc_source *source, int
         ok = dc_task_emit(job, item, SIZE_MAX,
                           dc_image_reader_convert(reader, &options, (dc_target){pixels, 0}, err), err);
     }
+    if (ok)
+        dc_task_report_salvage(job, task, task->input, DC_ITEM_WARNING, &reader->damage);
     dc_task_return_bench(job, task, bench);
     return ok;
 }

@@ -82,6 +82,7 @@ static bool end_chunk(stream *s, dc_error *err)
                item->bytes.data + plane * slots.plane_bytes, slots.plane_bytes);
     }
     dc_add_frame_times(&item->record, "video", film->timeline, film->frames.at, DC_SHAPE((int64_t)count));
+    dc_mark_salvaged(&item->record, &film->damage);
     return dc_task_emit(s->job, item, count * film->frame_bytes, ok, err);
 }
 

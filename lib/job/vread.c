@@ -66,36 +66,56 @@ static void caution(dc_job *job, dc_task *task, const char *text)
     dc_task_report(job, task, DC_ITEM_WARNING, &note);
 }
 
-static bool read_frames(dc_job *job, dc_film *film, const dc_vread_options *options,
-                        const dc_selection *selection, dc_error *err)
+static dc_selection selection_for(const dc_task *task, const dc_vread_options *options)
 {
-    dc_picker picker = {.selection = selection, .timeline = film->timeline};
+    dc_selection selection = options->selection;
+    selection.window = dc_input_window(task->input, selection.window);
+    return selection;
+}
+
+static bool check_fit(dc_job *job, dc_task *task, const dc_vread_options *options, dc_error *err)
+{
+    const dc_selection *selection = &options->selection;
+    const dc_sound_options *sound = &options->sound;
+
+    if (sound->pts.given && !makes_one_record(selection))
+        return dc_fail(err, DC_INVALID, "it has video, so --audio-pts-range needs --chunk all or --no-video");
+    if (!sound->wanted && !sound->pts.given && (sound->rate || sound->channels))
+        caution(job, task, "it has video, so its sound is read only with --audio or --no-video");
+    if ((selection->index.count || selection->at.count) && dc_input_has_segment(task->input))
+        caution(job, task, "--index and --at count in the whole video, not in the row's segment");
+    return true;
+}
+
+static bool read_frames(dc_job *job, dc_film *film, size_t first, dc_error *err)
+{
+    const dc_vread_options *options = film->task->run->tool->options;
+    dc_selection selection = selection_for(film->task, options);
+    dc_picker picker = {.selection = &selection, .timeline = film->timeline};
     dc_sound_options sound = options->sound;
 
-    if (sound.pts.given && !makes_one_record(selection))
-        return dc_fail(err, DC_INVALID, "it has video, so --audio-pts-range needs --chunk all or --no-video");
     sound.wanted |= sound.pts.given;
-    if (!sound.wanted && (sound.rate || sound.channels))
-        caution(job, film->task, "it has video, so its sound is read only with --audio or --no-video");
-    if ((selection->index.count || selection->at.count) && dc_input_has_segment(film->task->input))
-        caution(job, film->task, "--index and --at count in the whole video, not in the row's segment");
-    if (!(sound.wanted ? dc_video_index(film->video, err) : prepare(film, selection, err)) ||
-        !dc_film_open_sound(film, &sound, err) ||
-        !(film->timeline->complete ? dc_emit_indexed : dc_emit_streamed)(job, film, &picker, err))
+    if (!(sound.wanted ? dc_video_index(film->video, err) : prepare(film, &selection, err)))
+        return dc_film_fail(job, film, first, err);
+    if (!dc_film_open_sound(film, &sound, err) ||
+        !(film->timeline->complete ? dc_emit_indexed(job, film, &picker, first, err)
+                                   : dc_emit_streamed(job, film, &picker, err)))
         return false;
     warn(job, film, &picker);
     return true;
 }
 
-static bool read_sound(dc_job *job, dc_film *film, const dc_vread_options *options,
-                       const dc_selection *selection, dc_error *err)
+static bool read_sound(dc_job *job, dc_film *film, size_t first, dc_error *err)
 {
+    const dc_vread_options *options = film->task->run->tool->options;
+    dc_selection selection = selection_for(film->task, options);
     int64_t count;
 
-    if (names_frames(selection))
+    (void)first; /* sound is salvaged as it is read, and never done again */
+    if (names_frames(&selection))
         return dc_fail(err, DC_ABSENT, "it has no video to choose frames from");
     if (!dc_film_open_sound_alone(film, options->stream, &options->sound, err) ||
-        !dc_emit_sound(job, film, &selection->window, selection->chunk.seconds, &count, err))
+        !dc_emit_sound(job, film, &selection.window, selection.chunk.seconds, &count, err))
         return false;
     if (!count)
         caution(job, film->task, "no sound is selected");
@@ -106,19 +126,19 @@ static bool read_sound(dc_job *job, dc_film *film, const dc_vread_options *optio
 static bool read_input(dc_job *job, dc_task *task, const void *context, dc_error *err)
 {
     const dc_vread_options *options = context;
-    dc_selection selection = options->selection;
     dc_film_request request = {.stream = options->no_video ? -1 : options->stream,
                                .pixels = &options->pixels,
-                               .any_order = !dc_selection_is_forward(&selection) || options->no_video ||
-                                            options->sound.wanted || options->sound.pts.given,
+                               .any_order = !dc_selection_is_forward(&options->selection) ||
+                                            options->no_video || options->sound.wanted ||
+                                            options->sound.pts.given,
                                .sound_will_do = true};
     dc_film *film = dc_film_open(job, task, &request, err);
 
     if (!film)
         return false;
-    selection.window = dc_input_window(task->input, selection.window);
-    bool ok = (dc_video_has_frames(film->video) && !options->no_video ? read_frames : read_sound)(
-        job, film, options, &selection, err);
+    bool ok = dc_video_has_frames(film->video) && !options->no_video
+                  ? check_fit(job, task, options, err) && dc_film_do(job, film, read_frames, err)
+                  : dc_film_do(job, film, read_sound, err);
     dc_film_release(film);
     return ok;
 }
