@@ -1,0 +1,196 @@
+#!/usr/bin/env bats
+# --salvage gives what can be read of a damaged input, and marks it.
+
+load common
+load videos
+
+# blank FILE OFFSET BYTES
+blank() {
+    head -c "$3" /dev/zero | overwrite "$1" "$2"
+}
+
+# shorten FILE PERCENT
+shorten() {
+    truncate -s $(($(stat -c %s "$1") * $2 / 100)) "$1"
+}
+
+# marks: for each record on standard input, 1 if it is marked as damaged and else 0.
+marks() {
+    query 'if .meta.damaged then 1 else 0 end' | paste -sd ''
+}
+
+# fields: each record's key and tensors, with a star if it is marked, and a bar between records.
+fields() {
+    query '[.key + (if .meta.damaged then "*" else "" end), (.tensors | keys[])] | join(" ")' | paste -sd '|'
+}
+
+# steadily COMMAND...: it succeeds with one warning, and writes the same to out.stream for every -j.
+steadily() {
+    "$@" --salvage -j 1 >out.stream 2>warning
+    [[ $(wc -l <warning) == 1 && $(<warning) == *": warning: salvaged: "* ]]
+    for jobs in 2 5; do
+        "$@" --salvage -j $jobs 2>again | cmp - out.stream
+        cmp warning again
+    done
+}
+
+# photo FILE OPTION...
+photo() {
+    ff -f lavfi -i 'testsrc2=s=128x96,noise=alls=20' -frames:v 1 "${@:2}" "$1"
+}
+
+@test "a cut video gives its whole frames, from a file and from a pipe" {
+    film a.mp4 "${H264[@]}" -movflags faststart
+    ff -i a.mp4 -c copy a.mkv -c copy a.flv
+    film a.avi -c:v mpeg4 "${MPEG[@]}" -bf 0
+    film a.ivf "${VP9[@]}"
+    for file in a.*; do
+        truncate -s $(($(packet_at "$file" 24) + 15)) "$file"
+        steadily vread "${STRIPES[@]}" --chunk all "$file"
+        same "$(numbers <out.stream)" "$(span 0 23)"
+        [[ $(query .meta.damaged <out.stream) == *@(cut|incomplete)* ]]
+        piped "$file" vread --salvage "${STRIPES[@]}" >piped.stream
+        same "$(numbers <piped.stream)" "$(span 0 23)"
+        [[ $(marks <piped.stream) == *1 ]]
+        steadily clipsample "${STRIPES[@]}" --frames 2 "$file"
+        same "$(numbers <out.stream) $(marks <out.stream)" "0 23 1"
+    done
+    same "$(clipsample --salvage --plan --frames 2 a.mp4 | jq -c '[.index, has("damaged")]')" '[[[0,23]],true]'
+}
+
+@test "after a lost block the frames go on at their own times, however the work is divided" {
+    film a.mp4 "${H264[@]}" -preset veryfast -s 512x384
+    blank a.mp4 "$(packet_at a.mp4 17)" $(($(packet_at a.mp4 20) - $(packet_at a.mp4 17)))
+    steadily vread "${STRIPES[@]}" a.mp4
+    [[ $(numbers <out.stream) == "$(span 0 16) "*" $(span 24 47)" ]]
+    [[ $(marks <out.stream) =~ ^0{17}1{28}$ ]]
+    same "$(query '.tensors["video:pts_seconds"].value[0]' <out.stream | tail -n 1)" 1.88
+    for options in '--chunk 5' '--chunk all' '--fps 10' '--index ::-1'; do
+        # shellcheck disable=SC2086 # a list of options
+        steadily vread --width 64 $options a.mp4
+        [[ $(marks <out.stream) == *1 ]]
+    done
+    steadily clipsample "${STRIPES[@]}" --frames 12 a.mp4
+    [[ "$(numbers <out.stream) $(marks <out.stream)" == "0 "*" 47 1" ]]
+}
+
+@test "the frames of a download that reserved its length are not made up" {
+    film a.mp4 "${H264[@]}" -movflags faststart
+    size=$(stat -c %s a.mp4)
+    truncate -s "$(packet_at a.mp4 24)" a.mp4
+    truncate -s "$size" a.mp4
+    steadily clipsample "${STRIPES[@]}" --frames 2 a.mp4
+    same "$(numbers <out.stream) $(marks <out.stream)" "0 23 1"
+}
+
+@test "sound keeps its place after a lost block, with silence between" {
+    ff -f lavfi -i anoisesrc=d=4:r=16000:a=0.3:seed=1 -sample_fmt s16 a.flac
+    ff -i a.flac -c copy -cluster_time_limit 200 a.mka -c copy -page_duration 100000 a.oga
+    vread a.flac | tensorcat --to raw >whole
+    for file in a.mka a.oga; do
+        blank $file 40960 4096
+        steadily vread $file
+        tensorcat --to raw <out.stream >saved
+        same "$(marks <out.stream) $(wc -c <saved)" "1 $(wc -c <whole)"
+        cmp -n 60000 saved whole
+        cmp <(tail -c 30000 saved) <(tail -c 30000 whole)
+    done
+}
+
+@test "a cut picture has its full size and its first rows, whatever was decoded before it" {
+    for type in jpg png ppm qoi gif pcx tga; do
+        photo a.$type
+    done
+    photo a.webp -lossless 1
+    photo other.png -vf negate
+    for file in a.*; do
+        imgcodec decode "$file" | tensorcat --to raw >whole
+        shorten "$file" 60
+        steadily imgcodec decode "$file"
+        same "$(query '.tensors.image.shape' <out.stream) $(marks <out.stream)" "[96,128,3] 1"
+        cmp -n $((128 * 3 * 30)) whole <(tensorcat --to raw out.stream)
+        imgcodec decode --salvage -j 1 other.png "$file" | tail -c "$(wc -c <out.stream)" | cmp - out.stream
+    done
+    steadily imgcodec sheet a.jpg
+}
+
+@test "a TIFF keeps the strips on both sides of a lost one" {
+    photo a.tif -compression_algo packbits -pix_fmt rgb24
+    imgcodec decode a.tif | tensorcat --to raw >whole
+    blank a.tif $(($(stat -c %s a.tif) / 2)) 512
+    steadily imgcodec decode a.tif
+    tensorcat --to raw out.stream >saved
+    cmp -n 8000 saved whole
+    cmp <(tail -c 3000 saved) <(tail -c 3000 whole)
+}
+
+@test "a progressive JPEG keeps the scans before a broken one" {
+    photo a.ppm
+    cjpeg -progressive a.ppm >a.jpg
+    scan=$(LC_ALL=C offset_of a.jpg $'\xff\xda' 6)
+    head -c "$scan" a.jpg >short.jpg
+    blank a.jpg $((scan + 2)) 8
+    steadily imgcodec decode a.jpg
+    cmp <(tensorcat --to raw out.stream) <(imgcodec decode --salvage short.jpg | tensorcat --to raw)
+}
+
+@test "a healthy input is not marked, and nothing is made of a file with nothing to read" {
+    film a.mp4 "${SOUND[@]}" "${H264[@]}"
+    film a.avi -c:v mpeg4 "${MPEG[@]}"
+    photo a.png
+    tar -cf a.tar a.mp4 a.png
+    for command in 'vread --audio a.mp4' 'vread a.avi' 'clipsample a.mp4' 'imgcodec decode a.png' 'shardcat a.tar'; do
+        cmp <($command) <($command --salvage 2>&1)
+    done
+    echo '<!DOCTYPE html><title>Not found</title>' >page
+    : >empty
+    for command in vread clipsample 'imgcodec decode' shardcat; do
+        for file in page empty; do
+            # shellcheck disable=SC2086 # a command of two words
+            fails 1 "$file: " $command --salvage $file
+        done
+    done
+    head -c 70 a.png >header.png
+    fails 1 'the file is cut' imgcodec decode --salvage header.png
+    printf 'P6 64 64 255\n' >header.ppm
+    fails 1 'cut or broken' imgcodec decode --salvage header.ppm
+}
+
+@test "a sample keeps the members that decode, and the part of a picture or video that does" {
+    film a.mp4 "${H264[@]}"
+    blank a.mp4 "$(packet_at a.mp4 24)" 64
+    photo b.jpg
+    shorten b.jpg 60
+    echo 1 | tee {a,b,c,d}.cls
+    echo '{' | tee c.json >e.json
+    tar -cf x.tar a.{cls,mp4} b.{cls,jpg} c.{cls,json} d.cls
+    shardcat --salvage x.tar >out.stream 2>warnings
+    same "$(fields <out.stream | sed 's/ mp4:[a-z_]*//g')" 'a* cls mp4|b* cls jpg|c* cls|d cls'
+    same "$(grep -c 'x.tar: warning: salvaged: [abc]: ' warnings)" 3
+    tar -cf y.tar c.{cls,json}
+    fails 1 'c: json: ' shardcat --salvage --require json y.tar
+    tar -cf z.tar e.json
+    fails 1 'e: json: ' shardcat --salvage z.tar
+}
+
+@test "a cut shard gives the sample that was cut, without half a text" {
+    photo b.png
+    seq 2000 | tee {a,b,c}.txt >/dev/null
+    tar -cf x.tar a.txt b.txt b.png c.txt
+    for cut in "c.txt 2000 a txt|b png txt" "b.png 9000 a txt|b* png txt" "b.png 0 a txt|b* txt"; do
+        read -r member bytes expected <<<"$cut"
+        head -c $(($(offset_of x.tar "$member") + bytes)) x.tar >cut.tar
+        steadily shardcat cut.tar
+        same "$(fields <out.stream)" "$expected"
+        same "$(gzip <cut.tar | shardcat --salvage - | fields)" "$expected"
+    done
+}
+
+@test "a tar is read on after a lost header" {
+    seq 2000 | tee {a,b,c,d,e}.{bin,txt} >/dev/null
+    tar -cf x.tar {a,b,c,d,e}.{bin,txt}
+    blank x.tar "$(offset_of x.tar c.bin)" 4096
+    shardcat --salvage x.tar >out.stream
+    same "$(fields <out.stream)" 'a bin txt|b* bin txt|c* txt|d bin txt|e bin txt'
+    same "$(piped x.tar shardcat --salvage | fields)" "$(fields <out.stream)"
+}
