@@ -3,13 +3,21 @@
 # make test     runs the tests
 # make lint     checks style, types and the manual
 # make deps     installs the Debian packages that are missing; demo, test and lint run it first
+#
+# With FFMPEG_PREFIX=FOLDER, each of these uses the FFmpeg in FOLDER/include and FOLDER/lib, and builds in
+# build/own-ffmpeg. The tools then load it from there, whatever the library path.
 
-BUILD ?= build
+BUILD ?= build$(if $(FFMPEG_PREFIX),/own-ffmpeg)
 CFLAGS ?= -O3 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 # Kernels and their portable twins must round alike, so no multiply may fuse with an add.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -ffp-contract=off -fno-math-errno -fno-trapping-math -Ilib
 LIBS := -ljpeg -lpng -ldeflate -lz -lcsv -lcjson -lm -pthread
+
+ifdef FFMPEG_PREFIX
+override CPPFLAGS += -isystem $(BUILD)/include -DDC_FFMPEG_FOLDER=\"$(abspath $(FFMPEG_PREFIX))/lib/\"
+FFMPEG_HEADERS := $(addprefix $(BUILD)/include/lib,avcodec avformat avutil swresample swscale)
+endif
 
 # Debian's packages, each with a header (.h), a command or a path that shows it is there.
 BUILD_NEEDS := gcc:$(firstword $(CC)) libc6-dev:stdio.h libavformat-dev:libavformat/avformat.h \
@@ -46,7 +54,12 @@ TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
 all: $(TOOLS) $(LIBRARY)
 
-has-needs:
+# Only FFmpeg's own are taken from its prefix, which may also hold other versions of the libraries that are linked.
+$(FFMPEG_HEADERS): $(BUILD)/include/%: $(FFMPEG_PREFIX)/include/%
+	@mkdir -p $(@D)
+	@ln -sfn $(abspath $<) $@
+
+has-needs: $(FFMPEG_HEADERS)
 	@$(NEEDS) check $(BUILD_NEEDS)
 
 $(BUILD)/obj/%.o: %.c Makefile | has-needs
@@ -94,10 +107,11 @@ lint: deps
 
 lint-c: $(patsubst %.c,$(BUILD)/lint/%.ok,$(SOURCES))
 
-$(BUILD)/lint/%.ok: %.c .clang-tidy Makefile
+# The compiler optimises, since some of its warnings come only then. clang-tidy adds those of clang.
+$(BUILD)/lint/%.ok: %.c .clang-tidy Makefile | $(FFMPEG_HEADERS)
 	@mkdir -p $(@D)
 	@echo "  LINT $<"
-	@$(CC) $(call flags_for,$<) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $(@:.ok=.d) $<
+	@$(CC) $(call flags_for,$<) $(CFLAGS) -g0 -Werror -MMD -MP -MT $@ -MF $(@:.ok=.d) -S $< -o /dev/null
 	@clang-tidy --quiet $< -- $(call flags_for,$<) >$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@
 

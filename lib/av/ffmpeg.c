@@ -7,28 +7,47 @@ struct dc_av_functions dc_av;
 struct dc_sws_functions dc_sws;
 struct dc_swr_functions dc_swr;
 
+#ifndef DC_FFMPEG_FOLDER
+#define DC_FFMPEG_FOLDER "" /* the dynamic loader searches */
+#endif
+#define PATH(stem, major) DC_FFMPEG_FOLDER DC_SONAME(stem, major)
+
+/* In a folder of their own the libraries may not find each other, unless those that they need are loaded. */
+static bool load(dc_library *library, dc_error *err)
+{
+    static const char *const none[] = {NULL};
+    static dc_library needed[] = {
+        {.soname = PATH("libavutil", LIBAVUTIL_VERSION_MAJOR), .names = none},
+        {.soname = PATH("libswresample", LIBSWRESAMPLE_VERSION_MAJOR), .names = none},
+        {.soname = PATH("libavcodec", LIBAVCODEC_VERSION_MAJOR), .names = none}};
+
+    for (size_t i = 0; *DC_FFMPEG_FOLDER && i < DC_COUNT(needed); i++)
+        if (!dc_library_load(&needed[i], err))
+            return false;
+    return dc_library_load(library, err);
+}
+
 bool dc_av_load(dc_error *err)
 {
     static const char *const names[] = {DC_AV_FUNCTIONS(DC_LIBRARY_NAME) NULL};
-    static dc_library library = {DC_SONAME("libavformat", LIBAVFORMAT_VERSION_MAJOR), names, &dc_av,
+    static dc_library library = {PATH("libavformat", LIBAVFORMAT_VERSION_MAJOR), names, &dc_av,
                                  dc_log_install, false};
-    return dc_library_load(&library, err);
+    return load(&library, err);
 }
 
 bool dc_sws_load(dc_error *err)
 {
     static const char *const names[] = {DC_SWS_FUNCTIONS(DC_LIBRARY_NAME) NULL};
-    static dc_library library = {DC_SONAME("libswscale", LIBSWSCALE_VERSION_MAJOR), names, &dc_sws, NULL,
-                                 false};
-    return dc_library_load(&library, err);
+    static dc_library library = {PATH("libswscale", LIBSWSCALE_VERSION_MAJOR), names, &dc_sws, NULL, false};
+    return load(&library, err);
 }
 
 bool dc_swr_load(dc_error *err)
 {
     static const char *const names[] = {DC_SWR_FUNCTIONS(DC_LIBRARY_NAME) NULL};
-    static dc_library library = {DC_SONAME("libswresample", LIBSWRESAMPLE_VERSION_MAJOR), names, &dc_swr,
-                                 NULL, false};
-    return dc_library_load(&library, err);
+    static dc_library library = {PATH("libswresample", LIBSWRESAMPLE_VERSION_MAJOR), names, &dc_swr, NULL,
+                                 false};
+    return load(&library, err);
 }
 
 void dc_av_put_version(dc_buffer *out)

@@ -10,8 +10,8 @@ ARM_TESTS := $(addprefix tests/unit/,kernels pipeline numbers select pool)
 # All of decant is compiled, with this machine's headers for the libraries. The tests link none of those.
 test-arm: deps
 	@$(NEEDS) install $(ARM_NEEDS)
-	@$(MAKE) $(IN_PARALLEL) $(addprefix $(BUILD)/,$(ARM_TESTS))
-	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/arm CC='$(ARM_CC)' LIBS='-lm -pthread' \
+	@$(MAKE) -s $(IN_PARALLEL) $(addprefix $(BUILD)/,$(ARM_TESTS))
+	@$(MAKE) -s $(IN_PARALLEL) BUILD=$(BUILD)/arm CC='$(ARM_CC)' LIBS='-lm -pthread' \
 		CPPFLAGS='-Werror -idirafter /usr/include/$(shell $(CC) -print-multiarch)' \
 		$(addprefix $(BUILD)/arm/,$(ARM_TESTS) $(patsubst %.c,obj/%.o,$(CLI_SOURCES) $(TOOL_SOURCES)))
 	@tests/arm/run.sh $(BUILD) $(ARM_TESTS)
