@@ -24,6 +24,11 @@ struct dc_job {
     size_t cost, reserved;
     dc_result *first, *last; /* waiting to leave, ahead of anything else that this job will make */
     int reservations;        /* that end among those results */
+
+    size_t wanted; /* bytes that it waits for, */
+    bool joins;    /* unless it waits for all that is ahead of it */
+    bool granted;
+    pthread_cond_t *sleeper; /* set while it sleeps meanwhile */
 };
 
 typedef struct {
@@ -35,12 +40,13 @@ typedef struct {
 struct pool {
     const dc_pool_setup *setup;
     pthread_mutex_t lock;
-    pthread_cond_t work, room; /* for idle workers, and for jobs that wait */
+    pthread_cond_t work; /* for idle workers */
     atomic_bool stopped;
     bool delivering, out_of_memory;
 
     dc_job *front, *back, *spare;
-    size_t length, queued, running;
+    dc_job *first_queued;
+    size_t length, queued, running, sleeping;
     size_t started, finished;   /* of the numbered jobs */
     size_t bytes, reservations; /* in flight */
 
@@ -97,13 +103,84 @@ static void call_worker(pool *p)
     }
 }
 
+/* Whether `job` is, but for its own helpers, at the front, with only a few results still to leave. */
+static bool leads(const pool *p, const dc_job *job)
+{
+    int reservations = job->reservations, most = p->setup->workers + FRONT_RESERVATIONS;
+    for (const dc_job *ahead = p->front; ahead != job; ahead = ahead->behind) {
+        reservations += ahead->reservations + (ahead->reserved > 0);
+        if (reservations >= most || (ahead->state != ENDED && !ahead->function))
+            return false;
+    }
+    return reservations < most;
+}
+
+/* Once *may_lead is false, it is so for all the jobs behind. */
+static bool has_room(const pool *p, const dc_job *job, bool *may_lead)
+{
+    size_t total = dc_add(p->bytes, job->wanted);
+    if (total > p->setup->memory)
+        return false;
+    if (job->reserved || p->reservations < each(p, RESERVATIONS) || total <= each(p, SMALL_BYTES))
+        return true;
+    return *may_lead = *may_lead && leads(p, job);
+}
+
+/* Ends a job's wait, if it can be ended. After a stop there is room for anything, since nothing is made. */
+static bool grant(pool *p, dc_job *job, bool *may_lead)
+{
+    bool alone_at_front = job == p->front && !job->first && !p->delivering;
+
+    job->granted = alone_at_front || (!job->joins && (p->stopped || has_room(p, job, may_lead)));
+    if (job->granted && !p->stopped) {
+        p->reservations += !job->reserved && job->wanted;
+        p->bytes += job->wanted;
+        job->reserved += job->wanted;
+    }
+    return job->granted;
+}
+
+/* Wakes only those that can go on, or can help with a job ahead of them. Behind a slow reader nearly every
+ * worker sleeps, and waking them all for each result would keep the writer from the lock. */
+static void wake_sleepers(pool *p)
+{
+    size_t left = p->sleeping, unhelped = 0;
+    bool may_lead = true;
+
+    for (dc_job *job = p->front; left && job; job = job->behind) {
+        unhelped += job->state == QUEUED;
+        if (!job->sleeper)
+            continue;
+        left--;
+        if (!grant(p, job, &may_lead)) {
+            if (!unhelped)
+                continue;
+            unhelped--;
+        }
+        pthread_cond_signal(job->sleeper);
+        job->sleeper = NULL;
+        p->sleeping--;
+    }
+}
+
+static void stop_for_memory(pool *p)
+{
+    p->stopped = p->out_of_memory = true;
+    wake_sleepers(p);
+}
+
+static bool can_deliver(const pool *p)
+{
+    return p->front && (p->front->first || p->front->state == ENDED);
+}
+
 /* Sends off whatever is ready at the front, letting go of the lock for each result. */
 static void deliver(pool *p)
 {
-    if (p->delivering)
+    if (p->delivering || !can_deliver(p))
         return;
     p->delivering = true;
-    while (p->front && (p->front->first || p->front->state == ENDED)) {
+    while (can_deliver(p)) {
         dc_job *job = p->front;
         dc_result *result = job->first;
         if (!result) {
@@ -120,12 +197,13 @@ static void deliver(pool *p)
             p->stopped = true;
         p->bytes -= leaving.bytes;
         p->reservations -= leaving.last;
-        pthread_cond_broadcast(&p->room);
+        if (leaving.bytes || !more)
+            wake_sleepers(p);
         if (p->idle && can_start_next(p))
             call_worker(p);
     }
     p->delivering = false;
-    pthread_cond_broadcast(&p->room);
+    wake_sleepers(p);
 }
 
 static void end_job(pool *p, dc_job *job)
@@ -135,7 +213,7 @@ static void end_job(pool *p, dc_job *job)
     job->state = ENDED;
     if (!job->first)
         leave_line(p, job);
-    pthread_cond_broadcast(&p->room);
+    wake_sleepers(p);
     deliver(p);
     p->running--;
 }
@@ -148,6 +226,10 @@ static void run_job(pool *p, dc_job *job, int worker_number)
     p->running++;
     job->state = RUNNING;
     job->worker = worker_number;
+    if (!p->queued)
+        p->first_queued = NULL;
+    while (p->first_queued && p->first_queued->state != QUEUED)
+        p->first_queued = p->first_queued->behind;
     if (p->queued || can_start_next(p))
         call_worker(p);
     pthread_mutex_unlock(&p->lock);
@@ -160,20 +242,21 @@ static void run_job(pool *p, dc_job *job, int worker_number)
     end_job(p, job);
 }
 
-/* The first queued job ahead of `limit`, or anywhere if that is NULL. */
-static dc_job *first_queued(const pool *p, const dc_job *limit)
+/* The first queued job, if it is ahead of this one. Jobs that ask are near the back, so the search is short.
+ */
+static dc_job *queued_ahead_of(const pool *p, const dc_job *job)
 {
-    for (dc_job *job = p->queued ? p->front : NULL; job && job != limit; job = job->behind)
-        if (job->state == QUEUED)
-            return job;
-    return NULL;
+    for (job = p->first_queued ? job->behind : NULL; job; job = job->behind)
+        if (job == p->first_queued)
+            return NULL;
+    return p->first_queued;
 }
 
 /* Of the last few jobs the costliest goes first, so that no worker is left with it while the rest stand idle.
  */
 static dc_job *choose_queued(const pool *p)
 {
-    dc_job *best = first_queued(p, NULL);
+    dc_job *best = p->first_queued;
     for (dc_job *job = p->finished == p->setup->count ? best : NULL; job; job = job->behind)
         if (job->state == QUEUED && job->cost > best->cost)
             best = job;
@@ -189,7 +272,7 @@ static void *work(void *argument)
     for (;;) {
         dc_job *job = choose_queued(p);
         if (!job && can_start_next(p) && !(job = join_line(p, NULL)))
-            p->stopped = p->out_of_memory = true;
+            stop_for_memory(p);
         if (job) {
             run_job(p, job, self->number);
         } else if (p->running) {
@@ -208,9 +291,9 @@ static void *work(void *argument)
 bool dc_pool_run(const dc_pool_setup *setup)
 {
     pool p = {.setup = setup,
-              .lock = PTHREAD_MUTEX_INITIALIZER,
+              .lock =
+                  PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, /* it is held for less time than sleeping takes */
               .work = PTHREAD_COND_INITIALIZER,
-              .room = PTHREAD_COND_INITIALIZER,
               .workers = calloc((size_t)setup->workers, sizeof(worker)),
               .threads = 1};
     if (!p.workers)
@@ -227,56 +310,46 @@ bool dc_pool_run(const dc_pool_setup *setup)
     return !p.out_of_memory;
 }
 
-/* Whether `job` is, but for its own helpers, at the front, with only a few results still to leave. */
-static bool leads(const pool *p, const dc_job *job)
+static void sleep_until_woken(pool *p, dc_job *job)
 {
-    int reservations = job->reservations, most = p->setup->workers + FRONT_RESERVATIONS;
-    for (const dc_job *ahead = p->front; ahead != job; ahead = ahead->behind) {
-        reservations += ahead->reservations + (ahead->reserved > 0);
-        if (reservations >= most || (ahead->state != ENDED && !ahead->function))
-            return false;
+    pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
+
+    job->sleeper = &woken;
+    p->sleeping++;
+    while (job->sleeper)
+        pthread_cond_wait(&woken, &p->lock);
+    pthread_cond_destroy(&woken);
+}
+
+/* Takes the lock. Returns false if the pool has stopped. */
+static bool wait_for(dc_job *job, size_t bytes, bool joins)
+{
+    pool *p = job->pool;
+
+    pthread_mutex_lock(&p->lock);
+    job->wanted = bytes;
+    job->joins = joins;
+    job->granted = false;
+    while (!job->granted && !grant(p, job, &(bool){true})) {
+        dc_job *ahead = queued_ahead_of(p, job);
+        if (ahead)
+            run_job(p, ahead, job->worker);
+        else
+            sleep_until_woken(p, job);
     }
-    return reservations < most;
-}
-
-static bool is_alone_at_front(const pool *p, const dc_job *job)
-{
-    return job == p->front && !job->first && !p->delivering;
-}
-
-/* Lets go of the lock. */
-static void help_or_wait(pool *p, const dc_job *job)
-{
-    dc_job *ahead = first_queued(p, job);
-    if (ahead)
-        run_job(p, ahead, job->worker);
-    else
-        pthread_cond_wait(&p->room, &p->lock);
-}
-
-static bool has_room(const pool *p, const dc_job *job, size_t bytes)
-{
-    size_t total = dc_add(p->bytes, bytes);
-    if (is_alone_at_front(p, job))
-        return true;
-    return total <= p->setup->memory && (job->reserved || p->reservations < each(p, RESERVATIONS) ||
-                                         total <= each(p, SMALL_BYTES) || leads(p, job));
+    bool ok = !p->stopped;
+    pthread_mutex_unlock(&p->lock);
+    return ok;
 }
 
 bool dc_job_reserve(dc_job *job, size_t bytes)
 {
-    pool *p = job->pool;
-    pthread_mutex_lock(&p->lock);
-    while (!p->stopped && !has_room(p, job, bytes))
-        help_or_wait(p, job);
-    bool ok = !p->stopped;
-    if (ok) {
-        p->reservations += !job->reserved && bytes;
-        p->bytes += bytes;
-        job->reserved += bytes;
-    }
-    pthread_mutex_unlock(&p->lock);
-    return ok;
+    return wait_for(job, bytes, false);
+}
+
+void dc_job_join(dc_job *job)
+{
+    wait_for(job, 0, true);
 }
 
 void dc_job_emit(dc_job *job, dc_result *result, size_t bytes)
@@ -304,7 +377,7 @@ void dc_job_spawn_costing(dc_job *job, size_t cost, dc_job_function *function, v
     pthread_mutex_lock(&p->lock);
     dc_job *child = join_line(p, job);
     if (!child) {
-        p->stopped = p->out_of_memory = true;
+        stop_for_memory(p);
         pthread_mutex_unlock(&p->lock);
         function(job, argument);
         return;
@@ -318,22 +391,15 @@ void dc_job_spawn_costing(dc_job *job, size_t cost, dc_job_function *function, v
     child->reservations = job->reservations;
     job->first = NULL;
     job->reservations = 0;
+    if (!queued_ahead_of(p, job))
+        p->first_queued = child;
     p->queued++;
     call_worker(p);
-    pthread_cond_broadcast(&p->room);
+    wake_sleepers(p);
 
     size_t most = p->setup->workers > 1 ? each(p, QUEUED_JOBS) : 0;
-    for (dc_job *ahead; p->queued > most && (ahead = first_queued(p, job));)
+    for (dc_job *ahead; p->queued > most && (ahead = queued_ahead_of(p, job));)
         run_job(p, ahead, job->worker);
-    pthread_mutex_unlock(&p->lock);
-}
-
-void dc_job_join(dc_job *job)
-{
-    pool *p = job->pool;
-    pthread_mutex_lock(&p->lock);
-    while (!is_alone_at_front(p, job))
-        help_or_wait(p, job);
     pthread_mutex_unlock(&p->lock);
 }
 
