@@ -214,10 +214,28 @@ bool dc_json_check(const char *text, size_t size, const dc_json_rules *rules, dc
     return ok;
 }
 
+static bool take_value(scanner *s, dc_span *rest, dc_span *value)
+{
+    dc_buffer open = {0};
+
+    skip_space(s);
+    value->text = s->at;
+    bool ok = scan_value(s, &open);
+    value->length = (size_t)(s->at - value->text);
+    *rest = (dc_span){s->at, (size_t)(s->end - s->at)};
+    dc_buffer_free(&open);
+    return ok;
+}
+
+bool dc_json_next_element(dc_span *rest, dc_span *value)
+{
+    scanner s = {rest->text, rest->text + rest->length, &(dc_json_rules){SIZE_MAX, true, NULL}};
+    return (scan_mark(&s, '[') || scan_mark(&s, ',')) && take_value(&s, rest, value);
+}
+
 bool dc_json_next_member(dc_span *rest, dc_span *name, dc_span *value)
 {
     scanner s = {rest->text, rest->text + rest->length, &(dc_json_rules){SIZE_MAX, true, NULL}};
-    dc_buffer open = {0};
 
     if (!scan_mark(&s, '{') && !scan_mark(&s, ','))
         return false;
@@ -227,13 +245,7 @@ bool dc_json_next_member(dc_span *rest, dc_span *name, dc_span *value)
         return false;
     name->length = (size_t)(s.at - name->text);
     scan_mark(&s, ':');
-    skip_space(&s);
-    value->text = s.at;
-    bool ok = scan_value(&s, &open);
-    value->length = (size_t)(s.at - value->text);
-    *rest = (dc_span){s.at, (size_t)(s.end - s.at)};
-    dc_buffer_free(&open);
-    return ok;
+    return take_value(&s, rest, value);
 }
 
 cJSON *dc_json_parse(const char *text)

@@ -27,6 +27,8 @@ bool dc_json_check(const char *text, size_t size, const dc_json_rules *rules, dc
 /* Steps through an object that has been checked. *rest starts as all of it. The name, with its quotes, and
  * the value are as they were written. */
 bool dc_json_next_member(dc_span *rest, dc_span *name, dc_span *value);
+/* The same for an array. */
+bool dc_json_next_element(dc_span *rest, dc_span *value);
 
 /* Through cJSON, from any thread. NULL if it is not JSON; else the caller deletes it. */
 struct cJSON *dc_json_parse(const char *text);

@@ -6,6 +6,7 @@
 
 #include "archive/key.h"
 #include "data/npy.h"
+#include "pack/structure.h"
 #include "record/fields.h"
 #include "record/read.h"
 #include "record/wav.h"
@@ -115,6 +116,10 @@ static bool encode_field(unpacker *u, const dc_tensor *t, const char **extension
     dc_member_decoder named = dc_decoder_by_extension(rest = stem);
     bool is_fact = dc_record_is_fact(u->record, t->name);
     *extension = "";
+    if (named.kind == DC_AS_TREE && !is_fact && (strcmp(kind, "json") == 0 || strcmp(kind, "array") == 0) &&
+        dc_put_structure(u->record, t, named.tree, u->recoder->limits, out))
+        return dc_map_put(&u->absorbed, t->name, 0) || dc_fail_memory(err);
+    dc_buffer_clear(out);
     if (strcmp(kind, "text") == 0 || strcmp(kind, "json") == 0 ||
         (strcmp(kind, "int") == 0 && t->type == DC_I64 && !t->rank)) {
         *extension = put_textual(t, kind, named.kind, out);
