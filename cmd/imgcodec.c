@@ -3,16 +3,6 @@
 
 #define AT(member) offsetof(dc_imgcodec_options, member)
 
-static bool parse_quality(const cli_option *option, const char *text, void *member, dc_error *err)
-{
-    return cli_int_between(text, 1, 100, member, err);
-}
-
-static bool parse_compression(const cli_option *option, const char *text, void *member, dc_error *err)
-{
-    return cli_int_between(text, 0, 9, member, err);
-}
-
 static bool parse_cell(const cli_option *option, const char *text, void *member, dc_error *err)
 {
     return cli_int_between(text, 16, 8192, member, err);
@@ -21,8 +11,8 @@ static bool parse_cell(const cli_option *option, const char *text, void *member,
 static const cli_option encoding_options[] = {
     {"format", "NAME", cli_choice, AT(encoding.format), .choices = dc_encoding_names,
      .help = "unless the name in -o says"},
-    {"quality", "N", parse_quality, AT(encoding.quality), .help = "of JPEG, 1 to 100 (default 75)"},
-    {"compression", "N", parse_compression, AT(encoding.compression), .help = "of PNG, 0 to 9 (default 6)"},
+    {"quality", "N", cli_quality, AT(encoding.quality), .help = "of JPEG, 1 to 100 (default 75)"},
+    {"compression", "N", cli_compression, AT(encoding.compression), .help = "of PNG, 0 to 9 (default 6)"},
     {0},
 };
 

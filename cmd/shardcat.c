@@ -1,11 +1,13 @@
 #include "job/shardcat.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "archive/archive.h"
 #include "cli/values.h"
 #include "field/pixels.h"
 #include "image/image.h"
+#include "job/pack.h"
 
 /* Returns what follows the equals sign, or NULL. */
 static const char *parse_suffix(const char *text, dc_span *suffix)
@@ -92,6 +94,82 @@ static int list(cli_tool *tool, int argc, char **argv)
     return cli_finish(tool, dc_shardcat_list(&tool->run, &options, &tool->reporter));
 }
 
+#define PACK(member) offsetof(dc_pack_options, member)
+
+static const cli_option shard_options[] = {
+    {"output", "NAME", cli_text, offsetof(cli_tool, run.output), .letter = 'o',
+     .help = "numbered by %06d or {n:06}; ending in .tar, .tar.gz, .tar.bz2, .tar.xz, .tar.zst or .zip"},
+    {0},
+};
+
+static const cli_option pack_options[] = {
+    {"max-count", "N", cli_count, PACK(max_count), .code = 1, .help = "samples in a shard"},
+    {"max-size", "BYTES", cli_bytes, PACK(max_bytes), .help = "of a shard (1G if neither is given)"},
+    {"shuffle", NULL, cli_flag, PACK(shuffle), .help = "mix all the samples, by --seed or else by seed 0"},
+    {"labels", "TABLE", cli_text, PACK(labels),
+     .help = "add cls from rows of a name and a label, and pack only those"},
+    {"label-by-folder", NULL, cli_flag, PACK(label_by_folder),
+     .help = "add cls by numbering the top folders"},
+    {"format", "NAME", cli_choice, PACK(format), .choices = dc_pack_format_names, .fallback = "webdataset",
+     .help = "with paddle, -o is a folder for pickled batches"},
+    {0},
+};
+
+static const cli_option recoding_options[] = {
+    {"quality", "N", cli_quality, PACK(recoding.quality), .help = "of JPEG, 1 to 100 (default 75)"},
+    {"compression", "N", cli_compression, PACK(recoding.compression), .help = "of PNG, 0 to 9 (default 6)"},
+    {"as", "SUFFIX=mask|bytes", parse_as, PACK(recoding.as),
+     .help = "keep such pictures' values, or leave them as they are"},
+    {0},
+};
+
+static int listing_failed;
+
+/* The shards are the work, so a reader that has left does not end it. */
+static void print_path(void *context, const char *path)
+{
+    cli_tool *tool = context;
+    dc_error err;
+
+    if (tool->shows_progress && isatty(STDOUT_FILENO))
+        dc_write_all(STDERR_FILENO, &(struct iovec){"\r\033[K", 4}, 1, &err);
+    if (!dc_write_all(STDOUT_FILENO, (struct iovec[]){{(void *)path, strlen(path)}, {"\n", 1}}, 2, &err) &&
+        err.fault != DC_CLOSED && !listing_failed++)
+        cli_say(tool, "standard output", "", err.text);
+}
+
+static int pack(cli_tool *tool, int argc, char **argv)
+{
+    static dc_pack_options packing = {.recoding = {.quality = -1, .compression = -1}, .written = print_path};
+    dc_error err;
+
+    tool->command = "pack";
+    tool->operands = "-o NAME INPUT...";
+    tool->summary = "Make shards from folders, archives, files and streams of records.";
+    tool->examples = "  shardcat pack --label-by-folder --shuffle -o 'train-%06d.tar' imagenet/train\n"
+                     "  shardcat pack --labels val.csv --short 256 --quality 90 -o 'val-%03d.tar' val.zip\n"
+                     "  shardcat --raw --select jpg,cls old.tar | shardcat pack -o new.tar -\n";
+    tool->groups = (cli_group[]){{"Shards", shard_options, tool},
+                                 {NULL, pack_options, &packing},
+                                 {"Re-encoding: any of these asks for it; floats, planes and BGR are refused",
+                                  recoding_options, &packing},
+                                 {NULL, cli_pixel_options, &packing.recoding.pixels},
+                                 {NULL, cli_decoding_options, &packing.recoding.pixels},
+                                 {inputs_title, cli_input_options, tool},
+                                 {"Running", cli_seed_options, tool},
+                                 {NULL, cli_run_options + 1 /* all but its -o */, tool},
+                                 {NULL, cli_picture_limit_options, &tool->run.limits},
+                                 {NULL, member_limit_options, &tool->run.limits},
+                                 {NULL, cli_record_limit_options, &tool->run.limits},
+                                 {0}};
+    cli_begin(tool, argc, argv);
+    if (!dc_pack_options_finish(&packing, &tool->run, &err))
+        return cli_misuse(tool, &err);
+    dc_tally tally = dc_shardcat_pack(&tool->run, &packing, &tool->reporter);
+    tally.failed |= listing_failed > 0;
+    return cli_finish(tool, tally);
+}
+
 static int decode(cli_tool *tool, int argc, char **argv)
 {
     dc_error err;
@@ -127,11 +205,14 @@ int main(int argc, char **argv)
     static cli_tool tool = {
         .name = "shardcat",
         .operands = "SHARD...",
-        .summary = "Decode the samples of WebDataset shards to records. See also shardcat list --help.",
+        .summary =
+            "Decode the samples of WebDataset shards to records. See also shardcat list and shardcat pack.",
         .examples = "  shardcat --preset imagenet-train --shuffle --seed 1 'train-{000..146}.tar'\n"
                     "  shardcat --sampler uniform --short 224 videos-000.tar | tensorcat --list\n"
                     "  shardcat --select jpg,seg.png --as seg.png=mask 'pipe:gsutil cat gs://b/a.tar'\n",
         .put_libraries = put_libraries};
+    if (argc > 1 && strcmp(argv[1], "pack") == 0)
+        return pack(&tool, argc - 1, argv + 1);
     return argc > 1 && strcmp(argv[1], "list") == 0 ? list(&tool, argc - 1, argv + 1)
                                                     : decode(&tool, argc, argv);
 }

@@ -93,3 +93,13 @@ bool cli_int_between(const char *text, int least, int most, int *member, dc_erro
     return (cli_int(&(cli_option){.code = least}, text, member, err) && *member <= most) ||
            cli_expected(err, "a whole number from %d to %d", least, most);
 }
+
+bool cli_quality(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return cli_int_between(text, 1, 100, member, err);
+}
+
+bool cli_compression(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return cli_int_between(text, 0, 9, member, err);
+}

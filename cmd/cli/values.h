@@ -15,6 +15,9 @@ cli_parser cli_time;     /* dc_ratio */
 cli_parser cli_duration; /* dc_ratio: a time above 0 */
 cli_parser cli_rate;     /* dc_ratio, above 0 */
 
+cli_parser cli_quality;     /* int, of JPEG */
+cli_parser cli_compression; /* int, of PNG */
+
 bool cli_int_between(const char *text, int least, int most, int *member, dc_error *err);
 
 #define cli_expected(err, ...) dc_fail(err, DC_INVALID, "expected " __VA_ARGS__)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "archive/key.h"
 #include "base/map.h"
 #include "base/text.h"
 
@@ -19,28 +20,13 @@ bool dc_is_listed(const char *field, const char *names)
     return false;
 }
 
-/* The dot that ends a member's key, or NULL if the member belongs to no sample. */
-static const char *end_of_key(const char *name)
-{
-    const char *slash = strrchr(name, '/'), *last = slash ? slash + 1 : name;
-    dc_span rest = dc_span_of(name), part;
-
-    for (bool top = true; dc_span_split(&rest, '/', &part); top &= dc_span_is(part, ".")) {
-        bool reserved = part.length >= 4 && memcmp(part.text, "__", 2) == 0 &&
-                        memcmp(part.text + part.length - 2, "__", 2) == 0;
-        if ((top && reserved) || dc_span_is(part, "__MACOSX"))
-            return NULL;
-    }
-    return *last == '.' ? NULL : strchr(last, '.');
-}
-
 static bool advance(dc_shard *s, const dc_shard_request *request, dc_error *err)
 {
     s->begun = true;
     s->gap.fault = DC_OK;
     for (;;) {
         if (dc_archive_next(s->archive, &s->member, &s->has_member, err)) {
-            if (!s->has_member || end_of_key(s->member.name))
+            if (!s->has_member || dc_end_of_key(s->member.name))
                 return true;
             continue;
         }
@@ -87,7 +73,7 @@ static bool add_name(dc_shard_sample *sample, const dc_member *member, dc_error 
 {
     dc_sample_part part = {sample->text.size, (size_t)member->size, .where = DC_PART_UNREAD};
 
-    dc_put_name(&sample->text, end_of_key(member->name) + 1);
+    dc_put_name(&sample->text, dc_end_of_key(member->name) + 1);
     dc_buffer_putc(&sample->text, 0);
     if (sample->text.failed || !DC_PUSH(&sample->parts, part))
         return dc_fail_memory(err);
@@ -123,7 +109,7 @@ static bool take_bytes(dc_shard *s, const dc_shard_request *request, dc_shard_sa
 
 static bool has_key(const dc_member *member, const char *key)
 {
-    size_t length = (size_t)(end_of_key(member->name) - member->name);
+    size_t length = (size_t)(dc_end_of_key(member->name) - member->name);
     return strlen(key) == length && memcmp(member->name, key, length) == 0;
 }
 
@@ -152,7 +138,7 @@ bool dc_shard_next(dc_shard *s, const dc_shard_request *request, dc_shard_sample
     }
     if (!(*found = s->has_member))
         return true;
-    dc_buffer_append(&sample->text, s->member.name, (size_t)(end_of_key(s->member.name) - s->member.name));
+    dc_buffer_append(&sample->text, s->member.name, (size_t)(dc_end_of_key(s->member.name) - s->member.name));
     dc_buffer_putc(&sample->text, 0);
     if (!dc_buffer_check(&sample->text, err) || !remember_key(s, sample, err))
         return false;

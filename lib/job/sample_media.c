@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "field/mask.h"
 #include "field/times.h"
 #include "job/gather.h"
 #include "job/listen.h"
@@ -15,43 +16,14 @@ static dc_draw draw_of(const dc_member_job *m)
     return dc_task_draw(m->sample->task, dc_sample_key(&m->sample->sample));
 }
 
-static void keep_values(dc_pixel_options *o)
-{
-    o->mean = o->std = (dc_per_channel){0};
-    o->mean_path = NULL;
-    o->mean_picture = NULL;
-    o->scale = 0;
-}
-
 bool dc_options_for_spec(const dc_pixel_options *given, int spec, bool alone, dc_pixel_options *options,
                          bool *bare, dc_error *err)
 {
     memcpy(options, given, sizeof *options);
     *bare = dc_apply_image_spec(options, spec);
     if (!alone && options->type == DC_U8)
-        keep_values(options);
+        dc_keep_values(options);
     return dc_pixel_options_finish(options, err);
-}
-
-static void options_for_mask(const dc_pixel_options *given, dc_pixel_options *o)
-{
-    memcpy(o, given, sizeof *o);
-    keep_values(o);
-    memset(o->background, 0, sizeof o->background);
-    o->has_background = o->fast = false;
-    o->color = DC_COLOR_KEEP;
-    o->filter = DC_NEAREST;
-    o->layout = DC_HWC;
-    o->type = DC_U8;
-}
-
-/* Decoders stretch gray of 1, 2 or 4 bits to 255. */
-static void restore_labels(const dc_image_reader *reader, const dc_tensor *mask)
-{
-    int bits = reader->facts->bits;
-    for (size_t i = 0; bits < 8 && mask->type == DC_U8 && reader->format.model == DC_GRAY && i < mask->bytes;
-         i++)
-        ((uint8_t *)mask->data)[i] >>= 8 - bits;
 }
 
 bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *decoder, dc_error *err)
@@ -65,7 +37,7 @@ bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *deco
 
     memcpy(&options, &given->pixels, sizeof options);
     if (mask)
-        options_for_mask(&given->pixels, &options);
+        dc_options_for_mask(&given->pixels, &options);
     else if (spec >= 0 && !dc_options_for_spec(&given->pixels, spec, false, &options, &bare, err))
         return false;
     reader->salvage = m->damage != NULL;
@@ -75,16 +47,15 @@ bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *deco
     if (!dc_image_reader_open(reader, &source, dc_buffer_text(&m->bench->text), &options, draw_of(m),
                               dc_task_limits(m->sample->task), err))
         return false;
-    if (mask && reader->geometry.channels != 1)
-        return dc_fail(err, DC_INVALID, "a mask has one channel, and this has %d", reader->geometry.channels);
-    options.type = mask ? reader->format.type : options.type;
+    if (mask && !dc_image_reader_as_mask(reader, &options, err))
+        return false;
     if (!dc_member_reserve(m, dc_geometry_bytes(&reader->geometry, options.type), err) ||
         !dc_image_reader_add(reader, &options, m->record, m->field, err))
         return false;
     dc_member_note_damage(m, &reader->damage);
     dc_tensor *picture = dc_record_tensor(m->record, m->field, NULL);
     if (mask)
-        restore_labels(reader, picture);
+        dc_restore_mask(reader, picture->data, picture->bytes);
     if (bare) {
         picture->rank--;
         dc_record_set(m->record, m->field, "layout", "hw");
