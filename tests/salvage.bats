@@ -117,7 +117,7 @@ photo() {
 @test "a TIFF keeps the strips on both sides of a lost one" {
     photo a.tif -compression_algo packbits -pix_fmt rgb24
     imgcodec decode a.tif | tensorcat --to raw >whole
-    blank a.tif $(($(stat -c %s a.tif) / 2)) 512
+    head -c 512 /dev/zero | tr '\0' '\200' | overwrite a.tif $(($(stat -c %s a.tif) / 2))
     steadily imgcodec decode a.tif
     tensorcat --to raw out.stream >saved
     cmp -n 8000 saved whole
