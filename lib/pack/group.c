@@ -111,7 +111,10 @@ static bool is_tail_of_name(const dc_catalog *c, const dc_map *uses, const char 
 static const dc_entry *find_joined(const dc_catalog *c, const dc_map *uses, const dc_pack_sample *sample,
                                    const dc_entry **odd)
 {
-    for (*odd = dc_first_entry(c, sample); *odd && !is_tail_of_name(c, uses, field_of(*odd));)
+    *odd = dc_first_entry(c, sample);
+    if ((*odd)->where == DC_ENCODED) /* a record says what its sample is */
+        return NULL;
+    while (*odd && !is_tail_of_name(c, uses, field_of(*odd)))
         *odd = dc_next_entry(c, *odd);
     for (const dc_entry *e = dc_first_entry(c, sample); *odd && e; e = dc_next_entry(c, e))
         if (e != *odd && strcasecmp(strrchr(e->name, '.'), strrchr((*odd)->name, '.')) == 0)
