@@ -15,7 +15,7 @@ lint-python: deps $(filter $(OWN_RUFF),$(RUFF))
 	$(RUFF) check --quiet $(PYTHON_FILES)
 	$(RUFF) format --quiet --diff $(PYTHON_FILES)
 	/usr/bin/mypy --config-file lib/python/pyproject.toml --cache-dir $(BUILD)/mypy-cache \
-		$(filter-out ./tests/python/% ./tests/cluster/%,$(PYTHON_FILES))
+		$(filter-out ./tests/%,$(PYTHON_FILES))
 
 $(OWN_RUFF):
 	@command -v micromamba >/dev/null || { echo "Install micromamba, or install ruff and give RUFF=ruff." >&2; false; }

@@ -88,7 +88,13 @@ def pngs():
     def chunk(kind, content):
         return struct.pack(">I", len(content)) + kind + content + bytes(4)
 
-    for color, channels, depths in (0, 1, (2, 8, 16)), (2, 3, (8, 16)), (3, 1, (4, 8)), (4, 2, (8, 16)), (6, 4, (8, 16)):
+    for color, channels, depths in (
+        (0, 1, (2, 8, 16)),
+        (2, 3, (8, 16)),
+        (3, 1, (4, 8)),
+        (4, 2, (8, 16)),
+        (6, 4, (8, 16)),
+    ):
         for depth, width, extras in itertools.product(depths, (2, 24), (False, True)):
             row = bytes(7 * i % 251 for i in range(width * channels * depth // 8 or 1))
             yield b"".join(
@@ -124,5 +130,8 @@ write(
         b"\x83\xd8\x28\x82\x82\2\1\xd8\x45\x44\1\0\2\0\xd8\x1c\x81\1\xd8\x1d\0",
     ],
 )
-write("json", [b'{"a": [1, -2.5e+3, true, null], "\\u00e9\\n\xc3\xa9": {"b": {}}}', b' [NaN, -Infinity, "\\ud83d\\ude00"]\n'])
+write(
+    "json",
+    [b'{"a": [1, -2.5e+3, true, null], "\\u00e9\\n\xc3\xa9": {"b": {}}}', b' [NaN, -Infinity, "\\ud83d\\ude00"]\n'],
+)
 write("png", pngs())
