@@ -4,11 +4,18 @@
 #include <pthread.h>
 #include <string.h>
 
+/* Debian names a library's package after its soname: libzimg.so.2 is in libzimg2. */
+static bool fail_to_load(const char *soname, const char *cause, dc_error *err)
+{
+    return dc_fail(err, DC_SYSTEM, "needs %s (on Debian, install %.*s%s), which does not load: %s", soname,
+                   (int)strcspn(soname, "."), soname, strrchr(soname, '.') + 1, cause);
+}
+
 static bool bind(dc_library *library, dc_error *err)
 {
     void *handle = dlopen(library->soname, RTLD_LAZY | RTLD_LOCAL);
     if (!handle)
-        return dc_fail(err, DC_SYSTEM, "needs %s, which does not load: %s", library->soname, dlerror());
+        return fail_to_load(library->soname, dlerror(), err);
     for (size_t i = 0; library->names[i]; i++) {
         void *function = dlsym(handle, library->names[i]);
         if (!function)
