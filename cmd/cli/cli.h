@@ -1,4 +1,4 @@
-/* The command line. An option is one row of a table, which gives both the parser and --help. */
+/* The command line. An option is one row of a table, which gives the parser, --help and completion. */
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
@@ -27,10 +27,13 @@ typedef struct {
     void *members;
 } cli_group;
 
+typedef struct cli_command cli_command;
+
 typedef struct {
     const char *name, *operands, *summary, *examples;
-    const char *command;     /* for a tool that has several */
-    const cli_group *groups; /* ends with a row without options */
+    const cli_command *commands; /* those that could still be named */
+    const char *command;         /* for a tool that has several */
+    const cli_group *groups;     /* ends with a row without options */
     void (*put_libraries)(dc_buffer *out);
     bool reads_standard_input; /* when given no input */
 
@@ -45,12 +48,14 @@ typedef struct {
 /* Fills in the groups' members and the inputs, and readies the process for a run. It exits for --help,
  * --version and misuse. */
 void cli_begin(cli_tool *tool, int argc, char **argv);
-typedef struct {
+
+struct cli_command {
     const char *name, *summary;
     int (*main)(cli_tool *tool, int argc, char **argv);
-} cli_command;
+};
 
-/* Runs the command that the first argument names, from a table that ends with a row without a name. */
+/* Runs the command that the first argument names, from a table that ends with a row without a name. If that
+ * row has a main, it runs when no command is named. */
 int cli_dispatch(cli_tool *tool, const cli_command *commands, int argc, char **argv);
 
 /* The width of the output if it is a terminal, else 0; and whether the user's locale is UTF-8. */
@@ -61,7 +66,8 @@ int cli_misuse(const cli_tool *tool, const dc_error *err);
 int cli_finish(cli_tool *tool, dc_tally tally);
 
 /* Inside cli/ */
-void cli_put_help(const cli_tool *tool, const cli_command *commands, dc_buffer *out);
+void cli_put_help(const cli_tool *tool, dc_buffer *out);
+void cli_put_option_table(const cli_tool *tool, dc_buffer *out);
 void cli_put_choices(const char *const *choices, dc_buffer *out);
 int cli_finish_saying(cli_tool *tool, dc_tally tally, dc_buffer *summary); /* and frees it */
 void cli_prepare_run(cli_tool *tool);

@@ -93,17 +93,18 @@ static bool take_option(const cli_tool *tool, char ***rest, dc_error *err)
     }
 }
 
-/* Returns only if the word asks for neither the help nor the version. */
-static void answer_question(const cli_tool *tool, const cli_command *commands, const char *word)
+/* Returns only if the word asks for none of the help, the table of options and the version. */
+static void answer_question(const cli_tool *tool, const char *word)
 {
-    bool help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
     dc_buffer text = {0};
     dc_error err;
 
-    if (!help && strcmp(word, "--version") != 0)
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        cli_put_help(tool, &text);
+    } else if (strcmp(word, "--options") == 0) {
+        cli_put_option_table(tool, &text);
+    } else if (strcmp(word, "--version") != 0) {
         return;
-    if (help) {
-        cli_put_help(tool, commands, &text);
     } else {
         dc_buffer_printf(&text, "%s (decant) " DECANT_VERSION "\n", tool->name);
         if (tool->put_libraries)
@@ -136,7 +137,7 @@ static bool parse(cli_tool *tool, char **words, dc_error *err)
             options_over = true;
             words++;
         } else {
-            answer_question(tool, NULL, word);
+            answer_question(tool, word);
             if (!take_option(tool, &words, err))
                 return false;
         }
@@ -165,20 +166,24 @@ void cli_begin(cli_tool *tool, int argc, char **argv)
 int cli_dispatch(cli_tool *tool, const cli_command *commands, int argc, char **argv)
 {
     const char *word = argc > 1 ? argv[1] : "";
+    const cli_command *c = commands;
     dc_buffer names = {0};
     dc_error err;
 
-    tool->command = "COMMAND";
-    answer_question(tool, commands, word);
-    for (const cli_command *c = commands; c->name; c++) {
+    for (; c->name; c++) {
         if (strcmp(c->name, word) == 0) {
-            dc_buffer_free(&names);
             tool->command = c->name;
             tool->summary = c->summary;
             return c->main(tool, argc - 1, argv + 1);
         }
-        dc_buffer_printf(&names, "%s%s", c == commands ? "" : c[1].name ? ", " : " or ", c->name);
     }
+    tool->commands = commands;
+    if (c->main)
+        return c->main(tool, argc, argv);
+    tool->command = "COMMAND";
+    answer_question(tool, word);
+    for (c = commands; c->name; c++)
+        dc_buffer_printf(&names, "%s%s", c == commands ? "" : c[1].name ? ", " : " or ", c->name);
     dc_error_set(&err, DC_INVALID, "expected a command first: %s", dc_buffer_text(&names));
     dc_buffer_free(&names);
     return cli_misuse(tool, &err);
