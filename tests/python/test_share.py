@@ -64,4 +64,4 @@ class Sharing(Case):
 
     def test_options_are_added_where_the_tool_takes_them(self):
         command = Command(["nice", "--", "/bin/imgcodec", "decode", "--", "-a.png"])
-        self.assertEqual(" ".join(command.adding({"skip": 0})), "nice -- /bin/imgcodec decode --skip 0 -- -a.png")
+        self.assertEqual(" ".join(command.adding({"--skip": 0})), "nice -- /bin/imgcodec decode --skip 0 -- -a.png")

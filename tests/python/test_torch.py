@@ -83,6 +83,15 @@ class Loading(Case):
             gc.collect()
             self.assert_all_end()
 
+    def test_cores_and_memory_are_divided_unless_given(self):
+        def words(options):
+            (item,) = loader(Dataset(["sh", "-c", 'echo "$@" >>words; "$@"', "-", *self.shardcat(options, "1")]), 2)
+            return Path("words").read_text().splitlines()[-1]
+
+        os.environ.update(RANK="0", WORLD_SIZE="4096", LOCAL_WORLD_SIZE="4096")
+        self.assertRegex(words("--batch 9"), f" -j 1 --memory {128 << 10}$")
+        self.assertRegex(words("--batch 9 -j3 --memory=9M"), " --part [0-9]+/8192$")
+
     def test_misuse(self):
         for options in ("--skip 3", "--part 2/2", "--epoch x"):
             self.assertRaisesRegex(decant.Error, options.split()[0], Dataset, self.shardcat(options))

@@ -118,5 +118,5 @@ class Command:
         return value
 
     def adding(self, options: dict[str, object]) -> list[str]:
-        added = [word for name, value in options.items() for word in (f"--{name}", str(value))]
+        added = [word for name, value in options.items() for word in (name, str(value))]
         return [*self._before, *self._options, *added, *self._after]

@@ -261,16 +261,16 @@ class Dataset(IterableDataset[dict[str, Any]]):
         return resume or _State(board.epoch, part)
 
     def _argv(self, start: _State, workers: int) -> list[str]:
-        options: dict[str, object] = {"epoch": start.epoch, "skip": start.position, "part": start.part}
+        options: dict[str, object] = {"--epoch": start.epoch, "--skip": start.position, "--part": start.part}
         # Ranks that no launcher describes are taken to be one to a GPU, or without GPUs all on this machine.
         world = self._rank().total
         ranks = _share.launched_neighbours() or (
             world if world == 1 else min(world, torch.cuda.device_count() or world)
         )
         if self._command.value("jobs", "j") is None:
-            options["jobs"] = _share.jobs_for(ranks, workers)
+            options["-j"] = _share.jobs_for(ranks, workers)
         if self._command.value("memory") is None:
-            options["memory"] = _share.memory_for(ranks, workers)
+            options["--memory"] = _share.memory_for(ranks, workers)
         return self._command.adding(options)
 
     def _note_group(self) -> None:
