@@ -1,5 +1,5 @@
 #include "job/imgcodec.h"
-#include "cli/values.h"
+#include "cli/audit.h"
 
 #define AT(member) offsetof(dc_imgcodec_options, member)
 
@@ -90,6 +90,21 @@ static int info(cli_tool *tool, int argc, char **argv)
     return run(tool, dc_imgcodec_info);
 }
 
+static int check(cli_tool *tool, int argc, char **argv)
+{
+    static dc_audit_options audit;
+    tool->examples = "  imgcodec check photos/ | jq -c 'select(.status != \"ok\")'\n"
+                     "  imgcodec check --timeout 60 --resume report.jsonl -o report.jsonl photos/\n";
+    tool->groups = (cli_group[]){{"Auditing", cli_audit_options, &audit},
+                                 PICTURE_INPUTS,
+                                 {"Running", cli_run_options, tool},
+                                 PICTURE_LIMITS,
+                                 {0}};
+    cli_begin(tool, argc, argv);
+    cli_begin_audit(tool);
+    return cli_finish_audit(tool, dc_audit_pictures(&tool->run, &audit, &tool->reporter));
+}
+
 static int transform(cli_tool *tool, int argc, char **argv)
 {
     tool->operands = "[STREAM]...";
@@ -153,6 +168,7 @@ int main(int argc, char **argv)
         {"encode", "Write the pictures and frames of a stream as JPEG or PNG.", encode},
         {"transform", "Resize, crop and normalise the pictures and frames of a stream.", transform},
         {"info", "List pictures' formats and sizes, from their headers.", info},
+        {"check", "Decode all of each picture, and print a JSON line on its health.", check},
         {"sheet", "Make a contact sheet of pictures, or of a stream.", sheet},
         {0},
     };

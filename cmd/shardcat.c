@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "archive/archive.h"
-#include "cli/values.h"
+#include "cli/audit.h"
 #include "field/pixels.h"
 #include "image/image.h"
 #include "job/pack.h"
@@ -43,12 +43,16 @@ static const cli_option field_options[] = {
     {"only", "FIELDS", cli_text, AT(only), .help = "decode these, and leave the rest as bytes"},
     {"raw", NULL, cli_flag, AT(raw), .help = "decode nothing"},
     {"require", "FIELDS", cli_text, AT(require), .help = "a sample without these is an error"},
-    {"image", "SPEC", cli_choice, AT(image_spec), .choices = dc_image_spec_names,
-     .help = "pictures as WebDataset gives them"},
     {"as", "SUFFIX=DECODER", parse_as, AT(as),
      .help = "an image spec, an extension, bytes or mask, for fields that end so"},
     {"handler", "SUFFIX=COMMAND", parse_handler, AT(handlers),
      .help = "pipe such members through a shell command first"},
+    {0},
+};
+
+static const cli_option spec_options[] = {
+    {"image", "SPEC", cli_choice, AT(image_spec), .choices = dc_image_spec_names,
+     .help = "pictures as WebDataset gives them"},
     {0},
 };
 
@@ -170,10 +174,36 @@ static int pack(cli_tool *tool, int argc, char **argv)
     return cli_finish(tool, tally);
 }
 
+static int check(cli_tool *tool, int argc, char **argv)
+{
+    static dc_audit_options audit;
+    dc_error err;
+
+    tool->command = "check";
+    tool->summary = "Decode all of each shard, and print a JSON line on its health.";
+    tool->examples = "  shardcat check --require jpg,cls 'train-{000000..000146}.tar'\n"
+                     "  shardcat check --timeout 600 --resume report.jsonl -o report.jsonl shards/\n";
+    tool->groups = (cli_group[]){{"Auditing", cli_audit_options, &audit},
+                                 {"Fields", field_options, &options},
+                                 {inputs_title, cli_input_options, tool},
+                                 {"Running", cli_run_options, tool},
+                                 {NULL, cli_picture_limit_options, &tool->run.limits},
+                                 {NULL, member_limit_options, &tool->run.limits},
+                                 {NULL, cli_record_limit_options, &tool->run.limits},
+                                 {NULL, cli_depth_limit_options, &tool->run.limits},
+                                 {0}};
+    cli_begin(tool, argc, argv);
+    cli_begin_audit(tool);
+    if (!dc_shardcat_options_finish(&options, &tool->run, &err))
+        return cli_misuse(tool, &err);
+    return cli_finish_audit(tool, dc_audit_shards(&tool->run, &audit, &options, &tool->reporter));
+}
+
 static int decode(cli_tool *tool, int argc, char **argv)
 {
     dc_error err;
     tool->groups = (cli_group[]){{"Fields", field_options, &options},
+                                 {NULL, spec_options, &options},
                                  {"Training", cli_order_options, &tool->run.order},
                                  {NULL, buffer_options, &options},
                                  {NULL, cli_batch_options, &tool->run.batch},
@@ -206,11 +236,13 @@ int main(int argc, char **argv)
         .name = "shardcat",
         .operands = "SHARD...",
         .summary =
-            "Decode the samples of WebDataset shards to records. See also shardcat list and shardcat pack.",
+            "Decode the samples of WebDataset shards to records. See also shardcat list, check and pack.",
         .examples = "  shardcat --preset imagenet-train --shuffle --seed 1 'train-{000..146}.tar'\n"
                     "  shardcat --sampler uniform --short 224 videos-000.tar | tensorcat --list\n"
                     "  shardcat --select jpg,seg.png --as seg.png=mask 'pipe:gsutil cat gs://b/a.tar'\n",
         .put_libraries = put_libraries};
+    if (argc > 1 && strcmp(argv[1], "check") == 0)
+        return check(&tool, argc - 1, argv + 1);
     if (argc > 1 && strcmp(argv[1], "pack") == 0)
         return pack(&tool, argc - 1, argv + 1);
     return argc > 1 && strcmp(argv[1], "list") == 0 ? list(&tool, argc - 1, argv + 1)

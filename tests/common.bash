@@ -50,3 +50,17 @@ capped() (
     fi
     "${@:2}"
 )
+
+# eventually COMMAND...: tries it until it succeeds, for up to a minute.
+eventually() {
+    local deadline=$((SECONDS + 60))
+    until "$@"; do
+        [ $SECONDS -lt $deadline ] || return
+        sleep 0.02
+    done
+}
+
+# has_ended PID: it is gone, or only waits to be reaped.
+has_ended() {
+    ! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}

@@ -26,7 +26,7 @@ make_footage() {
 }
 
 @test "every option is in its tool's page or in decant(7)" {
-    for tool in vread vpts clipsample tensorcat "imgcodec "{decode,encode,transform,info,sheet} shardcat{," list"}; do
+    for tool in vread vpts clipsample tensorcat "imgcodec "{decode,encode,transform,info,sheet,check} shardcat{," list"," check"}; do
         pages=("$MAN/${tool%% *}.1" "$MAN/decant.7")
         [ "$tool" != shardcat ] || pages+=("$MAN/clipsample.1")
         options=$($tool --help | grep -oE '^  (-., )?--[a-z-]+' | sed 's/.*--//')

@@ -196,6 +196,11 @@ void dc_archive_close(dc_archive *a)
     free(a);
 }
 
+int64_t dc_archive_position(const dc_archive *archive)
+{
+    return lib.archive_filter_bytes(archive->reader, 0);
+}
+
 bool dc_archive_is_broken(const dc_archive *archive)
 {
     return archive->broken;

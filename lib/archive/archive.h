@@ -29,6 +29,8 @@ bool dc_archive_can_resume(const dc_archive *archive);
 /* Appends the current member's bytes, within the limit on a member. A hard link reads as its target. After
  * damage, those that could be read are there. */
 bool dc_archive_read(dc_archive *archive, dc_buffer *into, dc_error *err);
+/* Where the current member's bytes start, until they are read. A compressed tar counts inflated bytes. */
+int64_t dc_archive_position(const dc_archive *archive);
 /* Whether a failed read has cost the rest of the archive, and not just its member. */
 bool dc_archive_is_broken(const dc_archive *archive);
 

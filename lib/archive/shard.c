@@ -138,6 +138,7 @@ bool dc_shard_next(dc_shard *s, const dc_shard_request *request, dc_shard_sample
     }
     if (!(*found = s->has_member))
         return true;
+    sample->offset = dc_archive_position(s->archive);
     dc_buffer_append(&sample->text, s->member.name, (size_t)(dc_end_of_key(s->member.name) - s->member.name));
     dc_buffer_putc(&sample->text, 0);
     if (!dc_buffer_check(&sample->text, err) || !remember_key(s, sample, err))

@@ -17,6 +17,7 @@ typedef struct {
     dc_buffer text; /* its key, then its fields, each ending with NUL */
     dc_buffer data;
     DC_VECTOR(dc_sample_part) parts;
+    int64_t offset;  /* of its first member's bytes, in the archive */
     dc_error flaw;   /* if set, the sample is bad, and this names the field */
     dc_error damage; /* if set, it was salvaged, and may lack members */
     bool returning;  /* its key has been seen before in this shard */

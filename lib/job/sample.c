@@ -7,6 +7,25 @@
 #include "io/command.h"
 #include "record/write.h"
 
+dc_open_shard *dc_open_shard_new(const dc_job *job, const dc_task *task, const dc_input *input,
+                                 dc_shard *shard, dc_error *err)
+{
+    const atomic_bool *stop = dc_job_stop_flag(job);
+    dc_open_shard *origin = input->problem ? NULL : malloc(sizeof *origin);
+
+    if (!origin) {
+        dc_error_set(err, DC_SYSTEM, "%s", input->problem ? input->problem : "out of memory");
+        return NULL;
+    }
+    *origin = (dc_open_shard){.holders = 1, .source.fd = -1};
+    if ((input->command ? dc_source_from_command(&origin->source, input->command, stop, err)
+                        : dc_source_open(&origin->source, input->path, stop, err)) &&
+        (shard->archive = dc_archive_open(&origin->source, dc_task_limits(task), err)))
+        return origin;
+    dc_open_shard_release(origin);
+    return NULL;
+}
+
 dc_open_shard *dc_open_shard_hold(dc_open_shard *shard)
 {
     shard->holders++;
@@ -263,29 +282,47 @@ static bool fill_record(dc_job *job, dc_sample_job *s, dc_sample_bench *bench, d
     return dc_record_seal(record, dc_task_limits(s->task), err);
 }
 
+static dc_item *make_item(dc_job *job, dc_sample_job *s, dc_error *err)
+{
+    dc_sample_bench *bench =
+        dc_task_alive(job, s->task, err) ? dc_task_borrow_bench(job, s->task, err) : NULL;
+    dc_item *item =
+        bench ? dc_task_record_of(s->task, dc_sample_key(&s->sample), s->input, s->position, err) : NULL;
+    bool ok = item && fill_record(job, s, bench, &item->record, err);
+
+    dc_task_return_bench(job, s->task, bench);
+    if (ok)
+        return item;
+    dc_task_discard(s->task, item);
+    dc_error_prefix(err, "%s", dc_sample_key(&s->sample));
+    return NULL;
+}
+
+bool dc_try_sample(dc_job *job, dc_sample_job *s, dc_error *err)
+{
+    dc_item *item = make_item(job, s, err);
+    if (!item)
+        return false;
+    item->kind = DC_ITEM_SPENT;
+    dc_job_emit(job, &item->link, SIZE_MAX);
+    return true;
+}
+
 void dc_decode_sample(dc_job *job, void *argument)
 {
     dc_sample_job *s = argument;
     dc_error err;
-    dc_sample_bench *bench =
-        dc_task_alive(job, s->task, &err) ? dc_task_borrow_bench(job, s->task, &err) : NULL;
-    dc_item *item =
-        bench ? dc_task_record_of(s->task, dc_sample_key(&s->sample), s->input, s->position, &err) : NULL;
-    bool ok = item && fill_record(job, s, bench, &item->record, &err);
+    dc_item *item = make_item(job, s, &err);
 
-    dc_task_return_bench(job, s->task, bench);
-    if (ok) {
+    if (item) {
         item->progress = s->progress;
         if (s->sample.damage.fault && !s->is_remnant) {
             dc_error_prefix(&s->sample.damage, "%s", dc_sample_key(&s->sample));
             dc_task_report_salvage(job, s->task, s->input, DC_ITEM_WARNING, &s->sample.damage);
         }
         dc_task_emit(job, item, SIZE_MAX, true, &err);
-    } else {
-        dc_task_discard(s->task, item);
-        dc_error_prefix(&err, "%s", dc_sample_key(&s->sample));
-        if (!s->is_remnant || err.fault != DC_DAMAGED)
-            dc_task_report_on(job, s->task, s->input, DC_ITEM_FLAW, &err);
+    } else if (!s->is_remnant || err.fault != DC_DAMAGED) {
+        dc_task_report_on(job, s->task, s->input, DC_ITEM_FLAW, &err);
     }
     dc_sample_job_free(s);
 }

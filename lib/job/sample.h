@@ -13,6 +13,9 @@ typedef struct {
     dc_source source;
 } dc_open_shard;
 
+/* Opens the input, and gives `shard` its archive. The caller closes that, and then releases the source. */
+dc_open_shard *dc_open_shard_new(const dc_job *job, const dc_task *task, const dc_input *input,
+                                 dc_shard *shard, dc_error *err);
 dc_open_shard *dc_open_shard_hold(dc_open_shard *shard);
 void dc_open_shard_release(dc_open_shard *shard);
 
@@ -24,7 +27,8 @@ typedef struct {
     dc_shard_sample sample;
     uint64_t position;
     float progress;
-    bool is_remnant; /* it ends a salvaged shard, whose own warning will do if nothing of it can be read */
+    bool is_remnant;  /* it ends a salvaged shard, whose own warning will do if nothing of it can be read */
+    bool only_checks; /* pictures, video and sound are decoded, and left out of the record */
 } dc_sample_job;
 
 void dc_sample_job_free(dc_sample_job *sample);
@@ -32,6 +36,8 @@ void dc_sample_job_free(dc_sample_job *sample);
 void dc_sample_job_detach(dc_sample_job *sample);
 /* Takes over a dc_sample_job. */
 dc_job_function dc_decode_sample;
+/* Decodes it only to learn whether that works. */
+bool dc_try_sample(dc_job *job, dc_sample_job *sample, dc_error *err);
 
 typedef struct {
     dc_film_bench film; /* first, since a film borrows a bench as this */

@@ -5,6 +5,7 @@
 
 #include "field/mask.h"
 #include "field/times.h"
+#include "job/check.h"
 #include "job/gather.h"
 #include "job/listen.h"
 #include "job/sample.h"
@@ -49,6 +50,8 @@ bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *deco
         return false;
     if (mask && !dc_image_reader_as_mask(reader, &options, err))
         return false;
+    if (m->sample->only_checks)
+        return dc_check_picture(reader, err);
     if (!dc_member_reserve(m, dc_geometry_bytes(&reader->geometry, options.type), err) ||
         !dc_image_reader_add(reader, &options, m->record, m->field, err))
         return false;
@@ -139,8 +142,9 @@ bool dc_add_media_member(const dc_member_job *m, bool sound_alone, dc_error *err
                                .key = dc_sample_key(&m->sample->sample),
                                .bytes = m->bytes,
                                .size = m->size};
+    if (m->sample->only_checks)
+        return dc_check_media_member(m->job, m->sample->task, &request, sound_alone, err);
     dc_film *film = dc_film_open(m->job, m->sample->task, &request, err);
-
     if (!film)
         return false;
     sound_alone |= !dc_video_has_frames(film->video);

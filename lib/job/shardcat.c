@@ -107,17 +107,10 @@ static bool next_sample(walk *w, dc_shard *shard, dc_open_shard *origin, size_t 
 static bool read_shard(walk *w, size_t number, dc_error *err)
 {
     const dc_input *input = shard_at(w, number);
-    const atomic_bool *stop = dc_job_stop_flag(w->job);
-    dc_open_shard *origin = input->problem ? NULL : malloc(sizeof *origin);
     dc_shard shard = {0};
+    dc_open_shard *origin = dc_open_shard_new(w->job, w->task, input, &shard, err);
+    bool found = true, ok = origin != NULL;
 
-    if (!origin)
-        return dc_fail(err, DC_SYSTEM, "%s", input->problem ? input->problem : "out of memory");
-    *origin = (dc_open_shard){.holders = 1, .source.fd = -1};
-    bool found = true,
-         ok = (input->command ? dc_source_from_command(&origin->source, input->command, stop, err)
-                              : dc_source_open(&origin->source, input->path, stop, err)) &&
-              (shard.archive = dc_archive_open(&origin->source, dc_task_limits(w->task), err));
     while (ok && found)
         ok = next_sample(w, &shard, origin, number, &found, err);
     if (ok)

@@ -1,0 +1,90 @@
+/* shardcat check. Samples are decoded by shardcat's own code, short of making pixels. Flaws rank by position.
+ */
+#include <stdlib.h>
+
+#include "job/check.h"
+#include "job/sample.h"
+
+typedef struct {
+    dc_check_part part;
+    dc_sample_job *sample;
+
+} sample_part;
+
+/* Whatever keeps a sample from decoding is the shard's damage, unless the machine is to blame. */
+static void check_sample(dc_job *job, dc_check_part *part)
+{
+    sample_part *p = (sample_part *)part;
+    dc_error err;
+
+    if (!dc_try_sample(job, p->sample, &err)) {
+        err.fault = err.fault == DC_SYSTEM ? DC_SYSTEM : DC_DAMAGED;
+        err.place = (dc_place){.has_offset = true, .offset = p->sample->sample.offset};
+        dc_check_note(part->check, (double)p->sample->position, &err);
+    }
+    dc_sample_job_free(p->sample);
+    free(p);
+}
+
+static bool share_samples(dc_job *job, dc_check *check, const dc_shardcat_options *options, dc_shard *shard,
+                          dc_open_shard *origin, size_t *count, dc_error *err)
+{
+    dc_shard_request request = {.fields = options->select, .may_leave = true};
+
+    for (bool found;; ++*count) {
+        sample_part *p = malloc(sizeof *p);
+        dc_sample_job *s = p ? malloc(sizeof *s) : NULL;
+        if (!s) {
+            free(p);
+            return dc_fail_memory(err);
+        }
+        *s = (dc_sample_job){check->task,        options,
+                             check->task->input, dc_open_shard_hold(origin),
+                             .position = *count, .only_checks = true};
+        *p = (sample_part){{check, check_sample}, s};
+        bool ok = dc_shard_next(shard, &request, &s->sample, &found, err);
+        if (!ok || !found) {
+            dc_sample_job_free(s);
+            free(p);
+            return ok;
+        }
+        if (s->sample.returning)
+            check->verdict.traits |= DC_TRAIT_SCATTERED;
+        dc_check_share(job, &p->part);
+    }
+}
+
+/* A bad sample must not hide that the shard is also cut. */
+static void add_cause(dc_error *first, const dc_error *later)
+{
+    dc_error both;
+    dc_error_set(&both, first->fault, "%.250s; later, %.250s", first->text, later->text);
+    both.place = first->place;
+    *first = both;
+}
+
+static bool examine_shard(dc_job *job, dc_check *check, const void *options, dc_error *err)
+{
+    dc_shard shard = {0};
+    dc_open_shard *origin = dc_open_shard_new(job, check->task, check->task->input, &shard, err);
+    size_t count = 0;
+
+    if (!origin)
+        return false;
+    bool ok = share_samples(job, check, options, &shard, origin, &count, err);
+    dc_check_join(job, check);
+    dc_buffer_printf(&check->verdict.facts, ",\"samples\":%zu,\"bad_samples\":%zu", count, check->flaws);
+    if (!ok && check->flaws)
+        add_cause(&check->verdict.flaw, err);
+    dc_shard_close(&shard);
+    dc_open_shard_release(origin);
+    return ok;
+}
+
+dc_audit_tally dc_audit_shards(const dc_run_options *run, const dc_audit_options *audit,
+                               const dc_shardcat_options *options, const dc_reporter *reporter)
+{
+    dc_examiner examiner = {&dc_shard_files, examine_shard, options, sizeof(dc_sample_bench),
+                            dc_sample_bench_free};
+    return dc_audit(run, audit, &examiner, reporter);
+}
