@@ -109,7 +109,7 @@ static const cli_option shard_options[] = {
 static const cli_option pack_options[] = {
     {"max-count", "N", cli_count, PACK(max_count), .code = 1, .help = "samples in a shard"},
     {"max-size", "BYTES", cli_bytes, PACK(max_bytes), .help = "of a shard (1G if neither is given)"},
-    {"shuffle", NULL, cli_flag, PACK(shuffle), .help = "mix all the samples, by --seed or else by seed 0"},
+    {"shuffle", NULL, cli_flag, PACK(shuffle), .help = "mix all the samples"},
     {"labels", "TABLE", cli_text, PACK(labels),
      .help = "add cls from rows of a name and a label, and pack only those"},
     {"label-by-folder", NULL, cli_flag, PACK(label_by_folder),
@@ -145,27 +145,30 @@ static void print_path(void *context, const char *path)
 static int pack(cli_tool *tool, int argc, char **argv)
 {
     static dc_pack_options packing = {.recoding = {.quality = -1, .compression = -1}, .written = print_path};
+    cli_option seed_options[] = {cli_seed_options[0], {0}};
     dc_error err;
 
+    seed_options[0].help = "for the shuffle, and for random crops and flips (default 0)";
     tool->command = "pack";
     tool->operands = "-o NAME INPUT...";
     tool->summary = "Make shards from folders, archives, files and streams of records.";
     tool->examples = "  shardcat pack --label-by-folder --shuffle -o 'train-%06d.tar' imagenet/train\n"
                      "  shardcat pack --labels val.csv --short 256 --quality 90 -o 'val-%03d.tar' val.zip\n"
                      "  shardcat --raw --select jpg,cls old.tar | shardcat pack -o new.tar -\n";
-    tool->groups = (cli_group[]){{"Shards", shard_options, tool},
-                                 {NULL, pack_options, &packing},
-                                 {"Re-encoding: any of these asks for it; floats, planes and BGR are refused",
-                                  recoding_options, &packing},
-                                 {NULL, cli_pixel_options, &packing.recoding.pixels},
-                                 {NULL, cli_decoding_options, &packing.recoding.pixels},
-                                 {inputs_title, cli_input_options, tool},
-                                 {"Running", cli_seed_options, tool},
-                                 {NULL, cli_run_options + 1 /* all but its -o */, tool},
-                                 {NULL, cli_picture_limit_options, &tool->run.limits},
-                                 {NULL, member_limit_options, &tool->run.limits},
-                                 {NULL, cli_record_limit_options, &tool->run.limits},
-                                 {0}};
+    tool->groups =
+        (cli_group[]){{"Shards", shard_options, tool},
+                      {NULL, pack_options, &packing},
+                      {"Re-encoding pictures, if any of these is given (but no floats, planes or BGR)",
+                       recoding_options, &packing},
+                      {NULL, cli_pixel_options, &packing.recoding.pixels},
+                      {NULL, cli_decoding_options, &packing.recoding.pixels},
+                      {inputs_title, cli_input_options, tool},
+                      {"Running", seed_options, tool},
+                      {NULL, cli_run_options + 1 /* all but its -o */, tool},
+                      {NULL, cli_picture_limit_options, &tool->run.limits},
+                      {NULL, member_limit_options, &tool->run.limits},
+                      {NULL, cli_record_limit_options, &tool->run.limits},
+                      {0}};
     cli_begin(tool, argc, argv);
     if (!dc_pack_options_finish(&packing, &tool->run, &err))
         return cli_misuse(tool, &err);

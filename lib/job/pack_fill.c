@@ -33,6 +33,14 @@ static void *hold(filler *f, size_t size, dc_error *err)
     return room || dc_fail_memory(err) ? room : NULL;
 }
 
+static bool is_free(const dc_catalog *catalog, const dc_pack_sample *sample, const char *name, dc_error *err)
+{
+    for (const dc_entry *e = dc_first_entry(catalog, sample); e; e = dc_next_entry(catalog, e))
+        if (strcasecmp(e->name, name) == 0)
+            return dc_fail(err, DC_INVALID, "as a PNG it would take the name of %.300s", e->name);
+    return true;
+}
+
 static bool recode(filler *f, const dc_pack_sample *sample, const char *field, dc_piece *piece, dc_error *err)
 {
     dc_pack_bench *b = f->bench;
@@ -49,7 +57,8 @@ static bool recode(filler *f, const dc_pack_sample *sample, const char *field, d
     piece->size = b->recoder.out.size;
     piece->bytes = memcpy(room, b->recoder.out.data, piece->size);
     piece->name = dc_member_name(&f->item->record.arena, sample->key, field, extension);
-    return piece->name || dc_fail_memory(err);
+    return (piece->name || dc_fail_memory(err)) &&
+           (!*extension || is_free(&f->packing->catalog, sample, piece->name, err));
 }
 
 static bool fetch(filler *f, const dc_pack_sample *sample, const char *field, dc_piece *piece, dc_error *err)

@@ -124,7 +124,7 @@ static bool add_named(dc_packing *p, const dc_input *input, bool *loose, dc_erro
     bool ok = (input->command ? dc_source_from_command(&source, input->command, stop, err)
                               : dc_source_open(&source, input->path, stop, err)) &&
               dc_source_peek(&source, 0, start, sizeof start, &got, err);
-    if (ok && dc_starts_records(start, got) && !dc_has_extension(input->path, "tar")) {
+    if (ok && dc_starts_records(start, got)) {
         ok = add_records(p, input, &source, err);
     } else if (ok && !(ok = add_archive(p, input, &source, err))) {
         *loose = err->fault == DC_UNSUPPORTED && may_be_member(input, &source);

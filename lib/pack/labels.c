@@ -1,5 +1,6 @@
 #include "pack/labels.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "input/table.h"
 
 #define NO_SAMPLE SIZE_MAX
+#define TOP_ROWS 100 /* in which a header is looked for */
 
 typedef struct {
     dc_catalog *catalog;
@@ -18,8 +20,8 @@ typedef struct {
 
     const dc_input *file;
     dc_table table;
-    dc_map samples;     /* by the names of their members, and by their keys */
-    size_t column;      /* of the labels */
+    dc_map samples; /* by the names of their members, and by their keys */
+    size_t name_column, label_column;
     size_t first_match; /* a row */
 } labeller;
 
@@ -125,21 +127,26 @@ static dc_span cell(const dc_table_row *row, size_t column)
     return dc_span_trim(dc_span_of(column < row->count ? row->cells[column].text : ""));
 }
 
+static dc_span name_of(const labeller *l, const dc_table_row *row)
+{
+    return cell(row, l->name_column);
+}
+
 static dc_span label_of(const labeller *l, const dc_table_row *row)
 {
     const dc_cell *named = dc_table_cell(row, "label"); /* in JSON Lines */
-    return cell(row, named ? (size_t)(named - row->cells) : l->column);
+    return cell(row, named ? (size_t)(named - row->cells) : l->label_column);
 }
 
 /* A table made on Windows may have backslashes between folders. */
-static size_t sample_of(labeller *l, const dc_table_row *row)
+static size_t find_sample(labeller *l, dc_span written)
 {
     dc_buffer *text = &l->catalog->text;
     size_t sample = NO_SAMPLE;
 
-    if (!row->count || dc_map_get(&l->samples, row->cells[0].text, &sample))
+    if (dc_map_get(&l->samples, spell(l, written), &sample))
         return sample;
-    char *name = strdup(spell(l, cell(row, 0)));
+    char *name = strdup(dc_buffer_text(text));
     for (char *at = name; at && (at = strchr(at, '\\'));)
         *at = '/';
     l->failed |= !name;
@@ -148,6 +155,11 @@ static size_t sample_of(labeller *l, const dc_table_row *row)
     dc_map_get(&l->samples, dc_buffer_text(text), &sample);
     free(name);
     return sample;
+}
+
+static size_t sample_of(labeller *l, const dc_table_row *row)
+{
+    return find_sample(l, name_of(l, row));
 }
 
 static void list_samples(labeller *l)
@@ -160,9 +172,50 @@ static void list_samples(labeller *l)
     }
 }
 
+static bool has_extension(dc_span name)
+{
+    const char *dot = memrchr(name.text, '.', name.length);
+    size_t length = dot ? (size_t)(name.text + name.length - dot - 1) : 0;
+    return length && !memchr(dot, ' ', length + 1) && !memchr(dot, '/', length + 1);
+}
+
+static bool says_label(const char *text)
+{
+    dc_span word = dc_span_trim(dc_span_of(text));
+    return word.length == strlen("label") && strncasecmp(word.text, "label", word.length) == 0;
+}
+
+/* The name comes first and the label second, unless a header says which is the label or there are just two
+ * columns. A key counts only in the first column: elsewhere a label such as 3 could pass for one. */
+static void choose_columns(labeller *l)
+{
+    size_t headed = SIZE_MAX;
+
+    l->name_column = 0;
+    l->label_column = 1;
+    for (size_t i = 0; i < DC_MIN(l->table.rows.count, TOP_ROWS); i++) {
+        const dc_table_row *row = &l->table.rows.at[i];
+        bool is_data = sample_of(l, row) != NO_SAMPLE;
+        for (size_t c = 0; c < row->count; c++) {
+            bool known = headed != SIZE_MAX || row->count == 2 || dc_table_cell(row, "label");
+            if (known && c != headed && has_extension(cell(row, c)) &&
+                find_sample(l, cell(row, c)) != NO_SAMPLE) {
+                l->name_column = c;
+                l->label_column = headed != SIZE_MAX ? headed : !c;
+                return;
+            }
+        }
+        for (size_t c = 0; !is_data && headed == SIZE_MAX && c < row->count; c++)
+            headed = row->count > 1 && says_label(row->cells[c].text) ? c : headed;
+        l->label_column = headed && headed != SIZE_MAX ? headed : 1;
+    }
+}
+
 static size_t count_matches(labeller *l)
 {
     size_t count = 0;
+
+    choose_columns(l);
     for (size_t i = 0; i < l->table.rows.count; i++)
         if (l->table.rows.at[i].count > 1 && sample_of(l, &l->table.rows.at[i]) != NO_SAMPLE && !count++)
             l->first_match = i;
@@ -204,32 +257,14 @@ static bool split_table(labeller *l, dc_buffer *text, const dc_limits *limits, d
                    last->line, (int)DC_MIN(name.length, 150), name.text, l->catalog->entries.at[0].name);
 }
 
-/* Labels come second, unless the header says otherwise. */
-static size_t find_column(const labeller *l)
-{
-    for (size_t i = 0; i < l->first_match; i++)
-        for (size_t c = 1; c < l->table.rows.at[i].count; c++)
-            if (cell(&l->table.rows.at[i], c).length == 5 &&
-                strncasecmp(cell(&l->table.rows.at[i], c).text, "label", 5) == 0)
-                return c;
-    return 1;
-}
-
-static bool has_extension(dc_span name)
-{
-    const char *dot = memrchr(name.text, '.', name.length);
-    size_t length = dot ? (size_t)(name.text + name.length - dot - 1) : 0;
-    return length && !memchr(dot, ' ', length + 1) && !memchr(dot, '/', length + 1);
-}
-
 /* Whether a row that names no member is about a file all the same, and is no title, header or total. */
 static bool names_absent_file(const labeller *l, size_t number)
 {
     const dc_table_row *row = &l->table.rows.at[number];
-    if (!cell(row, 0).length || !label_of(l, row).length)
+    if (!name_of(l, row).length || !label_of(l, row).length)
         return false;
-    return has_extension(cell(&l->table.rows.at[l->first_match], 0)) ? has_extension(cell(row, 0))
-                                                                     : number > l->first_match;
+    return has_extension(name_of(l, &l->table.rows.at[l->first_match])) ? has_extension(name_of(l, row))
+                                                                        : number > l->first_match;
 }
 
 /* pandas and spreadsheets write 3.0 or 3,0 for 3, and NumPy 3.000000000000000000e+00. Three zeros after the
@@ -241,10 +276,35 @@ static bool parse_whole(dc_span text, int64_t *value)
 
     if (!rest || (strchr(".,", text.text[digits]) && strspn(text.text + digits + 1, "0") == rest - 1))
         return rest != 4 && dc_parse_int((dc_span){text.text, digits}, value);
-    if (!memchr(text.text, 'e', text.length) || text.text[digits] != '.' || !dc_parse_ratio(text, &ratio))
+    if (!memchr(text.text + digits, '+', rest) || !dc_parse_ratio(text, &ratio))
         return false;
     *value = ratio.num;
     return ratio.den == 1;
+}
+
+/* "Dog", "dog" and "dog." are three classes, which is seldom what was meant. */
+static void warn_of_likenesses(labeller *l)
+{
+    dc_buffer *text = &l->catalog->text;
+    dc_map plain = {0};
+    size_t earlier;
+    dc_error err;
+
+    for (size_t i = 0; i < l->classes->count; i++) {
+        dc_buffer_clear(text);
+        for (const unsigned char *at = (const unsigned char *)l->classes->at[i]; *at; at++)
+            if (!ispunct(*at) && !isspace(*at))
+                dc_buffer_putc(text, tolower(*at));
+        if (text->size && dc_map_get(&plain, dc_buffer_text(text), &earlier)) {
+            dc_error_set(&err, DC_INVALID, "'%.100s' and '%.100s' are taken as two classes",
+                         l->classes->at[earlier], l->classes->at[i]);
+            warn(l, &err);
+            break;
+        }
+        const char *kept = dc_arena_text(&l->table.arena, dc_buffer_text(text), text->size);
+        l->failed |= !kept || !dc_map_put(&plain, kept, i);
+    }
+    dc_map_free(&plain);
 }
 
 /* Rows for absent files count towards the classes, so that one table numbers a training set and a test set
@@ -271,6 +331,8 @@ static void survey_rows(labeller *l)
         if (label_of(l, &rows[i]).length && (sample_of(l, &rows[i]) != NO_SAMPLE || names_absent_file(l, i)))
             add_class(l, label_of(l, &rows[i]));
     number_classes(l);
+    if (!numbers)
+        warn_of_likenesses(l);
     if (word && numbers) {
         dc_error_set(
             &err, DC_INVALID,
@@ -281,7 +343,7 @@ static void survey_rows(labeller *l)
     }
     if (absent) {
         dc_error_set(&err, DC_INVALID, "line %" PRId64 ": no member is named %.300s (%zu such in all)",
-                     absent->line, absent->cells[0].text, absences);
+                     absent->line, spell(l, name_of(l, absent)), absences);
         warn(l, &err);
     }
 }
@@ -303,7 +365,7 @@ static bool apply_row(labeller *l, const dc_table_row *row, dc_error *err)
         parse_whole(label, &value);
     if (!label.length || (sample->labelled && sample->label != value)) {
         sample->dropped = true;
-        return dc_fail(err, DC_INVALID, "%.300s: %s, so the sample is left out", row->cells[0].text,
+        return dc_fail(err, DC_INVALID, "%.300s: %s, so the sample is left out", spell(l, name_of(l, row)),
                        label.length ? "an earlier row gives it another label" : "the row has no label");
     }
     sample->label = value;
@@ -319,7 +381,6 @@ bool dc_label_from_table(dc_catalog *c, const dc_input *table, dc_buffer *text, 
     list_samples(&l);
     bool ok = split_table(&l, text, limits, err);
     if (ok) {
-        l.column = find_column(&l);
         survey_rows(&l);
         for (size_t i = 0; i < l.table.rows.count; i++) {
             if (apply_row(&l, &l.table.rows.at[i], err))
