@@ -1,0 +1,99 @@
+"""Runs one job or gain: checks that everyone does the work, then times them in alternating rounds."""
+
+import statistics
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import measure
+import peers
+from jobs import Gain, Job, values
+from measure import CORES, Shares, Timing, Workers
+
+Peer = Callable[..., int]
+Items = list[tuple[Any, ...]]
+
+CLOSE_BEHIND = 1.15  # a peer whose trial is within this factor of the best also runs the rounds
+
+
+class WrongOutput(Exception):
+    pass
+
+
+@dataclass
+class Result:
+    job: Job
+    files: int
+    ours: list[Timing] = field(default_factory=list)
+    theirs: list[Timing] = field(default_factory=list)  # of the fastest peer, round by round
+    peer: str = ""
+    peer_peak: int = 0  # bytes in one worker; 0 for a command
+    peak: int = 0  # bytes
+    one_thread: float = 0  # seconds with -j 1
+    shares: Shares | None = None
+
+
+def median_wall(timings: list[Timing]) -> float:
+    return statistics.median(timing.wall for timing in timings)
+
+
+def check(found: int, expected: int) -> None:
+    """Lossy sound may differ by its padding, which is under one part in a hundred."""
+    if not expected or abs(found - expected) > expected // 100:
+        raise WrongOutput(f"it gave {found} where {expected} were due")
+
+
+def contenders(job: Job, items: Items, workers: Workers) -> list[Peer]:
+    """Tries each installed peer on a few inputs, and keeps those that may be the fastest."""
+    few = items[: max(2 * CORES, min(len(items) // 8, 1000 * CORES))] if not job.shared else items
+    seconds = {}
+    for peer in (peer for peer in job.peers if peers.is_installed(peer.__name__)):
+        try:
+            if len(few) < len(items):
+                workers.time(peer, few[:CORES])  # the first call loads code and tables
+            cpu = workers.time(peer, few).cpu
+            check(workers.total, job.each * (1 if job.shared else len(few)))
+            seconds[peer] = cpu
+        except Exception as error:  # whatever a peer raises costs only that peer
+            print(f"bench: {job.name}: {peer.__name__} is left out: {error}".splitlines()[0], file=sys.stderr)
+    return [peer for peer in seconds if seconds[peer] <= CLOSE_BEHIND * min(seconds.values())]
+
+
+def run_job(job: Job, rounds: int, workers: Workers) -> Result:
+    files = sorted(map(str, Path(job.folder).iterdir()))
+    passes = max(1, job.passes * max(1, CORES // 2))
+    items: Items = [(file,) for file in files * passes]
+    if job.shared:
+        items = [(files[0], part, CORES) for part in range(CORES)]
+    argv = job.command.split() + [job.folder] * passes
+    result = Result(job, len(files) * passes)
+
+    check(measure.read_output(argv, job.count), job.each * result.files)  # this also fills the page cache
+    theirs: dict[Peer, list[Timing]] = {peer: [] for peer in contenders(job, items, workers)}
+    peaks = {}
+    for _ in range(rounds):
+        for peer, timings in theirs.items():
+            timings.append(workers.time(peer, items))
+            check(workers.total, job.each * result.files)
+            peaks[peer] = 0 if peer.__name__.startswith("ff") else workers.peak
+        result.ours.append(measure.time_command(argv, job.piped))
+    if theirs:
+        best = min(theirs, key=lambda peer: median_wall(theirs[peer]))
+        result.peer, result.theirs, result.peer_peak = best.__name__, theirs[best], peaks[best]
+
+    result.one_thread = measure.time_command([*argv, "-j", "1"], job.piped).wall
+    result.peak = measure.peak_bytes(argv, job.piped)
+    result.shares = measure.profile(argv, job.piped)
+    return result
+
+
+def run_gain(gain: Gain, rounds: int) -> tuple[list[Timing], list[Timing]]:
+    """The timings of the plain command, and of the changed one."""
+    plain, changed = gain.plain.split(), gain.changed.split()
+    if gain.prepare:
+        measure.time_command(gain.prepare.split())
+    check(measure.read_output(changed, values), measure.read_output(plain, values))
+    pairs = [[measure.time_command(argv, gain.piped) for argv in (plain, changed)] for _ in range(rounds)]
+    return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
