@@ -1,77 +1,159 @@
 #include "archive/gzip.h"
 
+#include <isa-l.h>
 #include <stdlib.h>
-#include <zlib.h>
+#include <string.h>
 
 #include "base/bytes.h"
 
 #define BLOCK (128 * DC_KIB)
-#define GZIP_WINDOW (15 + 16)
+
+enum { HAS_HEADER_CRC = 2, HAS_EXTRA = 4, HAS_NAME = 8, HAS_COMMENT = 16, RESERVED_FLAGS = 0xe0 };
 
 struct dc_gzip {
     dc_source *source;
     int64_t offset;
-    z_stream stream;
-    bool between; /* one stream has ended, and no other has begun */
+    bool inside; /* a stream's header has been read, and its trailer has not */
+    uint32_t header_crc;
+    struct inflate_state stream;
     uint8_t block[BLOCK];
 };
 
 bool dc_is_gzip(const uint8_t *start, size_t size)
 {
-    return size >= 3 && start[0] == 0x1f && start[1] == 0x8b && start[2] == Z_DEFLATED;
+    return size >= 3 && memcmp(start, "\x1f\x8b\x08", 3) == 0;
 }
 
 dc_gzip *dc_gzip_open(dc_source *source, dc_error *err)
 {
     dc_gzip *g = malloc(sizeof *g);
-    if (g) {
-        g->source = source;
-        g->offset = g->between = 0;
-        g->stream = (z_stream){0};
+    if (!g) {
+        dc_error_set(err, DC_SYSTEM, "out of memory");
+        return NULL;
     }
-    if (g && inflateInit2(&g->stream, GZIP_WINDOW) == Z_OK)
-        return g;
-    free(g);
-    dc_error_set(err, DC_SYSTEM, "out of memory");
-    return NULL;
+    g->source = source;
+    g->offset = g->inside = 0;
+    isal_inflate_init(&g->stream);
+    return g;
 }
 
 void dc_gzip_close(dc_gzip *gzip)
 {
-    if (gzip)
-        inflateEnd(&gzip->stream);
     free(gzip);
+}
+
+static bool fail_cut(dc_error *err)
+{
+    return dc_fail(err, DC_DAMAGED, "its gzip data is cut");
+}
+
+static bool fail_broken(const char *how, dc_error *err)
+{
+    return dc_fail(err, DC_DAMAGED, "its gzip data is broken: %s", how);
+}
+
+/* Afterwards there is input, unless the source has ended. */
+static bool refill(dc_gzip *g, dc_error *err)
+{
+    size_t fetched;
+
+    if (g->stream.avail_in)
+        return true;
+    if (!dc_source_read_some(g->source, g->offset, g->block, BLOCK, &fetched, err))
+        return false;
+    g->offset += (int64_t)fetched;
+    g->stream.next_in = g->block;
+    g->stream.avail_in = (uint32_t)fetched;
+    return true;
+}
+
+/* Takes bytes of a header. Without `into`, it passes over them. */
+static bool take(dc_gzip *g, uint8_t *into, size_t count, dc_error *err)
+{
+    for (size_t done = 0, n; done < count; done += n) {
+        if (!refill(g, err))
+            return false;
+        if (!(n = DC_MIN(count - done, g->stream.avail_in)))
+            return fail_cut(err);
+        if (into)
+            memcpy(into + done, g->stream.next_in, n);
+        g->header_crc = crc32_gzip_refl(g->header_crc, g->stream.next_in, n);
+        g->stream.next_in += n;
+        g->stream.avail_in -= (uint32_t)n;
+    }
+    return true;
+}
+
+static bool pass_text(dc_gzip *g, dc_error *err)
+{
+    uint8_t letter = 1;
+    while (letter)
+        if (!take(g, &letter, 1, err))
+            return false;
+    return true;
+}
+
+/* ISA-L 2.30 can read a header too, but forgets its flags if it comes in two pieces, as from a pipe. */
+static bool read_header(dc_gzip *g, dc_error *err)
+{
+    uint8_t fixed[4], pair[2];
+
+    g->header_crc = 0;
+    if (!take(g, fixed, sizeof fixed, err))
+        return false;
+    int flags = fixed[3];
+    if (!dc_is_gzip(fixed, sizeof fixed) || flags & RESERVED_FLAGS)
+        return fail_broken("a stream does not start with a gzip header", err);
+    if (!take(g, NULL, 6, err) ||
+        (flags & HAS_EXTRA && !(take(g, pair, 2, err) && take(g, NULL, dc_load_le(pair, 2), err))) ||
+        (flags & HAS_NAME && !pass_text(g, err)) || (flags & HAS_COMMENT && !pass_text(g, err)))
+        return false;
+    uint16_t crc = (uint16_t)g->header_crc;
+    return !(flags & HAS_HEADER_CRC) ||
+           (take(g, pair, 2, err) &&
+            (dc_load_le(pair, 2) == crc || fail_broken("its header fails its checksum", err)));
+}
+
+/* Succeeds without `inside` where the source ends after a stream. Tape drives and dd pad it with zeros. */
+static bool begin_stream(dc_gzip *g, dc_error *err)
+{
+    struct inflate_state *z = &g->stream;
+    bool first = !g->offset;
+
+    for (; !first; z->next_in++, z->avail_in--) {
+        if (!refill(g, err))
+            return false;
+        if (!z->avail_in)
+            return true;
+        if (*z->next_in)
+            break;
+    }
+    isal_inflate_reset(z);
+    z->crc_flag = ISAL_GZIP_NO_HDR_VER;
+    return g->inside = read_header(g, err);
 }
 
 bool dc_gzip_read(dc_gzip *g, void *into, size_t size, size_t *got, dc_error *err)
 {
-    z_stream *z = &g->stream;
-    size_t wanted = DC_MIN(size, DC_GIB), fetched;
+    struct inflate_state *z = &g->stream;
+    size_t wanted = DC_MIN(size, DC_GIB);
 
-    z->next_out = into;
-    z->avail_out = (uInt)wanted;
-    for (*got = 0; !*got; *got = wanted - z->avail_out) {
-        if (!z->avail_in) {
-            if (!dc_source_read_some(g->source, g->offset, g->block, BLOCK, &fetched, err))
-                return false;
-            if (!fetched && g->between)
-                return true;
-            g->offset += (int64_t)fetched;
-            z->next_in = g->block;
-            z->avail_in = (uInt)fetched;
-        }
-        for (; g->between && z->avail_in && !*z->next_in;
-             z->avail_in--) /* tape drives and dd pad with zeros */
-            z->next_in++;
-        if (g->between && !z->avail_in)
-            continue;
-        int code = inflate(z, Z_NO_FLUSH);
-        if (code == Z_BUF_ERROR)
-            return dc_fail(err, DC_DAMAGED, "its gzip data is cut");
-        if (code != Z_OK && code != Z_STREAM_END)
-            return dc_fail(err, DC_DAMAGED, "its gzip data is broken: %s", z->msg ? z->msg : zError(code));
-        if ((g->between = code == Z_STREAM_END))
-            inflateReset(z);
+    for (*got = 0; !*got;) {
+        if (!(g->inside || begin_stream(g, err)))
+            return false;
+        if (!g->inside)
+            return true;
+        z->next_out = into;
+        z->avail_out = (uint32_t)wanted;
+        int code = isal_inflate(z);
+        if (code != ISAL_DECOMP_OK)
+            return fail_broken(
+                code == ISAL_INCORRECT_CHECKSUM ? "it fails its checksum" : "it does not inflate", err);
+        *got = wanted - z->avail_out;
+        g->inside = z->block_state != ISAL_BLOCK_FINISH;
+        /* Output may be waiting when input is not, so more is fetched only once nothing comes. */
+        if (!*got && g->inside && !(refill(g, err) && (z->avail_in || fail_cut(err))))
+            return false;
     }
     return true;
 }
@@ -101,5 +183,5 @@ bool dc_gunzip(const uint8_t *bytes, size_t size, const dc_limits *limits, dc_bu
 
 void dc_gzip_put_version(dc_buffer *out)
 {
-    dc_buffer_printf(out, "zlib %s\n", zlibVersion());
+    dc_buffer_printf(out, "ISA-L %d.%d.%d\n", ISAL_MAJOR_VERSION, ISAL_MINOR_VERSION, ISAL_PATCH_VERSION);
 }

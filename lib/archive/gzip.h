@@ -1,4 +1,5 @@
-/* gzip, through zlib, to its very end: libarchive never checks the CRC. */
+/* gzip, to its very end: libarchive never checks the CRC. ISA-L inflates a stream faster than zlib, and
+ * libdeflate takes only whole buffers. */
 #ifndef DC_ARCHIVE_GZIP_H
 #define DC_ARCHIVE_GZIP_H
 
