@@ -217,7 +217,7 @@ static const dc_table_row *find_header(const dc_table *table, const char *column
 static bool choose_separator(reader *r, dc_span text, const char *column, char *chosen, dc_error *err)
 {
     size_t most = 0;
-    int64_t line = INT64_MAX;
+    int64_t line = INT64_MAX, ambiguous = 0; /* a later separator may yet find a header above that line */
 
     *chosen = ',';
     for (const char *separator = separators; *separator; separator++) {
@@ -226,9 +226,7 @@ static bool choose_separator(reader *r, dc_span text, const char *column, char *
         if (!header || header->line > line || (header->line == line && most > 1 && header->count == 1))
             continue;
         if (header->line == line && most > 1)
-            return dc_fail(err, DC_INVALID,
-                           "line %" PRId64 " is ambiguous: two separators each give a '%s' column", line,
-                           column);
+            ambiguous = line;
         *chosen = *separator;
         most = header->count;
         line = header->line;
