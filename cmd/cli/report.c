@@ -164,6 +164,7 @@ int cli_finish_saying(cli_tool *tool, dc_tally tally, dc_buffer *summary)
     dc_buffer_free(summary);
     if (text.size)
         write_error(&text);
+    dc_buffer_free(&text);
     if (close(STDOUT_FILENO) != 0 && !tally.failed) { /* where a network file system reports a failed write */
         dc_error_from_errno(&err);
         cli_say(tool, "standard output", "", err.text);
