@@ -28,6 +28,7 @@ static bool agree(int rows, int n, size_t item_size, int slack)
     bool ok = true;
 
     for (int row = 0; row < 4; row++) {
+        check_result(out(1, row), row < rows ? bytes : 0);
         ok &= row >= rows || memcmp(out(0, row), out(1, row), bytes) == 0;
         for (size_t i = 0; i < ROOM; i++)
             if (row >= rows || i < GUARD || i >= GUARD + allowed)
