@@ -86,8 +86,6 @@ static const char inputs_title[] =
 
 static int list(cli_tool *tool, int argc, char **argv)
 {
-    tool->command = "list";
-    tool->summary = "List the members of shards.";
     tool->examples = "  shardcat list train-000000.tar | head\n"
                      "  shardcat list --count 'train-{000000..000146}.tar'\n";
     tool->groups = (cli_group[]){{"Listing", list_options, &options},
@@ -149,9 +147,7 @@ static int pack(cli_tool *tool, int argc, char **argv)
     dc_error err;
 
     seed_options[0].help = "for the shuffle, and for random crops and flips (default 0)";
-    tool->command = "pack";
     tool->operands = "-o NAME INPUT...";
-    tool->summary = "Make shards from folders, archives, files and streams of records.";
     tool->examples = "  shardcat pack --label-by-folder --shuffle -o 'train-%06d.tar' imagenet/train\n"
                      "  shardcat pack --labels val.csv --short 256 --quality 90 -o 'val-%03d.tar' val.zip\n"
                      "  shardcat --raw --select jpg,cls old.tar | shardcat pack -o new.tar -\n";
@@ -182,8 +178,6 @@ static int check(cli_tool *tool, int argc, char **argv)
     static dc_audit_options audit;
     dc_error err;
 
-    tool->command = "check";
-    tool->summary = "Decode all of each shard, and print a JSON line on its health.";
     tool->examples = "  shardcat check --require jpg,cls 'train-{000000..000146}.tar'\n"
                      "  shardcat check --timeout 600 --resume report.jsonl -o report.jsonl shards/\n";
     tool->groups = (cli_group[]){{"Auditing", cli_audit_options, &audit},
@@ -235,19 +229,19 @@ static int decode(cli_tool *tool, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    static const cli_command commands[] = {
+        {"list", "List the members of shards.", list},
+        {"pack", "Make shards from folders, archives, files and streams of records.", pack},
+        {"check", "Decode all of each shard, and print a JSON line on its health.", check},
+        {.main = decode},
+    };
     static cli_tool tool = {
         .name = "shardcat",
         .operands = "SHARD...",
-        .summary =
-            "Decode the samples of WebDataset shards to records. See also shardcat list, check and pack.",
+        .summary = "Decode the samples of WebDataset shards to records.",
         .examples = "  shardcat --preset imagenet-train --shuffle --seed 1 'train-{000..146}.tar'\n"
                     "  shardcat --sampler uniform --short 224 videos-000.tar | tensorcat --list\n"
                     "  shardcat --select jpg,seg.png --as seg.png=mask 'pipe:gsutil cat gs://b/a.tar'\n",
         .put_libraries = put_libraries};
-    if (argc > 1 && strcmp(argv[1], "check") == 0)
-        return check(&tool, argc - 1, argv + 1);
-    if (argc > 1 && strcmp(argv[1], "pack") == 0)
-        return pack(&tool, argc - 1, argv + 1);
-    return argc > 1 && strcmp(argv[1], "list") == 0 ? list(&tool, argc - 1, argv + 1)
-                                                    : decode(&tool, argc, argv);
+    return cli_dispatch(&tool, commands, argc, argv);
 }

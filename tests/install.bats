@@ -76,6 +76,9 @@ imgcodec decode tr|imgcodec decode tr
 imgcodec encode --qual|imgcodec encode --quality
 imgcodec decode --qual|imgcodec decode --qual
 imgcodec encode --format p|imgcodec encode --format png
+shardcat li|shardcat list
+shardcat list --cou|shardcat list --count
+shardcat pack --labels tw|shardcat pack --labels two words.csv
 shardcat ta|shardcat talk.mp4
 shardcat --on-error sk|shardcat --on-error skip
 EOF

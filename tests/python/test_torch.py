@@ -85,7 +85,7 @@ class Loading(Case):
 
     def test_cores_and_memory_are_divided_unless_given(self):
         def words(options):
-            (item,) = loader(Dataset(["sh", "-c", 'echo "$@" >>words; "$@"', "-", *self.shardcat(options, "1")]), 2)
+            list(loader(Dataset(["sh", "-c", 'echo "$@" >>words; "$@"', "-", *self.shardcat(options, "1")]), 2))
             return Path("words").read_text().splitlines()[-1]
 
         os.environ.update(RANK="0", WORLD_SIZE="4096", LOCAL_WORLD_SIZE="4096")
