@@ -12,6 +12,10 @@ in_top() {
     env -u MAKEFLAGS -u DESTDIR make --silent -C "$TOP" --assume-old all BUILD="$DECANT_BUILD" "$@"
 }
 
+ffmpeg_soname() {
+    strings "$DECANT_BUILD/libdecant.a" | grep -o 'libavformat\.so\.[0-9]*' | sort -u
+}
+
 make_video() {
     ff -f lavfi -i testsrc2=s=320x240:r=10:d=1 -pix_fmt yuv420p -preset ultrafast talk.mp4
 }
@@ -99,12 +103,13 @@ EOF
 
 @test "a library that does not load is named, with its Debian package" {
     make_video
-    soname=$(strings "$DECANT_BUILD/libdecant.a" | grep -o 'libavformat\.so\.[0-9]*' | sort -u)
+    soname=$(ffmpeg_soname)
     touch "$soname"
     LD_LIBRARY_PATH=$PWD fails 1 "talk.mp4: needs $soname .*install libavformat${soname##*.}\)" vread talk.mp4
 }
 
 @test "the Debian package depends on what is loaded on demand, and its tools work" {
+    dpkg-query --search "$(ffmpeg_soname)" || skip "this build is not for the FFmpeg of a Debian system"
     (cd "$TOP" && packaging/deb.sh "$DECANT_BUILD" "$VERSION" "$BATS_TEST_TMPDIR")
     depends=$(dpkg-deb --field decant_"$VERSION"_*.deb Depends)
     for library in c cjson jpeg avformat swscale swresample zimg archive curl avif tiff webpdemux cairo; do
