@@ -1,16 +1,17 @@
 #include "base/arena.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/size.h"
+#include "base/slab.h"
 
 #define ALIGNMENT 64
 #define SMALL_BLOCK (4 * DC_KIB)
 #define SPARE_BYTES (256 * DC_KIB)
-#define HUGE_PAGE (2 * DC_MIB)
+#define LEAST_LOAN (32 * DC_KIB)
+#define MOST_LOANS 16 /* they are searched one by one */
 
 /* AddressSanitizer sees only whole blocks, so it is told which bytes are taken, with a gap between takings.
  */
@@ -28,6 +29,43 @@ typedef struct dc_arena_block {
     size_t size, taken;
     _Alignas(ALIGNMENT) uint8_t data[];
 } block;
+
+typedef struct dc_arena_loan {
+    struct dc_arena_loan *next;
+    int number;
+    dc_slab *slab;
+    uint8_t *start;
+    size_t size;
+} loan;
+
+static void *take_loan(dc_arena *arena, size_t bytes)
+{
+    loan *made = dc_arena_take(arena, sizeof *made);
+    if (!made)
+        return NULL;
+    *made = (loan){arena->loans, arena->loans ? arena->loans->number + 1 : 1, .size = bytes};
+    if (!(made->start = dc_slab_take(dc_add(bytes, GAP), &made->slab)))
+        return NULL;
+    ASAN_POISON_MEMORY_REGION(made->start + bytes, GAP);
+    arena->loans = made;
+    return made->start;
+}
+
+static void end_loans(dc_arena *arena)
+{
+    for (; arena->loans; arena->loans = arena->loans->next) {
+        ASAN_UNPOISON_MEMORY_REGION(arena->loans->start + arena->loans->size, GAP);
+        dc_slab_release(arena->loans->slab);
+    }
+}
+
+bool dc_arena_can_lend(const dc_arena *arena, const void *memory)
+{
+    for (const loan *l = arena->loans; l; l = l->next)
+        if ((uintptr_t)memory - (uintptr_t)l->start < l->size)
+            return true;
+    return false;
+}
 
 static void free_blocks(dc_arena *arena, block **list)
 {
@@ -71,13 +109,13 @@ static block *new_block(dc_arena *arena, size_t size)
 {
     void *memory;
     size_t total = dc_add(size, sizeof(block));
-    bool huge = size >= 4 * HUGE_PAGE;
+    bool huge = size >= 4 * DC_HUGE_PAGE;
 
     trim_spares(arena);
-    if (total > PTRDIFF_MAX || posix_memalign(&memory, huge ? HUGE_PAGE : ALIGNMENT, total))
+    if (total > PTRDIFF_MAX || posix_memalign(&memory, huge ? DC_HUGE_PAGE : ALIGNMENT, total))
         return NULL;
     if (huge) /* faulting in small pages takes longer than converting the pixels that fill them */
-        madvise(memory, total - total % HUGE_PAGE, MADV_HUGEPAGE);
+        madvise(memory, total - total % DC_HUGE_PAGE, MADV_HUGEPAGE);
     block *made = memory;
     made->size = size;
     ASAN_POISON_MEMORY_REGION(made->data, size);
@@ -88,6 +126,8 @@ static block *new_block(dc_arena *arena, size_t size)
 void *dc_arena_take(dc_arena *arena, size_t bytes)
 {
     block *top = arena->used;
+    if (arena->lends && bytes >= LEAST_LOAN && (!arena->loans || arena->loans->number < MOST_LOANS))
+        return take_loan(arena, bytes);
     if (top) {
         size_t start = dc_round_up(top->taken + GAP, bytes >= ALIGNMENT ? ALIGNMENT : 16);
         if (dc_add(start, bytes) <= top->size) {
@@ -121,6 +161,7 @@ char *dc_arena_text(dc_arena *arena, const char *text, size_t length)
 
 void dc_arena_reset(dc_arena *arena)
 {
+    end_loans(arena);
     trim_spares(arena);
     for (block *next; arena->used; arena->used = next) {
         next = arena->used->next;
@@ -132,6 +173,7 @@ void dc_arena_reset(dc_arena *arena)
 
 void dc_arena_free(dc_arena *arena)
 {
+    end_loans(arena);
     free_blocks(arena, &arena->spare);
     free_blocks(arena, &arena->used);
 }

@@ -138,12 +138,16 @@ void dc_output_abandon(dc_output *output)
     *output = (dc_output){0};
 }
 
-bool dc_write_all(int fd, struct iovec *parts, size_t count, dc_error *err)
+static bool send_all(int fd, struct iovec *parts, size_t count, bool lends, dc_error *err)
 {
     while (count) {
-        ssize_t result = writev(fd, parts, (int)DC_MIN(count, IOV_MAX));
+        size_t most = DC_MIN(count, IOV_MAX);
+        ssize_t result = lends ? vmsplice(fd, parts, most, 0) : writev(fd, parts, (int)most);
         if (result < 0 && errno == EAGAIN) /* another process made a shared pipe non-blocking */
             poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
+        else if (result < 0 && errno != EINTR &&
+                 lends) /* a sandbox may forbid it, and a write names any other cause */
+            lends = false;
         else if (result < 0 && errno != EINTR)
             return dc_fail_errno(err);
         size_t written = (size_t)DC_MAX(result, 0);
@@ -153,6 +157,23 @@ bool dc_write_all(int fd, struct iovec *parts, size_t count, dc_error *err)
             *parts = (struct iovec){(char *)parts->iov_base + written, parts->iov_len - written};
     }
     return true;
+}
+
+bool dc_write_all(int fd, struct iovec *parts, size_t count, dc_error *err)
+{
+    return send_all(fd, parts, count, false, err);
+}
+
+bool dc_lend_all(int fd, struct iovec *parts, size_t count, dc_error *err)
+{
+    return send_all(fd, parts, count, true, err);
+}
+
+/* On a pipe's reading end, vmsplice would read. */
+bool dc_is_pipe(int fd)
+{
+    struct stat facts;
+    return fstat(fd, &facts) == 0 && S_ISFIFO(facts.st_mode) && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }
 
 void dc_widen_pipe(int fd)

@@ -25,6 +25,9 @@ void dc_output_abandon_all(void);
 
 /* Uses up `parts` as it goes. */
 bool dc_write_all(int fd, struct iovec *parts, size_t count, dc_error *err);
+/* The same, but a pipe is given the pages themselves, which must never be written again. */
+bool dc_lend_all(int fd, struct iovec *parts, size_t count, dc_error *err);
+bool dc_is_pipe(int fd); /* that can be written */
 /* Lets a pipe hold a megabyte, if `fd` is one and the system allows it. */
 void dc_widen_pipe(int fd);
 /* Creates the folders that lead to `path`. */

@@ -25,7 +25,6 @@ dc_item *dc_item_take(dc_item_stock *stock)
     pthread_mutex_unlock(&stock->lock);
     if (!item)
         return calloc(1, sizeof *item);
-    dc_record_reset(&item->record);
     dc_buffer_clear(&item->bytes);
     *item = (dc_item){.record = item->record, .bytes = item->bytes};
     return item;
@@ -35,6 +34,7 @@ void dc_item_return(dc_item_stock *stock, dc_item *item)
 {
     if (!item)
         return;
+    dc_record_reset(&item->record);
     pthread_mutex_lock(&stock->lock);
     bool kept = stock->bytes + weight(item) <= stock->most_bytes;
     if (kept) {

@@ -97,6 +97,7 @@ dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err)
         return NULL;
     }
     item->kind = kind;
+    item->record.arena.lends = task->run->sink.lends;
     item->task = task;
     item->subject = task->input->name;
     return item;

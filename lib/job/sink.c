@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/slab.h"
 #include "data/npy.h"
 #include "record/batch.h"
 #include "record/fields.h"
@@ -38,6 +39,7 @@ bool dc_sink_open(dc_sink *sink, const char *path, const dc_sink_options *option
     sink->on_terminal = isatty(sink->output.fd);
     if (sink->on_terminal && options->form < DC_AS_LIST)
         sink->options.form = DC_AS_LIST;
+    sink->lends = sink->options.form == DC_AS_STREAM && dc_is_pipe(sink->output.fd) && dc_slabs_pay();
     return true;
 }
 

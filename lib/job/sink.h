@@ -57,6 +57,7 @@ typedef struct {
     dc_output output;
     const char *name; /* of the output, for messages */
     bool headed, on_terminal;
+    bool lends; /* it can lend records' memory to a pipe */
     int64_t count;
     size_t bytes;
     dc_held_batch batches[2], *filling, *leaving;

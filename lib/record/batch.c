@@ -117,8 +117,10 @@ static void join_in_place(dc_record *batch, const dc_record *const *members, siz
         return;
     }
     memcpy(shape.sides + 1, model->sides, (size_t)(shape.rank - 1) * sizeof *shape.sides);
+    bool lends = true;
     for (size_t i = 0; i < count; i++) {
         const dc_tensor *tensor = dc_record_tensor(members[i], model->name, NULL);
+        lends &= dc_arena_can_lend(&members[i]->arena, tensor->data);
         parts[i] = (struct iovec){tensor->data, tensor->bytes};
         if (as_bytes)
             shape.sides[0] += lengths[i] = (int64_t)tensor->bytes;
@@ -127,6 +129,7 @@ static void join_in_place(dc_record *batch, const dc_record *const *members, siz
     if (joined) {
         joined->parts = parts;
         joined->part_count = count;
+        joined->lends_parts = lends;
     }
 }
 

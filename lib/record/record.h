@@ -20,6 +20,7 @@ typedef struct {
     /* A batch's tensor stays in its members' memory, and is gathered as it is written. */
     const struct iovec *parts;
     size_t part_count;
+    bool lends_parts; /* all their arenas can */
 } dc_tensor;
 
 typedef struct {

@@ -67,22 +67,47 @@ bool dc_record_seal(dc_record *record, const dc_limits *limits, dc_error *err)
     return dc_limit_header(limits, out->size - 8, err);
 }
 
+/* Pieces on their way out in one call, all lent or all copied. */
+typedef struct {
+    int fd;
+    bool lent;
+    size_t count;
+    struct iovec parts[PARTS_AT_ONCE];
+} pending;
+
+static bool send_pending(pending *p, dc_error *err)
+{
+    size_t count = p->count;
+    p->count = 0;
+    return (p->lent ? dc_lend_all : dc_write_all)(p->fd, p->parts, count, err);
+}
+
+static bool add_pending(pending *p, struct iovec part, bool lent, dc_error *err)
+{
+    if ((p->count == PARTS_AT_ONCE || lent != p->lent) && !send_pending(p, err))
+        return false;
+    p->lent = lent;
+    p->parts[p->count++] = part;
+    return true;
+}
+
 bool dc_record_write(const dc_record *record, int fd, dc_error *err)
 {
-    struct iovec parts[PARTS_AT_ONCE];
     walk tensors = {record, WIDEST, 0};
-    size_t count = 0;
+    pending p;
 
-    parts[count++] = (struct iovec){record->header.data, record->header.size};
-    for (const dc_tensor *tensor; (tensor = next_tensor(&tensors));) {
-        for (size_t i = 0; i < (tensor->parts ? tensor->part_count : 1); i++) {
-            if (count == PARTS_AT_ONCE && !dc_write_all(fd, parts, count, err))
-                return false;
-            count %= PARTS_AT_ONCE;
-            parts[count++] = tensor->parts ? tensor->parts[i] : (struct iovec){tensor->data, tensor->bytes};
-        }
+    p.fd = fd;
+    p.lent = false;
+    p.count = 0;
+    bool ok = add_pending(&p, (struct iovec){record->header.data, record->header.size}, false, err);
+    for (const dc_tensor *t; ok && (t = next_tensor(&tensors));) {
+        for (size_t i = 0; ok && t->parts && i < t->part_count; i++)
+            ok = add_pending(&p, t->parts[i], t->lends_parts, err);
+        if (!t->parts)
+            ok = add_pending(&p, (struct iovec){t->data, t->bytes},
+                             dc_arena_can_lend(&record->arena, t->data), err);
     }
-    return dc_write_all(fd, parts, count, err);
+    return ok && send_pending(&p, err);
 }
 
 static void *write_whole(void *argument)
