@@ -102,6 +102,53 @@ blank() {
     done
 }
 
+@test "a blank block that the decoder would take for data" {
+    local noisy=(-vf 'scale=256:192,noise=alls=40' -frames:v 3)
+    film a.mp4 "${OPEN_HEVC[@]}" "${noisy[@]}"
+    ff -i a.mp4 -c copy a.hevc
+    film a.avi -c:v mjpeg -pix_fmt yuvj420p "${noisy[@]}"
+    for file in a.*; do
+        vread "$file" >/dev/null
+        blank "$file" $(($(packet_at "$file" 1) - 600)) 256
+        damaged "$file" 'part of a picture is blank'
+    done
+}
+
+@test "a blank packet in an ASF" {
+    ff "${SOUND[@]}" a.wma
+    blank a.wma 16384 4096
+    damaged a.wma 'part of the file is blank'
+}
+
+@test "a stream that ends in a server's error page" {
+    film a.ts "${H264[@]}"
+    ff -i a.ts -c copy a.h264
+    for file in a.*; do
+        cut_at "$file" 0
+        echo '<html><body>502 Bad Gateway</body></html>' >>"$file"
+        damaged "$file" 'ends in a web page|damaged near'
+    done
+}
+
+@test "pictures whose libraries read through zeros" {
+    ff -f lavfi -i testsrc2=s=96x64,noise=alls=20 -frames:v 1 a.jpg -frames:v 1 a.jp2 \
+        -frames:v 1 -pix_fmt rgb24 -compression_algo deflate a.tif
+    blank a.jpg 1536 256
+    fails 1 'a.jpg: .*(blank|Corrupt)' imgcodec decode a.jpg
+    blank a.tif 7168 1024
+    fails 1 'a.tif: .*broken' imgcodec decode a.tif
+    truncate -s -2000 a.jp2
+    truncate -s +2000 a.jp2
+    fails 1 'a.jp2: the file is cut' imgcodec decode a.jp2
+}
+
+@test "the zeros that spell a flat JPEG are not damage" {
+    ff -f lavfi -i color=gray:s=1024x768,drawbox=0:700:1024:68:red:fill -frames:v 1 flat.jpg -frames:v 1 -c:v mjpeg flat.avi
+    od -An -v -tx1 flat.jpg | tr -d ' \n' | grep -E '0{1000}' >/dev/null
+    imgcodec decode flat.jpg >/dev/null
+    vread flat.avi >/dev/null
+}
+
 @test "packets lost from a transport stream" {
     film whole.ts "${H264[@]}"
     { head -c "$(packet_at whole.ts 29)" whole.ts && tail -c +$(($(packet_at whole.ts 31) + 1)) whole.ts; } >a.ts

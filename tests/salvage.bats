@@ -74,6 +74,14 @@ photo() {
     [[ "$(numbers <out.stream) $(marks <out.stream)" == "0 "*" 47 1" ]]
 }
 
+@test "a fragmented MP4 goes on after a lost fragment" {
+    film a.mp4 "${H264[@]}" -movflags frag_keyframe+empty_moov
+    blank a.mp4 $(($(offset_of a.mp4 moof 2) - 4)) 256
+    steadily vread "${STRIPES[@]}" a.mp4
+    same "$(numbers <out.stream)" "$(span 0 11) $(span 24 47)"
+    same "$(query '.tensors["video:pts_seconds"].value[0]' <out.stream | tail -n 1)" 1.88
+}
+
 @test "the frames of a download that reserved its length are not made up" {
     film a.mp4 "${H264[@]}" -movflags faststart
     size=$(stat -c %s a.mp4)

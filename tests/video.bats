@@ -145,6 +145,21 @@ setup_file() {
     same "$(shown --at 1.1,1.2 a.avi)" "19 30"
 }
 
+@test "with B-frames, an AVI's gap is where the frames were dropped" {
+    for codec in mpeg4 libx264; do
+        film a.avi -c:v $codec -g 12 -bf 2 -qmax 20 -vf 'select=not(between(n\,20\,29))' -fps_mode vfr
+        exact a.avi "$(span 0 19) $(span 30 47)"
+        same "$(sed 1d times.tsv | cut -f 2 | xargs)" "$(span 0 19) $(span 30 47)"
+    done
+}
+
+@test "MPEG-2 keeps the frame before a change of size" {
+    film first.ts "${MPEG[@]}" -frames:v 24
+    film second.ts "${MPEG[@]}" -vf 'trim=start_frame=24,setpts=PTS-STARTPTS,scale=128:96'
+    cat first.ts second.ts >a.ts
+    steady a.ts
+}
+
 @test "work that is split at keyframes gives the same bytes" {
     film a.mp4 "${OPEN_H264[@]}" -preset veryfast -s 512x384
     for selection in --chunk=1 --chunk=all --fps=4 --index=40,11,23,2; do

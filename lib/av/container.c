@@ -12,6 +12,7 @@
 #define LAST_PROBE DC_MIB
 #define SECTOR 512
 #define TS_SYNC 0x47
+#define ASF_FIELDS 56
 
 const char dc_container_names[] =
     "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,yuv4mpegpipe,ivf,nut,mxf,dv,rm,wtv,gif,apng,"
@@ -180,10 +181,55 @@ static bool needs_seeking(dc_source *source, const dc_container *container)
            dc_av.av_match_list(container->format->name, "gif,apng,mxf,rm,wtv,caf", ',');
 }
 
+/* The bytes that come `after` a marker near the start. */
+static bool find_in_head(dc_source *source, const void *marker, size_t length, size_t after, uint8_t *into,
+                         size_t size)
+{
+    uint8_t head[FIRST_PROBE];
+    size_t seen = DC_MIN(sizeof head, (size_t)source->size);
+    const uint8_t *found = look(source, 0, head, seen) ? memmem(head, seen, marker, length) : NULL;
+    return found && look(source, found - head + (int64_t)(length + after), into, size);
+}
+
+/* The file's size at 0, the count of packets at 16, the flags at 48 and a packet's size at 52. The lowest
+ * flag marks a broadcast, which knows neither of the first two. */
+static bool read_asf_fields(dc_source *source, uint8_t fields[ASF_FIELDS])
+{
+    static const char file_properties[] = "\xa1\xdc\xab\x8c\x47\xa9\xcf\x11\x8e\xe4\x00\xc0\x0c\x20\x53\x65";
+    return find_in_head(source, file_properties, 16, 24, fields, ASF_FIELDS) && !(fields[48] & 1);
+}
+
+static void find_asf_packets(dc_source *source, dc_container *container)
+{
+    const int data_header = 50;
+    uint8_t fields[ASF_FIELDS], header_size[4];
+
+    if (!read_asf_fields(source, fields) || !look(source, 16, header_size, 4))
+        return;
+    container->packets.start = (int64_t)dc_load_le(header_size, 4) + data_header;
+    container->packets.step = (int64_t)dc_load_le(fields + 52, 3);
+    container->packets.end =
+        container->packets.start + (int64_t)dc_load_le(fields + 16, 4) * container->packets.step;
+}
+
+int64_t dc_container_blank_packet(const dc_container *container, int64_t offset, const uint8_t *bytes,
+                                  size_t size)
+{
+    int64_t at = container->packets.start, step = container->packets.step;
+
+    if (step && at < offset)
+        at += (offset - at + step - 1) / step * step;
+    for (; step && at + 8 <= DC_MIN(offset + (int64_t)size, container->packets.end); at += step)
+        if (!dc_load_le(bytes + (at - offset), 8))
+            return at;
+    return 0;
+}
+
 bool dc_container_identify(dc_source *source, dc_container *container, dc_error *err)
 {
     dc_buffer head = {0};
-    source->keep_tail = true;
+    if (!source->seekable) /* other threads may be reading a file */
+        source->keep_tail = true;
     bool ok = probe(source, &head, &container->format, err);
     dc_buffer_free(&head);
     if (!ok)
@@ -191,6 +237,8 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
     container->kind = kind_of(source, container->format);
     container->mpeg1 = holds_mpeg1(source, container->format);
     container->tags_at = source->seekable && dc_container_is_bare(container) ? find_tags(source) : 0;
+    if (container->kind == DC_ASF)
+        find_asf_packets(source, container);
     if (!needs_seeking(source, container))
         return true;
     if (!dc_source_make_seekable(source, err))
@@ -295,16 +343,6 @@ static int64_t ts_size(dc_source *source, AVFormatContext *context, int64_t last
     return over && sync == TS_SYNC ? source->size + packet - over : -1;
 }
 
-/* The bytes that come `after` a marker near the start. */
-static bool find_in_head(dc_source *source, const void *marker, size_t length, size_t after, uint8_t *into,
-                         size_t size)
-{
-    uint8_t head[FIRST_PROBE];
-    size_t seen = DC_MIN(sizeof head, (size_t)source->size);
-    const uint8_t *found = look(source, 0, head, seen) ? memmem(head, seen, marker, length) : NULL;
-    return found && look(source, found - head + (int64_t)(length + after), into, size);
-}
-
 static int64_t flv_size(dc_source *source, int64_t last_pos)
 {
     uint8_t bytes[11];
@@ -321,12 +359,8 @@ static int64_t flv_size(dc_source *source, int64_t last_pos)
 
 static int64_t asf_size(dc_source *source)
 {
-    static const char file_properties[] = "\xa1\xdc\xab\x8c\x47\xa9\xcf\x11\x8e\xe4\x00\xc0\x0c\x20\x53\x65";
-    uint8_t
-        fields[49]; /* the size, five other numbers, and the flags, of which the lowest marks a broadcast */
-    if (!find_in_head(source, file_properties, 16, 24, fields, sizeof fields) || fields[48] & 1)
-        return -1;
-    return (int64_t)(dc_load_le(fields, 8) & INT64_MAX);
+    uint8_t fields[ASF_FIELDS];
+    return read_asf_fields(source, fields) ? (int64_t)(dc_load_le(fields, 8) & INT64_MAX) : -1;
 }
 
 /* From the last page's header, which is within 64 KiB of the end. Unless it ends a stream, another must
@@ -420,6 +454,53 @@ static int64_t lost_fragments(dc_source *source, AVFormatContext *context)
     return is_zeroed(source, at, 8) ? at : -1;
 }
 
+/* Where the next fragment starts, or -1. */
+static int64_t find_fragment(dc_source *source, int64_t offset)
+{
+    const size_t lead = 16; /* its length and name, and those of its first box */
+    uint8_t block[16 * DC_KIB];
+
+    for (size_t size; source->size - offset >= (int64_t)lead; offset += (int64_t)(size - lead + 1)) {
+        size = DC_MIN(sizeof block, (size_t)(source->size - offset));
+        if (!look(source, offset, block, size))
+            break;
+        const uint8_t *found = memmem(block + 4, size - 4, "moof\0\0\0\020mfhd", lead - 4);
+        if (found)
+            return offset + (found - block) - 4;
+    }
+    return -1;
+}
+
+bool dc_container_find_gaps(dc_container *container, dc_source *source, dc_error *err)
+{
+    mp4_box box;
+
+    for (int64_t at = 0; container->kind == DC_FRAGMENTED_MP4 && source->seekable && at < source->size &&
+                         container->gap_count < DC_MOST_GAPS;
+         at = box.end) {
+        if (read_box(source, at, &box) && box.end <= source->size)
+            continue;
+        if ((box.end = find_fragment(source, at + 8)) < 0 || box.end - at > UINT32_MAX)
+            break;
+        container->gaps[container->gap_count].start = at;
+        container->gaps[container->gap_count++].end = box.end;
+    }
+    return !container->gap_count ||
+           dc_fail_at(err, container->gaps->start, "damaged near byte %" PRId64 ": a fragment is lost",
+                      container->gaps->start);
+}
+
+void dc_container_bridge_gaps(const dc_container *container, int64_t offset, uint8_t *bytes, size_t size)
+{
+    for (int g = 0; g < container->gap_count; g++) {
+        int64_t start = container->gaps[g].start;
+        uint64_t header =
+            (uint64_t)(container->gaps[g].end - start) << 32 | dc_load_be((const uint8_t *)"free", 4);
+        for (int64_t at = DC_MAX(start, offset); at < DC_MIN(start + 8, offset + (int64_t)size); at++)
+            bytes[at - offset] = (uint8_t)(header >> 8 * (start + 7 - at));
+    }
+}
+
 /* Where data is missing from a file of the right length, as when a download reserved it all and stopped; or
  * -1. The demuxers of these formats pass over zeros in silence. */
 static int64_t blank_at(const dc_container *container, dc_source *source, AVFormatContext *context)
@@ -428,6 +509,15 @@ static int64_t blank_at(const dc_container *container, dc_source *source, AVForm
         return lost_fragments(source, context);
     bool silent = dc_av.av_match_list(container->format->name, "mpegts,ivf,h264,hevc", ',');
     return silent && is_zeroed(source, source->size - SECTOR, SECTOR) ? source->size - SECTOR : -1;
+}
+
+/* A server that fails in mid-transfer may finish with its error page. */
+static bool ends_in_web_page(const dc_container *container, dc_source *source)
+{
+    char tail[17] = "";
+    return dc_av.av_match_list(container->format->name, "mpegts,mpeg,h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe",
+                               ',') &&
+           look(source, source->size - 16, (uint8_t *)tail, 16) && strcasestr(tail, "</html>");
 }
 
 bool dc_container_check_end(const dc_container *container, dc_source *source, AVFormatContext *context,
@@ -440,6 +530,8 @@ bool dc_container_check_end(const dc_container *container, dc_source *source, AV
         return dc_fail_at(err, source->size,
                           "the file is cut: it has %" PRId64 " bytes and should have at least %" PRId64,
                           source->size, needed);
+    if (ends_in_web_page(container, source))
+        return dc_fail_at(err, DC_MAX(last_pos, 0), "the file is cut: it ends in a web page");
     int64_t blank = blank_at(container, source, context);
     return blank < 0 ||
            dc_fail_at(err, blank, "damaged near byte %" PRId64 ": part of the file is blank", blank);

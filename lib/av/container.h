@@ -6,6 +6,8 @@
 #include "av/ffmpeg.h"
 #include "io/source.h"
 
+#define DC_MOST_GAPS 32
+
 typedef enum {
     DC_OTHER,
     DC_MP4,
@@ -27,6 +29,14 @@ typedef struct {
     dc_container_kind kind;
     bool mpeg1;      /* a program or raw stream of MPEG-1 video, whose headers do not announce B-frames */
     int64_t tags_at; /* where the tags that follow a bare sound start, if it has any and can seek; else 0 */
+    struct {
+        int64_t start, end, step;
+    } packets; /* of an ASF that states how many it has; else the step is 0 */
+    /* To salvage a fragmented MP4: stretches that are no boxes, and that a fragment follows */
+    struct {
+        int64_t start, end;
+    } gaps[DC_MOST_GAPS];
+    int gap_count;
 } dc_container;
 
 /* The formats that are read: plain containers, none of which can name another file. */
@@ -42,6 +52,16 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
  * `last_size` are of the last packet that had a position. */
 bool dc_container_check_end(const dc_container *container, dc_source *source, AVFormatContext *context,
                             int64_t last_pos, int last_size, dc_error *err);
+
+/* Of these bytes of the file, where a packet starts with zeros; or 0. ASF's demuxer passes over it in
+ * silence. */
+int64_t dc_container_blank_packet(const dc_container *container, int64_t offset, const uint8_t *bytes,
+                                  size_t size);
+
+/* Lists the gaps, at the first of which FFmpeg would stop. False, with the damage, if there are any. */
+bool dc_container_find_gaps(dc_container *container, dc_source *source, dc_error *err);
+/* In these bytes of the file, makes each gap a box that is skipped. */
+void dc_container_bridge_gaps(const dc_container *container, int64_t offset, uint8_t *bytes, size_t size);
 
 /* Whether it is frames of sound with nothing around them, so that a tag at the end passes for more. */
 bool dc_container_is_bare(const dc_container *container);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "av/blank.h"
 #include "base/bytes.h"
 
 #define HEVC_SPS 33
@@ -100,18 +101,72 @@ void dc_decoder_clear_pictures(dc_decoder *decoder)
     decoder->context->get_buffer2 = get_cleared_picture;
 }
 
-void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool may_skip)
+/* Of the lengths that lead H.264's or HEVC's units; 0 if start codes do. */
+static int length_bytes(const AVCodecParameters *codec)
 {
-    if (packet) {
-        packet->pts = packet->dts = decoder->last_packet = number;
-        packet->flags &=
-            ~AV_PKT_FLAG_DISCARD; /* callers drop such frames themselves, after looking at them */
-    }
-    decoder->context->skip_frame = may_skip ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
+    const uint8_t *data = codec->extradata;
+    int at = codec->codec_id == AV_CODEC_ID_HEVC ? 21 : 4;
+    return codec->extradata_size > at && (data[0] || data[1] || data[2] > 1) ? (data[at] & 3) + 1 : 0;
+}
+
+static bool has_blank(const AVCodecParameters *codec, const AVPacket *packet)
+{
+    bool hevc = codec->codec_id == AV_CODEC_ID_HEVC;
+    if (hevc || codec->codec_id == AV_CODEC_ID_H264)
+        return dc_blank_in_slices(packet->data, (size_t)packet->size, hevc, length_bytes(codec));
+    return codec->codec_id == AV_CODEC_ID_MJPEG && dc_blank_in_jpeg(packet->data, (size_t)packet->size);
+}
+
+/* Whether an MPEG-1 or MPEG-2 packet starts a sequence of another size or aspect. */
+static bool reshapes(dc_decoder *decoder, const AVPacket *packet)
+{
+    enum AVCodecID codec = decoder->context->codec_id;
+    const uint8_t *header =
+        codec == AV_CODEC_ID_MPEG1VIDEO || codec == AV_CODEC_ID_MPEG2VIDEO
+            ? memmem(packet->data, (size_t)DC_CLAMP(packet->size - 4, 0, 64), "\0\0\1\xb3", 4)
+            : NULL;
+    uint64_t before = decoder->shape;
+
+    if (header)
+        decoder->shape = dc_load_be(header + 4, 4) >> 4;
+    return before && before != decoder->shape;
+}
+
+static void send(dc_decoder *decoder, const AVPacket *packet)
+{
     dc_log_listen(on_complaint, decoder);
     int code = dc_av.avcodec_send_packet(decoder->context, packet);
     dc_log_listen(NULL, NULL);
     note_code(decoder, code == AVERROR_EOF ? 0 : code);
+}
+
+/* The decoder is about to start afresh, and would drop the frame that it holds back. This lets that out. */
+static void end_sequence(dc_decoder *decoder)
+{
+    AVPacket *end = dc_av.av_packet_alloc();
+
+    if (end && dc_av.av_new_packet(end, 4) >= 0) {
+        dc_store_le(end->data, 4, 0xb7010000);
+        send(decoder, end);
+    } else {
+        note_code(decoder, AVERROR(ENOMEM));
+    }
+    dc_av.av_packet_free(&end);
+}
+
+void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool may_skip)
+{
+    if (packet && reshapes(decoder, packet))
+        end_sequence(decoder);
+    if (packet) {
+        packet->pts = packet->dts = decoder->last_packet = number;
+        /* Callers drop such frames themselves, after looking at them. */
+        packet->flags &= ~AV_PKT_FLAG_DISCARD;
+        if (has_blank(decoder->track->codec, packet))
+            note_damage(decoder, number, "part of a picture is blank");
+    }
+    decoder->context->skip_frame = may_skip ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
+    send(decoder, packet);
 }
 
 dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame)

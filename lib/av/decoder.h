@@ -14,6 +14,7 @@ typedef struct {
     dc_error damage;
     int64_t damaged_packet;
     int64_t last_packet;
+    uint64_t shape; /* the size and aspect in MPEG's latest sequence header, or 0 */
 } dc_decoder;
 
 typedef enum { DC_GOT_FRAME, DC_NEEDS_PACKET, DC_DRAINED } dc_decoding;

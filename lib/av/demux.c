@@ -21,6 +21,9 @@ static int on_read(void *opaque, uint8_t *into, int size)
         return AVERROR_EOF;
     if (!d->hollow && !dc_source_read_some(source, d->position, into, (size_t)size, &got, &d->io_error))
         return AVERROR(EIO);
+    dc_container_bridge_gaps(&d->track->container, d->position, into, d->hollow ? 0 : got);
+    if (!d->blank_at && !d->hollow)
+        d->blank_at = dc_container_blank_packet(&d->track->container, d->position, into, got);
     d->position += (int64_t)got;
     return got ? (int)got : AVERROR_EOF;
 }
@@ -253,6 +256,8 @@ dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_
 {
     if (!dc_av_load(err) || !dc_container_identify(track->source, &track->container, err))
         return NULL;
+    if (track->damage && !dc_container_find_gaps(&track->container, track->source, err))
+        dc_put_up_with(err, track->damage);
     dc_demuxer *d = begin(track, err);
     if (!d)
         return NULL;
@@ -324,7 +329,7 @@ static void drop_tags(const dc_demuxer *d, AVPacket *packet)
     if (d->track->source->seekable || !d->io->eof_reached || !dc_container_is_bare(&d->track->container))
         return;
     for (int64_t size; (size = dc_tag_ending(packet->data, (size_t)packet->size)) && size < packet->size;)
-        packet->size -= (int)size;
+        dc_av.av_shrink_packet(packet, packet->size - (int)size);
 }
 
 /* An empty packet shows nothing, and a decoder would take it for the end. */
@@ -451,6 +456,9 @@ static bool is_incomplete(const dc_demuxer *d, const AVPacket *packet)
 /* Looks for damage up to the packet just taken, or if `code` says that there was none, up to the end. */
 static bool watch(dc_demuxer *d, const AVPacket *packet, int code, dc_error *err)
 {
+    if (d->blank_at && (code < 0 || packet->pos >= d->blank_at))
+        return dc_fail_at(err, d->blank_at, "damaged near byte %" PRId64 ": part of the file is blank",
+                          d->blank_at);
     if (code < 0)
         return check_end(d, err) && check_complaints(d, INT64_MAX, err) &&
                (code == AVERROR_EOF || fail_reading(d, code, "", err));

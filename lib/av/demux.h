@@ -45,6 +45,7 @@ typedef struct {
         dc_complaint complaint;
     } heard[16];
     int heard_count;
+    int64_t blank_at; /* the first wiped packet that has been read, or 0 */
     AVPacket *ahead[DC_LOOK_AHEAD];
     int ahead_count, since_restart;
     int64_t last_dts, last_pos;

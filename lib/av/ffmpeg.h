@@ -50,6 +50,7 @@
     X(av_probe_input_format3)                                                                                \
     X(av_read_frame)                                                                                         \
     X(av_seek_frame)                                                                                         \
+    X(av_shrink_packet)                                                                                      \
     X(av_strerror)                                                                                           \
     X(av_version_info)                                                                                       \
     X(avcodec_alloc_context3)                                                                                \

@@ -120,7 +120,7 @@ static bool unpack(const AVFrame *frame, dc_unpacker *unpacker, dc_picture *pict
         return dc_fail(err, DC_UNSUPPORTED, "its pixel format, %s, is not supported",
                        dc_av.av_pix_fmt_desc_get(frame->format)->name);
     const int *table = dc_sws.sws_getCoefficients(tables[format->matrix]);
-    if (format->model == DC_YUV || format->limited_range)
+    if (format->model != DC_RGB) /* a kept context has the range of the frame before */
         dc_sws.sws_setColorspaceDetails(unpacker->scaler, table, !format->limited_range, table, 1, 0, 1 << 16,
                                         1 << 16);
     int rows = dc_sws.sws_scale(unpacker->scaler, (const uint8_t *const *)frame->data, frame->linesize, 0,

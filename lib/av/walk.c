@@ -71,9 +71,11 @@ static bool feed(dc_walk *walk, dc_error *err)
             packet->pts == AV_NOPTS_VALUE || (packet->pts < walk->latest_pts && !entry->key);
         walk->latest_pts = packet->pts;
         walk->latest_dts = packet->dts;
+        walk->has_placeholders |= dc_is_placeholder(walk->head.codec, packet->size);
         if (walk->packets - 1 - walk->first_key <= DC_MIN(walk->head.leading + 1, LONGEST_REORDERING))
             dc_sniff(&walk->head, packet->data, packet->size, entry->key);
     }
+    walk->draining = !got;
     dc_decoder_send(&walk->decoder, got ? packet : NULL, walk->packets - 1, false);
     return true;
 }
@@ -113,6 +115,27 @@ static bool is_excused(const dc_walk *walk)
            (after <= walk->head.leading || (pts != AV_NOPTS_VALUE && pts < walk->first_pts));
 }
 
+/* An AVI's frame is due when the packet that lets it out is. With B-frames that is a later one than the frame
+ * has its stamp from, so a gap of dropped frames shows there first. Xvid's placeholders make up for this. */
+static int64_t allow_for_lag(dc_walk *walk, int64_t pts)
+{
+    const dc_timeline *timeline = walk->timeline;
+    int64_t lag = walk->packets - 1 - walk->first_key - dc_timeline_count(timeline);
+
+    if (walk->demuxer->track->container.kind != DC_AVI || pts == DC_NO_STAMP || walk->stamps_reordered)
+        return pts;
+    if (!timeline->frames.count) {
+        walk->lag_packets = lag;
+        walk->lag_ticks = walk->latest_dts - pts;
+    }
+    walk->has_b_frames |= walk->frame->pict_type == AV_PICTURE_TYPE_B;
+    if (!timeline->frames.count || !walk->has_b_frames || walk->has_placeholders)
+        return pts;
+    if (lag == walk->lag_packets && !walk->draining)
+        pts = DC_MAX(pts, walk->latest_dts - walk->lag_ticks);
+    return pts > timeline->frames.at[timeline->frames.count - 1].pts ? pts : DC_NO_STAMP;
+}
+
 /* Around damage a decoder may show a frame late. Taken for a restart of the stamps, it would delay all that
  * follow, so it shares the time of the frame before. */
 static int64_t keep_in_order(const dc_walk *walk, int64_t pts)
@@ -140,8 +163,8 @@ static bool add_frame(dc_walk *walk, dc_error *err)
         entry->pts = walk->latest_dts;
     entry->pending = false;
     bool key = entry->key && first_from_packet;
-    return dc_timeline_add(walk->timeline, first_from_packet ? keep_in_order(walk, entry->pts) : DC_NO_STAMP,
-                           entry->duration, key, err) ||
+    int64_t pts = first_from_packet ? keep_in_order(walk, allow_for_lag(walk, entry->pts)) : DC_NO_STAMP;
+    return dc_timeline_add(walk->timeline, pts, entry->duration, key, err) ||
            (dc_put_up_with(err, walk->demuxer->track->damage) &&
             dc_timeline_add(walk->timeline, DC_NO_STAMP, 0, key, err));
 }

@@ -25,6 +25,9 @@ typedef struct {
     int64_t first_key; /* its number, or -1 */
     int64_t first_pts, latest_pts, latest_dts;
     bool stamps_reordered;
+    /* For AVI: by how many packets, and how many ticks, the first frame came out late */
+    int64_t lag_packets, lag_ticks;
+    bool has_b_frames, has_placeholders, draining;
     dc_sent_packet sent[DC_WALK_MEMORY];
 } dc_walk;
 

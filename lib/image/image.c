@@ -184,7 +184,7 @@ bool dc_image_decode(dc_image *image, int shrink, dc_box part, dc_picture *pictu
     bool ok = codec->decode(image, state, part, picture, err);
     if (!ok && codec->salvage && dc_put_up_with(err, image->damage)) {
         *picture = blank;
-        ok = codec->salvage(image, state, picture, err);
+        ok = dc_image_load(image, err) && codec->salvage(image, state, picture, err);
     }
     if (!image->damage || !image->damage->fault || (!ok && err->fault != DC_DAMAGED))
         return ok;

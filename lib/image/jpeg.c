@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "av/blank.h"
 #include "base/library.h"
 #include "image/codec.h"
 #include "image/libjpeg.h"
@@ -313,7 +314,10 @@ static bool decode_jpeg(dc_image *image, void *state, dc_box part, dc_picture *p
     d->host.err = err;
     if (setjmp(d->host.escape))
         return note_place(d, err);
-    return dc_image_load(image, err) && decode_part(d, part, picture, err);
+    if (!dc_image_load(image, err) || !decode_part(d, part, picture, err))
+        return false;
+    size_t blank = d->lenient ? 0 : dc_blank_in_jpeg(image->source->memory, (size_t)image->source->size);
+    return !blank || dc_fail_at(err, blank, "damaged near byte %zu: part of the picture is blank", blank);
 }
 
 /* libjpeg reads on through bad data, but not through a bad marker between scans. The second try stops before

@@ -1,4 +1,5 @@
 /* TIFF, through libtiff. FFmpeg 5.1 reads neither its tiles nor its orientation. */
+#include <libdeflate.h>
 #include <stdio.h>
 #include <string.h>
 #include <tiffio.h>
@@ -25,7 +26,9 @@
     X(TIFFRGBAImageOK)                                                                                       \
     X(TIFFReadEncodedStrip)                                                                                  \
     X(TIFFReadEncodedTile)                                                                                   \
-    X(TIFFReadRGBAImageOriented)
+    X(TIFFReadRGBAImageOriented)                                                                             \
+    X(TIFFStripSize)                                                                                         \
+    X(TIFFTileSize)
 
 static struct {
     FUNCTIONS(DC_LIBRARY_POINTER)
@@ -320,6 +323,41 @@ static void straighten(const reading *r, const dc_picture *picture)
     }
 }
 
+static uint32_t count_blocks(const reading *r)
+{
+    return (tiff.TIFFIsTiled(r->file) ? tiff.TIFFNumberOfTiles : tiff.TIFFNumberOfStrips)(r->file);
+}
+
+/* libtiff stops inflating once it has a block's pixels. Damage tends to make too many, and then the checksum
+ * is never reached. Some writers do fill up the last strip, to at most a whole one. */
+static bool check_deflated(reading *r, dc_error *err)
+{
+    uint16_t compression = 0, order = 0;
+
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_COMPRESSION, &compression);
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_FILLORDER, &order);
+    if ((compression != COMPRESSION_DEFLATE && compression != COMPRESSION_ADOBE_DEFLATE) ||
+        order == FILLORDER_LSB2MSB)
+        return true;
+    size_t room =
+        dc_mul((size_t)(tiff.TIFFIsTiled(r->file) ? tiff.TIFFTileSize : tiff.TIFFStripSize)(r->file), 2);
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool ok = ((inflater && dc_buffer_scratch(&r->block, room)) || dc_fail_memory(err)) &&
+              dc_image_load(r->image, err);
+
+    for (uint32_t i = 0; ok && i < count_blocks(r); i++) {
+        uint64_t size = (uint64_t)r->image->source->size,
+                 at = DC_MIN(tiff.TIFFGetStrileOffset(r->file, i), size);
+        if (libdeflate_zlib_decompress(inflater, r->image->source->memory + at,
+                                       DC_MIN(tiff.TIFFGetStrileByteCount(r->file, i), size - at),
+                                       r->block.data, room, &(size_t){0}) == LIBDEFLATE_BAD_DATA)
+            ok = dc_fail_at(err, (int64_t)at, "its TIFF data at byte %zu is broken or fails its checksum",
+                            (size_t)at);
+    }
+    libdeflate_free_decompressor(inflater);
+    return ok;
+}
+
 static bool decode_tiff(dc_image *image, void *state, dc_box part, dc_picture *picture, dc_error *err)
 {
     reading *r = state;
@@ -331,7 +369,7 @@ static bool decode_tiff(dc_image *image, void *state, dc_box part, dc_picture *p
     r->trouble.fault = DC_OK; /* a broken tag that did not stop it opening costs no pixel */
     bool ok = r->plain ? dc_image_pixels(image, picture, err) && read_plain(r, picture, err)
                        : read_as_rgba(r, picture, err);
-    ok = ok && (!r->trouble.fault || r->lenient || fail_trouble(r, err));
+    ok = ok && (r->lenient || (r->trouble.fault ? fail_trouble(r, err) : check_deflated(r, err)));
     if (ok)
         straighten(r, picture);
     end_file(r);
@@ -340,7 +378,7 @@ static bool decode_tiff(dc_image *image, void *state, dc_box part, dc_picture *p
 
 static uint64_t end_of_blocks(const reading *r)
 {
-    uint32_t count = (tiff.TIFFIsTiled(r->file) ? tiff.TIFFNumberOfTiles : tiff.TIFFNumberOfStrips)(r->file);
+    uint32_t count = count_blocks(r);
     return tiff.TIFFGetStrileOffset(r->file, count - 1) + tiff.TIFFGetStrileByteCount(r->file, count - 1);
 }
 
@@ -350,10 +388,10 @@ static bool salvage_tiff(dc_image *image, void *state, dc_picture *picture, dc_e
 {
     reading *r = state;
     dc_format format = image->facts.format;
-    bool grown = dc_image_load(image, err);
+    bool grown;
 
     do {
-        if (!grown || !dc_image_pad(image, &grown, err) || !open_tiff(image, r, err))
+        if (!dc_image_pad(image, &grown, err) || !open_tiff(image, r, err))
             return false;
     } while (grown && end_of_blocks(r) >= (uint64_t)image->source->size);
     r->lenient = true;

@@ -59,6 +59,12 @@ static bool sunrast_is_whole(const uint8_t *file, size_t size)
     return made >= wanted && at <= size;
 }
 
+/* Its decoder takes zeros for data. The end marker cannot occur inside that. */
+static bool jpeg2000_is_whole(const uint8_t *file, size_t size)
+{
+    return dc_load_le(file + size - 8, 8) || memmem(file, size, "\xff\xd9", 2);
+}
+
 static bool dpx_is_whole(const uint8_t *file, size_t size)
 {
     return (file[0] == 'S' ? dc_load_be : dc_load_le)(file + 16, 4) <= size;
@@ -93,7 +99,8 @@ bool dc_still_is_whole(const char *decoder, const uint8_t *file, size_t size)
         size_t header;
         bool (*is_whole)(const uint8_t *file, size_t size);
     } formats[] = {{"gif", 13, gif_is_whole},         {"qoi", 14, qoi_is_whole}, {"pcx", 128, pcx_is_whole},
-                   {"sunrast", 32, sunrast_is_whole}, {"dpx", 20, dpx_is_whole}, {"exr", 20, exr_is_whole}};
+                   {"sunrast", 32, sunrast_is_whole}, {"dpx", 20, dpx_is_whole}, {"exr", 20, exr_is_whole},
+                   {"jpeg2000", 8, jpeg2000_is_whole}};
 
     for (size_t i = 0; i < DC_COUNT(formats); i++)
         if (strcmp(decoder, formats[i].decoder) == 0)

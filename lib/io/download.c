@@ -47,7 +47,7 @@ static uint64_t add_to_sum(uint64_t sum, const uint8_t *bytes, size_t size)
 
 static bool fail_changed(dc_error *err)
 {
-    return dc_fail(err, DC_DAMAGED, "it changed on the server while it was being read");
+    return dc_fail(err, DC_SYSTEM, "it changed on the server while it was being read");
 }
 
 static void follow(dc_download *d, const dc_reply *reply)
@@ -142,7 +142,7 @@ static bool try_read(dc_download *d, const dc_origin *origin, void *into, size_t
     if (!dc_transfer_take(d->transfer, size, &bytes, got, err))
         return false;
     if (!*got && d->next < origin->first.size)
-        return dc_fail(err, DC_DAMAGED, "the server ended it at byte %" PRId64 " of %" PRId64, d->next,
+        return dc_fail(err, DC_SYSTEM, "the server ended it at byte %" PRId64 " of %" PRId64, d->next,
                        origin->first.size);
     memcpy(into, bytes, *got);
     if (!origin->ranged)

@@ -298,7 +298,7 @@ bool dc_transfer_begin(dc_transfer *t, int64_t start, int64_t end, dc_reply *rep
     if (status_of(t) == 416 && start == 0) /* an empty file has no byte 0 */
         return dc_transfer_begin(t, -1, -1, reply, err);
     if (status_of(t) == 416)
-        return dc_fail(err, DC_DAMAGED, "it shrank on the server while it was being read (HTTP status 416)");
+        return dc_fail(err, DC_SYSTEM, "it shrank on the server while it was being read (HTTP status 416)");
     return fail_transfer(t, err);
 }
 
