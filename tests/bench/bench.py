@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
+import cores
 import measure
 import peers
 import race
@@ -93,6 +94,30 @@ def show_gains(gains: Sequence[Gain], rounds: int) -> int:
     return failed
 
 
+def show_cores() -> None:
+    jobs = {job.name: job for job in JOBS}
+    heading(
+        f"With -j {cores.THREADS}, the share of CPU time in each step that takes one thread at a time, and the cores "
+        "that the largest would keep busy, with their GB a second. Start-up is apart.",
+        f"{'To /dev/null':12} {'Reader':>7} {'Lock':>7} {'Writer':>7} {'Cores':>7} {'GB/s':>7}",
+    )
+    for name in ("jpeg", "shards", "clips"):
+        argv = [*jobs[name].command.split(), jobs[name].folder]
+        found = cores.measure_serial(argv, piped=False)
+        shares = " ".join(f"{found.seconds[step] / found.cpu:7.2%}" for step in cores.STEPS)
+        most = max(*found.seconds.values(), found.cpu / 1000)
+        print(f"{name:12} {shares} {found.cpu / most:7.0f} {measure.drain(argv) / most / 1e9:7.0f}", flush=True)
+    heading(
+        "A pipe's writer and reader take turns, so their CPU time together sets what it can carry, and how many "
+        "cores the shards job needs to fill it. The reader copies into one buffer of 1 MiB.",
+        f"{'To a pipe':12} {'GB/s':>7} {'Cores':>7}",
+    )
+    for dtype in ("u8", "f32"):
+        found = cores.measure_serial([*jobs["shards"].command.split(), "--dtype", dtype, "shards"], piped=True)
+        turns = found.seconds["writer"] + found.consumer
+        print(f"{dtype:12} {found.size / turns / 1e9:7.1f} {found.cpu / turns:7.0f}", flush=True)
+
+
 def show_starts(rounds: int) -> None:
     heading("Start-up: the least of several runs, on one small input.", f"{'Command':24} {'ms':>7}")
     commands = [(command.split()[0], command.split(), 2 * rounds) for command in STARTS]
@@ -104,7 +129,7 @@ def show_starts(rounds: int) -> None:
 
 
 def main() -> int:
-    names = [job.name for job in JOBS] + ["gains"] + [gain.name for gain in GAINS] + ["start-up"]
+    names = [job.name for job in JOBS] + ["gains"] + [gain.name for gain in GAINS] + ["cores", "start-up"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, required=True, help="the folder that holds decant's tools")
     parser.add_argument("--inputs", type=Path, required=True, help="the folder that inputs.py filled")
@@ -129,6 +154,11 @@ def main() -> int:
         failed += len(jobs) - len(results)
     if gains := [gain for gain in GAINS if gain.name in chosen or "gains" in chosen]:
         failed += show_gains(gains, options.rounds)
+    if "cores" in chosen:
+        try:
+            show_cores()
+        except (subprocess.CalledProcessError, OSError) as error:
+            print(f"This needs perf, and to see the kernel: {error}", flush=True)
     if "start-up" in chosen:
         show_starts(options.rounds)
     return failed > 0

@@ -1,6 +1,6 @@
 # make bench    times decant beside the ffmpeg commands and the Python libraries that are installed
 #   PYTHON=path     an interpreter with NumPy, and any of torchcodec, torchvision, OpenCV, Pillow, webdataset, PyAV
-#   JOBS='a b'      only these jobs; also `gains` and `start-up`. A wrong name lists them all
+#   JOBS='a b'      only these jobs; also `gains`, `cores` and `start-up`. A wrong name lists them all
 #   ROUNDS=5        how often each is timed
 #   BENCH_INPUTS=   where the inputs are made, once: about 500 MB
 
