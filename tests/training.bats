@@ -163,3 +163,11 @@ contents() {
 @test "training: a plan states its positions" {
     same "$(clipsample --plan --skip 6 {0..7}.mp4 | jq -r '.key, .position' | xargs)" "6.mp4 6 7.mp4 7"
 }
+
+@test "training: a shuffle buffer that spans many shards keeps few of them open" {
+    local shards
+    mapfile -t shards < <(printf '1.tar\n%.0s' {1..100})
+    shardcat --raw --select jpg "${shards[@]}" | contents | sort >expected
+    (ulimit -n 40 && shardcat --raw --shuffle -j 2 "${shards[@]}") | contents | sort | cmp - expected
+    same "$(wc -l <expected)" 500
+}

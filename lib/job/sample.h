@@ -26,6 +26,7 @@ typedef struct {
     dc_open_shard *origin; /* held; may be NULL */
     dc_shard_sample sample;
     uint64_t position;
+    size_t shard_number; /* in its pass */
     float progress;
     bool is_remnant;  /* it ends a salvaged shard, whose own warning will do if nothing of it can be read */
     bool only_checks; /* pictures, video and sound are decoded, and left out of the record */

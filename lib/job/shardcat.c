@@ -11,6 +11,7 @@
 #include "job/sample.h"
 
 #define USUAL_BUFFER 1000
+#define OPEN_SHARDS 6               /* that a shuffle buffer may keep so */
 #define LISTING_BYTES (64 * DC_KIB) /* written at a time */
 
 typedef struct walk walk;
@@ -23,7 +24,8 @@ struct walk {
     bool (*take)(walk *w, dc_sample_job *sample, dc_error *err); /* and frees it */
     uint64_t position;
     int64_t *counts; /* if set, the samples in each listed shard, plus one; 0 until it has been read */
-    int64_t found;   /* samples, in the shard being read */
+    size_t number;   /* of the shard being read */
+    int64_t found;   /* samples, in it */
     dc_shuffler shuffler;
     dc_item *listing;
 };
@@ -75,8 +77,7 @@ static int64_t *count_of(const walk *w, size_t number)
     return &w->counts[shard_at(w, number) - w->task->run->inputs.list.at];
 }
 
-static bool next_sample(walk *w, dc_shard *shard, dc_open_shard *origin, size_t number, bool *found,
-                        dc_error *err)
+static bool next_sample(walk *w, dc_shard *shard, dc_open_shard *origin, bool *found, dc_error *err)
 {
     const dc_run_options *run = w->task->run->options;
     dc_shard_request request = w->request;
@@ -86,16 +87,21 @@ static bool next_sample(walk *w, dc_shard *shard, dc_open_shard *origin, size_t 
     if (!s)
         return dc_fail_memory(err);
     request.names_only |= !run->order.shuffle && w->position < (uint64_t)run->order.skip;
-    *s = (dc_sample_job){.task = w->task, .options = w->options, .input = shard_at(w, number)};
-    s->progress = (float)number / (float)w->task->run->order.count;
+    *s = (dc_sample_job){
+        .task = w->task, .options = w->options, .input = shard_at(w, w->number), .shard_number = w->number};
+
     bool ok = dc_task_alive(w->job, w->task, err) && dc_shard_next(shard, &request, &s->sample, found, err);
     if (!ok || !*found) {
         dc_sample_job_free(s);
         return ok;
     }
+    float within =
+        origin->source.size > 0 ? (float)DC_MAX(shard->member.offset, 0) / (float)origin->source.size : 0;
+    s->progress = ((float)w->number + within) / (float)w->task->run->order.count;
     s->is_remnant = w->found++ && shard->gap.fault && !shard->has_member;
-    if (request.may_leave)
-        s->origin = dc_open_shard_hold(origin);
+    for (size_t i = 0; i < s->sample.parts.count && !s->origin; i++)
+        if (s->sample.parts.at[i].where == DC_PART_IN_SOURCE)
+            s->origin = dc_open_shard_hold(origin);
     if (s->sample.returning) {
         dc_error_set(&note, DC_INVALID, "%.300s: the key returns after others, so it makes a second sample",
                      dc_sample_key(&s->sample));
@@ -104,15 +110,15 @@ static bool next_sample(walk *w, dc_shard *shard, dc_open_shard *origin, size_t 
     return w->take(w, s, err);
 }
 
-static bool read_shard(walk *w, size_t number, dc_error *err)
+static bool read_shard(walk *w, dc_error *err)
 {
-    const dc_input *input = shard_at(w, number);
+    const dc_input *input = shard_at(w, w->number);
     dc_shard shard = {0};
     dc_open_shard *origin = dc_open_shard_new(w->job, w->task, input, &shard, err);
     bool found = true, ok = origin != NULL;
 
     while (ok && found)
-        ok = next_sample(w, &shard, origin, number, &found, err);
+        ok = next_sample(w, &shard, origin, &found, err);
     if (ok)
         dc_task_report_salvage(w->job, w->task, input, DC_ITEM_WARNING, &shard.damage);
     dc_shard_close(&shard);
@@ -124,14 +130,15 @@ static void read_shards(walk *w, void (*after_each)(walk *w))
 {
     dc_error err;
 
-    for (size_t i = 0; i < w->task->run->order.count && dc_task_alive(w->job, w->task, &err); i++) {
+    for (w->number = 0; w->number < w->task->run->order.count && dc_task_alive(w->job, w->task, &err);
+         w->number++) {
         w->found = 0;
-        bool ok = read_shard(w, i, &err);
+        bool ok = read_shard(w, &err);
         after_each(w);
         if (w->counts)
-            *count_of(w, i) = w->found + 1;
+            *count_of(w, w->number) = w->found + 1;
         if (!ok)
-            dc_task_report_on(w->job, w->task, shard_at(w, i), DC_ITEM_FLAW, &err);
+            dc_task_report_on(w->job, w->task, shard_at(w, w->number), DC_ITEM_FLAW, &err);
     }
 }
 
@@ -158,11 +165,15 @@ static bool take_to_decode(walk *w, dc_sample_job *sample, dc_error *err)
     return true;
 }
 
-/* A shuffle buffer may span more shards than can be kept open. */
+/* Samples wait in a shuffle buffer with their bytes still in their shards, for the workers to read. But the
+ * buffer may span more shards than can be kept open. */
 static void detach_held(walk *w)
 {
-    for (size_t i = 0; i < w->shuffler.held.count; i++)
-        dc_sample_job_detach(w->shuffler.held.at[i]);
+    for (size_t i = 0; i < w->shuffler.held.count; i++) {
+        dc_sample_job *sample = w->shuffler.held.at[i];
+        if (sample->origin && w->number - sample->shard_number >= OPEN_SHARDS)
+            dc_sample_job_detach(sample);
+    }
 }
 
 /* Once a pass's shards have all been counted, --skip can step over it without opening them. */
