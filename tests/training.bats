@@ -167,7 +167,7 @@ contents() {
 @test "training: a shuffle buffer that spans many shards keeps few of them open" {
     local shards
     mapfile -t shards < <(printf '1.tar\n%.0s' {1..100})
-    shardcat --raw --select jpg "${shards[@]}" | contents | sort >expected
-    (ulimit -n 40 && shardcat --raw --shuffle -j 2 "${shards[@]}") | contents | sort | cmp - expected
+    shardcat --short 8 "${shards[@]}" | contents | sort >expected
+    (ulimit -n 40 && shardcat --short 8 --shuffle -j 2 "${shards[@]}") | contents | sort | cmp - expected
     same "$(wc -l <expected)" 500
 }
