@@ -231,6 +231,9 @@ static bool choose_separator(reader *r, dc_span text, const char *column, char *
         most = header->count;
         line = header->line;
     }
+    if (ambiguous == line)
+        return dc_fail(err, DC_INVALID,
+                       "line %" PRId64 " is ambiguous: two separators each give a '%s' column", line, column);
     return most || dc_fail(err, DC_INVALID, "it has no '%s' column", column);
 }
 
