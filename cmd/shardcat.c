@@ -1,7 +1,6 @@
 #include "job/shardcat.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "archive/archive.h"
 #include "cli/audit.h"
@@ -125,24 +124,10 @@ static const cli_option recoding_options[] = {
     {0},
 };
 
-static int listing_failed;
-
-/* The shards are the work, so a reader that has left does not end it. */
-static void print_path(void *context, const char *path)
-{
-    cli_tool *tool = context;
-    dc_error err;
-
-    if (tool->shows_progress && isatty(STDOUT_FILENO))
-        dc_write_all(STDERR_FILENO, &(struct iovec){"\r\033[K", 4}, 1, &err);
-    if (!dc_write_all(STDOUT_FILENO, (struct iovec[]){{(void *)path, strlen(path)}, {"\n", 1}}, 2, &err) &&
-        err.fault != DC_CLOSED && !listing_failed++)
-        cli_say(tool, "standard output", "", err.text);
-}
-
 static int pack(cli_tool *tool, int argc, char **argv)
 {
-    static dc_pack_options packing = {.recoding = {.quality = -1, .compression = -1}, .written = print_path};
+    static dc_pack_options packing = {.recoding = {.quality = -1, .compression = -1},
+                                      .written = cli_print_line};
     cli_option seed_options[] = {cli_seed_options[0], {0}};
     dc_error err;
 
@@ -168,9 +153,7 @@ static int pack(cli_tool *tool, int argc, char **argv)
     cli_begin(tool, argc, argv);
     if (!dc_pack_options_finish(&packing, &tool->run, &err))
         return cli_misuse(tool, &err);
-    dc_tally tally = dc_shardcat_pack(&tool->run, &packing, &tool->reporter);
-    tally.failed |= listing_failed > 0;
-    return cli_finish(tool, tally);
+    return cli_finish(tool, dc_shardcat_pack(&tool->run, &packing, &tool->reporter));
 }
 
 static int check(cli_tool *tool, int argc, char **argv)

@@ -41,6 +41,7 @@ typedef struct {
     bool progress, quiet;
 
     bool shows_progress; /* a line of it is on the terminal now */
+    bool line_lost;      /* cli_print_line has failed */
     double started, next_progress;
     dc_reporter reporter;
 } cli_tool;
@@ -60,6 +61,10 @@ int cli_dispatch(cli_tool *tool, const cli_command *commands, int argc, char **a
 
 /* The width of the output if it is a terminal, else 0; and whether the user's locale is UTF-8. */
 void cli_describe_terminal(const cli_tool *tool, int *columns, bool *unicode);
+
+/* Prints a line about work that goes elsewhere, so a reader that has left ends nothing. `context` is the
+ * tool. */
+void cli_print_line(void *context, const char *text);
 
 /* These return the exit status. */
 int cli_misuse(const cli_tool *tool, const dc_error *err);

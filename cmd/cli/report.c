@@ -48,6 +48,20 @@ static void on_problem(void *context, const char *subject, const char *cause, bo
     cli_say(context, subject, is_warning ? "warning: " : "", cause);
 }
 
+void cli_print_line(void *context, const char *text)
+{
+    cli_tool *tool = context;
+    struct iovec line[] = {{(void *)text, strlen(text)}, {"\n", 1}};
+    dc_error err;
+
+    if (tool->shows_progress && isatty(STDOUT_FILENO))
+        dc_write_all(STDERR_FILENO, &(struct iovec){CLEAR_LINE, strlen(CLEAR_LINE)}, 1, &err);
+    if (tool->line_lost || dc_write_all(STDOUT_FILENO, line, DC_COUNT(line), &err) || err.fault == DC_CLOSED)
+        return;
+    tool->line_lost = true;
+    cli_say(tool, "standard output", "", err.text);
+}
+
 static void put_progress(dc_buffer *out, const dc_tally *tally, double elapsed)
 {
     double share = tally->inputs ? tally->done / (double)tally->inputs : 0;
@@ -170,7 +184,7 @@ int cli_finish_saying(cli_tool *tool, dc_tally tally, dc_buffer *summary)
         cli_say(tool, "standard output", "", err.text);
         return 1;
     }
-    return tally.failed || (tally.bad_inputs && !skips);
+    return tally.failed || tool->line_lost || (tally.bad_inputs && !skips);
 }
 
 int cli_finish(cli_tool *tool, dc_tally tally)

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     dc_catalog *catalog;
     dc_map samples, members; /* by key; and by name, with the field in lower case as readers have it */
-    DC_VECTOR(milestone) milestones;
+    milestone *milestones;   /* for each sample */
     dc_arena folded;
 } grouper;
 
@@ -59,7 +59,7 @@ static bool join(grouper *g, size_t number, size_t place, const char *folded)
     dc_catalog *c = g->catalog;
     dc_entry *entries = c->entries.at, *entry = &entries[number];
     dc_pack_sample *sample = &c->samples.at[place];
-    milestone *mark = &g->milestones.at[place];
+    milestone *mark = &g->milestones[place];
     size_t earlier;
 
     if (mark->origin != entry->origin)
@@ -89,9 +89,10 @@ static bool place_entry(grouper *g, size_t number)
         return false;
     if (dc_map_get(&g->samples, dc_buffer_text(&c->text), &place))
         return join(g, number, place, folded);
+    g->milestones[c->samples.count] = (milestone){number, entry->origin, false};
     return (key = dc_arena_text(&c->names, entry->name, length)) &&
            dc_map_put(&g->samples, key, c->samples.count) && dc_map_put(&g->members, folded, number) &&
-           DC_PUSH(&g->milestones, (milestone){number, entry->origin, false}) &&
+
            DC_PUSH(&c->samples, (dc_pack_sample){.key = key, .first = number, .last = number});
 }
 
@@ -154,24 +155,30 @@ static bool warn_of_dots(dc_catalog *c)
     return ok;
 }
 
+static void drop_lost(dc_catalog *c)
+{
+    for (size_t i = 0; i < c->samples.count; i++)
+        for (const dc_entry *e = dc_first_entry(c, &c->samples.at[i]); e; e = dc_next_entry(c, e))
+            c->samples.at[i].dropped |= e->where == DC_LOST;
+}
+
 bool dc_catalog_group(dc_catalog *c, dc_error *err)
 {
-    grouper g = {.catalog = c};
-    bool ok = true;
-
-    for (size_t i = 0; ok && i < c->entries.count; i++)
-        ok = place_entry(&g, i);
-    dc_map_free(&g.samples);
-    dc_map_free(&g.members);
-    free(g.milestones.at);
-    dc_arena_free(&g.folded);
-    for (dc_pack_sample *s = c->samples.at; s && s < c->samples.at + c->samples.count; s++)
-        for (const dc_entry *e = dc_first_entry(c, s); e; e = dc_next_entry(c, e))
-            s->dropped |= e->where == DC_LOST;
     if (c->bare_count) {
         dc_error_set(err, DC_INVALID, "files without an extension are left out: %.300s (%zu in all)",
                      c->first_bare, c->bare_count);
         c->complain(c->context, NULL, true, err);
     }
-    return (ok && (c->ungrouped || warn_of_dots(c))) || dc_fail_memory(err);
+    grouper g = {.catalog = c, .milestones = malloc((c->entries.count + 1) * sizeof(milestone))};
+    bool ok = g.milestones != NULL;
+
+    for (size_t i = 0; ok && i < c->entries.count; i++)
+        ok = place_entry(&g, i);
+    dc_map_free(&g.samples);
+    dc_map_free(&g.members);
+    free(g.milestones);
+    dc_arena_free(&g.folded);
+    ok = ok && (c->ungrouped || warn_of_dots(c));
+    drop_lost(c);
+    return ok || dc_fail_memory(err);
 }

@@ -39,9 +39,10 @@ static const char *unquote(writer *w, dc_span json)
     dc_buffer_append(&w->text, json.text, json.length);
     cJSON *value =
         strstr(dc_buffer_text(&w->text), "\\u0000") ? NULL : dc_json_parse(dc_buffer_text(&w->text));
-    bool ok = cJSON_IsString(value);
+    const char *text = cJSON_GetStringValue(value);
+    bool ok = text != NULL;
     dc_buffer_clear(&w->text);
-    dc_buffer_puts(&w->text, ok ? value->valuestring : "");
+    dc_buffer_puts(&w->text, ok ? text : "");
     cJSON_Delete(value);
     return ok && !w->text.failed ? dc_buffer_text(&w->text) : NULL;
 }
