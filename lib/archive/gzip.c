@@ -15,6 +15,8 @@ struct dc_gzip {
     int64_t offset;
     bool inside; /* a stream's header has been read, and its trailer has not */
     uint32_t header_crc;
+    const char
+        *flaw; /* told once all that came before it has been given, so that how much is not up to a pipe */
     struct inflate_state stream;
     uint8_t block[BLOCK];
 };
@@ -33,6 +35,7 @@ dc_gzip *dc_gzip_open(dc_source *source, dc_error *err)
     }
     g->source = source;
     g->offset = g->inside = 0;
+    g->flaw = NULL;
     isal_inflate_init(&g->stream);
     return g;
 }
@@ -139,6 +142,8 @@ bool dc_gzip_read(dc_gzip *g, void *into, size_t size, size_t *got, dc_error *er
     size_t wanted = DC_MIN(size, DC_GIB);
 
     for (*got = 0; !*got;) {
+        if (g->flaw)
+            return fail_broken(g->flaw, err);
         if (!(g->inside || begin_stream(g, err)))
             return false;
         if (!g->inside)
@@ -146,10 +151,11 @@ bool dc_gzip_read(dc_gzip *g, void *into, size_t size, size_t *got, dc_error *er
         z->next_out = into;
         z->avail_out = (uint32_t)wanted;
         int code = isal_inflate(z);
-        if (code != ISAL_DECOMP_OK)
-            return fail_broken(
-                code == ISAL_INCORRECT_CHECKSUM ? "it fails its checksum" : "it does not inflate", err);
         *got = wanted - z->avail_out;
+        if (code != ISAL_DECOMP_OK) {
+            g->flaw = code == ISAL_INCORRECT_CHECKSUM ? "it fails its checksum" : "it does not inflate";
+            continue;
+        }
         g->inside = z->block_state != ISAL_BLOCK_FINISH;
         /* Output may be waiting when input is not, so more is fetched only once nothing comes. */
         if (!*got && g->inside && !(refill(g, err) && (z->avail_in || fail_cut(err))))

@@ -53,7 +53,8 @@ SOUNDS = {
     "flac.mka": "-c:a flac -cluster_time_limit 200",
 }
 PICTURES = {
-    **{f"a.{kind}": "" for kind in "jpg png gif bmp ppm pgm pam qoi jp2 pcx sgi ras tga ico xbm".split()},
+    **{f"a.{kind}": "" for kind in ("jpg", "png", "gif", "bmp", "ppm", "pgm", "pam", "qoi", "jp2", "pcx", "sgi")},
+    **{f"a.{kind}": "" for kind in ("ras", "tga", "ico", "xbm")},
     "palette.png": "-pix_fmt pal8",
     "deep.png": "-pix_fmt rgba64be",
     "interlaced.png": "-flags +ildct",
