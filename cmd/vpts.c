@@ -43,6 +43,7 @@ int main(int argc, char **argv)
         {"Inputs: files, folders, or - for standard input", cli_input_options, &tool},
         {NULL, cli_manifest_options, &tool},
         {"Running", cli_run_options, &tool},
+        {NULL, cli_salvage_options, &tool},
         {NULL, cli_picture_limit_options, &tool.run.limits},
         {NULL, cli_record_limit_options, &tool.run.limits},
         {0},
@@ -54,6 +55,10 @@ int main(int argc, char **argv)
     cli_begin(&tool, argc, argv);
     if (!dc_vpts_options_check(&options, &err))
         return cli_misuse(&tool, &err);
+    if (options.check && tool.run.salvage) {
+        dc_error_set(&err, DC_INVALID, "--check reports damage, so it takes no --salvage");
+        return cli_misuse(&tool, &err);
+    }
     if (options.check) {
         cli_begin_audit(&tool);
         return cli_finish_audit(&tool, dc_audit_media(&tool.run, &audit, options.stream, &tool.reporter));

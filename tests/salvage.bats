@@ -56,6 +56,10 @@ photo() {
         same "$(numbers <out.stream) $(marks <out.stream)" "0 23 1"
     done
     same "$(clipsample --salvage --plan --frames 2 a.mp4 | jq -c '[.index, has("damaged")]')" '[[[0,23]],true]'
+    steadily vpts --format json a.mp4
+    same "$(jq -c '[.frames, has("damaged")]' out.stream)" '[24,true]'
+    same "$(vpts --salvage --format tensor a.mkv | marks)" 1
+    fails 2 'takes no --salvage' vpts --check --salvage a.mp4
 }
 
 @test "after a lost block the frames go on at their own times, however the work is divided" {

@@ -148,17 +148,19 @@ static bool emit_listing(dc_job *job, dc_film *film, const dc_vpts_options *opti
     else if (item)
         dc_add_frame_times(&item->record, "video", film->timeline, film->frames.at,
                            DC_SHAPE((int64_t)film->frames.count));
+    if (item && !table)
+        dc_mark_salvaged(&item->record, &film->damage);
     free(list.rows.at);
     return item && dc_task_emit(job, item, SIZE_MAX, true, err);
 }
 
 /* The first frame is decoded: only it can tell the size, the colours and an orientation that the codec
  * carries. */
-static bool survey_film(dc_film *film, dc_survey *survey, dc_error *err)
+static bool survey_film(dc_job *job, dc_film *film, dc_survey *survey, dc_error *err)
 {
     if (dc_video_has_frames(film->video)) {
         if (!dc_video_index(film->video, err) || !dc_film_frame_first(film, NULL, 0, err))
-            return false;
+            return dc_film_fail(job, film, 0, err);
         survey->timeline = film->timeline;
         survey->look = film->look;
     }
@@ -166,6 +168,7 @@ static bool survey_film(dc_film *film, dc_survey *survey, dc_error *err)
         (film->sound && !dc_sound_list(film->sound, &survey->sound_packets, err)))
         return false;
     survey->sound = film->sound;
+    survey->damage = film->damage.fault ? film->damage.text : NULL;
     return dc_survey_measure(survey, err);
 }
 
@@ -173,7 +176,7 @@ static bool emit_survey(dc_job *job, dc_film *film, const dc_vpts_options *optio
 {
     dc_task *task = film->task;
     dc_survey survey = {.source = task->input->path};
-    dc_item *item = survey_film(film, &survey, err) &&
+    dc_item *item = survey_film(job, film, &survey, err) &&
                             dc_task_reserve(job, task, film->timeline->frames.count * sizeof(int64_t), err)
                         ? dc_task_item(task, DC_ITEM_BYTES, err)
                         : NULL;
@@ -193,6 +196,13 @@ static bool emit_survey(dc_job *job, dc_film *film, const dc_vpts_options *optio
     return dc_task_emit(job, item, SIZE_MAX, true, err);
 }
 
+static bool describe(dc_job *job, dc_film *film, size_t first, dc_error *err)
+{
+    const dc_vpts_options *options = film->task->run->tool->options;
+    (void)first; /* there is only one */
+    return (surveys(options) ? emit_survey : emit_listing)(job, film, options, err);
+}
+
 static bool list_times(dc_job *job, dc_task *task, const void *context, dc_error *err)
 {
     const dc_vpts_options *options = context;
@@ -203,7 +213,7 @@ static bool list_times(dc_job *job, dc_task *task, const void *context, dc_error
 
     if (!film)
         return false;
-    bool ok = (surveys(options) ? emit_survey : emit_listing)(job, film, options, err);
+    bool ok = dc_film_do(job, film, describe, err);
     dc_film_release(film);
     return ok;
 }

@@ -147,6 +147,10 @@ void dc_survey_put_json(const dc_survey *s, dc_buffer *out)
 {
     dc_buffer_putc(out, '{');
     dc_json_put_name(out, "source", s->source);
+    if (s->damage) {
+        dc_buffer_puts(out, ",\"damaged\":");
+        dc_json_put_string(out, s->damage);
+    }
     dc_survey_put_members(s, out);
     dc_buffer_puts(out, ",\"pts\":[");
     for (size_t i = 0; s->timeline && i < s->timeline->frames.count; i++) {

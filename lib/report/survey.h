@@ -12,6 +12,7 @@ typedef struct {
 
 typedef struct {
     const char *source;
+    const char *damage; /* NULL unless it was salvaged */
 
     const dc_timeline *timeline; /* NULL for a sound file */
     dc_look look;
