@@ -283,6 +283,8 @@ for field in "pth", "ten", "npz":
     shardcat pack -o out.tar stream
     same "$(tar -tf out.tar | xargs)" 'a_png.image.npy s_flac.audio.npy s_flac.audio.sample_rate.json s_flac.audio.start_seconds.npy'
     tar -xOf out.tar a_png.image.npy | cmp - <(tensorcat --head 1 --to npy stream)
+    says 1 'occurs twice' shardcat pack -o twice.tar - < <(vread s.flac s.flac)
+    same "$(wc -l <.err) $(tar -tf twice.tar | wc -l)" '1 3'
     fails 1 'it is a batch' shardcat pack -o no.tar - < <(imgcodec decode --batch 2 a.png a.png)
     fails 1 'a: png: .*floats run' shardcat pack -o no.tar - < <(tar -c a.png | shardcat --mean 0.9 -)
     [ ! -e no.tar ]

@@ -87,6 +87,7 @@ static bool collect(void *context, const dc_item *item, dc_error *err)
 
     if (p->stream) {
         sink->name = p->stream->name;
+        p->catalog.origin++;
         for (size_t i = 0; i < count; i++)
             if (!dc_catalog_add_encoded(&p->catalog, p->stream, pieces[i].name, pieces[i].bytes,
                                         pieces[i].size, err))

@@ -20,7 +20,7 @@ typedef struct {
     int64_t offset;
     size_t size;     /* unknown for a file until it is opened */
     size_t next;     /* the next member of its sample, or 0 */
-    uint32_t origin; /* the number of the folder, archive or stream that it came from */
+    uint32_t origin; /* the number of the folder, archive or record that it came from */
     dc_whereabouts where;
 } dc_entry;
 
