@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The audits: their verdicts, their workers, and reports that are taken up again.
+# shellcheck disable=SC2030,SC2031 # teardown runs in its test's own shell
 
 load common
 load videos

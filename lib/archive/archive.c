@@ -9,9 +9,8 @@
 #include <string.h>
 
 #include "archive/gzip.h"
-#include "base/arena.h"
+#include "archive/links.h"
 #include "base/library.h"
-#include "base/map.h"
 #include "base/text.h"
 
 #define FUNCTIONS(X)                                                                                         \
@@ -61,12 +60,7 @@ struct dc_archive {
     int64_t position;
     dc_error trouble; /* from the source, which libarchive would only paraphrase */
     dc_member member;
-
-    /* Where each file lies, listed when the first hard link is met */
-    bool listed;
-    dc_map numbers;
-    DC_VECTOR(dc_member) files;
-    dc_arena names;
+    dc_links links;
 
     uint8_t *block;
 };
@@ -189,9 +183,7 @@ void dc_archive_close(dc_archive *a)
     if (a->reader)
         lib.archive_read_free(a->reader);
     dc_gzip_close(a->gzip);
-    dc_map_free(&a->numbers);
-    free(a->files.at);
-    dc_arena_free(&a->names);
+    dc_links_free(&a->links);
     free(a->block);
     free(a);
 }
@@ -326,54 +318,12 @@ static bool read_through(dc_archive *a, dc_buffer *into, dc_error *err)
     }
 }
 
-/* Goes through the archive again: to list its files if they lie in place, else to read the one named
- * `target`. */
-static bool revisit(dc_archive *a, const char *target, dc_buffer *into, bool *read, dc_error *err)
-{
-    dc_archive *again = dc_archive_open(a->source, a->limits, err);
-    dc_member m;
-    dc_error ignored; /* damage further on is this reader's to find */
-    bool ok = again != NULL, found;
-
-    while (ok && !*read && dc_archive_next(again, &m, &found, &ignored) && found) {
-        if (m.offset >= 0 && !a->listed) {
-            const char *name = dc_arena_text(&a->names, m.name, strlen(m.name));
-            ok = (name && dc_map_put(&a->numbers, name, a->files.count) && DC_PUSH(&a->files, m)) ||
-                 dc_fail_memory(err);
-        } else if (m.type == DC_MEMBER_FILE && into && strcmp(m.name, target) == 0) {
-            ok = *read = dc_archive_read(again, into, err);
-        }
-    }
-    a->listed = true;
-    dc_archive_close(again);
-    return ok;
-}
-
-static bool read_link(dc_archive *a, dc_buffer *into, dc_error *err)
-{
-    const char *target = a->member.target;
-    bool read = false;
-    size_t number;
-
-    if (!a->source->seekable)
-        return dc_fail(err, DC_UNSUPPORTED, "it is a hard link to %.200s, and a pipe cannot go back to that",
-                       target);
-    if (a->in_place && !a->listed && !revisit(a, target, NULL, &read, err))
-        return false;
-    if (dc_map_get(&a->numbers, target, &number))
-        return dc_limit_member(a->limits, (size_t)a->files.at[number].size, err) &&
-               read_in_place(a, &a->files.at[number], into, err);
-    return revisit(a, target, into, &read, err) &&
-           (read ||
-            dc_fail(err, DC_DAMAGED, "it is a hard link to %.200s, which is not in the archive", target));
-}
-
 bool dc_archive_read(dc_archive *a, dc_buffer *into, dc_error *err)
 {
     const dc_member *m = &a->member;
 
     if (m->type == DC_MEMBER_HARD_LINK)
-        return read_link(a, into, err);
+        return dc_links_read(&a->links, a->source, a->limits, m->target, into, err);
     if (m->type != DC_MEMBER_FILE)
         return dc_fail(err, DC_UNSUPPORTED, "it is %s",
                        m->type == DC_MEMBER_SPECIAL ? "not a file"

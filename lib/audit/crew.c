@@ -37,6 +37,7 @@ typedef struct {
     hand *hands;
     struct pollfd *sockets; /* one for each hand */
     size_t hand_count;
+    size_t watched; /* sockets, up to the last in use: poll refuses more than the limit on open files */
     bool out_of_memory;
 } crew;
 
@@ -149,8 +150,9 @@ static dc_input_batch next_batch(crew *c, size_t appetite)
 static bool hand_out(crew *c, dc_error *err)
 {
     size_t open = DC_MAX(c->setup->count - c->known, 1), cores = (size_t)c->setup->cores;
-    bool manned = false, refused = false;
+    bool refused = false;
 
+    c->watched = 0;
     for (size_t i = 0; i < c->hand_count; i++) {
         hand *h = &c->hands[i];
         if (!h->worker.pid && !refused && has_work(c)) {
@@ -160,7 +162,7 @@ static bool hand_out(crew *c, dc_error *err)
         c->sockets[i] = (struct pollfd){h->worker.pid ? h->worker.socket : -1, POLLIN, 0};
         if (!h->worker.pid)
             continue;
-        manned = true;
+        c->watched = i + 1;
         dc_worker_allow(&h->worker, (int)((cores + open - 1) / open));
         if (!h->busy && has_work(c)) {
             h->left = next_batch(c, h->appetite);
@@ -169,7 +171,7 @@ static bool hand_out(crew *c, dc_error *err)
             dc_worker_give(&h->worker, h->left);
         }
     }
-    return manned || !refused || dc_context(err, "cannot start a worker");
+    return c->watched || !refused || dc_context(err, "cannot start a worker");
 }
 
 static bool deliver(crew *c)
@@ -196,7 +198,7 @@ static bool supervise(crew *c, dc_error *err)
             return false;
         if (!c->setup->flush(c->setup->context))
             break;
-        poll(c->sockets, c->hand_count, TICK_MS);
+        poll(c->sockets, c->watched, TICK_MS);
         double now = dc_steady_seconds();
         for (size_t i = 0; i < c->hand_count; i++)
             if (c->hands[i].worker.pid)

@@ -52,11 +52,24 @@ static size_t record_bytes(const stretch *s, size_t r)
     return dc_film_record_bytes(s->film, s->film->frames.at + s->bounds[r], &shape);
 }
 
+/* What it takes in memory. */
+static size_t record_weight(const stretch *s, size_t r)
+{
+    size_t bytes = record_bytes(s, r);
+    return DC_MAX(bytes, DC_LEAST_RESULT);
+}
+
+/* The same for the first few records together, leaving out any sound. */
+static size_t rough_weight(const stretch *s, size_t records)
+{
+    return DC_MAX((s->bounds[records] - s->bounds[0]) * s->film->frame_bytes, records * DC_LEAST_RESULT);
+}
+
 static size_t all_bytes(const stretch *s)
 {
     size_t bytes = 0;
     for (size_t r = 0; r < s->records; r++)
-        bytes = dc_add(bytes, record_bytes(s, r));
+        bytes = dc_add(bytes, record_weight(s, r));
     return bytes;
 }
 
@@ -67,7 +80,7 @@ static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *re
     const int64_t *frames = film->frames.at;
     size_t horizon = own_job ? s->bounds[s->records] : film->frames.count;
     dc_slots slots;
-    dc_item *item = own_job || dc_task_reserve(job, film->task, record_bytes(s, r), err)
+    dc_item *item = own_job || dc_task_reserve(job, film->task, record_weight(s, r), err)
                         ? make_record(job, s, r, &slots, err)
                         : NULL;
     bool ok = item != NULL;
@@ -82,10 +95,10 @@ static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *re
     }
     if (item && !ok) {
         item->kind = DC_ITEM_SPENT;
-        dc_job_emit(job, &item->link, record_bytes(s, r));
+        dc_job_emit(job, &item->link, record_weight(s, r));
         return dc_film_fail(job, film, s->first + r, err);
     }
-    return item && dc_task_emit(job, item, record_bytes(s, r), true, err);
+    return item && dc_task_emit(job, item, record_weight(s, r), true, err);
 }
 
 static bool decode_in_order(dc_job *job, const stretch *s, bool own_job, dc_error *err)
@@ -145,7 +158,7 @@ static bool gather_stretch(dc_job *job, const stretch *s, dc_error *err)
             wants[i - s->bounds[0]] = (dc_want){film->frames.at[i], dc_slot(&slots, i - s->bounds[made])};
     ok = ok && dc_gather(job, film, s->first, wants, s->bounds[made] - s->bounds[0], err);
     for (size_t r = 0; r < made; r++)
-        ok = dc_task_emit(job, items[r], record_bytes(s, r), ok, err);
+        ok = dc_task_emit(job, items[r], record_weight(s, r), ok, err);
     if (ok && made < s->records)
         *err = unmade;
     free(items);
@@ -174,7 +187,7 @@ static size_t count_starts(const dc_film *film, size_t first, size_t end, size_t
 static bool is_small(const stretch *s, size_t cost)
 {
     const dc_film *film = s->film;
-    size_t bytes = frames_in(s) * film->frame_bytes;
+    size_t bytes = rough_weight(s, s->records);
     size_t decoded = cost / ((size_t)film->look.format.width * (size_t)film->look.format.height);
     return (s->records <= FEW_RECORDS || bytes / SMALL_BYTES < decoded) &&
            bytes <= film->task->run->options->memory / 4;
@@ -192,7 +205,7 @@ static size_t take_in_order(stretch *s, size_t rest)
         if (s->records < rest && start_of(film, next) <= start_of(film, from))
             continue;
         count_starts(film, from, next, &total);
-        if (taken && (!is_small(s, total) || frames_in(s) * film->frame_bytes > JOINED_BYTES)) {
+        if (taken && (!is_small(s, total) || rough_weight(s, s->records) > JOINED_BYTES)) {
             s->records = taken;
             return cost;
         }
@@ -225,8 +238,7 @@ static bool emit_in_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
 static bool emit_out_of_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
 {
     for (s->records = 1; s->records < rest; s->records++)
-        if ((s->bounds[s->records + 1] - s->bounds[0]) * s->film->frame_bytes >
-            DC_MIN(JOINED_BYTES, s->film->task->run->options->memory))
+        if (rough_weight(s, s->records + 1) > DC_MIN(JOINED_BYTES, s->film->task->run->options->memory))
             break;
     return gather_stretch(job, s, err);
 }

@@ -38,10 +38,11 @@ static bool afford(stream *s, size_t bytes, dc_error *err)
 static bool emit_single(stream *s, const dc_frame *frame, int64_t index, dc_error *err)
 {
     dc_slots slots;
-    size_t bytes = s->film->frame_bytes;
-    dc_item *item = dc_limit_record(dc_task_limits(s->film->task), bytes, err) && afford(s, bytes, err)
-                        ? dc_film_record(s->job, s->film, &index, DC_SHAPE(1), &slots, err)
-                        : NULL;
+    size_t bytes = DC_MAX(s->film->frame_bytes, DC_LEAST_RESULT);
+    dc_item *item =
+        dc_limit_record(dc_task_limits(s->film->task), s->film->frame_bytes, err) && afford(s, bytes, err)
+            ? dc_film_record(s->job, s->film, &index, DC_SHAPE(1), &slots, err)
+            : NULL;
     return item && dc_task_emit(s->job, item, bytes,
                                 dc_film_convert_aside(s->job, s->film, frame, dc_slot(&slots, 0), err), err);
 }
@@ -83,7 +84,9 @@ static bool end_chunk(stream *s, dc_error *err)
     }
     dc_add_frame_times(&item->record, "video", film->timeline, film->frames.at, DC_SHAPE((int64_t)count));
     dc_mark_salvaged(&item->record, &film->damage);
-    return dc_task_emit(s->job, item, count * film->frame_bytes, ok, err);
+    size_t bytes = count * film->frame_bytes, weight = DC_MAX(bytes, DC_LEAST_RESULT);
+    ok = ok && (weight == bytes || afford(s, weight - bytes, err));
+    return dc_task_emit(s->job, item, weight, ok, err);
 }
 
 static bool take(stream *s, const dc_chunking *chunking, const dc_pick *pick, const dc_frame *frame,

@@ -357,7 +357,8 @@ void dc_job_emit(dc_job *job, dc_result *result, size_t bytes)
     pool *p = job->pool;
     pthread_mutex_lock(&p->lock);
     bytes = DC_MIN(bytes, job->reserved);
-    *result = (dc_result){.bytes = bytes, .last = bytes && bytes == job->reserved};
+    *result = (dc_result){.bytes = DC_MAX(bytes, DC_LEAST_RESULT), .last = bytes && bytes == job->reserved};
+    p->bytes += result->bytes - bytes;
     job->reserved -= bytes;
     job->reservations += result->last;
     *(job->first ? &job->last->next : &job->first) = result;

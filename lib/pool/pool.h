@@ -14,6 +14,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* A result counts for this much until it leaves, however little was reserved for it. It is about what a
+ * record's names and header take, and it is they that fill the memory when frames or samples are tiny. */
+#define DC_LEAST_RESULT ((size_t)8 << 10)
+
 typedef struct dc_job dc_job;
 
 /* Every job that was spawned is run, once, so it can free its argument. After a stop it should do no more. */

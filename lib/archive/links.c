@@ -1,0 +1,106 @@
+#include "archive/links.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/output.h"
+
+typedef struct dc_link_target {
+    enum { MISSING, IN_PLACE, COPIED } where;
+    int64_t offset;
+    size_t size;
+} target;
+
+typedef bool visitor(dc_links *links, dc_archive *archive, const dc_member *member, dc_error *err);
+
+static bool note_link(dc_links *links, dc_archive *archive, const dc_member *member, dc_error *err)
+{
+    (void)archive;
+    if (member->type != DC_MEMBER_HARD_LINK || dc_map_get(&links->numbers, member->target, NULL))
+        return true;
+    const char *name = dc_arena_text(&links->names, member->target, strlen(member->target));
+    return (name && dc_map_put(&links->numbers, name, links->targets.count) &&
+            DC_PUSH(&links->targets, (target){MISSING, 0, 0})) ||
+           dc_fail_memory(err);
+}
+
+static bool copy(dc_links *links, const dc_buffer *bytes, target *t, dc_error *err)
+{
+    dc_source *copies = &links->copies;
+
+    copies->seekable = links->has_copies = links->has_copies || dc_open_spool(&copies->fd, err);
+    if (!links->has_copies || !dc_write_all(copies->fd, &(struct iovec){bytes->data, bytes->size}, 1, err))
+        return dc_context(err, "cannot keep a copy of a hard link's target in %s", dc_spool_folder());
+    *t = (target){COPIED, copies->size, bytes->size};
+    copies->size += (int64_t)bytes->size;
+    return true;
+}
+
+/* A target that is damaged or too large costs only its own links. */
+static bool find_target(dc_links *links, dc_archive *archive, const dc_member *member, dc_error *err)
+{
+    dc_buffer bytes = {0};
+    size_t number;
+
+    if (member->type != DC_MEMBER_FILE || !dc_map_get(&links->numbers, member->name, &number))
+        return true;
+    target *t = &links->targets.at[number];
+    *t = (target){member->offset >= 0 ? IN_PLACE : MISSING, member->offset, (size_t)member->size};
+    bool ok = t->where == IN_PLACE ||
+              (dc_archive_read(archive, &bytes, err) ? copy(links, &bytes, t, err) : err->fault != DC_SYSTEM);
+    dc_buffer_free(&bytes);
+    return ok;
+}
+
+static bool visit_all(dc_links *links, dc_source *source, const dc_limits *limits, visitor *visit,
+                      dc_error *err)
+{
+    dc_archive *again = dc_archive_open(source, limits, err);
+    dc_member member;
+    dc_error ignored; /* damage further on is the first reader's to find */
+    bool ok = again != NULL, found;
+
+    while (ok && dc_archive_next(again, &member, &found, &ignored) && found)
+        ok = visit(links, again, &member, err);
+    dc_archive_close(again);
+    return ok;
+}
+
+bool dc_links_read(dc_links *links, dc_source *source, const dc_limits *limits, const char *name,
+                   dc_buffer *into, dc_error *err)
+{
+    target t = {MISSING, 0, 0};
+    size_t number;
+
+    if (!source->seekable)
+        return dc_fail(err, DC_UNSUPPORTED, "it is a hard link to %.200s, and a pipe cannot go back to that",
+                       name);
+    if (!links->listed && !(visit_all(links, source, limits, note_link, err) &&
+                            visit_all(links, source, limits, find_target, err)))
+        links->trouble = *err;
+    links->listed = true;
+    if (links->trouble.fault) {
+        *err = links->trouble;
+        return false;
+    }
+    if (dc_map_get(&links->numbers, name, &number))
+        t = links->targets.at[number];
+    if (!dc_limit_member(limits, t.size, err))
+        return false;
+    if (t.where == MISSING)
+        return dc_fail(err, DC_DAMAGED, "it is a hard link to %.200s, which is not in the archive", name);
+    dc_source *from = t.where == COPIED ? &links->copies : source;
+    if (!dc_source_need(from, t.offset, NULL, t.size, "a member", err))
+        return false;
+    void *room = dc_buffer_extend(into, t.size);
+    return (room || dc_fail_memory(err)) && dc_source_need(from, t.offset, room, t.size, "a member", err);
+}
+
+void dc_links_free(dc_links *links)
+{
+    if (links->has_copies)
+        dc_source_close(&links->copies);
+    dc_map_free(&links->numbers);
+    dc_arena_free(&links->names);
+    free(links->targets.at);
+}
