@@ -153,7 +153,7 @@ static int sheet(cli_tool *tool, int argc, char **argv)
                                  {NULL, cli_manifest_options, tool},
                                  {"Running", cli_run_options, tool},
                                  {NULL, cli_salvage_options, tool},
-                                 STREAM_LIMITS,
+                                 PICTURE_LIMITS,
                                  {0}};
     cli_begin(tool, argc, argv);
     if (!dc_encoding_finish(&options.encoding, tool->run.output, DC_PNG, &err))

@@ -149,6 +149,7 @@ static int pack(cli_tool *tool, int argc, char **argv)
                       {NULL, cli_picture_limit_options, &tool->run.limits},
                       {NULL, member_limit_options, &tool->run.limits},
                       {NULL, cli_record_limit_options, &tool->run.limits},
+                      {NULL, cli_depth_limit_options, &tool->run.limits},
                       {0}};
     cli_begin(tool, argc, argv);
     if (!dc_pack_options_finish(&packing, &tool->run, &err))

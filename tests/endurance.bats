@@ -15,6 +15,8 @@ setup_file() {
     printf 'YUV4MPEG2 W40000 H40000 F25:1 C420jpeg\nFRAME\n' >huge.y4m
     printf 'P6 40000 40000 255\n' >huge.ppm
     tar -cf picture.tar huge.ppm
+    ff -f lavfi -i anullsrc=r=48000:cl=mono -t 400 long.flac
+    tar -cf sound.tar long.flac
     tar -cf film.tar good.mp4
     head -c 64M /dev/zero | gzip >piece
     for _ in {1..33}; do cat piece; done >zeros.bin.gz
@@ -22,7 +24,7 @@ setup_file() {
     printf '[%.0s' {1..300} >deep.json
     printf ']%.0s' {1..300} >>deep.json
     tar -cf deep.tar deep.json
-    printf '{"path":"good.mp4","more":%s}\n' "$(<deep.json)" >deep.jsonl
+    printf '{"path":"good.mp4"}\n{"path":"good.mp4","more":%s}\n' "$(<deep.json)" >deep.jsonl
     little_endian 8 $((17 << 20)) >header.stream
     printf '{' >>header.stream
     header='{"x":{"dtype":"U8","shape":[40960,131072],"data_offsets":[0,5368709120]}}'
@@ -69,6 +71,8 @@ refuses() {
     refuses --limit-record vread --chunk all "${large[@]}" good.mp4
     refuses --limit-record clipsample --frames 100 "${large[@]}" good.mp4
     refuses --limit-record shardcat "${large[@]}" film.tar
+    refuses --limit-record vread --channels 64 long.flac
+    refuses --limit-record shardcat --channels 64 sound.tar
     refuses --limit-record tensorcat record.stream
     refuses --limit-record imgcodec transform record.stream
     refuses --limit-record imgcodec encode --format png record.stream
@@ -87,6 +91,13 @@ refuses() {
     refuses --limit-depth vread --manifest deep.jsonl
     refuses --limit-depth vpts --check --manifest deep.jsonl
     vread --manifest deep.jsonl --limit-depth 400 >/dev/null
+}
+
+@test "limits: a sound that is measured on the way, and fits, is the same as one that is not" {
+    for name in a.{flac,wav,mp3,m4a,ogg,opus,wma,mkv,ts}; do
+        ff -f lavfi -i anoisesrc=d=5:r=48000:seed=1 "$name"
+        vread "$name" | cmp - <(vread --limit-record 1M "$name")
+    done
 }
 
 # peak COMMAND...: the most MiB that it holds, behind a reader that starts late.

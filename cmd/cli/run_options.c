@@ -45,9 +45,17 @@ const cli_option cli_input_options[] = {
     {0},
 };
 
+/* A tool that takes a manifest can meet this limit in it. */
+#define DEPTH_LIMIT(limits)                                                                                  \
+    {                                                                                                        \
+        "limit-depth", "N", cli_count, (limits) + offsetof(dc_limits, depth), .fallback = "256", .code = 3,  \
+                                                                              .help = "deepest JSON"         \
+    }
+
 const cli_option cli_manifest_options[] = {
     {"manifest", "TABLE", cli_text, AT(run.inputs.manifest),
      .help = "also read those in a CSV, TSV or JSON Lines table: path, start, end, key, label"},
+    DEPTH_LIMIT(AT(run.limits)),
     {0},
 };
 
@@ -91,11 +99,7 @@ const cli_option cli_record_limit_options[] = {
     {0},
 };
 
-const cli_option cli_depth_limit_options[] = {
-    {"limit-depth", "N", cli_count, offsetof(dc_limits, depth), .fallback = "256", .code = 3,
-     .help = "deepest JSON"},
-    {0},
-};
+const cli_option cli_depth_limit_options[] = {DEPTH_LIMIT(0), {0}};
 
 const cli_option cli_window_options[] = {
     {"start", "TIME", cli_time, offsetof(dc_window, start),

@@ -164,6 +164,20 @@ bool dc_gzip_read(dc_gzip *g, void *into, size_t size, size_t *got, dc_error *er
     return true;
 }
 
+/* Inflates it all and keeps nothing. Damage is left for the real reading to find. */
+static bool check_length(dc_source *source, const dc_limits *limits, dc_error *err)
+{
+    dc_gzip *gzip = dc_gzip_open(source, err);
+    uint8_t *block = gzip ? malloc(BLOCK) : NULL;
+    bool ok = block || dc_fail_memory(err);
+
+    for (size_t total = 0, got; ok && dc_gzip_read(gzip, block, BLOCK, &got, err) && got;)
+        ok = dc_limit_member(limits, total += got, err);
+    free(block);
+    dc_gzip_close(gzip);
+    return ok;
+}
+
 bool dc_gunzip(const uint8_t *bytes, size_t size, const dc_limits *limits, dc_buffer *out, dc_error *err)
 {
     const size_t best_ratio = 1032;
@@ -176,12 +190,17 @@ bool dc_gunzip(const uint8_t *bytes, size_t size, const dc_limits *limits, dc_bu
         return false;
     dc_source_from_memory(&source, bytes, size);
     dc_gzip *gzip = dc_gzip_open(&source, err);
-    bool ok = gzip != NULL;
+    bool ok = gzip != NULL, may_exceed = size > limits->member / best_ratio;
     for (dc_buffer_clear(out); ok && got;) {
         uint8_t *room = dc_buffer_extend(out, BLOCK);
         ok = (room || dc_fail_memory(err)) && dc_gzip_read(gzip, room, BLOCK, &got, err);
         out->size -= ok ? BLOCK - got : 0;
         ok = ok && dc_limit_member(limits, out->size, err);
+        if (ok && may_exceed &&
+            dc_nears_limit(out->size, limits->member)) { /* it may be in pieces, or past 4 GiB */
+            may_exceed = false;
+            ok = check_length(&source, limits, err);
+        }
     }
     dc_gzip_close(gzip);
     return ok;

@@ -84,10 +84,26 @@ static bool fail_reading(const dc_demuxer *d, int code, const char *cause, dc_er
                       cause[0] ? cause : dc_av_describe(code).text);
 }
 
+/* FFmpeg has a limit of its own, a little over our default, and says only that the size is invalid. */
+static bool check_refused_size(const dc_limits *limits, const char *cause, dc_error *err)
+{
+    static const char start[] = "Picture size ";
+    char *rest = NULL;
+    int64_t width = strncmp(cause, start, strlen(start)) ? 0 : strtoll(cause + strlen(start), &rest, 10);
+    int64_t height = width > 0 && *rest == 'x' ? strtoll(rest + 1, NULL, 10) : 0;
+
+    return height <= 0 || width > INT32_MAX || height > INT32_MAX ||
+           (dc_limit_picture(limits, width, height, err) &&
+            dc_fail(err, DC_LIMIT, "a picture of %" PRId64 "x%" PRId64 " is over FFmpeg's own limit", width,
+                    height));
+}
+
 static bool fail_opening(const dc_demuxer *d, int code, const char *cause, dc_error *err)
 {
     if (d->io_error.fault || code == AVERROR(ENOMEM))
         return fail_reading(d, code, cause, err);
+    if (!check_refused_size(d->track->limits, cause, err))
+        return false;
     if (d->track->container.kind != DC_TS &&
         !dc_container_check_end(&d->track->container, d->track->source, NULL, -1, 0, err))
         return false;

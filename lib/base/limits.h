@@ -20,4 +20,11 @@ bool dc_limit_record(const dc_limits *limits, size_t bytes, dc_error *err);
 bool dc_limit_header(const dc_limits *limits, size_t bytes, dc_error *err);
 bool dc_limit_member(const dc_limits *limits, size_t bytes, dc_error *err);
 
+/* Whether what has grown to `bytes` should now be measured, where it can be, and not left to grow to its
+ * limit. */
+static inline bool dc_nears_limit(size_t bytes, size_t limit)
+{
+    return bytes > limit / 8;
+}
+
 #endif

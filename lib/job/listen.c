@@ -18,6 +18,24 @@ bool dc_film_open_sound_alone(dc_film *film, int number, const dc_sound_options 
            (film->sound = dc_video_sound(film->video, number, options->rate, options->channels, err));
 }
 
+bool dc_film_limit_sound(const dc_film *film, dc_samples_span span, size_t bytes, dc_error *err)
+{
+    const dc_limits *limits = dc_task_limits(film->task);
+    const dc_sound_facts *facts = dc_sound_about(film->sound);
+    size_t row_bytes = (size_t)facts->channels * sizeof(float), packets;
+
+    if (!film->source.seekable || !dc_nears_limit(bytes, limits->record) ||
+        ((dc_wide)span.end - span.first) * row_bytes <= limits->record)
+        return dc_limit_record(limits, bytes, err);
+    if (!dc_sound_list(film->sound, &packets, err))
+        return false;
+    dc_wide end =
+        packets ? (dc_wide)dc_sound_packet_at(film->sound, packets - 1).to * facts->rate / facts->source_rate
+                : 0;
+    size_t rows = (size_t)DC_MAX(DC_MIN(end, span.end) - span.first, 0);
+    return dc_limit_record(limits, DC_MAX(dc_mul(rows, row_bytes), bytes), err);
+}
+
 /* Reads a span into the item's buffer, stopping where the sound does, and adds it to the record. */
 static bool read_span(dc_job *job, const dc_film *film, dc_item *item, dc_samples_span span, dc_error *err)
 {
@@ -34,7 +52,7 @@ static bool read_span(dc_job *job, const dc_film *film, dc_item *item, dc_sample
              dc_sound_read(film->sound, &bench->resampler, at, count, (float *)(rows->data + before), &heard,
                            err);
         rows->size = ok ? before + (size_t)heard * row_bytes : before;
-        ok = ok && dc_limit_record(dc_task_limits(film->task), rows->size, err);
+        ok = ok && dc_film_limit_sound(film, span, rows->size, err);
     }
     dc_task_return_bench(job, film->task, bench);
     if (ok)

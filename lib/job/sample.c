@@ -314,10 +314,10 @@ void dc_decode_sample(dc_job *job, void *argument)
     dc_error err;
     dc_item *item = make_item(job, s, &err);
 
-/* A sample that has reserved nothing must wait for a slow reader all the same. */
-if (!item || !item->record.tensors.count)
-dc_job_reserve(job, DC_LEAST_RESULT);
-if (item) {
+    /* A sample that has reserved nothing must wait for a slow reader all the same. */
+    if (!item || !item->record.tensors.count)
+        dc_job_reserve(job, DC_LEAST_RESULT);
+    if (item) {
         item->progress = s->progress;
         if (s->sample.damage.fault && !s->is_remnant) {
             dc_error_prefix(&s->sample.damage, "%s", dc_sample_key(&s->sample));

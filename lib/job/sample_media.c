@@ -79,8 +79,8 @@ static bool add_sound(const dc_member_job *m, dc_film *film, dc_error *err)
         float *room = dc_buffer_extend(rows, SOUND_STEP * row_bytes);
         if (!(room || dc_fail_memory(err)) ||
             !dc_sound_read(film->sound, &m->bench->film.resampler, at, SOUND_STEP, room, &heard, err) ||
-            !dc_limit_record(dc_task_limits(film->task),
-                             rows->size -= (size_t)(SOUND_STEP - heard) * row_bytes, err))
+            !dc_film_limit_sound(film, (dc_samples_span){facts->first, INT64_MAX},
+                                 rows->size -= (size_t)(SOUND_STEP - heard) * row_bytes, err))
             return false;
     }
     dc_buffer kept = {.size = rows->size};
