@@ -129,6 +129,13 @@ worker_of() {
     same "$(says '.reason | test("^b: jpg: .*; later, .*cut")' shardcat check cut.tar)" true
 }
 
+@test "audit: a cut shard says at what byte, counting inflated ones" {
+    head -c 3000 good.tar >cut.tar
+    gzip <good.tar | head -c -8 >cut.tgz
+    same "$(says '.offset > 0 and .offset <= 3000' shardcat check cut.tar)" true
+    same "$(says ".offset > $(wc -c <cut.tgz)" shardcat check cut.tgz)" true
+}
+
 @test "audit: traits make a warning, which is no failure" {
     ff -i good.mp4 -c copy -metadata:s:v rotate=90 rotated.mp4
     film vfr.mp4 -vf "setpts='PTS+max(N-10,0)*2/25/TB'" -vsync passthrough

@@ -72,6 +72,8 @@ static bool examine_shard(dc_job *job, dc_check *check, const void *options, dc_
     if (!origin)
         return false;
     bool ok = share_samples(job, check, options, &shard, origin, &count, err);
+    if (!ok && !err->place.has_offset)
+        dc_at_byte(err, dc_archive_position(shard.archive));
     dc_check_join(job, check);
     dc_buffer_printf(&check->verdict.facts, ",\"samples\":%zu,\"bad_samples\":%zu", count, check->flaws);
     if (!ok && check->flaws)

@@ -51,6 +51,11 @@ static void work(dc_job *job, stretch own)
     dc_draw draw = {t->seed + (uint64_t)own.first * 1000 + (uint64_t)own.end};
 
     while (own.first < own.end) {
+        if (dc_draw_below(&draw, 32) == 0) {
+            dc_job_join(job);
+            if (t->stop_after < 0 && t->wanted != own.first)
+                t->out_of_order = true;
+        }
         if (dc_draw_below(&draw, 8) == 0)
             use_worker(job, t);
         if (own.end - own.first > 1 && dc_draw_below(&draw, 3) == 0) {
