@@ -73,14 +73,19 @@ void fuzz_table(const uint8_t *data, size_t size)
 {
     dc_short_text path = path_of(data, size);
     char *text = fuzz_text(data, size);
+    dc_buffer file = {0};
     dc_table table;
     dc_error err = {0};
 
     read_as_manifest(path.text);
-    if (!dc_table_read(&table, path.text, NULL, &fuzz_limits, &err))
+    dc_buffer_append(&file, data, size);
+    if (dc_table_split(&table, &file, ",;\t "[size % 4], &fuzz_limits, &err)) {
+        require_sound_rows(&table);
+        dc_table_free(&table);
+    } else {
         require_refusal(&err);
-    require_sound_rows(&table);
-    dc_table_free(&table);
+    }
+    dc_buffer_free(&file);
     if (dc_utf8_valid(text, strlen(text)))
         require_quoting_works(text, ",;\t"[size % 3]);
     free(text);
