@@ -11,6 +11,7 @@
 #define FIRST_PROBE (2 * DC_KIB)
 #define LAST_PROBE DC_MIB
 #define SECTOR 512
+#define LONG_RUN (1 << 20) /* samples in one fragment; a cut file may well lack fewer */
 #define TS_SYNC 0x47
 #define ASF_FIELDS 56
 
@@ -471,6 +472,34 @@ static int64_t find_fragment(dc_source *source, int64_t offset)
     return -1;
 }
 
+/* FFmpeg believes a run's count of samples, and fills gigabytes of index before it finds them missing. */
+static bool overstates_samples(dc_source *source, const mp4_box *fragment)
+{
+    mp4_box track = {.end = fragment->body}, run;
+    uint8_t count[4];
+
+    while (strcmp(fragment->type, "moof") == 0 && find_box(source, track.end, fragment->end, "traf", &track))
+        for (run.end = track.body; find_box(source, run.end, track.end, "trun", &run);)
+            if (look(source, run.body + 4, count, sizeof count) &&
+                (int64_t)dc_load_be(count, 4) > DC_MAX(source->size, LONG_RUN))
+                return true;
+    return false;
+}
+
+bool dc_container_check_counts(const dc_container *container, dc_source *source, dc_error *err)
+{
+    mp4_box box = {0};
+
+    if (container->kind != DC_FRAGMENTED_MP4 || !source->seekable || source->remote)
+        return true;
+    for (int64_t at = 0; read_box(source, at, &box); at = box.end)
+        if (overstates_samples(source, &box))
+            return dc_fail_at(
+                err, at,
+                "damaged near byte %" PRId64 ": a fragment claims more samples than the file has bytes", at);
+    return true;
+}
+
 bool dc_container_find_gaps(dc_container *container, dc_source *source, dc_error *err)
 {
     mp4_box box;
@@ -478,9 +507,12 @@ bool dc_container_find_gaps(dc_container *container, dc_source *source, dc_error
     for (int64_t at = 0; container->kind == DC_FRAGMENTED_MP4 && source->seekable && at < source->size &&
                          container->gap_count < DC_MOST_GAPS;
          at = box.end) {
-        if (read_box(source, at, &box) && box.end <= source->size)
+        bool is_box = read_box(source, at, &box), overstated = is_box && overstates_samples(source, &box);
+        if (is_box && box.end <= source->size && !overstated)
             continue;
-        if ((box.end = find_fragment(source, at + 8)) < 0 || box.end - at > UINT32_MAX)
+        if ((box.end = find_fragment(source, at + 8)) < 0 && overstated)
+            box.end = source->size;
+        if (box.end < 0 || box.end - at > UINT32_MAX)
             break;
         container->gaps[container->gap_count].start = at;
         container->gaps[container->gap_count++].end = box.end;

@@ -58,6 +58,8 @@ bool dc_container_check_end(const dc_container *container, dc_source *source, AV
 int64_t dc_container_blank_packet(const dc_container *container, int64_t offset, const uint8_t *bytes,
                                   size_t size);
 
+/* Before FFmpeg opens a fragmented MP4 on a disk or in memory: whether its counts of samples are possible. */
+bool dc_container_check_counts(const dc_container *container, dc_source *source, dc_error *err);
 /* Lists the gaps, at the first of which FFmpeg would stop. False, with the damage, if there are any. */
 bool dc_container_find_gaps(dc_container *container, dc_source *source, dc_error *err);
 /* In these bytes of the file, makes each gap a box that is skipped. */
