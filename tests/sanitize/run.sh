@@ -13,19 +13,27 @@ reports=$(mktemp -d)
 trap 'rm -rf "$reports"' EXIT
 chmod 1777 "$reports"
 common=log_path=$reports/report:log_exe_name=1:exitcode=99:allocator_may_return_null=1
-export ASAN_OPTIONS=$common:malloc_context_size=10:quarantine_size_mb=32
+# The leak checker of clang 14 now and then crashes on its own guess at a loaded library's thread-local storage.
+export ASAN_OPTIONS=$common:intercept_tls_get_addr=0:malloc_context_size=10:quarantine_size_mb=32
 export LSAN_OPTIONS="suppressions='$here/leaks.supp':print_suppressions=0"
 export UBSAN_OPTIONS=$common:print_stacktrace=1
 export TSAN_OPTIONS=$common
 export DECANT_SANITIZED=1
+export CFLAGS=-fsanitize=address,undefined # for the tests that link against the library
+
+# Packing the tools up runs none of their code that the other files do not.
+files=()
+for file in "$tests"/unit/*.c "$tests"/*.bats; do
+    [ "$file" = "$tests/install.bats" ] || files+=("$file")
+done
 
 status=0
-"$tests/run.sh" "$build/address" || status=1
+"$tests/run.sh" "$build/address" "${files[@]}" || status=1
 "$tests/fuzz/run.sh" "$build/address" 0 "$@" || status=1
 "$tests/run.sh" "$build/thread" "$tests/unit/pool.c" "$tests/running.bats" || status=1
 
 # An allocation that is refused leaves a warning, and is no fault.
-if grep -rlE 'SUMMARY|ERROR|FATAL|CHECK failed|runtime error' "$reports" | xargs -r tail -v -n +1 | grep .; then
+if grep -rliE 'summary|error|fatal|check failed' "$reports" | xargs -r tail -v -n +1 | grep .; then
     echo "The sanitizers made the reports above."
     status=1
 fi
