@@ -77,6 +77,13 @@ rows() {
     same "$(shown --on-error skip --manifest t.csv)" 0
 }
 
+@test "a cell below the header that looks like a header is only a cell" {
+    table 'path,label\na.mp4,"x;\tpath\t;y"\n'
+    same "$(rows .key)" a.mp4
+    table 'x;\tpath\t;y\na.mp4\n'
+    fails 1 'line 1 is ambiguous: two separators' vread --manifest t.csv
+}
+
 @test "a table that cannot be read says why" {
     table 'file,label\na.mp4,1\n'
     fails 1 "t.csv: .*no 'path' column" vread --manifest t.csv
