@@ -180,7 +180,7 @@ dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame)
         if (code == AVERROR_EOF)
             break;
         note_code(decoder, code);
-        if (code < 0)
+        if (code < 0 || dc_av_gave_false_start(decoder->context))
             continue;
         if (frame->pts < 0 || frame->pts > decoder->last_packet)
             frame->pts = decoder->last_packet;

@@ -224,7 +224,7 @@ static bool describe_track(dc_track *track, AVFormatContext *context, dc_error *
     track->timebase = positive(stream->time_base);
     track->fps = positive(stream->avg_frame_rate);
     if (!dc_given(track->fps) || context->iformat->flags & AVFMT_NOTIMESTAMPS)
-        track->fps = positive(dc_av.av_guess_frame_rate(context, stream, NULL));
+        track->fps = positive(dc_av_guess_frame_rate(context, stream));
     if (!dc_given(track->fps))
         track->fps = dc_whole(USUAL_FPS);
     track->aspect = positive(stream->sample_aspect_ratio);
@@ -274,6 +274,8 @@ dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_
         return NULL;
     if (track->damage && !dc_container_find_gaps(&track->container, track->source, err))
         dc_put_up_with(err, track->damage);
+    if (!track->damage && !dc_container_check_counts(&track->container, track->source, err))
+        return NULL;
     dc_demuxer *d = begin(track, err);
     if (!d)
         return NULL;

@@ -1,5 +1,7 @@
 #include "av/ffmpeg.h"
 
+#include <string.h>
+
 #include "av/log.h"
 #include "av/video.h"
 
@@ -66,6 +68,26 @@ dc_av_text dc_av_describe(int code)
     dc_av_text result;
     dc_av.av_strerror(code, result.text, sizeof result.text);
     return result;
+}
+
+bool dc_av_gave_false_start(const AVCodecContext *context)
+{
+#if LIBAVCODEC_VERSION_MAJOR >= 60
+    return context->frame_num == 1 && strcmp(context->codec->name, "vorbis") == 0;
+#else
+    (void)context; /* the decoder keeps it to itself */
+    return false;
+#endif
+}
+
+AVRational dc_av_guess_frame_rate(AVFormatContext *context, AVStream *stream)
+{
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 11, 100)
+    /* The guess would count two fields to a frame, though MPEG-1 has none. */
+    if (stream->codecpar->codec_id == AV_CODEC_ID_MPEG1VIDEO && stream->codecpar->framerate.num > 0)
+        return stream->codecpar->framerate;
+#endif
+    return dc_av.av_guess_frame_rate(context, stream, NULL);
 }
 
 const int32_t *dc_av_display_matrix(const AVStream *stream)

@@ -99,6 +99,14 @@
 #define DC_AV_VERSIONED_FUNCTIONS(X) X(av_stream_get_side_data)
 #endif
 
+/* A PFM's rows run upwards, which FFmpeg knows from version 6. */
+#define DC_AV_PFM_IS_UPSIDE_DOWN (LIBAVCODEC_VERSION_MAJOR < 60)
+/* Later versions may leave an MP3's priming and padding out of the length that it states. */
+#define DC_AV_MAY_TRIM_MP3_LENGTH (LIBAVFORMAT_VERSION_MAJOR >= 60)
+/* Later versions overflow as they blend two rows of chroma into 16-bit RGB; a longer filter takes another
+ * path. */
+#define DC_SWS_DEEP_FILTER (LIBSWSCALE_VERSION_MAJOR >= 8 ? SWS_BICUBIC : SWS_BILINEAR)
+
 extern struct dc_av_functions {
     DC_AV_FUNCTIONS(DC_LIBRARY_POINTER)
 } dc_av;
@@ -120,6 +128,12 @@ typedef struct {
 } dc_av_text;
 
 dc_av_text dc_av_describe(int code);
+
+/* Whether the frame that has just come out is Vorbis's first block, which lacks the one it would overlap. */
+bool dc_av_gave_false_start(const AVCodecContext *context);
+
+/* For a stream that has no average rate. */
+AVRational dc_av_guess_frame_rate(AVFormatContext *context, AVStream *stream);
 
 /* Nine numbers, or NULL. */
 const int32_t *dc_av_display_matrix(const AVStream *stream);

@@ -115,7 +115,8 @@ static bool unpack(const AVFrame *frame, dc_unpacker *unpacker, dc_picture *pict
     unpacker->scaler = dc_sws.sws_getCachedContext(
         unpacker->scaler, frame->width, frame->height, frame->format, frame->width, frame->height,
         targets[format->channels - 1][format->type == DC_U16],
-        SWS_BILINEAR | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT, NULL, NULL, NULL);
+        (format->type == DC_U16 ? DC_SWS_DEEP_FILTER : SWS_BILINEAR) | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT,
+        NULL, NULL, NULL);
     if (!unpacker->scaler || tables[format->matrix] < 0)
         return dc_fail(err, DC_UNSUPPORTED, "its pixel format, %s, is not supported",
                        dc_av.av_pix_fmt_desc_get(frame->format)->name);

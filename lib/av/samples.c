@@ -10,6 +10,7 @@
 #define WARMING_PACKETS 12
 #define WARMING_SECONDS 0.5
 #define VORBIS_SLACK 1024 /* FFmpeg's stamps for it miss by up to a quarter of a long block */
+#define MP3_PADDING 1200  /* samples that an encoder adds at the end, at most */
 #define MOST_RATE (1 << 22)
 
 static bool is_one_of(const dc_track *track, const char *formats)
@@ -123,6 +124,11 @@ static bool completes(const dc_samples *s, int64_t number, int count)
     int64_t start =
         s->indexed && number < (int64_t)s->places.count ? s->places.at[number].start : s->clock.next;
     int64_t stated = s->first_clock.rate ? stated_length(s) : 0;
+    int64_t padding = start + count - s->first_sample - stated;
+
+    if (DC_AV_MAY_TRIM_MP3_LENGTH && stated && is_one_of(s->track, "mp3") && padding >= 0 &&
+        padding < MP3_PADDING)
+        return true;
     return stated && start + count - s->first_clock.anchor == stated;
 }
 
@@ -214,7 +220,8 @@ bool dc_samples_open(dc_samples *s, const dc_track *track, dc_demuxer *demuxer,
             return dc_fail(err, DC_DAMAGED, "its sound has no samples");
         if (!decode(s, packet, s->next_packet, s->next_packet < BAD_HEAD_PACKETS, &s->usual_count, err))
             return false;
-        priming = trimming(packet, false) ? trimming(packet, false) : priming;
+        int64_t skipped = trimming(packet, false); /* which may only repeat the container's copy */
+        priming = skipped && skipped != track->codec->initial_padding ? skipped : priming;
         priming = s->usual_count || track->codec->codec_id != AV_CODEC_ID_VORBIS ? priming
                                                                                  : 0; /* already left out */
     }

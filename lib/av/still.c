@@ -46,8 +46,7 @@ static void relabel(const dc_still *still, enum AVCodecID codec, AVFrame *frame)
 {
     if (still->gray_and_alpha && frame->format == AV_PIX_FMT_RGB555LE)
         frame->format = AV_PIX_FMT_YA8;
-    /* A PFM's rows run upwards, which FFmpeg knows from version 6. */
-    for (int i = 0; LIBAVCODEC_VERSION_MAJOR < 60 && codec == AV_CODEC_ID_PFM && frame->data[i]; i++) {
+    for (int i = 0; DC_AV_PFM_IS_UPSIDE_DOWN && codec == AV_CODEC_ID_PFM && frame->data[i]; i++) {
         frame->data[i] += (ptrdiff_t)(frame->height - 1) * frame->linesize[i];
         frame->linesize[i] = -frame->linesize[i];
     }

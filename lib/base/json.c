@@ -54,7 +54,7 @@ void dc_json_put_name(dc_buffer *out, const char *member, const char *name)
 
 void dc_json_put_number(dc_buffer *out, double value, bool single)
 {
-    char text[32] = "null";
+    char text[40] = "null";
     for (int digits = single ? 6 : 15; isfinite(value) && digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
         if (single ? strtof(text, NULL) == (float)value : strtod(text, NULL) == value)
