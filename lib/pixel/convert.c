@@ -95,6 +95,9 @@ static bool plan_taps(dc_plan *plan)
     if (!plan_axis(&plan->columns, plan, turned ? down : across, format->width, DC_MIRROR_X) ||
         !plan_axis(&plan->rows, plan, turned ? across : down, format->height, DC_MIRROR_Y))
         return false;
+    /* Mirroring a row takes a filter, but storing rows in the opposite order costs nothing. */
+    if ((plan->bottom_up = turned && format->orientation & DC_MIRROR_X))
+        dc_taps_reverse(&plan->columns);
     if (g->flip) {
         dc_taps_reverse(turned ? &plan->rows : &plan->columns);
         content->x = g->output.width - content->x - content->width;

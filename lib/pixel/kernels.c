@@ -128,7 +128,7 @@ static void yuv_to_float(float *const rgb[3], const int16_t *const yuv[3], const
 
 static void transpose(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptrdiff_t in_stride)
 {
-    for (int y = 0; y < 16; y++)
+    for (int y = 0; y < 32; y++)
         for (int x = 0; x < 16; x++)
             out[y * out_stride + x] = in[x * in_stride + y];
 }
@@ -184,6 +184,27 @@ static void normalise(float *out, const float *in, float divisor, const float *m
         out[i] = (in[i] / divisor - mean[i]) * gain[i];
 }
 
+static void squeeze_light(float *const rgb[3], int n)
+{
+    float *restrict reds = rgb[0], *restrict greens = rgb[1], *restrict blues = rgb[2];
+
+    for (int i = 0; i < n; i++) {
+        float red = DC_MAX(reds[i], 0), green = DC_MAX(greens[i], 0), blue = DC_MAX(blues[i], 0);
+        float warm = DC_MAX(red, green), cool = DC_MAX(blue, DC_KNEE), peak = DC_MAX(warm, cool),
+              over = peak - DC_KNEE;
+        float gain = (DC_KNEE + over * (1 - DC_KNEE) / (over + (1 - DC_KNEE))) / peak;
+        reds[i] = red * gain;
+        greens[i] = green * gain;
+        blues[i] = blue * gain;
+    }
+}
+
+static void to_u8(uint8_t *out, const float *in, float factor, int n)
+{
+    for (int i = 0; i < n; i++)
+        out[i] = (uint8_t)(DC_MIN(DC_MAX(in[i] * factor, 0), 255) + 0.5F);
+}
+
 static void to_f16(uint16_t *out, const float *in, int n)
 {
     for (int i = 0; i < n; i++)
@@ -211,9 +232,11 @@ const dc_kernels dc_portable_kernels = {
     .row_float = row_float,
     .accumulate = accumulate,
     .quantise = quantise,
+    .squeeze_light = squeeze_light,
     .interleave = interleave,
     .normalise_u8 = normalise_u8,
     .normalise = normalise,
+    .to_u8 = to_u8,
     .to_f16 = to_f16,
     .to_bf16 = to_bf16,
 };

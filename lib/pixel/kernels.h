@@ -15,6 +15,7 @@
 #define DC_Q6_BITS 6
 #define DC_Q14_BITS 14
 #define DC_Q6_MIDDLE (128 << DC_Q6_BITS) /* neutral chroma */
+#define DC_KNEE 0.4F                     /* of diffuse white: up to here, light is left as it is */
 
 /* A filter along a row. Its outputs are padded to a multiple of 8, and its taps with zeros. */
 typedef struct {
@@ -59,7 +60,7 @@ typedef struct {
                               const dc_yuv_fixed *matrix, int n);
     void (*yuv_to_float)(float *const rgb[3], const int16_t *const yuv[3], const dc_yuv_float *matrix, int n);
     void (*transpose)(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in,
-                      ptrdiff_t in_stride); /* 16 x 16 */
+                      ptrdiff_t in_stride); /* 16 rows of 32, into 32 of 16 */
 
     /* Every `step`th (1 to 4) byte, into a padded row. */
     void (*widen)(float *out, const uint8_t *in, int step, int n);
@@ -67,6 +68,11 @@ typedef struct {
     void (*row_float)(float *out, const float *in, const dc_row_filter *filter);
     void (*accumulate)(float *sum, const float *in, float weight, int n); /* padded */
     void (*quantise)(float *row, int n);                                  /* padded; to a whole 0 to 255 */
+    /* The tone curve, in place on padded rows of linear light. Above the knee, light is squeezed towards 1
+     * and never reaches it, so no highlight clips and no metadata is needed: a frame looks the same wherever
+     * decoding began. The brightest channel sets the gain of all three, which keeps the hue. Colours outside
+     * BT.709 lose their negative part. */
+    void (*squeeze_light)(float *const rgb[3], int n);
 
     /* Rows of 3 or 4 channels into pixels. */
     void (*interleave)(uint8_t *out, const uint8_t *const rows[4], int channels, int n);
@@ -75,6 +81,7 @@ typedef struct {
                          int n);
     void (*normalise)(float *out, const float *in, float divisor, const float *mean, const float *gain,
                       int n);
+    void (*to_u8)(uint8_t *out, const float *in, float factor, int n); /* clamped and rounded */
     void (*to_f16)(uint16_t *out, const float *in, int n);
     void (*to_bf16)(uint16_t *out, const float *in, int n);
 } dc_kernels;
@@ -87,6 +94,7 @@ const dc_kernels *dc_best_kernels(void);
 /* For the vector kernels. Each set is added over the one before. */
 
 void dc_add_avx2_kernels(dc_kernels *kernels);
+void dc_add_avx2_light_kernels(dc_kernels *kernels); /* a part of the set above */
 void dc_add_avx512_kernels(dc_kernels *kernels);
 
 /* The next output row takes about half as many new rows as it has taps. They have left the cache since they

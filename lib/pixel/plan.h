@@ -62,6 +62,7 @@ typedef struct {
 
     dc_box content;        /* of the output: what is not padding */
     dc_taps rows, columns; /* along the stored axes */
+    bool bottom_up;        /* the columns of a picture on its side are the output's rows from last to first */
     int channels;          /* that the engine makes: gray or RGB, then any alpha that is kept */
     int order[4];          /* the engine's channel for each of the output's */
     bool blends, keeps_alpha, to_gray;

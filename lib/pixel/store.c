@@ -4,7 +4,9 @@
 
 #include "pixel/plan.h"
 
-#define TILE 16
+#define TILE_ROWS 16 /* what the kernel transposes */
+#define TILE_COLUMNS 32
+#define LINE_BYTES 64 /* of the cache */
 
 static bool is_planar(const dc_plan *plan)
 {
@@ -14,6 +16,12 @@ static bool is_planar(const dc_plan *plan)
 static size_t sample_size(const dc_store *s)
 {
     return s->floats ? sizeof(float) : 1;
+}
+
+/* A picture is turned in strips as wide as a cache line, so that none is fetched twice. */
+static size_t strip_columns(const dc_store *s)
+{
+    return LINE_BYTES / sample_size(s);
 }
 
 static void *constant_row(dc_plan *plan, float level)
@@ -82,12 +90,13 @@ void dc_store_prepare(dc_plan *plan)
     if (dc_dtype_class(plan->options.type) == 'f')
         prepare_values(plan, elements);
     if (plan->format.orientation & DC_TRANSPOSE && plan->content.width) {
-        size_t rows = dc_round_up((size_t)plan->rows.count, TILE);
-        /* An odd number of cache lines, so that a tile's rows do not all fall in one set. */
-        s->unturned_stride = dc_round_up((size_t)plan->columns.count * sample_size(s), 64) | 64;
-        s->turned_stride = (rows + DC_ROW_SLACK) * sample_size(s);
+        size_t rows = dc_round_up((size_t)plan->rows.count, TILE_ROWS);
+        /* Odd numbers of cache lines, so that a tile's rows do not all fall in one set. */
+        s->unturned_stride =
+            dc_round_up((size_t)plan->columns.count * sample_size(s), LINE_BYTES) | LINE_BYTES;
+        s->turned_stride = dc_round_up((rows + DC_ROW_SLACK) * sample_size(s), LINE_BYTES) | LINE_BYTES;
         s->unturned = dc_plan_row(plan, channels * rows * s->unturned_stride, 1);
-        s->turned = dc_plan_row(plan, channels * TILE * s->turned_stride, 1);
+        s->turned = dc_plan_row(plan, channels * strip_columns(s) * s->turned_stride, 1);
     }
 }
 
@@ -102,8 +111,7 @@ static void store_integers(const dc_plan *plan, void *out, const void *in, int n
         for (int i = 0; i < n; i++)
             ((uint16_t *)out)[i] = (uint16_t)(((const uint8_t *)in)[i] * 257);
     } else if (bytes) {
-        for (int i = 0; i < n; i++)
-            ((uint8_t *)out)[i] = (uint8_t)(DC_MIN(DC_MAX(((const float *)in)[i] * factor, 0), most) + 0.5F);
+        plan->kernels->to_u8(out, in, factor, n);
     } else {
         for (int i = 0; i < n; i++)
             ((uint16_t *)out)[i] =
@@ -153,6 +161,14 @@ static void store_span(const dc_plan *plan, int x, int y, void *const rows[4], i
     if (is_planar(plan) || channels == 1) {
         for (int c = 0; c < channels; c++)
             store_line(plan, c, x, y, rows[c], count);
+    } else if (s->floats && plan->options.type == DC_U8) { /* bytes are quicker to interleave */
+        const uint8_t *bytes[4] = {0};
+        for (int c = 0; c < channels; c++) {
+            uint8_t *row = (uint8_t *)s->pixels + (size_t)c * (size_t)count;
+            store_integers(plan, row, rows[c], count);
+            bytes[c] = row;
+        }
+        plan->kernels->interleave(target_at(plan, 0, x, y), bytes, channels, count);
     } else if (s->floats) {
         for (int c = 0; c < channels; c++)
             for (int i = 0; i < count; i++)
@@ -191,7 +207,7 @@ static void store_upright(const dc_plan *plan, int y, void *const rows[4])
 
 static uint8_t *unturned_row(const dc_plan *plan, int c, int y)
 {
-    size_t rows = dc_round_up((size_t)plan->rows.count, TILE);
+    size_t rows = dc_round_up((size_t)plan->rows.count, TILE_ROWS);
     return plan->store.unturned + ((size_t)c * rows + (size_t)y) * plan->store.unturned_stride;
 }
 
@@ -217,16 +233,22 @@ void dc_store_pixels(dc_plan *plan, int y, const uint8_t *pixels)
     store_line(plan, 0, plan->content.x, plan->content.y + y, pixels, plan->content.width);
 }
 
-/* Columns `first` to `first` + 15 of channel c become rows. */
+/* The strip of channel c that starts at column `first` becomes rows. */
 static void turn_strip(const dc_plan *plan, int c, int first, uint8_t *out)
 {
     const dc_store *s = &plan->store;
-    for (int y = 0; !s->floats && y < plan->rows.count; y += TILE)
-        plan->kernels->transpose(out + y, (ptrdiff_t)s->turned_stride, unturned_row(plan, c, y) + first,
-                                 (ptrdiff_t)s->unturned_stride);
+    for (int y = 0; !s->floats && y < plan->rows.count; y += TILE_ROWS) {
+        const uint8_t *in = unturned_row(plan, c, y) + first;
+        /* Each row is on another page, where the processor does not look ahead. */
+        for (size_t k = 0; k < TILE_ROWS; k++)
+            __builtin_prefetch(in + k * s->unturned_stride + LINE_BYTES, 0, 2);
+        for (size_t x = 0; x < LINE_BYTES; x += TILE_COLUMNS)
+            plan->kernels->transpose(out + x * s->turned_stride + y, (ptrdiff_t)s->turned_stride, in + x,
+                                     (ptrdiff_t)s->unturned_stride);
+    }
     for (int y = 0; s->floats && y < plan->rows.count; y++) {
         const float *in = (const float *)unturned_row(plan, c, y) + first;
-        for (size_t x = 0; x < TILE; x++)
+        for (size_t x = 0; x < LINE_BYTES / sizeof(float); x++)
             ((float *)(out + x * s->turned_stride))[y] = in[x];
     }
 }
@@ -234,14 +256,16 @@ static void turn_strip(const dc_plan *plan, int c, int first, uint8_t *out)
 void dc_store_finish(dc_plan *plan)
 {
     const dc_store *s = &plan->store;
-    for (int first = 0; s->unturned && first < plan->columns.count; first += TILE) {
+    int strip = (int)strip_columns(s);
+
+    for (int first = 0; s->unturned && first < plan->columns.count; first += strip) {
         for (int c = 0; c < plan->channels; c++)
-            turn_strip(plan, c, first, s->turned + (size_t)c * TILE * s->turned_stride);
-        for (int y = 0; y < DC_MIN(TILE, plan->columns.count - first); y++) {
+            turn_strip(plan, c, first, s->turned + (size_t)(c * strip) * s->turned_stride);
+        for (int y = 0; y < DC_MIN(strip, plan->columns.count - first); y++) {
             void *rows[4] = {0};
             for (int c = 0; c < plan->channels; c++)
-                rows[c] = s->turned + (size_t)(c * TILE + y) * s->turned_stride;
-            store_upright(plan, first + y, rows);
+                rows[c] = s->turned + (size_t)(c * strip + y) * s->turned_stride;
+            store_upright(plan, plan->bottom_up ? plan->columns.count - 1 - first - y : first + y, rows);
         }
     }
 }

@@ -6,6 +6,7 @@
 
 #include "base/library.h"
 #include "base/size.h"
+#include "pixel/kernels.h"
 
 #define FUNCTIONS(X)                                                                                         \
     X(zimg_filter_graph_build)                                                                               \
@@ -23,7 +24,6 @@ static struct {
 #define SPAN                                                                                                 \
     256 /* pixels at a time, so that one pair of graphs, whose tables are slow to make, serves any size */
 #define WHITE_NITS 203 /* BT.2408's diffuse white, which is 1 in linear light */
-#define KNEE 0.4F      /* up to here, light is left as it is */
 
 struct dc_tone_mapper {
     _Alignas(64) float coded[3][SPAN];
@@ -103,8 +103,8 @@ bool dc_tone_mapper_prepare(dc_tone_mapper **mapper, const dc_format *format, dc
     return build_graphs(m, err);
 }
 
-static void process(const dc_tone_mapper *m, const zimg_filter_graph *graph, float from[3][SPAN],
-                    float to[3][SPAN])
+static void process(const dc_tone_mapper *m, const zimg_filter_graph *graph, float *const from[3],
+                    float *const to[3])
 {
     zimg_image_buffer_const in = {.version = ZIMG_API_VERSION};
     zimg_image_buffer out = {.version = ZIMG_API_VERSION};
@@ -112,40 +112,37 @@ static void process(const dc_tone_mapper *m, const zimg_filter_graph *graph, flo
     for (int c = 0; c < 3; c++) {
         in.plane[c].data = from[c];
         out.plane[c].data = to[c];
-        in.plane[c].stride = out.plane[c].stride = sizeof from[c];
+        in.plane[c].stride = out.plane[c].stride = SPAN * sizeof(float);
         in.plane[c].mask = out.plane[c].mask = ZIMG_BUFFER_MAX;
     }
     zimg.zimg_filter_graph_process(graph, &in, &out, m->scratch, NULL, NULL, NULL, NULL);
 }
 
-/* Above the knee, light is squeezed towards 1 and never reaches it, so no highlight clips and no metadata is
- * needed: a frame looks the same wherever decoding began. The brightest channel sets the gain of all three,
- * which keeps the hue. Colours outside BT.709 lose their negative part. */
-static void compress(float rgb[3][SPAN])
+static void map_span(dc_tone_mapper *m, float *const coded[3])
 {
-    for (int i = 0; i < SPAN; i++) {
-        float red = DC_MAX(rgb[0][i], 0), green = DC_MAX(rgb[1][i], 0), blue = DC_MAX(rgb[2][i], 0);
-        float warm = DC_MAX(red, green), cool = DC_MAX(blue, KNEE), peak = DC_MAX(warm, cool),
-              over = peak - KNEE;
-        float gain = (KNEE + over * (1 - KNEE) / (over + (1 - KNEE))) / peak;
-        rgb[0][i] = red * gain;
-        rgb[1][i] = green * gain;
-        rgb[2][i] = blue * gain;
-    }
+    float *linear[] = {m->linear[0], m->linear[1], m->linear[2]};
+    process(m, m->to_linear, coded, linear);
+    dc_best_kernels()->squeeze_light(linear, SPAN);
+    process(m, m->to_sdr, linear, coded);
 }
 
 void dc_map_tones(dc_tone_mapper *m, float *const rgb[3], float top, int n)
 {
     for (int start = 0; start < n; start += SPAN) {
         int count = DC_MIN(SPAN, n - start);
+        float *span[] = {rgb[0] + start, rgb[1] + start, rgb[2] + start};
+        bool aligned = ((uintptr_t)span[0] | (uintptr_t)span[1] | (uintptr_t)span[2]) % 64 == 0;
+
+        if (count == SPAN && top == 1 && aligned) { /* zimg can work where it lies */
+            map_span(m, span);
+            continue;
+        }
         for (int c = 0; c < 3; c++)
             for (int i = 0; i < count; i++)
-                m->coded[c][i] = rgb[c][start + i] * (1 / top);
-        process(m, m->to_linear, m->coded, m->linear);
-        compress(m->linear);
-        process(m, m->to_sdr, m->linear, m->coded);
+                m->coded[c][i] = span[c][i] * (1 / top);
+        map_span(m, (float *[]){m->coded[0], m->coded[1], m->coded[2]});
         for (int c = 0; c < 3; c++)
             for (int i = 0; i < count; i++)
-                rgb[c][start + i] = m->coded[c][i] * top;
+                span[c][i] = m->coded[c][i] * top;
     }
 }

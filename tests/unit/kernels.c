@@ -184,12 +184,13 @@ static void half_chroma(void)
 
 static void transpose(void)
 {
-    for (int stride = 16; stride < 40; stride++) {
-        uint8_t *in = noise(15 * (size_t)stride + 16);
+    for (int stride = 16; stride < 26; stride++) {
+        int in_stride = between(32, 70);
+        uint8_t *in = noise(15 * (size_t)in_stride + 32);
         for (int s = 0; s < 2; s++)
-            sides[s]->transpose(out(s, 0), stride, in, stride);
-        CHECK(((uint8_t *)out(1, 0))[3 * stride + 7] == in[7 * stride + 3]);
-        CHECK(agree(1, 15 * stride + 16, 1, 0));
+            sides[s]->transpose(out(s, 0), stride, in, in_stride);
+        CHECK(((uint8_t *)out(1, 0))[19 * stride + 7] == in[7 * in_stride + 19]);
+        CHECK(agree(1, 31 * stride + 16, 1, 0));
         free(in);
     }
 }
@@ -255,6 +256,41 @@ static void normalise(void)
     }
 }
 
+static void squeeze_light(void)
+{
+    for (int n = 0; n <= LONGEST; n++) {
+        size_t bytes = (size_t)n * sizeof(float);
+        for (int c = 0; c < 3; c++) {
+            float *light = floats(n, -1, n % 2 ? 1 : 50);
+            for (int s = 0; s < 2; s++)
+                memcpy(out(s, c), light, bytes);
+            free(light);
+        }
+        for (int s = 0; s < 2; s++)
+            sides[s]->squeeze_light((float *[]){out(s, 0), out(s, 1), out(s, 2)}, n);
+        for (int i = 0; i < n; i++)
+            CHECK(((float *)out(1, 0))[i] >= 0 && ((float *)out(1, 0))[i] < 1);
+        CHECK(agree(3, n, 4, DC_ROW_SLACK));
+    }
+}
+
+static void to_u8(void)
+{
+    for (int n = 0; n <= LONGEST; n++) {
+        float *levels = floats(n, -20, 300), *fractions = floats(n, 0, 1),
+              *any = noise((size_t)n * sizeof *any);
+        for (int s = 0; s < 2; s++) {
+            sides[s]->to_u8(out(s, 0), levels, 1, n);
+            sides[s]->to_u8(out(s, 1), fractions, 255, n);
+            sides[s]->to_u8(out(s, 2), any, 255, n);
+        }
+        CHECK(agree(3, n, 1, 0));
+        free(levels);
+        free(fractions);
+        free(any);
+    }
+}
+
 /* Any bits at all, NaN and subnormals among them; then values that often lie halfway. */
 static void to_f16_and_bf16(void)
 {
@@ -287,6 +323,8 @@ int main(void)
     RUN(accumulate_and_quantise);
     RUN(interleave);
     RUN(normalise);
+    RUN(squeeze_light);
+    RUN(to_u8);
     RUN(to_f16_and_bf16);
 #ifdef __x86_64__
     if (dc_cpu_has_avx512()) { /* which hid these of AVX2 */

@@ -363,19 +363,21 @@ static void yuv_to_float(float *const rgb[3], const int16_t *const yuv[3], const
 /* Interleaving rows k and k + 8 rotates a byte's 8-bit address by one, so four rounds swap row and column. */
 static void transpose(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptrdiff_t in_stride)
 {
-    __m128i rows[2][16];
+    vector rows[2][16]; /* a square in each half */
     for (int k = 0; k < 16; k++)
-        rows[0][k] = _mm_loadu_si128((const void *)(in + k * in_stride));
+        rows[0][k] = _mm256_loadu_si256((const void *)(in + k * in_stride));
+#pragma GCC unroll 4
     for (int round = 0; round < 4; round++) {
-        const __m128i *from = rows[round % 2];
-        __m128i *to = rows[1 - round % 2];
+        const vector *from = rows[round % 2];
+        vector *to = rows[1 - round % 2];
         for (ptrdiff_t k = 0; k < 8; k++) {
-            to[2 * k] = _mm_unpacklo_epi8(from[k], from[k + 8]);
-            to[2 * k + 1] = _mm_unpackhi_epi8(from[k], from[k + 8]);
+            to[2 * k] = _mm256_unpacklo_epi8(from[k], from[k + 8]);
+            to[2 * k + 1] = _mm256_unpackhi_epi8(from[k], from[k + 8]);
         }
     }
     for (int k = 0; k < 16; k++)
-        _mm_storeu_si128((void *)(out + k * out_stride), rows[0][k]);
+        _mm256_storeu2_m128i((void *)(out + (k + 16) * out_stride), (void *)(out + k * out_stride),
+                             rows[0][k]);
 }
 
 static void widen(float *out, const uint8_t *in, int step, int n)
@@ -555,4 +557,5 @@ void dc_add_avx2_kernels(dc_kernels *kernels)
     kernels->normalise = normalise;
     kernels->to_f16 = to_f16;
     kernels->to_bf16 = to_bf16;
+    dc_add_avx2_light_kernels(kernels);
 }
