@@ -56,7 +56,7 @@ def show_races(jobs: Sequence[Job], rounds: int, workers: measure.Workers) -> li
         except FAILURES as error:
             print(f"{job.name:12} failed: {error}", flush=True)
             continue
-        against = f"{ratios(r.theirs, r.ours)}  {r.peer.replace('_', ' ')}" if r.peer else " no peer is installed"
+        against = f"{ratios(r.theirs, r.ours)}  {r.peer.replace('_', ' ')}" if r.peer else " no peer ran"
         print(f"{job.name:12} {race.median_wall(r.ours):7.3f} {against}", flush=True)
         results.append(r)
     return results
@@ -64,7 +64,7 @@ def show_races(jobs: Sequence[Job], rounds: int, workers: measure.Workers) -> li
 
 def show_resources(results: Sequence[race.Result]) -> None:
     note = (
-        "Peak resident MiB of decant, and of one of the peer's workers; the speed-up of all cores over -j 1; the "
+        "Peak resident MiB of decant, and of one of the peer's workers; the speed-up of all cores over one run with -j 1; the "
         "share of decant's CPU time outside the codec library, and the part of that which is in the kernel."
     )
     if not any(r.shares for r in results):

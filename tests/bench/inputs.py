@@ -110,7 +110,7 @@ def make_web_video() -> None:
     ffmpeg(f"{both} {vp9} -pass 1 -f null -")
     ffmpeg(f"{both} {vp9} -pass 2 -c:a libopus webm/000000.webm")
     ffmpeg(f"{both} {H264} -g 60 -c:a aac ts/000000.ts")
-    multiply("webm", 12)
+    multiply("webm", 8)
     multiply("ts", 12)
 
 

@@ -131,8 +131,7 @@ def packing_gain(name: str, summary: str, folder: str) -> Gain:
 GAINS = [
     option_gain("fast-photos", "--fast, on photos", f"{EVAL} photos", "--fast"),
     option_gain("fast-clips", "--fast, on clips", f"{CLIP} clips", "--fast"),
-    option_gain("snap-1", "--snap 1, on long", f"{LONG} long", "--snap 1"),
-    option_gain("snap-5", "--snap 5, on long", f"{LONG} long", "--snap 5"),
+    option_gain("snap", "--snap 5, on long", f"{LONG} long", "--snap 5"),
     option_gain("u8", "--dtype u8, on shards through a pipe", f"{TRAIN} shards", "--dtype u8", piped=True),
     packing_gain("pack-jpeg", "pack --short 256, on shards", "shards"),
     packing_gain("pack-photos", "pack --short 256, on shards of photos", "photo-shards"),

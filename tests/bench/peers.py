@@ -78,7 +78,7 @@ def torchcodec_approximate(video: str | bytes) -> int:
 
 
 def opencv_clip(path: str) -> int:
-    """Its seeks go back a keyframe too far, so in a short video it is quicker to read through."""
+    """Reads through, since each of its seeks would decode from a keyframe again."""
     capture, values = cv2.VideoCapture(path, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1]), 0
     # Where the count is estimated from a duration, it may be a few too many.
     wanted = spread(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)) - (0 if path.endswith(".mp4") else 3), 8)

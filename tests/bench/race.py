@@ -15,7 +15,7 @@ from measure import CORES, Shares, Timing, Workers
 Peer = Callable[..., int]
 Items = list[tuple[Any, ...]]
 
-CLOSE_BEHIND = 1.15  # a peer whose trial is within this factor of the best also runs the rounds
+QUICK_ITEMS = 8 * CORES  # a job with more has items so quick that a first call would distort a trial
 
 
 class WrongOutput(Exception):
@@ -45,20 +45,20 @@ def check(found: int, expected: int) -> None:
         raise WrongOutput(f"it gave {found} where {expected} were due")
 
 
-def contenders(job: Job, items: Items, workers: Workers) -> list[Peer]:
-    """Tries each installed peer on a few inputs, and keeps those that may be the fastest."""
-    few = items[: max(2 * CORES, min(len(items) // 8, 1000 * CORES))] if not job.shared else items
+def fastest_peer(job: Job, items: Items, workers: Workers) -> Peer | None:
+    """Tries each installed peer on a few inputs."""
+    few = items[: max(CORES, min(len(items) // 8, 1000 * CORES))]
     seconds = {}
     for peer in (peer for peer in job.peers if peers.is_installed(peer.__name__)):
         try:
-            if len(few) < len(items):
+            if len(items) > QUICK_ITEMS:
                 workers.time(peer, few[:CORES])  # the first call loads code and tables
             cpu = workers.time(peer, few).cpu
             check(workers.total, job.each * (1 if job.shared else len(few)))
             seconds[peer] = cpu
         except Exception as error:  # whatever a peer raises costs only that peer
             print(f"bench: {job.name}: {peer.__name__} is left out: {error}".splitlines()[0], file=sys.stderr)
-    return [peer for peer in seconds if seconds[peer] <= CLOSE_BEHIND * min(seconds.values())]
+    return min(seconds, key=seconds.__getitem__, default=None)
 
 
 def run_job(job: Job, rounds: int, workers: Workers) -> Result:
@@ -71,17 +71,15 @@ def run_job(job: Job, rounds: int, workers: Workers) -> Result:
     result = Result(job, len(files) * passes)
 
     check(measure.read_output(argv, job.count), job.each * result.files)  # this also fills the page cache
-    theirs: dict[Peer, list[Timing]] = {peer: [] for peer in contenders(job, items, workers)}
-    peaks = {}
+    peer = fastest_peer(job, items, workers)
     for _ in range(rounds):
-        for peer, timings in theirs.items():
-            timings.append(workers.time(peer, items))
+        if peer:
+            result.theirs.append(workers.time(peer, items))
             check(workers.total, job.each * result.files)
-            peaks[peer] = 0 if peer.__name__.startswith("ff") else workers.peak
         result.ours.append(measure.time_command(argv, job.piped))
-    if theirs:
-        best = min(theirs, key=lambda peer: median_wall(theirs[peer]))
-        result.peer, result.theirs, result.peer_peak = best.__name__, theirs[best], peaks[best]
+    if peer:
+        result.peer = peer.__name__
+        result.peer_peak = 0 if result.peer.startswith("ff") else workers.peak
 
     result.one_thread = measure.time_command([*argv, "-j", "1"], job.piped).wall
     result.peak = measure.peak_bytes(argv, job.piped)
