@@ -64,8 +64,8 @@ def show_races(jobs: Sequence[Job], rounds: int, workers: measure.Workers) -> li
 
 def show_resources(results: Sequence[race.Result]) -> None:
     note = (
-        "Peak resident MiB of decant, and of one of the peer's workers; the speed-up of all cores over one run with -j 1; the "
-        "share of decant's CPU time outside the codec library, and the part of that which is in the kernel."
+        "Peak resident MiB of decant, and of one of the peer's workers; the speed-up of all cores over one run with "
+        "-j 1; the share of decant's CPU time outside the codec library, and the part of that which is in the kernel."
     )
     if not any(r.shares for r in results):
         note += " perf does not work here, so there are no shares: see the sysctl kernel.perf_event_paranoid."

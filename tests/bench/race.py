@@ -58,7 +58,7 @@ def fastest_peer(job: Job, items: Items, workers: Workers) -> Peer | None:
             seconds[peer] = cpu
         except Exception as error:  # whatever a peer raises costs only that peer
             print(f"bench: {job.name}: {peer.__name__} is left out: {error}".splitlines()[0], file=sys.stderr)
-    return min(seconds, key=seconds.__getitem__, default=None)
+    return min(seconds, key=seconds.__getitem__) if seconds else None
 
 
 def run_job(job: Job, rounds: int, workers: Workers) -> Result:
