@@ -90,6 +90,8 @@ refuses() {
     refuses --limit-depth shardcat check deep.tar
     refuses --limit-depth vread --manifest deep.jsonl
     refuses --limit-depth vpts --check --manifest deep.jsonl
+    tail -n 1 deep.jsonl >alone.jsonl
+    refuses --limit-depth imgcodec decode --manifest alone.jsonl
     vread --manifest deep.jsonl --limit-depth 400 >/dev/null
 }
 

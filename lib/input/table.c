@@ -287,8 +287,12 @@ static bool parse(reader *r, dc_span text, const char *column, char separator, d
                        "it is a JSON array; expected an object on each line, as from jq -c '.[]'");
     if (*first == '{') {
         read_json_lines(r, text);
-        return !column || has_column(r->table, column) ||
-               dc_fail(err, DC_INVALID, "it has no '%s' column: expected an object with one on each line",
+        if (!column || has_column(r->table, column))
+            return true;
+        const dc_table_row *row = r->table->rows.at;
+        if (r->table->rows.count && row->problem)
+            return dc_fail(err, DC_INVALID, "line %" PRId64 ": %s", row->line, row->problem);
+        return dc_fail(err, DC_INVALID, "it has no '%s' column: expected an object with one on each line",
                        column);
     }
     if (column && !choose_separator(r, text, column, &separator, err))
