@@ -102,6 +102,12 @@ blank() {
     done
 }
 
+@test "noise where a fragment of an MP4 should start" {
+    film a.mp4 "${H264[@]}" -movflags frag_keyframe+empty_moov
+    printf 'not a box' | overwrite a.mp4 $(($(offset_of a.mp4 moof 3) - 4))
+    damaged a.mp4 'lost'
+}
+
 @test "a blank block that the decoder would take for data" {
     local noisy=(-vf 'scale=256:192,noise=alls=40' -frames:v 3)
     film a.mp4 "${OPEN_HEVC[@]}" "${noisy[@]}"
@@ -166,6 +172,19 @@ blank() {
     [[ $(xargs <1.err) == "vread: a.mp4: damaged near frame 24 (0.960 s): "*" exit 1" ]]
     same "$(numbers <1.stream)" "$(span 0 23)"
     same "$(shown --index 3,40 a.mp4)" "3 40"
+}
+
+@test "with sound too, every -j gives the same frames before damage" {
+    film a.mp4 "${SOUND[@]}" "${H264[@]}" -preset veryfast -s 512x384
+    blank a.mp4 "$(packet_at a.mp4 29)" 16
+    for jobs in 1 3; do
+        vread -j $jobs --audio --width 8 a.mp4 >$jobs.stream 2>$jobs.err || echo "exit $?" >>$jobs.err
+        vread -j $jobs --audio --width 8 --salvage a.mp4 >$jobs.saved
+    done
+    cmp 1.stream 3.stream
+    cmp 1.err 3.err
+    cmp 1.saved 3.saved
+    same "$(tensorcat --json 3.stream | wc -l) $(tail -n 1 3.err)" "29 exit 1"
 }
 
 @test "files that hold no video" {

@@ -439,20 +439,12 @@ static int64_t fragments_end(dc_source *source)
     return source->size - (indexed ? (int64_t)dc_load_be(last + 12, 4) : 0);
 }
 
-/* FFmpeg takes zeros for a box that runs to the end of the file, and so drops the fragments after them. A
- * pipe has kept only its tail: if the last sample lies before that, much has been passed over. */
-static int64_t lost_fragments(dc_source *source, AVFormatContext *context)
+static bool read_whole_box(dc_source *source, int64_t offset, mp4_box *box)
 {
-    int64_t at = source->seekable ? 0 : samples_end(context);
-    uint8_t byte;
-    mp4_box box;
-
-    if (at >= 0 && at < fragments_end(source) && !look(source, at, &byte, 1))
-        return at;
-    for (; at >= 0 && read_box(source, at, &box); at = box.end)
-        if (strcmp(box.type, "mfra") == 0)
-            return -1;
-    return is_zeroed(source, at, 8) ? at : -1;
+    bool whole = read_box(source, offset, box) && box->end <= source->size;
+    for (int i = 0; whole && i < 4; i++)
+        whole = box->type[i] >= ' ' && box->type[i] <= '~';
+    return whole;
 }
 
 /* Where the next fragment starts, or -1. */
@@ -500,6 +492,22 @@ bool dc_container_check_counts(const dc_container *container, dc_source *source,
     return true;
 }
 
+/* FFmpeg takes zeros or noise for a box that runs to the end of the file, and so drops the fragments after
+ * them. A pipe has kept only its tail: if the last sample lies before that, much has been passed over. */
+static int64_t lost_fragments(dc_source *source, AVFormatContext *context)
+{
+    int64_t at = source->seekable ? 0 : samples_end(context);
+    uint8_t byte;
+    mp4_box box;
+
+    if (at >= 0 && at < fragments_end(source) && !look(source, at, &byte, 1))
+        return at;
+    for (; at >= 0 && read_whole_box(source, at, &box); at = box.end)
+        if (strcmp(box.type, "mfra") == 0)
+            return -1;
+    return is_zeroed(source, at, 8) || (at >= 0 && find_fragment(source, at) >= 0) ? at : -1;
+}
+
 bool dc_container_find_gaps(dc_container *container, dc_source *source, dc_error *err)
 {
     mp4_box box;
@@ -507,8 +515,8 @@ bool dc_container_find_gaps(dc_container *container, dc_source *source, dc_error
     for (int64_t at = 0; container->kind == DC_FRAGMENTED_MP4 && source->seekable && at < source->size &&
                          container->gap_count < DC_MOST_GAPS;
          at = box.end) {
-        bool is_box = read_box(source, at, &box), overstated = is_box && overstates_samples(source, &box);
-        if (is_box && box.end <= source->size && !overstated)
+        bool overstated = read_box(source, at, &box) && overstates_samples(source, &box);
+        if (!overstated && read_whole_box(source, at, &box))
             continue;
         if ((box.end = find_fragment(source, at + 8)) < 0 && overstated)
             box.end = source->size;
@@ -566,5 +574,5 @@ bool dc_container_check_end(const dc_container *container, dc_source *source, AV
         return dc_fail_at(err, DC_MAX(last_pos, 0), "the file is cut: it ends in a web page");
     int64_t blank = blank_at(container, source, context);
     return blank < 0 ||
-           dc_fail_at(err, blank, "damaged near byte %" PRId64 ": part of the file is blank", blank);
+           dc_fail_at(err, blank, "damaged near byte %" PRId64 ": part of the file is blank or lost", blank);
 }

@@ -16,12 +16,18 @@
 #define SMALL_BYTES DC_MIB         /* of output for each frame decoded */
 #define FEW_RECORDS 2
 
+typedef struct {
+    dc_item *item;
+    dc_slots slots;
+} unfilled;
+
 /* Record r holds film->frames from bounds[r] to bounds[r + 1]. */
 typedef struct {
     dc_film *film;
     const size_t *bounds;
     size_t records;
-    size_t first; /* the number of its first record among the film's */
+    size_t first;   /* the number of its first record among the film's */
+    unfilled *made; /* its records, if they have been made ahead, with their sound; each is taken in turn */
 } stretch;
 
 typedef DC_VECTOR(size_t) size_list;
@@ -80,9 +86,15 @@ static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *re
     const int64_t *frames = film->frames.at;
     size_t horizon = own_job ? s->bounds[s->records] : film->frames.count;
     dc_slots slots;
-    dc_item *item = own_job || dc_task_reserve(job, film->task, record_weight(s, r), err)
-                        ? make_record(job, s, r, &slots, err)
-                        : NULL;
+    dc_item *item = NULL;
+
+    if (s->made) {
+        item = s->made[r].item;
+        slots = s->made[r].slots;
+        s->made[r].item = NULL;
+    } else if (own_job || dc_task_reserve(job, film->task, record_weight(s, r), err)) {
+        item = make_record(job, s, r, &slots, err);
+    }
     bool ok = item != NULL;
 
     for (size_t i = s->bounds[r]; ok && i < s->bounds[r + 1]; i++) {
@@ -117,12 +129,20 @@ static bool decode_alone(dc_job *job, const stretch *s, dc_error *err)
     return dc_task_reserve(job, s->film->task, all_bytes(s), err) && decode_in_order(job, s, true, err);
 }
 
+static void discard_made(const stretch *s)
+{
+    for (size_t r = 0; s->made && r < s->records; r++)
+        dc_task_discard(s->film->task, s->made[r].item);
+    free(s->made);
+}
+
 static void stretch_job(dc_job *job, void *argument)
 {
     stretch *s = argument;
     dc_error err;
-    if (!decode_alone(job, s, &err))
+    if (!(s->made ? decode_in_order(job, s, true, &err) : decode_alone(job, s, &err)))
         dc_task_report(job, s->film->task, DC_ITEM_FAILURE, &err);
+    discard_made(s);
     dc_film_release(s->film);
     free(s);
 }
@@ -135,9 +155,29 @@ static bool spawn_stretch(dc_job *job, const stretch *s, size_t cost, dc_error *
     size_t *bounds = (size_t *)(copy + 1);
     for (size_t r = 0; r <= s->records; r++)
         bounds[r] = s->bounds[r];
-    *copy = (stretch){dc_film_hold(s->film), bounds, s->records, s->first};
+    *copy = (stretch){dc_film_hold(s->film), bounds, s->records, s->first, s->made};
     dc_job_spawn_costing(job, cost, stretch_job, copy);
     return true;
+}
+
+/* Only this job may read the sound, so it makes the records, and holds their memory until they have left. */
+static bool spawn_with_sound(dc_job *job, stretch s, size_t cost, dc_error *err)
+{
+    dc_task *task = s.film->task;
+    size_t wanted = s.records, bytes = all_bytes(&s);
+    dc_item *holder = dc_task_reserve(job, task, bytes, err) ? dc_task_item(task, DC_ITEM_SPENT, err) : NULL;
+
+    if (!holder)
+        return false;
+    bool ok = (s.made = calloc(wanted, sizeof *s.made)) || dc_fail_memory(err);
+    for (s.records = 0; ok && s.records < wanted; s.records += ok)
+        ok = (s.made[s.records].item = make_record(job, &s, s.records, &s.made[s.records].slots, err));
+    if (!s.records || !spawn_stretch(job, &s, cost, err)) {
+        discard_made(&s);
+        ok = false;
+    }
+    dc_job_emit(job, &holder->link, bytes);
+    return ok;
 }
 
 /* If a record cannot be made, those before it still come out, as they would from any other way of dividing
@@ -225,14 +265,11 @@ static bool emit_in_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
 
     if (s->records == 1 && (everything || count_starts(film, s->bounds[0], s->bounds[1], &(size_t){0}) > 2))
         return gather_stretch(job, s, err);
-    /* Salvage starts at the very record that fails, which gathering cannot tell. */
-    if (run->workers == 1 || !is_small(s, cost) || (film->sound && film->opening.damage && !everything) ||
-        (everything && run->tasks == 1))
+    if (run->workers == 1 || !is_small(s, cost) || (everything && run->tasks == 1))
         return decode_in_order(job, s, false, err);
     if (everything)
         return decode_alone(job, s, err);
-    /* Only this job may read the sound. */
-    return film->sound ? gather_stretch(job, s, err) : spawn_stretch(job, s, cost, err);
+    return film->sound ? spawn_with_sound(job, *s, cost, err) : spawn_stretch(job, s, cost, err);
 }
 
 static bool emit_out_of_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
@@ -272,9 +309,9 @@ bool dc_emit_indexed(dc_job *job, dc_film *film, dc_picker *picker, size_t first
              dc_film_fail(job, film, first, err);
     for (size_t r = 0; ok && r < records; r++)
         ok = dc_limit_record(dc_task_limits(film->task),
-                             record_bytes(&(stretch){film, bounds.at, records, 0}, r), err);
+                             record_bytes(&(stretch){film, bounds.at, records, 0, NULL}, r), err);
     for (size_t done = first; ok && done < records;) {
-        stretch s = {film, bounds.at + done, 0, done};
+        stretch s = {film, bounds.at + done, 0, done, NULL};
         ok = dc_task_alive(job, film->task, err) &&
              (in_order ? emit_in_order : emit_out_of_order)(job, &s, records - done, err);
         done += s.records;
