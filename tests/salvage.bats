@@ -198,6 +198,37 @@ photo() {
     done
 }
 
+@test "zeros in place of whole members are not taken for a join" {
+    echo 1 | tee {a,b,c,d,e,f,g,h,i,j}.cls >/dev/null
+    tar -cf x.tar ./?.cls
+    same "$(cat x.tar x.tar | shardcat - 2>/dev/null | marks)" 00000000000000000000
+    blank x.tar 4096 4096
+    run -1 shardcat list x.tar
+    [[ $output == *"damaged at byte 4096: 4096 bytes between members are blank"* ]]
+    run -1 piped x.tar shardcat list
+    same "$(shardcat --salvage x.tar | marks)" 000110
+}
+
+@test "a tar that ends in many zeros is whole, unless it looks like a stopped download" {
+    seq 20000 | tee {a,b}.txt >/dev/null
+    tar -b 1 -cf x.tar a.txt b.txt
+    truncate -s +1M x.tar
+    same "$(shardcat x.tar | marks) $(piped x.tar shardcat --select cls | marks)" "00 00"
+    blank x.tar 150000 100000
+    run -1 shardcat list x.tar
+    run -1 piped x.tar shardcat list
+    same "$(shardcat --salvage x.tar | marks)" 01
+}
+
+@test "a member whose pax header is broken does not go by its short name" {
+    long=$(printf 'b%.0s' {1..120})
+    echo 1 | tee a.cls "$long.cls" c.cls >/dev/null
+    tar --format pax -cf x.tar a.cls "$long.cls" c.cls
+    printf xyz | overwrite x.tar $(($(offset_of x.tar path=) - 4))
+    run -1 shardcat list x.tar
+    same "$(shardcat --salvage x.tar | fields)" 'a* cls|c* cls'
+}
+
 @test "a tar is read on after a lost header" {
     seq 2000 | tee {a,b,c,d,e}.{bin,txt} >/dev/null
     tar -cf x.tar {a,b,c,d,e}.{bin,txt}

@@ -44,11 +44,16 @@ static struct {
 
 #define BLOCK (256 * DC_KIB)
 #define HEADERS_BLOCK (2 * DC_KIB) /* where members are read apart: enough for two headers and a label */
+#define TAR_BLOCK 512
 #define END_MARKER 1024
 #define USUAL_RECORD 10240
 
 /* libarchive gives a zip's UTF-8 names only in such a locale, and alters a tar's in it. */
 static locale_t utf8;
+
+typedef int filter(struct archive *reader);
+static filter *filters[3];
+static size_t filter_count;
 
 struct dc_archive {
     struct archive *reader;
@@ -57,16 +62,34 @@ struct dc_archive {
     dc_gzip *gzip;
     bool zip, in_place, broken, unread;
     bool astray; /* the last header was bad, and the next good one is still to be found */
+    bool held;   /* `member` follows a hole, which has been reported in its place */
     int64_t position;
-    dc_error trouble; /* from the source, which libarchive would only paraphrase */
+    size_t filled; /* of `block`, which ends at that position */
+    /* In a plain tar: where the latest of any joined ones starts, and the zeros where a header is due */
+    bool plain;
+    int64_t joined_at, zeros_from, zeros_to;
+    int64_t last_byte_at; /* of the latest member's data, or 0 if it has none */
+    bool ends_blank;      /* that byte has come by, and is 0 */
+    dc_error trouble;     /* from the source, which libarchive would only paraphrase */
     dc_member member;
+    bool is_folder;
     dc_links links;
 
     uint8_t *block;
 };
 
+/* A libarchive that was built without a compressor's library warns, and would run its program instead. */
 static void prepare(void)
 {
+    filter *wanted[] = {lib.archive_read_support_filter_bzip2, lib.archive_read_support_filter_xz,
+                        lib.archive_read_support_filter_zstd};
+
+    for (size_t i = 0; i < DC_COUNT(wanted); i++) {
+        struct archive *trial = lib.archive_read_new();
+        if (trial && wanted[i](trial) == ARCHIVE_OK)
+            filters[filter_count++] = wanted[i];
+        lib.archive_read_free(trial);
+    }
     utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 }
 
@@ -75,6 +98,15 @@ static bool load(dc_error *err)
     static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
     static dc_library library = {"libarchive.so.13", names, &lib, prepare, false};
     return dc_library_load(&library, err);
+}
+
+static void look_for_zeros(dc_archive *a)
+{
+    int64_t start = a->position - (int64_t)a->filled;
+    while (a->plain && a->zeros_to >= start && a->zeros_to < a->position && !a->block[a->zeros_to - start])
+        a->zeros_to++;
+    if (a->plain && a->last_byte_at >= DC_MAX(start, 1) && a->last_byte_at < a->position)
+        a->ends_blank = !a->block[a->last_byte_at - start];
 }
 
 static la_ssize_t on_read(struct archive *reader, void *context, const void **bytes)
@@ -87,6 +119,8 @@ static la_ssize_t on_read(struct archive *reader, void *context, const void **by
                   : dc_source_read_some(a->source, a->position, a->block, size, &got, &a->trouble)))
         return -1;
     a->position += (int64_t)got;
+    a->filled = got;
+    look_for_zeros(a);
     *bytes = a->block;
     return (la_ssize_t)got;
 }
@@ -98,6 +132,7 @@ static la_int64_t on_skip(struct archive *reader, void *context, la_int64_t coun
     (void)reader;
     count = a->in_place && count <= a->source->size - a->position ? count : 0;
     a->position += count;
+    a->filled = count ? 0 : a->filled;
     return count;
 }
 
@@ -139,14 +174,13 @@ static bool begin(dc_archive *a, const uint8_t *start, size_t size, dc_error *er
         lib.archive_read_set_seek_callback(a->reader, on_seek);
     } else {
         lib.archive_read_support_format_tar(a->reader);
-        lib.archive_read_support_filter_bzip2(a->reader);
-        lib.archive_read_support_filter_xz(a->reader);
-        lib.archive_read_support_filter_zstd(a->reader);
+        for (size_t i = 0; i < filter_count; i++)
+            filters[i](a->reader);
         lib.archive_read_set_options(a->reader, "read_concatenated_archives");
     }
     if (lib.archive_read_open2(a->reader, a, NULL, on_read, on_skip, NULL) == ARCHIVE_OK) {
-        a->in_place = !a->zip && !a->gzip && lib.archive_filter_count(a->reader) == 1 &&
-                      a->source->seekable && (a->source->fd >= 0 || a->source->memory);
+        a->plain = !a->zip && !a->gzip && lib.archive_filter_count(a->reader) == 1;
+        a->in_place = a->plain && a->source->seekable && (a->source->fd >= 0 || a->source->memory);
         return true;
     }
     if (a->trouble.fault || lib.archive_filter_count(a->reader) > 1)
@@ -198,22 +232,34 @@ bool dc_archive_is_broken(const dc_archive *archive)
     return archive->broken;
 }
 
-/* A tar ends with a marker of zeros, padded to a whole record. Many more zeros than that are a download which
- * reserved its length and stopped. */
+/* A tar ends with a marker of zeros, padded to a whole record. Many more than that may be a tape's padding,
+ * or a download which reserved its length and stopped. That has a tar's usual length, or has wiped the end of
+ * the last member too. */
+static bool is_unfinished(dc_archive *a, int64_t total, int64_t zeros)
+{
+    int64_t record = TAR_BLOCK;
+    dc_error ignored;
+    uint8_t last;
+
+    while (record < zeros - END_MARKER)
+        record *= 2;
+    if (!a->plain || zeros <= USUAL_RECORD + END_MARKER || total % record == 0)
+        return false;
+    if (a->in_place && a->last_byte_at && dc_source_need(a->source, a->last_byte_at, &last, 1, "", &ignored))
+        a->ends_blank = !last;
+    return total % USUAL_RECORD == 0 || a->ends_blank;
+}
+
 static bool check_end(dc_archive *a, dc_error *err)
 {
     int64_t total = lib.archive_filter_bytes(a->reader, 0),
             zeros = total - lib.archive_read_header_position(a->reader);
-    int64_t record = 512;
-
-    while (record < zeros - END_MARKER)
-        record *= 2;
     a->broken = true;
     if (a->trouble.fault)
         return fail(a, err);
     if (!a->zip && zeros < END_MARKER)
         return dc_fail_at(err, total, "it is cut: it ends at byte %" PRId64 " without an end marker", total);
-    if (!a->zip && zeros > USUAL_RECORD + END_MARKER && total % record)
+    if (is_unfinished(a, total, zeros))
         return dc_fail_at(err, total - zeros, "it is cut: its last %" PRId64 " bytes are blank", zeros);
     return true;
 }
@@ -235,43 +281,83 @@ static bool describe(dc_archive *a, struct archive_entry *entry, dc_error *err)
              m->size <= a->source->size - lib.archive_filter_bytes(a->reader, 0))
         m->offset = lib.archive_filter_bytes(a->reader, 0);
     a->unread = !a->zip;
+    a->is_folder = type == AE_IFDIR;
+    a->last_byte_at =
+        a->plain && m->size ? lib.archive_filter_bytes(a->reader, 0) + DC_MIN(m->size, INT64_MAX / 2) - 1 : 0;
+    a->ends_blank = false;
+    look_for_zeros(a);
     return true;
 }
 
 bool dc_archive_can_resume(const dc_archive *archive)
 {
-    return archive->astray;
+    return archive->astray || archive->held;
 }
 
-/* libarchive passes over a bad header, and tries the next block when it is asked again. */
+/* libarchive passes over a bad header, and tries the next block when it is asked again. Of a broken pax
+ * header it only warns, though the member's name and size may have been in it. */
 static int read_header(dc_archive *a, struct archive_entry **entry)
 {
     int code;
+
+    a->zeros_from = a->zeros_to = a->astray ? -1 : lib.archive_filter_bytes(a->reader, 0);
+    look_for_zeros(a);
     do
         code = lib.archive_read_next_header(a->reader, entry);
     while (code == ARCHIVE_RETRY && a->astray);
+    const char *warning = code == ARCHIVE_WARN ? lib.archive_error_string(a->reader) : NULL;
+    code = warning && strstr(warning, "pax extended attribute") ? ARCHIVE_RETRY : code;
     a->astray = code == ARCHIVE_RETRY && !a->zip;
     return code;
 }
 
+/* Zeros before a member are the end of a tar that another was joined to, if they are a bare marker or fill up
+ * its last record. Otherwise they stand where members were. */
+static bool check_zeros(dc_archive *a, dc_error *err)
+{
+    int64_t zeros = (a->zeros_to - a->zeros_from) / TAR_BLOCK * TAR_BLOCK, end = a->zeros_from + zeros;
+
+    if (!zeros)
+        return true;
+    if (zeros == END_MARKER || (zeros > END_MARKER && (end - a->joined_at) % USUAL_RECORD == 0)) {
+        a->joined_at = end;
+        return true;
+    }
+    a->broken = a->held = true;
+    return dc_fail_at(err, a->zeros_from,
+                      "damaged at byte %" PRId64 ": %" PRId64 " bytes between members are blank",
+                      a->zeros_from, zeros);
+}
+
 /* After a failed skip, the next header would be a clean end. */
-bool dc_archive_next(dc_archive *a, dc_member *member, bool *found, dc_error *err)
+static bool next_entry(dc_archive *a, bool *found, dc_error *err)
 {
     struct archive_entry *entry;
+
+    if (a->broken || (a->unread && lib.archive_read_data_skip(a->reader) != ARCHIVE_OK))
+        return fail(a, err);
+    a->unread = false;
+    locale_t before = uselocale(a->zip ? utf8 : (locale_t)0);
+    int code = read_header(a, &entry);
+    /* A name that the locale cannot spell comes as it is, with a warning. */
+    *found = code == ARCHIVE_OK || code == ARCHIVE_WARN;
+    bool ok = *found                ? describe(a, entry, err) && check_zeros(a, err)
+              : code == ARCHIVE_EOF ? check_end(a, err)
+                                    : fail(a, err);
+    uselocale(before);
+    return ok;
+}
+
+bool dc_archive_next(dc_archive *a, dc_member *member, bool *found, dc_error *err)
+{
     bool ok;
 
-    a->broken &= !a->astray;
+    a->broken &= !dc_archive_can_resume(a);
     do {
-        if (a->broken || (a->unread && lib.archive_read_data_skip(a->reader) != ARCHIVE_OK))
-            return fail(a, err);
-        a->unread = false;
-        locale_t before = uselocale(a->zip ? utf8 : (locale_t)0);
-        int code = read_header(a, &entry);
-        /* A name that the locale cannot spell comes as it is, with a warning. */
-        *found = code == ARCHIVE_OK || code == ARCHIVE_WARN;
-        ok = *found ? describe(a, entry, err) : code == ARCHIVE_EOF ? check_end(a, err) : fail(a, err);
-        uselocale(before);
-    } while (ok && *found && lib.archive_entry_filetype(entry) == AE_IFDIR);
+        *found = a->held;
+        a->held = false;
+        ok = *found || next_entry(a, found, err);
+    } while (ok && *found && a->is_folder);
     *member = a->member;
     return ok;
 }
