@@ -40,7 +40,7 @@ make_footage() {
 
 @test "the examples in the manual run" {
     make_footage
-    cat "$MAN"/*.[17] | awk 'sub(/^(\.Dl )?\$ /, "") || more { more = sub(/\\e$/, "\\"); print }' >examples
+    cat "$MAN"/*.[17] | awk 'sub(/^(\.Dl )?\$ /, "") || more { more = /\\e$/; print }' | sed 's/\\e/\\/g' >examples
     [ "$(wc -l <examples)" -gt 10 ]
     bash -e -o pipefail -x examples >/dev/null
 }
