@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "av/bare.h"
+#include "av/mp4.h"
 #include "base/bytes.h"
 #include "base/size.h"
 #include "base/text.h"
@@ -11,7 +12,6 @@
 #define FIRST_PROBE (2 * DC_KIB)
 #define LAST_PROBE DC_MIB
 #define SECTOR 512
-#define LONG_RUN (1 << 20) /* samples in one fragment; a cut file may well lack fewer */
 #define TS_SYNC 0x47
 #define ASF_FIELDS 56
 
@@ -22,7 +22,7 @@ const char dc_container_names[] =
 
 /* These bytes, if the source has them and can reach them. A check that cannot see has nothing to object to.
  */
-static bool look(dc_source *source, int64_t offset, uint8_t *into, size_t size)
+bool dc_container_look(dc_source *source, int64_t offset, uint8_t *into, size_t size)
 {
     dc_error ignored;
     size_t got = 0;
@@ -30,41 +30,6 @@ static bool look(dc_source *source, int64_t offset, uint8_t *into, size_t size)
         return offset <= (int64_t)LAST_PROBE && dc_source_peek(source, offset, into, size, &got, &ignored) &&
                got == size;
     return dc_source_read(source, offset, into, size, &got, &ignored) && got == size;
-}
-
-typedef struct {
-    char type[5];
-    int64_t body, end;
-} mp4_box;
-
-static bool read_box(dc_source *source, int64_t offset, mp4_box *box)
-{
-    uint8_t header[16];
-    if (!look(source, offset, header, 8))
-        return false;
-    uint64_t size = dc_load_be(header, 4);
-    box->body = offset + (size == 1 ? 16 : 8);
-    if (size == 1)
-        size = look(source, offset, header, 16) ? dc_load_be(header + 8, 8) : 0;
-    memcpy(box->type, header + 4, 4);
-    box->type[4] = 0;
-    box->end = offset + (int64_t)DC_MIN(size, (uint64_t)1 << 60);
-    return box->end >= box->body; /* a size of 0 runs to the end of the file, wherever that is */
-}
-
-static bool find_box(dc_source *source, int64_t offset, int64_t end, const char *type, mp4_box *box)
-{
-    for (; offset < end && read_box(source, offset, box); offset = box->end)
-        if (strcmp(box->type, type) == 0)
-            return true;
-    return false;
-}
-
-static bool is_fragmented(dc_source *source)
-{
-    mp4_box movie, extends;
-    return find_box(source, 0, INT64_MAX, "moov", &movie) &&
-           find_box(source, movie.body, movie.end, "mvex", &extends);
 }
 
 static dc_container_kind kind_of(dc_source *source, const AVInputFormat *format)
@@ -82,7 +47,8 @@ static dc_container_kind kind_of(dc_source *source, const AVInputFormat *format)
                                         [DC_PCM] = "wav,w64,aiff,au,sox"};
     for (size_t kind = 0; kind < DC_COUNT(names); kind++)
         if (names[kind] && dc_av.av_match_list(format->name, names[kind], ','))
-            return kind == DC_MP4 && is_fragmented(source) ? DC_FRAGMENTED_MP4 : (dc_container_kind)kind;
+            return kind == DC_MP4 && dc_mp4_is_fragmented(source) ? DC_FRAGMENTED_MP4
+                                                                  : (dc_container_kind)kind;
     return DC_OTHER;
 }
 
@@ -114,7 +80,7 @@ static int64_t find_tags(dc_source *source)
     uint8_t tail[DC_TAG_TAIL];
     int64_t end = source->size;
 
-    while (end > DC_TAG_TAIL && look(source, end - DC_TAG_TAIL, tail, sizeof tail)) {
+    while (end > DC_TAG_TAIL && dc_container_look(source, end - DC_TAG_TAIL, tail, sizeof tail)) {
         int64_t size = dc_tag_ending(tail, sizeof tail);
         if (!size || size >= end)
             break;
@@ -132,7 +98,7 @@ static bool is_known_size(uint64_t size)
 static int64_t riff_end(dc_source *source, int64_t offset)
 {
     uint8_t header[8];
-    if (!look(source, offset, header, 8) || memcmp(header, "RIFF", 4) != 0)
+    if (!dc_container_look(source, offset, header, 8) || memcmp(header, "RIFF", 4) != 0)
         return -1;
     uint64_t size = dc_load_le(header + 4, 4);
     return is_known_size(size) ? offset + 8 + (int64_t)size : -1;
@@ -188,8 +154,9 @@ static bool find_in_head(dc_source *source, const void *marker, size_t length, s
 {
     uint8_t head[FIRST_PROBE];
     size_t seen = DC_MIN(sizeof head, (size_t)source->size);
-    const uint8_t *found = look(source, 0, head, seen) ? memmem(head, seen, marker, length) : NULL;
-    return found && look(source, found - head + (int64_t)(length + after), into, size);
+    const uint8_t *found =
+        dc_container_look(source, 0, head, seen) ? memmem(head, seen, marker, length) : NULL;
+    return found && dc_container_look(source, found - head + (int64_t)(length + after), into, size);
 }
 
 /* The file's size at 0, the count of packets at 16, the flags at 48 and a packet's size at 52. The lowest
@@ -205,7 +172,7 @@ static void find_asf_packets(dc_source *source, dc_container *container)
     const int data_header = 50;
     uint8_t fields[ASF_FIELDS], header_size[4];
 
-    if (!read_asf_fields(source, fields) || !look(source, 16, header_size, 4))
+    if (!read_asf_fields(source, fields) || !dc_container_look(source, 16, header_size, 4))
         return;
     container->packets.start = (int64_t)dc_load_le(header_size, 4) + data_header;
     container->packets.step = (int64_t)dc_load_le(fields + 52, 3);
@@ -250,34 +217,12 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
 
 /* Each of the following gives the size that the file should have at least, or -1. */
 
-static int64_t samples_end(AVFormatContext *context)
-{
-    int64_t size = -1;
-    for (unsigned s = 0; context && s < context->nb_streams; s++) {
-        for (int i = dc_av.avformat_index_get_entries_count(context->streams[s]) - 1; i >= 0; i--) {
-            const AVIndexEntry *entry = dc_av.avformat_index_get_entry(context->streams[s], i);
-            size = DC_MAX(size, DC_MIN(entry->pos, INT64_MAX / 2) + entry->size);
-        }
-    }
-    return size;
-}
-
-static int64_t mp4_size(dc_source *source, AVFormatContext *context)
-{
-    int64_t size = samples_end(context);
-    mp4_box box = {0};
-    while (read_box(source, box.end, &box))
-        if (strcmp(box.type, "mdat") == 0 || strcmp(box.type, "moov") == 0 || strcmp(box.type, "moof") == 0)
-            size = DC_MAX(size, box.end);
-    return size;
-}
-
 /* The end of the EBML element with a four-byte ID at `offset`. All ones in its size mean unknown. */
 static int64_t element_end(dc_source *source, int64_t offset, uint32_t id)
 {
     uint8_t header[12];
-    if (offset < 0 || !look(source, offset, header, sizeof header) || dc_load_be(header, 4) != id ||
-        !header[4])
+    if (offset < 0 || !dc_container_look(source, offset, header, sizeof header) ||
+        dc_load_be(header, 4) != id || !header[4])
         return -1;
     int length = __builtin_clz(header[4]) - 23;
     uint64_t all = ((uint64_t)1 << 7 * length) - 1, size = dc_load_be(header + 4, length) & all;
@@ -301,9 +246,9 @@ static int64_t avi_size(dc_source *source)
 static int64_t pcm_size(dc_source *source)
 {
     uint8_t header[8];
-    bool aiff = look(source, 0, header, 4) && memcmp(header, "FORM", 4) == 0;
+    bool aiff = dc_container_look(source, 0, header, 4) && memcmp(header, "FORM", 4) == 0;
 
-    for (int64_t at = 12; (aiff || riff_end(source, 0) >= 0) && look(source, at, header, 8);) {
+    for (int64_t at = 12; (aiff || riff_end(source, 0) >= 0) && dc_container_look(source, at, header, 8);) {
         uint64_t size = (aiff ? dc_load_be : dc_load_le)(header + 4, 4);
         if (memcmp(header, aiff ? "SSND" : "data", 4) == 0)
             return is_known_size(size) ? at + 8 + (int64_t)size : -1;
@@ -318,7 +263,7 @@ static int64_t headed_pcm_size(dc_source *source)
     const uint64_t most = (uint64_t)1 << 56; /* more stands for a length that was not known */
     uint8_t head[36];
 
-    if (!look(source, 0, head, sizeof head))
+    if (!dc_container_look(source, 0, head, sizeof head))
         return -1;
     uint64_t samples = dc_load_le(head + 8, 8), bytes = dc_load_be(head + 8, 4);
     if (memcmp(head, ".SoX", 4) == 0)
@@ -340,7 +285,7 @@ static int64_t ts_size(dc_source *source, AVFormatContext *context, int64_t last
     /* The demuxer counts a packet's extra bytes as coming first, though in packets of 204 they come last. */
     int64_t over = (source->size - last_pos - (packet == 204 ? 16 : 0)) % packet;
     uint8_t sync = TS_SYNC; /* without it, what is over is a tag or padding */
-    look(source, source->size - over + (packet == 192 ? 4 : 0), &sync, 1);
+    dc_container_look(source, source->size - over + (packet == 192 ? 4 : 0), &sync, 1);
     return over && sync == TS_SYNC ? source->size + packet - over : -1;
 }
 
@@ -350,9 +295,9 @@ static int64_t flv_size(dc_source *source, int64_t last_pos)
     int64_t end = last_pos;
     double declared = 0;
 
-    while (end >= 0 && end < source->size && look(source, end, bytes, 1) && (bytes[0] & 0xe0) == 0 &&
-           bytes[0])
-        end += 15 + (look(source, end, bytes, 4) ? (int64_t)dc_load_be(bytes + 1, 3) : 0);
+    while (end >= 0 && end < source->size && dc_container_look(source, end, bytes, 1) &&
+           (bytes[0] & 0xe0) == 0 && bytes[0])
+        end += 15 + (dc_container_look(source, end, bytes, 4) ? (int64_t)dc_load_be(bytes + 1, 3) : 0);
     if (find_in_head(source, "\0\010filesize\0", 11, 0, bytes, 8))
         memcpy(&declared, &(uint64_t){dc_load_be(bytes, 8)}, sizeof declared);
     return declared > (double)end && declared < 0x1p60 ? (int64_t)declared : end;
@@ -371,7 +316,7 @@ static int64_t ogg_size(dc_source *source)
     uint8_t tail[64 * DC_KIB];
     int64_t seen = DC_MIN((int64_t)sizeof tail, source->size), start = source->size - seen;
 
-    for (int64_t at = look(source, start, tail, (size_t)seen) ? seen - 5 : -1; at >= 0; at--) {
+    for (int64_t at = dc_container_look(source, start, tail, (size_t)seen) ? seen - 5 : -1; at >= 0; at--) {
         if (memcmp(tail + at, "OggS", 5) != 0)
             continue;
         int64_t table = at + 27, end = table + (table <= seen ? tail[table - 1] : 0), body = 0;
@@ -386,7 +331,8 @@ static int64_t ogg_size(dc_source *source)
 static int64_t mxf_size(dc_source *source)
 {
     uint8_t pack[64];
-    if (!look(source, 0, pack, sizeof pack) || dc_load_be(pack, 4) != 0x060e2b34 || pack[16] > 0x88)
+    if (!dc_container_look(source, 0, pack, sizeof pack) || dc_load_be(pack, 4) != 0x060e2b34 ||
+        pack[16] > 0x88)
         return -1;
     int value = 17 + (pack[16] & 0x80 ? pack[16] & 0x7f : 0);
     return (int64_t)DC_MIN(dc_load_be(pack + value + 24, 8), (uint64_t)1 << 60) + 16;
@@ -398,7 +344,7 @@ static int64_t needed_size(const dc_container *container, dc_source *source, AVF
     switch (container->kind) {
     case DC_MP4:
     case DC_FRAGMENTED_MP4:
-        return mp4_size(source, context);
+        return dc_mp4_size(source, context);
     case DC_MATROSKA:
         return matroska_size(source);
     case DC_AVI:
@@ -427,118 +373,7 @@ static bool is_zeroed(dc_source *source, int64_t offset, size_t size)
 {
     static const uint8_t zeros[SECTOR];
     uint8_t bytes[SECTOR];
-    return offset >= 0 && look(source, offset, bytes, size) && memcmp(bytes, zeros, size) == 0;
-}
-
-/* Where the fragments' own index starts, which its last box tells; without one, the end of the file. */
-static int64_t fragments_end(dc_source *source)
-{
-    uint8_t last[16];
-    bool indexed =
-        source->size >= 16 && look(source, source->size - 16, last, 16) && memcmp(last + 4, "mfro", 4) == 0;
-    return source->size - (indexed ? (int64_t)dc_load_be(last + 12, 4) : 0);
-}
-
-static bool read_whole_box(dc_source *source, int64_t offset, mp4_box *box)
-{
-    bool whole = read_box(source, offset, box) && box->end <= source->size;
-    for (int i = 0; whole && i < 4; i++)
-        whole = box->type[i] >= ' ' && box->type[i] <= '~';
-    return whole;
-}
-
-/* Where the next fragment starts, or -1. */
-static int64_t find_fragment(dc_source *source, int64_t offset)
-{
-    const size_t lead = 16; /* its length and name, and those of its first box */
-    uint8_t block[16 * DC_KIB];
-
-    for (size_t size; source->size - offset >= (int64_t)lead; offset += (int64_t)(size - lead + 1)) {
-        size = DC_MIN(sizeof block, (size_t)(source->size - offset));
-        if (!look(source, offset, block, size))
-            break;
-        const uint8_t *found = memmem(block + 4, size - 4, "moof\0\0\0\020mfhd", lead - 4);
-        if (found)
-            return offset + (found - block) - 4;
-    }
-    return -1;
-}
-
-/* FFmpeg believes a run's count of samples, and fills gigabytes of index before it finds them missing. */
-static bool overstates_samples(dc_source *source, const mp4_box *fragment)
-{
-    mp4_box track = {.end = fragment->body}, run;
-    uint8_t count[4];
-
-    while (strcmp(fragment->type, "moof") == 0 && find_box(source, track.end, fragment->end, "traf", &track))
-        for (run.end = track.body; find_box(source, run.end, track.end, "trun", &run);)
-            if (look(source, run.body + 4, count, sizeof count) &&
-                (int64_t)dc_load_be(count, 4) > DC_MAX(source->size, LONG_RUN))
-                return true;
-    return false;
-}
-
-bool dc_container_check_counts(const dc_container *container, dc_source *source, dc_error *err)
-{
-    mp4_box box = {0};
-
-    if (container->kind != DC_FRAGMENTED_MP4 || !source->seekable || source->remote)
-        return true;
-    for (int64_t at = 0; read_box(source, at, &box); at = box.end)
-        if (overstates_samples(source, &box))
-            return dc_fail_at(
-                err, at,
-                "damaged near byte %" PRId64 ": a fragment claims more samples than the file has bytes", at);
-    return true;
-}
-
-/* FFmpeg takes zeros or noise for a box that runs to the end of the file, and so drops the fragments after
- * them. A pipe has kept only its tail: if the last sample lies before that, much has been passed over. */
-static int64_t lost_fragments(dc_source *source, AVFormatContext *context)
-{
-    int64_t at = source->seekable ? 0 : samples_end(context);
-    uint8_t byte;
-    mp4_box box;
-
-    if (at >= 0 && at < fragments_end(source) && !look(source, at, &byte, 1))
-        return at;
-    for (; at >= 0 && read_whole_box(source, at, &box); at = box.end)
-        if (strcmp(box.type, "mfra") == 0)
-            return -1;
-    return is_zeroed(source, at, 8) || (at >= 0 && find_fragment(source, at) >= 0) ? at : -1;
-}
-
-bool dc_container_find_gaps(dc_container *container, dc_source *source, dc_error *err)
-{
-    mp4_box box;
-
-    for (int64_t at = 0; container->kind == DC_FRAGMENTED_MP4 && source->seekable && at < source->size &&
-                         container->gap_count < DC_MOST_GAPS;
-         at = box.end) {
-        bool overstated = read_box(source, at, &box) && overstates_samples(source, &box);
-        if (!overstated && read_whole_box(source, at, &box))
-            continue;
-        if ((box.end = find_fragment(source, at + 8)) < 0 && overstated)
-            box.end = source->size;
-        if (box.end < 0 || box.end - at > UINT32_MAX)
-            break;
-        container->gaps[container->gap_count].start = at;
-        container->gaps[container->gap_count++].end = box.end;
-    }
-    return !container->gap_count ||
-           dc_fail_at(err, container->gaps->start, "damaged near byte %" PRId64 ": a fragment is lost",
-                      container->gaps->start);
-}
-
-void dc_container_bridge_gaps(const dc_container *container, int64_t offset, uint8_t *bytes, size_t size)
-{
-    for (int g = 0; g < container->gap_count; g++) {
-        int64_t start = container->gaps[g].start;
-        uint64_t header =
-            (uint64_t)(container->gaps[g].end - start) << 32 | dc_load_be((const uint8_t *)"free", 4);
-        for (int64_t at = DC_MAX(start, offset); at < DC_MIN(start + 8, offset + (int64_t)size); at++)
-            bytes[at - offset] = (uint8_t)(header >> 8 * (start + 7 - at));
-    }
+    return offset >= 0 && dc_container_look(source, offset, bytes, size) && memcmp(bytes, zeros, size) == 0;
 }
 
 /* Where data is missing from a file of the right length, as when a download reserved it all and stopped; or
@@ -546,7 +381,7 @@ void dc_container_bridge_gaps(const dc_container *container, int64_t offset, uin
 static int64_t blank_at(const dc_container *container, dc_source *source, AVFormatContext *context)
 {
     if (container->kind == DC_FRAGMENTED_MP4)
-        return lost_fragments(source, context);
+        return dc_mp4_lost_fragments(source, context);
     bool silent = dc_av.av_match_list(container->format->name, "mpegts,ivf,h264,hevc", ',');
     return silent && is_zeroed(source, source->size - SECTOR, SECTOR) ? source->size - SECTOR : -1;
 }
@@ -557,7 +392,7 @@ static bool ends_in_web_page(const dc_container *container, dc_source *source)
     char tail[17] = "";
     return dc_av.av_match_list(container->format->name, "mpegts,mpeg,h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe",
                                ',') &&
-           look(source, source->size - 16, (uint8_t *)tail, 16) && strcasestr(tail, "</html>");
+           dc_container_look(source, source->size - 16, (uint8_t *)tail, 16) && strcasestr(tail, "</html>");
 }
 
 bool dc_container_check_end(const dc_container *container, dc_source *source, AVFormatContext *context,
