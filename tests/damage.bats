@@ -155,6 +155,16 @@ blank() {
     vread flat.avi >/dev/null
 }
 
+@test "a fragment that claims millions of samples is refused before they are indexed" {
+    film whole.mp4 "${H264[@]}" -movflags frag_keyframe+empty_moov
+    for fragment in 2 "$(grep -ao trun whole.mp4 | wc -l)"; do
+        cp whole.mp4 a.mp4
+        printf '\4\377' | overwrite a.mp4 $(($(offset_of a.mp4 trun "$fragment") + 8))
+        fails 1 'a fragment claims more samples' capped 1000 vpts -j 1 a.mp4
+        capped 1000 vread -j 1 --salvage a.mp4 | query .meta.damaged | grep 'a fragment is lost'
+    done
+}
+
 @test "packets lost from a transport stream" {
     film whole.ts "${H264[@]}"
     { head -c "$(packet_at whole.ts 29)" whole.ts && tail -c +$(($(packet_at whole.ts 31) + 1)) whole.ts; } >a.ts
