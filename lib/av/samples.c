@@ -125,11 +125,10 @@ static bool completes(const dc_samples *s, int64_t number, int count)
         s->indexed && number < (int64_t)s->places.count ? s->places.at[number].start : s->clock.next;
     int64_t stated = s->first_clock.rate ? stated_length(s) : 0;
     int64_t padding = start + count - s->first_sample - stated;
+    bool trimmed =
+        padding >= 0 && padding < MP3_PADDING && DC_AV_MAY_TRIM_MP3_LENGTH && is_one_of(s->track, "mp3");
 
-    if (DC_AV_MAY_TRIM_MP3_LENGTH && stated && is_one_of(s->track, "mp3") && padding >= 0 &&
-        padding < MP3_PADDING)
-        return true;
-    return stated && start + count - s->first_clock.anchor == stated;
+    return stated && (trimmed || start + count - s->first_clock.anchor == stated);
 }
 
 /* Leaves the samples of `packet`, or if that is NULL those still in the decoder, in s->decoded. */

@@ -7,7 +7,7 @@ FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 FUZZ_FLAGS := -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 FUZZ_BUILD = $(IN_PARALLEL) BUILD=$(BUILD)/fuzz CC='$(CLANG)' CFLAGS='$(ADDRESS_FLAGS) $(FUZZ_FLAGS)'
 
-.PHONY: fuzz
+.PHONY: fuzz lint-checkers
 
 fuzz: sanitizer-deps
 	@$(MAKE) $(FUZZ_BUILD) all $(BUILD)/fuzz/fuzzer
@@ -16,6 +16,12 @@ fuzz: sanitizer-deps
 $(BUILD)/fuzzer: $(call objects,$(FUZZ_SOURCES)) $(LIBRARY)
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBS) -o $@
+
+lint: lint-checkers
+
+lint-checkers:
+	@$(NEEDS) install shellcheck:shellcheck
+	shellcheck -x tests/fuzz/*.sh tests/sanitize/*.sh tests/arm/*.sh
 
 lint-c: $(patsubst %.c,$(BUILD)/lint/%.ok,$(FUZZ_SOURCES))
 
