@@ -23,7 +23,7 @@ int main(int argc, char **argv)
                             .examples = examples,
                             .put_libraries = dc_av_put_version};
     static const cli_group groups[] = {
-        {"Sampling", cli_sampling_options, &options.sampling},
+        {"Sampling; uniform unless --sampler is given", cli_sampling_options, &options.sampling},
         {NULL, plan_options, &options},
         {NULL, cli_window_options, &options.sampling.window},
         {NULL, cli_stream_options, &options.stream},

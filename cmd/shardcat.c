@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "archive/archive.h"
+#include "base/text.h"
 #include "cli/audit.h"
 #include "field/pixels.h"
 #include "image/image.h"
@@ -34,6 +35,19 @@ static bool parse_handler(const cli_option *option, const char *text, void *memb
     return DC_PUSH((dc_suffix_rules *)member, rule) || dc_fail_memory(err);
 }
 
+static bool parse_rename(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_span suffixes;
+    dc_suffix_rule rule = {.field = parse_suffix(text, &suffixes)};
+
+    if (!rule.field || strpbrk(rule.field, ":,;=") || !dc_utf8_valid(rule.field, strlen(rule.field)))
+        return cli_expected(err, "SUFFIXES=FIELD, such as jpg,jpeg,png=image");
+    while (dc_span_split(&suffixes, ',', &rule.suffix))
+        if (!DC_PUSH((dc_suffix_rules *)member, rule))
+            return dc_fail_memory(err);
+    return true;
+}
+
 #define AT(member) offsetof(dc_shardcat_options, member)
 
 static const cli_option field_options[] = {
@@ -52,6 +66,8 @@ static const cli_option field_options[] = {
 static const cli_option spec_options[] = {
     {"image", "SPEC", cli_choice, AT(image_spec), .choices = dc_image_spec_names,
      .help = "pictures as WebDataset gives them"},
+    {"rename", "SUFFIXES=FIELD", parse_rename, AT(renamings),
+     .help = "give such fields one name in the record: jpg,png=image"},
     {0},
 };
 

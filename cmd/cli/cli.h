@@ -42,7 +42,9 @@ typedef struct {
 
     bool shows_progress; /* a line of it is on the terminal now */
     bool line_lost;      /* cli_print_line has failed */
-    double started, next_progress;
+    int stage;
+    double started; /* that stage */
+    double next_progress;
     dc_reporter reporter;
 } cli_tool;
 

@@ -2,11 +2,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/hints.h"
 #include "decant.h"
 #include "record/read.h"
-
-#define LONGEST_NAME 40
 
 typedef struct {
     const cli_option *option;
@@ -21,43 +19,6 @@ static match find(const cli_tool *tool, const char *name, size_t length, char le
                        : strlen(o->name) == length && memcmp(o->name, name, length) == 0)
                 return (match){o, (char *)group->members + o->offset};
     return (match){0};
-}
-
-/* Letters added, dropped or changed. */
-static size_t distance(const char *name, const char *typed, size_t length)
-{
-    size_t row[LONGEST_NAME + 1];
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (size_t i = 0; name[i]; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t changed = diagonal + (name[i] != typed[j - 1]);
-            diagonal = row[j];
-            row[j] = DC_MIN(changed, DC_MIN(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
-static bool fail_unknown(const cli_tool *tool, const char *word, dc_error *err)
-{
-    const char *typed = word + strspn(word, "-"), *nearest = NULL;
-    size_t length = DC_MIN(strcspn(typed, "="), LONGEST_NAME), least = length > 4 ? 3 : 2;
-
-    for (const cli_group *group = tool->groups; group->options; group++) {
-        for (const cli_option *o = group->options; o->name; o++) {
-            size_t apart =
-                length > 2 && strncmp(o->name, typed, length) == 0 ? 1 : distance(o->name, typed, length);
-            if (apart < least) {
-                least = apart;
-                nearest = o->name;
-            }
-        }
-    }
-    if (nearest)
-        return dc_fail(err, DC_INVALID, "unknown option %.60s; did you mean --%s?", word, nearest);
-    return dc_fail(err, DC_INVALID, "unknown option %.60s; see --help", word);
 }
 
 static bool apply(match found, const char *value, dc_error *err)
@@ -82,7 +43,7 @@ static bool take_option(const cli_tool *tool, char ***rest, dc_error *err)
         size_t length = is_long ? strcspn(at, "=") : 1;
         match found = find(tool, at, length, (char)(is_long ? 0 : *at));
         if (!found.option)
-            return fail_unknown(tool, word, err);
+            return cli_fail_unknown(tool, word, err);
         const char *value = at[length] && (is_long || found.option->value) ? at + length + is_long : NULL;
         if (!value && found.option->value && **rest)
             value = *(*rest)++;
@@ -184,6 +145,7 @@ int cli_dispatch(cli_tool *tool, const cli_command *commands, int argc, char **a
     answer_question(tool, word);
     for (c = commands; c->name; c++)
         dc_buffer_printf(&names, "%s%s", c == commands ? "" : c[1].name ? ", " : " or ", c->name);
+    cli_put_hint_for_input(tool, word, &names);
     dc_error_set(&err, DC_INVALID, "expected a command first: %s", dc_buffer_text(&names));
     dc_buffer_free(&names);
     return cli_misuse(tool, &err);

@@ -1,4 +1,5 @@
 /* The process around a run: signals, messages, progress and the exit status. */
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <langinfo.h>
@@ -13,7 +14,7 @@
 #include "audit/worker.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/hints.h"
 #include "io/command.h"
 
 #define CLEAR_LINE "\r\033[K"
@@ -45,7 +46,13 @@ void cli_say(const cli_tool *tool, const char *subject, const char *prefix, cons
 
 static void on_problem(void *context, const char *subject, const char *cause, bool is_warning)
 {
-    cli_say(context, subject, is_warning ? "warning: " : "", cause);
+    dc_buffer text = {0};
+
+    dc_buffer_puts(&text, cause);
+    if (subject && strcmp(cause, strerror(ENOENT)) == 0)
+        cli_put_hint_for_input(context, subject, &text);
+    cli_say(context, subject, is_warning ? "warning: " : "", text.failed ? cause : dc_buffer_text(&text));
+    dc_buffer_free(&text);
 }
 
 void cli_print_line(void *context, const char *text)
@@ -62,16 +69,28 @@ void cli_print_line(void *context, const char *text)
     cli_say(tool, "standard output", "", err.text);
 }
 
+/* Of whatever has been counted most finely. */
+static void put_rate(dc_buffer *out, const dc_tally *tally, double elapsed)
+{
+    if (tally->steps > tally->results)
+        dc_buffer_printf(out, "%.*f %s/s", (double)tally->steps < 10 * elapsed,
+                         (double)tally->steps / elapsed, tally->step_name);
+    else if (tally->results || tally->inputs > 1) {
+        double count = tally->results ? (double)tally->results : tally->done;
+        dc_buffer_printf(out, "%.*f/s", count < 10 * elapsed, count / elapsed);
+    } else
+        dc_buffer_printf(out, "%.1f%%/s", 100 * tally->done / elapsed);
+}
+
 static void put_progress(dc_buffer *out, const dc_tally *tally, double elapsed)
 {
     double share = tally->inputs ? tally->done / (double)tally->inputs : 0;
 
     if (tally->inputs > 1)
         dc_buffer_printf(out, "%zu/%zu inputs, ", (size_t)tally->done, tally->inputs);
-    dc_buffer_printf(out, "%" PRId64 " written (%s)", tally->results, dc_size_text(tally->bytes).text);
-    if (elapsed > 0)
-        dc_buffer_printf(out, ", %.*f/s", (double)tally->results < 10 * elapsed,
-                         (double)tally->results / elapsed);
+    if (tally->results || !(share > 0 && share < 1))
+        dc_buffer_printf(out, "%" PRId64 " written (%s), ", tally->results, dc_size_text(tally->bytes).text);
+    put_rate(out, tally, DC_MAX(elapsed, 1e-6));
     if (tally->bad_inputs)
         dc_buffer_printf(out, ", %zu bad", tally->bad_inputs);
     if (share > 0 && share < 1) {
@@ -100,6 +119,11 @@ static void show_progress(cli_tool *tool, const dc_tally *tally, bool in_place)
 static void on_progress(void *context, const dc_tally *tally)
 {
     cli_tool *tool = context;
+    if (tally->stage != tool->stage) {
+        tool->stage = tally->stage;
+        tool->started = dc_steady_seconds();
+        tool->next_progress = DC_MAX(tool->next_progress, tool->started + TERMINAL_PERIOD);
+    }
     if (tool->quiet || dc_steady_seconds() < tool->next_progress)
         return;
     bool terminal = isatty(STDERR_FILENO);
@@ -107,6 +131,18 @@ static void on_progress(void *context, const dc_tally *tally)
     tool->next_progress = dc_steady_seconds() + (terminal ? TERMINAL_PERIOD : LOG_PERIOD);
     if (tool->progress || (terminal && (foreground < 0 || foreground == getpgrp())))
         show_progress(tool, tally, terminal);
+}
+
+/* While results keep coming to the terminal, they are progress enough. */
+static void make_room(void *context)
+{
+    cli_tool *tool = context;
+    dc_error ignored;
+
+    if (tool->shows_progress)
+        dc_write_all(STDERR_FILENO, &(struct iovec){CLEAR_LINE, strlen(CLEAR_LINE)}, 1, &ignored);
+    tool->shows_progress = false;
+    tool->next_progress = dc_steady_seconds() + FIRST_PROGRESS;
 }
 
 static void on_signal(int number)
@@ -143,7 +179,7 @@ void cli_prepare_run(cli_tool *tool)
 #endif
     tool->started = dc_steady_seconds();
     tool->next_progress = tool->started + FIRST_PROGRESS;
-    tool->reporter = (dc_reporter){tool, on_problem, on_progress};
+    tool->reporter = (dc_reporter){tool, on_problem, on_progress, make_room};
 }
 
 void cli_describe_terminal(const cli_tool *tool, int *columns, bool *unicode)
@@ -196,5 +232,7 @@ int cli_finish(cli_tool *tool, dc_tally tally)
     else if (tally.bad_inputs > 1)
         dc_buffer_printf(&text, "%s: %zu of %zu inputs %s\n", tool->name, tally.bad_inputs, tally.inputs,
                          tool->run.on_error == DC_ON_ERROR_SKIP ? "were skipped" : "failed");
+    if (tally.met_damage && !tool->run.salvage && cli_has_option(tool, "salvage") && isatty(STDERR_FILENO))
+        dc_buffer_printf(&text, "%s: --salvage gives what can be read of a damaged input\n", tool->name);
     return cli_finish_saying(tool, tally, &text);
 }

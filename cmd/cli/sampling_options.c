@@ -22,7 +22,7 @@ static bool parse_range(const cli_option *option, const char *text, void *member
 
 const cli_option cli_sampling_options[] = {
     {"sampler", "NAME", cli_choice, AT(sampler), .choices = dc_sampler_names,
-     .help = "how frames are chosen; the first is usual"},
+     .help = "how frames are chosen"},
     {"frames", "T", cli_count, AT(frames), .code = 1,
      .help = "frames in a clip (default 8); with --fps, the most"},
     {"clips", "N", cli_count, AT(clips), .code = 1, .help = "clips from each video (default 1)"},

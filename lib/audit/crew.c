@@ -38,6 +38,7 @@ typedef struct {
     struct pollfd *sockets; /* one for each hand */
     size_t hand_count;
     size_t watched; /* sockets, up to the last in use: poll refuses more than the limit on open files */
+    int64_t steps;
     bool out_of_memory;
 } crew;
 
@@ -189,6 +190,16 @@ static bool deliver(crew *c)
     return more && c->delivered < setup->count;
 }
 
+static bool flush(crew *c)
+{
+    double done = (double)c->known;
+
+    for (size_t i = 0; c->hands && i < c->hand_count; i++)
+        if (c->hands[i].worker.pid)
+            done += dc_worker_progress(&c->hands[i].worker, &c->steps);
+    return c->setup->flush(c->setup->context, done, c->steps);
+}
+
 static bool supervise(crew *c, dc_error *err)
 {
     double then = dc_steady_seconds();
@@ -196,7 +207,7 @@ static bool supervise(crew *c, dc_error *err)
     while (deliver(c)) {
         if (!hand_out(c, err))
             return false;
-        if (!c->setup->flush(c->setup->context))
+        if (!flush(c))
             break;
         poll(c->sockets, c->watched, TICK_MS);
         double now = dc_steady_seconds();
@@ -221,7 +232,7 @@ bool dc_crew_run(const dc_crew_setup *setup, dc_error *err)
     c.sockets = calloc(c.hand_count, sizeof *c.sockets);
     bool ok = ((c.slots && c.hands && c.sockets) || dc_fail_memory(err)) && supervise(&c, err);
 
-    setup->flush(setup->context);
+    flush(&c);
     dc_worker_end_all();
     for (size_t i = 0; c.hands && i < c.hand_count; i++)
         dc_worker_free(&c.hands[i].worker);

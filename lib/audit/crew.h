@@ -18,7 +18,7 @@ typedef struct {
     /* Takes each verdict, in order. The second is called before every wait. False from either ends the run.
      */
     bool (*deliver)(void *context, size_t number, dc_status status, dc_span line_end);
-    bool (*flush)(void *context);
+    bool (*flush)(void *context, double done, int64_t steps); /* `done` counts inputs, and shares of them */
 } dc_crew_setup;
 
 /* Fails only if no worker can be started, or memory runs out. */

@@ -24,6 +24,8 @@
 typedef struct dc_board {
     atomic_int cores;
     atomic_size_t used;
+    atomic_uint steps;
+    _Atomic(float) share;
     char entries[BOARD_BYTES];
 } board;
 
@@ -72,7 +74,14 @@ void dc_post_answer(dc_post *post, const dc_verdict *verdict)
     if (post->entry.failed || post->entry.size > LONGEST_ENTRY)
         _exit(1); /* the parent answers for a worker that ends */
     memcpy(post->board->entries + used, post->entry.data, post->entry.size);
+    post->board->share = 0;
     post->board->used = used + post->entry.size;
+}
+
+void dc_post_advance(const dc_post *post, double share)
+{
+    post->board->steps++;
+    post->board->share = (float)share;
 }
 
 int dc_post_cores(const dc_post *post)
@@ -178,6 +187,13 @@ bool dc_worker_read(dc_worker *worker, dc_status *status, dc_span *line_end)
     *line_end = (dc_span){entry + 1, (size_t)(end - entry)};
     worker->read += 1 + line_end->length;
     return true;
+}
+
+double dc_worker_progress(const dc_worker *worker, int64_t *steps)
+{
+    float share = worker->board->share;
+    *steps += atomic_exchange(&worker->board->steps, 0);
+    return share > 0 && share <= 1 ? share * 0.999 : 0; /* only a verdict completes an input */
 }
 
 bool dc_worker_is_back(const dc_worker *worker)

@@ -22,6 +22,8 @@ typedef struct dc_post dc_post;
 /* Waits for the next input. False when there will be no more. */
 bool dc_post_take(dc_post *post, size_t *number);
 void dc_post_answer(dc_post *post, const dc_verdict *verdict);
+/* Counts a step of work, with which `share` of the input in hand is done. From any thread. */
+void dc_post_advance(const dc_post *post, double share);
 /* How many threads it may keep busy now. That grows as other workers run out of inputs. */
 int dc_post_cores(const dc_post *post);
 
@@ -43,6 +45,8 @@ void dc_worker_give(dc_worker *worker, dc_input_batch batch);
 void dc_worker_allow(dc_worker *worker, int cores);
 /* The next verdict, if there is one: the end of a line, which lasts until the next batch. */
 bool dc_worker_read(dc_worker *worker, dc_status *status, dc_span *line_end);
+/* The share that is done of the input in hand. It adds the steps since it was last asked. */
+double dc_worker_progress(const dc_worker *worker, int64_t *steps);
 /* Once the socket is readable: true if a batch is over, false if the process has died. */
 bool dc_worker_is_back(const dc_worker *worker);
 /* Ends the process and any command that it runs, and says how it ended, as waitpid does. Its verdicts can

@@ -145,15 +145,16 @@ bool dc_sound_read(dc_sound *s, dc_resampler *resampler, int64_t first, int64_t 
     return true;
 }
 
-bool dc_sound_check(dc_sound *sound, dc_error *err)
+bool dc_sound_check(dc_sound *sound, bool *ended, dc_error *err)
 {
     dc_samples *samples = &sound->samples;
 
-    while (!samples->ended) {
+    if (!samples->ended) {
         samples->ready = false;
         if (!dc_samples_next(samples, err))
             return dc_at_time(err, (double)samples->reach / samples->rate);
     }
+    *ended = samples->ended;
     return true;
 }
 

@@ -35,8 +35,8 @@ dc_ratio dc_sound_time_of(const dc_sound *sound, dc_ratio stamp_seconds);
 bool dc_sound_read(dc_sound *sound, dc_resampler *resampler, int64_t first, int64_t count, float *rows,
                    int64_t *heard, dc_error *err);
 
-/* Decodes what is left of it, only to find damage, which is then placed in time. */
-bool dc_sound_check(dc_sound *sound, dc_error *err);
+/* Decodes a little more of it, only to find damage, which is then placed in time. */
+bool dc_sound_check(dc_sound *sound, bool *ended, dc_error *err);
 
 /* The stream's packets, in samples of its own rate. These need a seekable source. */
 

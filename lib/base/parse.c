@@ -160,8 +160,7 @@ bool dc_parse_size(dc_span span, int thousand, size_t *value)
     for (int i = 0; i < 4; i++) {
         unit.num *= thousand;
         if (accept(&suffix, prefixes[i])) {
-            amount = dc_ratio_mul(amount, unit);
-            accept(&suffix, "i");
+            amount = dc_ratio_mul(amount, accept(&suffix, "i") ? dc_whole((int64_t)1024 << 10 * i) : unit);
             break;
         }
     }

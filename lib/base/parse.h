@@ -23,7 +23,8 @@ bool dc_parse_int(dc_span span, int64_t *value);
 bool dc_parse_unsigned(dc_span span, uint64_t *value);
 bool dc_parse_ratio(dc_span span, dc_ratio *value); /* 3, -1.5, 2e-3 or 30000/1001 */
 bool dc_parse_time(dc_span span, dc_ratio *value);  /* the same, or 1:02:03.5; never negative */
-/* 4096, 1.5G or 64MiB, where K, M, G and T are powers of `thousand`: 1000 or 1024. */
+/* 4096, 1.5G or 64MiB, where K, M, G and T are powers of `thousand`: 1000 or 1024. Ki, Mi, Gi and Ti are
+ * always powers of 1024. */
 bool dc_parse_size(dc_span span, int thousand, size_t *value);
 
 #endif

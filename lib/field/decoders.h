@@ -34,11 +34,11 @@ bool dc_apply_image_spec(dc_pixel_options *options, int spec);
 bool dc_decoder_by_name(const char *name, dc_member_decoder *decoder);
 dc_member_decoder dc_decoder_by_extension(dc_span field);
 
-/* A decoder or a command, for the fields that end with a suffix. */
+/* A decoder, a command or a new name, for the fields that end with a suffix. */
 typedef struct {
     dc_span suffix;
     dc_member_decoder decoder;
-    const char *command;
+    const char *command, *field;
 } dc_suffix_rule;
 
 typedef DC_VECTOR(dc_suffix_rule) dc_suffix_rules;

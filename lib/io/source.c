@@ -152,6 +152,7 @@ bool dc_source_read_some(dc_source *source, int64_t offset, void *into, size_t s
     *got = 0;
     if (!size || offset < 0 || (source->size >= 0 && offset >= source->size))
         return true;
+    atomic_store_explicit(&source->latest, offset, memory_order_relaxed);
     if (source->memory)
         return copy_from(source->memory + offset, (size_t)(source->size - offset), into, size, got);
     if (source->seekable)
@@ -174,6 +175,11 @@ bool dc_source_read(dc_source *source, int64_t offset, void *into, size_t size, 
                                  err))
             return false;
     return true;
+}
+
+double dc_source_share(const dc_source *source)
+{
+    return source->seekable && source->size > 0 ? (double)source->latest / (double)source->size : 0;
 }
 
 bool dc_source_peek(dc_source *source, int64_t offset, void *into, size_t size, size_t *got, dc_error *err)

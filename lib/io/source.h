@@ -22,7 +22,8 @@ typedef struct {
     bool seekable;
     bool keep_tail; /* a pipe keeps at least its latest DC_SOURCE_TAIL bytes */
 
-    int64_t taken; /* from a pipe so far */
+    _Atomic(int64_t) latest; /* the offset of the latest read */
+    int64_t taken;           /* from a pipe so far */
     dc_buffer head, tail;
     const atomic_bool *stop;
     struct dc_remote *remote; /* set for a URL, whose bytes are dear to read twice */
@@ -52,6 +53,9 @@ bool dc_source_need(dc_source *source, int64_t offset, void *into, size_t size, 
                     dc_error *err);
 /* Replaces the contents of `into` with all of the source's, or with the first `most` bytes. */
 bool dc_source_read_all(dc_source *source, size_t most, dc_buffer *into, dc_error *err);
+
+/* How far along the latest read was, from 0 to 1; 0 for a pipe. Any thread may ask. */
+double dc_source_share(const dc_source *source);
 
 /* Copies a pipe that has only been peeked at to an unlinked file in TMPDIR. A seekable URL keeps there
  * what it fetches from now on, if it can, so as to fetch nothing twice. Other sources stay as they are. */

@@ -31,6 +31,12 @@ bool dc_audit_options_check(const dc_run_options *run, dc_error *err)
 
 /* Inside a worker */
 
+void dc_check_advance(const dc_check *check, double share)
+{
+    if (check->post)
+        dc_post_advance(check->post, share);
+}
+
 int dc_check_cores(const dc_check *check)
 {
     return check->post ? dc_post_cores(check->post) : 1;
@@ -127,7 +133,7 @@ static void serve(void *context, dc_post *post)
 
     a->post = post;
     close(a->fd);
-    dc_run_tool(&options, &tool, &(dc_reporter){NULL, ignore_problem, ignore_progress});
+    dc_run_tool(&options, &tool, &(dc_reporter){NULL, ignore_problem, ignore_progress, NULL});
 }
 
 /* In the parent */
@@ -146,18 +152,29 @@ static const char *output_name(const audit *a)
     return a->options->output ? a->options->output : "standard output";
 }
 
-static bool flush(void *context)
+static bool write_lines(audit *a)
 {
-    audit *a = context;
     dc_error err;
+
+    if (a->lines.size && a->reporter->make_room && isatty(a->fd))
+        a->reporter->make_room(a->reporter->context);
     bool ok = dc_buffer_check(&a->lines, &err) &&
               (!a->lines.size || dc_write_all(a->fd, &(struct iovec){a->lines.data, a->lines.size}, 1, &err));
 
     a->result.tally.bytes += a->lines.size;
     dc_buffer_clear(&a->lines);
-    if (!isatty(a->fd))
-        a->reporter->progress(a->reporter->context, &a->result.tally);
     return ok || fail(a, output_name(a), &err);
+}
+
+static bool flush(void *context, double done, int64_t steps)
+{
+    audit *a = context;
+    bool ok = write_lines(a);
+
+    a->result.tally.done = done;
+    a->result.tally.steps = steps;
+    a->reporter->progress(a->reporter->context, &a->result.tally);
+    return ok;
 }
 
 static bool add_line(void *context, size_t number, dc_status status, dc_span line_end)
@@ -170,8 +187,8 @@ static bool add_line(void *context, size_t number, dc_status status, dc_span lin
     dc_buffer_append(&a->lines, line_end.text, line_end.length);
     a->result.counts[status]++;
     tally->bad_inputs += bad;
-    tally->done = (double)++tally->results;
-    return !(bad && a->options->on_error == DC_ON_ERROR_STOP) && (a->lines.size < DC_MIB || flush(a));
+    tally->results++;
+    return !(bad && a->options->on_error == DC_ON_ERROR_STOP) && (a->lines.size < DC_MIB || write_lines(a));
 }
 
 static bool open_report(audit *a, const char *resumed, dc_error *err)
@@ -197,6 +214,7 @@ static bool audit_inputs(audit *a, const dc_audit_options *options)
     if (options->resume && !dc_report_leave_out(&a->inputs, options->resume, &err))
         return fail(a, options->resume, &err);
     a->result.resumed = listed - a->inputs.list.count;
+    a->result.tally.step_name = a->examiner->step_name;
     a->result.tally.inputs = a->inputs.list.count;
     if (!open_report(a, options->resume, &err))
         return fail(a, output_name(a), &err);

@@ -47,6 +47,7 @@ typedef struct {
     /* A failure is the verdict, unless a part has noted a flaw. */
     bool (*examine)(dc_job *job, dc_check *check, const void *options, dc_error *err);
     const void *options;
+    const char *step_name; /* what dc_check_advance counts */
     size_t bench_bytes;
     void (*free_bench)(void *bench);
 } dc_examiner;
@@ -60,6 +61,8 @@ typedef struct dc_check_part {
     void (*run)(dc_job *job, struct dc_check_part *part);
 } dc_check_part;
 
+/* Counts a step of work, with which `share` of the input is done. */
+void dc_check_advance(const dc_check *check, double share);
 int dc_check_cores(const dc_check *check);
 /* Runs it on another thread if there is a core to spare, and otherwise here. */
 void dc_check_share(dc_job *job, dc_check_part *part);

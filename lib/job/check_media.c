@@ -47,6 +47,7 @@ static void check_stretch(dc_job *job, dc_check_part *part)
         const dc_frame *frame = dc_reader_get(reader, frames[i], frames + i, horizon - i, &err);
         if (!frame || !dc_frame_format(frame, &(dc_format){0}, &err))
             break;
+        dc_check_advance(part->check, (double)++s->film->fetched / (double)s->film->frames.count);
     }
     if (i < s->end)
         note(part->check, &err, seconds_of(s->film, i));
@@ -87,7 +88,7 @@ static bool begin_indexed(dc_film *film, dc_error *err)
     return dc_film_frame_first(film, film->frames.at, film->frames.count, err);
 }
 
-static bool stream_frames(dc_film *film, dc_error *err)
+static bool stream_frames(const dc_check *check, dc_film *film, dc_error *err)
 {
     const dc_frame *frame;
     while (dc_video_stream(film->video, &frame, err)) {
@@ -95,13 +96,14 @@ static bool stream_frames(dc_film *film, dc_error *err)
             return true;
         if (!(film->framed ? dc_frame_format(frame, &(dc_format){0}, err) : dc_film_frame(film, frame, err)))
             break;
+        dc_check_advance(check, dc_source_share(&film->source));
     }
     return !err->place.has_seconds && dc_at_time(err, seconds_of(film, film->timeline->frames.count));
 }
 
 /* A scan knows only the byte at which the container breaks. Decoding up to there gives the time, and finds
  * any damage that comes sooner. */
-static bool place_in_time(dc_film *film, int stream, dc_error *err)
+static bool place_in_time(const dc_check *check, dc_film *film, int stream, dc_error *err)
 {
     dc_film again = {.task = film->task};
     dc_error sooner;
@@ -113,12 +115,24 @@ static bool place_in_time(dc_film *film, int stream, dc_error *err)
     if (!again.video)
         return false;
     again.timeline = dc_video_timeline(again.video);
-    if (stream_frames(&again, &sooner))
+    if (stream_frames(check, &again, &sooner))
         dc_at_time(err, seconds_of(&again, again.timeline->frames.count));
     else if (sooner.fault == DC_DAMAGED)
         *err = sooner;
     dc_video_close(again.video);
     return false;
+}
+
+/* Beside video, sound is too small a part of the work to count. */
+static bool hear_all(const dc_check *check, dc_film *film, dc_error *err)
+{
+    for (bool ended = false; !ended;) {
+        if (!dc_sound_check(film->sound, &ended, err))
+            return false;
+        if (!film->framed)
+            dc_check_advance(check, dc_source_share(&film->source));
+    }
+    return true;
 }
 
 static void check_sound(dc_job *job, dc_check_part *part)
@@ -129,7 +143,7 @@ static void check_sound(dc_job *job, dc_check_part *part)
 
     (void)job;
     if (!dc_film_open_sound(film, &(dc_sound_options){.wanted = true}, &err) ||
-        (film->sound && !(dc_sound_check(film->sound, &err) &&
+        (film->sound && !(hear_all(part->check, film, &err) &&
                           (!v->wants_facts || dc_sound_list(film->sound, &v->survey.sound_packets, &err)))))
         note(part->check, &err, 0);
     else
@@ -143,9 +157,9 @@ static bool decode_film(dc_job *job, viewing *v, int stream, dc_error *err)
     bool has_frames = dc_video_has_frames(film->video);
 
     if (has_frames && !dc_video_scan(film->video, err))
-        return place_in_time(film, stream, err);
+        return place_in_time(v->part.check, film, stream, err);
     bool indexed = has_frames && film->timeline->complete;
-    if (has_frames && !(indexed ? begin_indexed : stream_frames)(film, err))
+    if (has_frames && !(indexed ? begin_indexed(film, err) : stream_frames(v->part.check, film, err)))
         return false;
     if (indexed)
         dc_check_share(job, &v->part);
@@ -215,5 +229,7 @@ static bool examine_media(dc_job *job, dc_check *check, const void *stream, dc_e
 dc_audit_tally dc_audit_media(const dc_run_options *run, const dc_audit_options *audit, int stream,
                               const dc_reporter *reporter)
 {
-    return dc_audit(run, audit, &(dc_examiner){&dc_media_files, examine_media, .options = &stream}, reporter);
+    return dc_audit(run, audit,
+                    &(dc_examiner){&dc_media_files, examine_media, .options = &stream, .step_name = "frames"},
+                    reporter);
 }

@@ -50,6 +50,7 @@ dc_audit_tally dc_audit_pictures(const dc_run_options *run, const dc_audit_optio
 {
     static const dc_pixel_options as_they_are;
     static const dc_examiner examiner = {&dc_picture_files, examine_picture, &as_they_are,
-                                         sizeof(dc_image_bench), dc_image_bench_free};
+                                         .bench_bytes = sizeof(dc_image_bench),
+                                         .free_bench = dc_image_bench_free};
     return dc_audit(run, audit, &examiner, reporter);
 }

@@ -51,6 +51,7 @@ static bool share_samples(dc_job *job, dc_check *check, const dc_shardcat_option
         if (s->sample.returning)
             check->verdict.traits |= DC_TRAIT_SCATTERED;
         dc_check_share(job, &p->part);
+        dc_check_advance(check, dc_source_share(&origin->source));
     }
 }
 
@@ -86,7 +87,7 @@ static bool examine_shard(dc_job *job, dc_check *check, const void *options, dc_
 dc_audit_tally dc_audit_shards(const dc_run_options *run, const dc_audit_options *audit,
                                const dc_shardcat_options *options, const dc_reporter *reporter)
 {
-    dc_examiner examiner = {&dc_shard_files, examine_shard, options, sizeof(dc_sample_bench),
-                            dc_sample_bench_free};
+    dc_examiner examiner = {&dc_shard_files, examine_shard,           options,
+                            "samples",       sizeof(dc_sample_bench), dc_sample_bench_free};
     return dc_audit(run, audit, &examiner, reporter);
 }

@@ -104,6 +104,7 @@ dc_tally dc_clipsample(const dc_run_options *run, const dc_clipsample_options *o
                        const dc_reporter *reporter)
 {
     dc_tool tool = {.files = &dc_video_files,
+                    .step_name = "frames",
                     .is_random = dc_sampling_is_random(&options->sampling) ||
                                  dc_pixel_options_are_random(&options->pixels),
                     .work = sample,

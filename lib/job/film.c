@@ -164,7 +164,7 @@ dc_item *dc_film_record(dc_job *job, const dc_film *film, const int64_t *frames,
     return NULL;
 }
 
-bool dc_film_convert(dc_job *job, const dc_film *film, const dc_frame *frame, dc_target target, dc_error *err)
+static bool convert(dc_job *job, const dc_film *film, const dc_frame *frame, dc_target target, dc_error *err)
 {
     dc_film_bench *bench = dc_task_borrow_bench(job, film->task, err);
     bool needs_alpha = film->geometry.channels % 2 == 0 || film->pixels.has_background;
@@ -178,6 +178,22 @@ bool dc_film_convert(dc_job *job, const dc_film *film, const dc_frame *frame, dc
     return ok;
 }
 
+/* In one pass the frames to come are unknown, so the place in the file must do. A shard counts samples. */
+static void count_frame(dc_film *film)
+{
+    if (!film->task->run->tool->as_one)
+        dc_task_advance(film->task, 1,
+                        film->timeline->complete && film->frames.count
+                            ? (double)film->fetched++ / (double)film->frames.count
+                            : dc_source_share(&film->source));
+}
+
+bool dc_film_convert(dc_job *job, dc_film *film, const dc_frame *frame, dc_target target, dc_error *err)
+{
+    count_frame(film);
+    return convert(job, film, frame, target, err);
+}
+
 typedef struct {
     dc_film *film;
     dc_frame *frame;
@@ -188,7 +204,7 @@ static void convert_job(dc_job *job, void *argument)
 {
     conversion *c = argument;
     dc_error err;
-    if (dc_task_alive(job, c->film->task, &err) && !dc_film_convert(job, c->film, c->frame, c->target, &err))
+    if (dc_task_alive(job, c->film->task, &err) && !convert(job, c->film, c->frame, c->target, &err))
         dc_task_report(job, c->film->task, DC_ITEM_FAILURE, &err);
     dc_frame_free(c->frame);
     dc_film_release(c->film);
@@ -207,6 +223,7 @@ bool dc_film_convert_aside(dc_job *job, dc_film *film, const dc_frame *frame, dc
         return dc_fail_memory(err);
     }
     *c = (conversion){dc_film_hold(film), kept, target};
+    count_frame(film);
     dc_job_spawn(job, convert_job, c);
     return true;
 }

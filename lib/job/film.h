@@ -23,6 +23,7 @@ struct dc_film {
     dc_video *video;
     const dc_timeline *timeline;
     DC_VECTOR(int64_t) frames; /* that were chosen, in the order of the output */
+    atomic_size_t fetched;     /* of those, for progress */
 
     const dc_pixel_options *asked;
     dc_pixel_options pixels; /* the same, as sampling has adjusted them */
@@ -87,8 +88,7 @@ size_t dc_film_record_bytes(const dc_film *film, const int64_t *frames, const dc
 dc_item *dc_film_record(dc_job *job, const dc_film *film, const int64_t *frames, const dc_shape *shape,
                         dc_slots *slots, dc_error *err);
 
-bool dc_film_convert(dc_job *job, const dc_film *film, const dc_frame *frame, dc_target target,
-                     dc_error *err);
+bool dc_film_convert(dc_job *job, dc_film *film, const dc_frame *frame, dc_target target, dc_error *err);
 /* The same on another worker, if that is worth it, so that this one can go on decoding. */
 bool dc_film_convert_aside(dc_job *job, dc_film *film, const dc_frame *frame, dc_target target,
                            dc_error *err);

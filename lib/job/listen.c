@@ -53,6 +53,8 @@ static bool read_span(dc_job *job, const dc_film *film, dc_item *item, dc_sample
                            err);
         rows->size = ok ? before + (size_t)heard * row_bytes : before;
         ok = ok && dc_film_limit_sound(film, span, rows->size, err);
+        if (!film->framed)
+            dc_task_advance(film->task, 0, dc_source_share(&film->source));
     }
     dc_task_return_bench(job, film->task, bench);
     if (ok)

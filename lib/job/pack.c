@@ -168,7 +168,6 @@ static bool lead(dc_job *job, dc_task *task, const void *context, dc_error *err)
 
     p->job = job;
     p->task = task;
-    task->run->sink.on_terminal = false; /* only paths go there, which leave room for progress */
     bool ok = list_samples(p, context, err);
     if (ok) {
         warn_of_old_labels(p);
@@ -185,9 +184,11 @@ static void tell(void *context, const char *subject, const char *cause, bool is_
     reporter->problem(reporter->context, subject, cause, is_warning);
 }
 
-/* The run counts inputs and what reaches standard output. Here it is samples that count. */
+/* The run counts inputs and what reaches standard output. Once they are being written, samples count. */
 static dc_tally recount(const dc_packing *p, dc_tally tally)
 {
+    tally.stage = 1;
+    tally.steps = 0;
     tally.inputs = 1;
     tally.done = p->progress;
     tally.results = (int64_t)p->samples;
@@ -198,7 +199,7 @@ static dc_tally recount(const dc_packing *p, dc_tally tally)
 static void show_progress(void *context, const dc_tally *tally)
 {
     const dc_packing *p = context;
-    dc_tally own = recount(p, *tally);
+    dc_tally own = p->samples ? recount(p, *tally) : *tally;
     p->reporter->progress(p->reporter->context, &own);
 }
 
@@ -212,6 +213,7 @@ dc_tally dc_shardcat_pack(const dc_run_options *given, const dc_pack_options *o,
     dc_error err;
     dc_tool tool = {.files = &any_files,
                     .as_one = true,
+                    .step_name = "members",
                     .work = lead,
                     .options = &table,
                     .bench_bytes = sizeof(dc_pack_bench),
@@ -226,7 +228,7 @@ dc_tally dc_shardcat_pack(const dc_run_options *given, const dc_pack_options *o,
     p.packer = (dc_packer){&p.shelf,     &p.catalog, o->max_count,
                            o->max_bytes, o->written, .context = reporter->context};
     if (dc_shelf_open(&p.shelf, given->output, o->format, &err))
-        tally = dc_run_tool(&run, &tool, &(dc_reporter){&p, tell, show_progress});
+        tally = dc_run_tool(&run, &tool, &(dc_reporter){&p, tell, show_progress, NULL});
     else
         tell(&p, given->output, err.text, false);
     tally.failed |= p.failed;

@@ -8,8 +8,6 @@
 #include "pack/members.h"
 #include "record/read.h"
 
-#define MEMBERS_A_TICK 256 /* between chances to show progress */
-
 typedef struct {
     const dc_packing *packing;
     const dc_input *input;
@@ -76,10 +74,13 @@ static bool add_archive(dc_packing *p, const dc_input *input, dc_source *source,
     bool ok = archive != NULL, found = true;
     dc_member member;
 
-    for (size_t n = 1; ok && found; n++)
-        ok = (n % MEMBERS_A_TICK || dc_packing_settle(p, err)) &&
-             dc_archive_next(archive, &member, &found, err) &&
+    while (ok && found) {
+        ok = dc_task_alive(p->job, p->task, err) && dc_archive_next(archive, &member, &found, err) &&
              (!found || dc_catalog_add_member(catalog, input, archive, &member, err));
+        dc_task_advance(p->task, 1,
+                        ((double)p->place + dc_source_share(source)) /
+                            (double)p->task->run->inputs.list.count);
+    }
     dc_archive_close(archive);
     if (!ok && catalog->entries.count > before && !catalog->spool_failed) {
         dc_error cause = *err;
@@ -177,6 +178,7 @@ bool dc_pack_gather(dc_packing *p, dc_error *err)
         p->part = (dc_part){0};
     }
     for (size_t i = (size_t)part.index; i < count; i += (size_t)DC_MAX(part.count, 1)) {
+        p->place = i;
         p->catalog.origin += !i || !in_one_folder(&inputs[i - 1], &inputs[i]);
         if (!dc_task_alive(p->job, p->task, err))
             return false;

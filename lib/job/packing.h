@@ -19,7 +19,8 @@ typedef struct {
     bool failed; /* so that no --on-error can excuse it */
 
     const dc_input *stream; /* whose records are being collected; NULL once shards are being written */
-    float progress;
+    size_t place;           /* of the input being listed */
+    _Atomic(float) progress;
     _Atomic(size_t) samples, bytes; /* in shards so far */
 } dc_packing;
 

@@ -6,6 +6,7 @@
 
 #include "base/cpu.h"
 #include "base/text.h"
+#include "job/advice.h"
 #include "record/write.h"
 
 #define SPARE_BYTES (64 * DC_MIB) /* of recycled items, for each worker */
@@ -84,6 +85,32 @@ dc_draw dc_task_draw(const dc_task *task, const char *key)
     return dc_draw_start(task->run->seed, task->epoch, key);
 }
 
+static double done_with(const dc_task *task, double share)
+{
+    return (double)task->number + share * (double)(task->run->tool->as_one ? task->run->tally.inputs : 1);
+}
+
+/* With the lock held. */
+static void show_progress(const dc_run *run)
+{
+    dc_tally tally = run->told;
+    tally.done = DC_MAX(tally.done, run->advanced);
+    tally.steps = run->steps;
+    run->reporter->progress(run->reporter->context, &tally);
+}
+
+void dc_task_advance(const dc_task *task, int steps, double share)
+{
+    dc_run *run = task->run;
+
+    pthread_mutex_lock(&run->telling);
+    run->steps += steps;
+    if (run->tool->as_one || task->number == (size_t)run->told.done)
+        run->advanced = done_with(task, DC_MIN(share, 1));
+    show_progress(run);
+    pthread_mutex_unlock(&run->telling);
+}
+
 bool dc_task_reserve(dc_job *job, const dc_task *task, size_t bytes, dc_error *err)
 {
     return (dc_job_reserve(job, bytes) || dc_fail_stopped(err)) && dc_task_alive(job, task, err);
@@ -142,6 +169,14 @@ void dc_task_discard(dc_task *task, dc_item *item)
     dc_item_return(&task->run->stock, item);
 }
 
+/* Takes note of an input's error, and returns the advice that should follow it. */
+static const char *weigh(dc_run *run, const dc_input *input, const dc_error *err)
+{
+    if (err->fault == DC_DAMAGED)
+        run->met_damage = true;
+    return err->fault == DC_UNSUPPORTED ? dc_advice_on_input(input->path, run->tool->files) : "";
+}
+
 void dc_task_report(dc_job *job, dc_task *task, dc_item_kind kind, const dc_error *err)
 {
     dc_task_report_on(job, task, task->input, kind, err);
@@ -160,6 +195,8 @@ void dc_task_report_on(dc_job *job, dc_task *task, const dc_input *input, dc_ite
     }
     item->subject = input->name;
     dc_buffer_puts(&item->bytes, err->text);
+    if (kind == DC_ITEM_FLAW || kind == DC_ITEM_FAILURE)
+        dc_buffer_puts(&item->bytes, weigh(task->run, input, err));
     dc_job_emit(job, &item->link, 0);
 }
 
@@ -253,9 +290,37 @@ static void start_passes(dc_job *job, void *context, size_t number)
 
 /* From here on, one thread at a time, in the order of the output. Each returns whether the run goes on. */
 
-static void tell(const dc_run *run, const char *subject, const char *cause, bool is_warning)
+static void tell(dc_run *run, const char *subject, const char *cause, bool is_warning)
 {
+    pthread_mutex_lock(&run->telling);
     run->reporter->problem(run->reporter->context, subject, cause, is_warning);
+    pthread_mutex_unlock(&run->telling);
+}
+
+static void make_room(dc_run *run)
+{
+    if (!run->sink.on_terminal || !run->reporter->make_room)
+        return;
+    pthread_mutex_lock(&run->telling);
+    run->reporter->make_room(run->reporter->context);
+    pthread_mutex_unlock(&run->telling);
+}
+
+static void tell_progress(dc_run *run)
+{
+    pthread_mutex_lock(&run->telling);
+    run->told = run->tally;
+    show_progress(run);
+    pthread_mutex_unlock(&run->telling);
+}
+
+static void advise_on_output(dc_run *run, const dc_item *first)
+{
+    const char *advice = dc_advice_on_output(
+        run->options->output, first->kind == DC_ITEM_RECORD && run->sink.options.form == DC_AS_STREAM);
+    if (advice)
+        tell(run, run->options->output, advice, true);
+    run->advised = true;
 }
 
 static bool blame(dc_run *run, dc_task *task, const char *subject, const char *cause)
@@ -288,14 +353,16 @@ static bool deliver_result(dc_run *run, dc_item *item)
 
     if (own && own != task->input->key && strcmp(own, task->input->key) != 0)
         snprintf(key, sizeof key, "%s", own); /* the item will be gone when an error needs it */
-    run->tally.done =
-        (double)task->number + item->progress * (double)(run->tool->as_one ? run->tally.inputs : 1);
+    run->tally.done = done_with(task, item->progress);
     if (run->tool->collect) {
         bool ok = run->tool->collect(run->tool->collection, item, &err);
         dc_item_return(&run->stock, item);
         return settle(run, ok ? DC_TAKEN : DC_BROKEN, &err);
     }
     const char *subject = item->subject;
+    if (run->options->output && !run->advised)
+        advise_on_output(run, item);
+    make_room(run);
     dc_sinking result = dc_sink_put(&run->sink, item, task->input->key, &err);
     run->pass_yielded |= result == DC_TAKEN;
     if (result == DC_REFUSED && key[0])
@@ -334,6 +401,14 @@ static bool end_pass(dc_run *run, const dc_task *task)
            fail_run(run, "a whole pass over the inputs gave nothing, so --repeat ends");
 }
 
+static bool blame_for_end(dc_run *run, dc_task *task)
+{
+    dc_error err;
+    dc_error_set(&err, task->end_error.fault, "%s%s", task->end_error.text,
+                 weigh(run, task->input, &task->end_error));
+    return blame(run, task, task->input->name, err.text);
+}
+
 static bool deliver(void *context, dc_result *result, bool unwanted)
 {
     dc_run *run = context;
@@ -343,7 +418,7 @@ static bool deliver(void *context, dc_result *result, bool unwanted)
 
     if (item->kind == DC_ITEM_END) {
         if (!dropped && task->end_error.fault != DC_OK && task->end_error.fault != DC_STOPPED)
-            more = blame(run, task, task->input->name, task->end_error.text);
+            more = blame_for_end(run, task);
         if (task->ends_pass && more && !unwanted)
             more = end_pass(run, task);
         run->tally.done = (double)(run->tool->as_one ? run->tally.inputs : task->number + 1);
@@ -355,8 +430,8 @@ static bool deliver(void *context, dc_result *result, bool unwanted)
     }
     run->tally.results = run->sink.count;
     run->tally.bytes = run->sink.bytes;
-    if (!unwanted && !run->sink.on_terminal)
-        run->reporter->progress(run->reporter->context, &run->tally);
+    if (!unwanted)
+        tell_progress(run);
     return more && !run->out_of_memory;
 }
 
@@ -396,6 +471,7 @@ static void work_through(dc_run *run)
     if (!run->benches || !dc_pool_run(&setup) || run->out_of_memory)
         fail_run(run, "out of memory");
     free_benches(run);
+    make_room(run);
     if (!run->cut_short && !run->satisfied)
         settle(run, run->tool->conclude ? conclude(run, &err) : dc_sink_flush(&run->sink, &err), &err);
     settle(run, dc_sink_wait(&run->sink, &err), &err);
@@ -419,6 +495,8 @@ static bool list_inputs(dc_run *run, dc_error *err)
     run->tasks = order->repeat ? SIZE_MAX : run->tool->as_one ? 1 : left;
     run->tally.inputs = order->repeat ? 0 : run->tool->as_one ? count : left;
     run->tally.counts_errors = run->tool->as_one || order->repeat;
+    run->tally.step_name = run->tool->step_name;
+    run->told = run->tally;
     return true;
 }
 
@@ -431,6 +509,7 @@ dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const d
                   .seed = options->seed.given || !(tool->is_random || options->order.shuffle)
                               ? options->seed.value
                               : dc_fresh_seed(),
+                  .telling = PTHREAD_MUTEX_INITIALIZER,
                   .stock = {.lock = PTHREAD_MUTEX_INITIALIZER},
                   .ends = {.lock = PTHREAD_MUTEX_INITIALIZER, .most_bytes = SIZE_MAX}};
     dc_sink_options sink = tool->sink;
@@ -457,5 +536,6 @@ dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const d
     dc_item_stock_free(&run.ends);
     dc_order_free(&run.order);
     dc_inputs_free(&run.inputs);
+    run.tally.met_damage = run.met_damage;
     return run.tally;
 }

@@ -34,6 +34,10 @@ typedef struct {
     double done;               /* inputs, with a fraction for the one under way */
     int64_t results;
     size_t bytes;
+    int64_t steps;         /* towards results that are slow to come */
+    const char *step_name; /* "frames" */
+    int stage;             /* `done` starts again with each */
+    bool met_damage;
     bool failed; /* a write did, or the run could not go on */
 } dc_tally;
 
@@ -42,6 +46,7 @@ typedef struct {
     void *context;
     void (*problem)(void *context, const char *subject, const char *cause, bool is_warning);
     void (*progress)(void *context, const dc_tally *tally);
+    void (*make_room)(void *context); /* for a result on the terminal; may be NULL */
 } dc_reporter;
 
 typedef struct dc_run dc_run;
@@ -63,8 +68,9 @@ typedef struct dc_task {
 typedef struct {
     const dc_file_kind *files;
     dc_sink_options sink;
-    bool as_one;    /* one task a pass goes through all the inputs, and its items say which they are of */
-    bool is_random; /* so it needs a seed, and records state it */
+    bool as_one; /* one task a pass goes through all the inputs, and its items say which they are of */
+    const char *step_name; /* what dc_task_advance counts */
+    bool is_random;        /* so it needs a seed, and records state it */
     /* Does one input. It may spawn jobs, which report their own failures. */
     bool (*work)(dc_job *job, dc_task *task, const void *options, dc_error *err);
     const void *options;
@@ -93,7 +99,13 @@ struct dc_run {
     dc_tally tally;
     bool cut_short, satisfied;
     bool pass_yielded; /* something, so far */
-    atomic_bool out_of_memory;
+    atomic_bool out_of_memory, met_damage;
+    bool advised; /* on the output's name */
+
+    pthread_mutex_t telling; /* for the reporter, and for the rest */
+    dc_tally told;           /* as of the latest result */
+    double advanced;         /* `done`, as the jobs have it */
+    int64_t steps;
 };
 
 bool dc_run_options_check(const dc_run_options *options, dc_error *err);
@@ -114,6 +126,9 @@ bool dc_task_is_crowded(const dc_task *task);
 void *dc_task_borrow_bench(const dc_job *job, const dc_task *task, dc_error *err);
 void dc_task_return_bench(const dc_job *job, const dc_task *task, void *bench);
 dc_draw dc_task_draw(const dc_task *task, const char *key);
+
+/* Counts steps of work, with which `share` of the task is done. */
+void dc_task_advance(const dc_task *task, int steps, double share);
 
 bool dc_task_reserve(dc_job *job, const dc_task *task, size_t bytes, dc_error *err);
 /* An item to fill, and then to emit or discard. */

@@ -69,7 +69,7 @@ void dc_member_note_damage(const dc_member_job *m, const dc_error *damage)
     if (!damage->fault || m->damage->fault)
         return;
     *m->damage = *damage;
-    dc_error_prefix(m->damage, "%s", m->field);
+    dc_error_prefix(m->damage, "%s", m->stored);
 }
 
 static bool read_part(const dc_sample_job *s, const dc_sample_part *part, void *into, dc_error *err)
@@ -136,7 +136,7 @@ static bool run_handler(dc_member_job *m, const char *command, dc_error *err)
     dc_buffer_clear(text);
     dc_buffer_printf(text, "DECANT_KEY=%s%c", dc_sample_key(&m->sample->sample), 0);
     size_t second = text->size;
-    dc_buffer_printf(text, "DECANT_FIELD=%s", m->field);
+    dc_buffer_printf(text, "DECANT_FIELD=%s", m->stored);
     dc_buffer_clear(&m->bench->handled);
     if (!dc_buffer_check(text, err))
         return false;
@@ -152,7 +152,7 @@ static bool run_handler(dc_member_job *m, const char *command, dc_error *err)
 static bool unwrap(dc_member_job *m, dc_member_decoder *decoder, dc_error *err)
 {
     const dc_shardcat_options *options = m->sample->options;
-    dc_span name = dc_span_of(m->field);
+    dc_span name = dc_span_of(m->stored);
 
     if (dc_drop_suffix(&name, dc_span_of("gz"))) {
         if (!dc_gunzip(m->bytes, m->size, dc_task_limits(m->sample->task), &m->bench->inflated, err))
@@ -167,7 +167,7 @@ static bool unwrap(dc_member_job *m, dc_member_decoder *decoder, dc_error *err)
     if (handler && dc_drop_suffix(&name, handler->suffix) && !chosen)
         chosen = dc_find_rule(&options->as, name);
     *decoder = chosen ? chosen->decoder : dc_decoder_by_extension(name);
-    if (!chosen && strncmp(m->field, "__", 2) == 0)
+    if (!chosen && strncmp(m->stored, "__", 2) == 0)
         decoder->kind = DC_AS_TEXT;
     return true;
 }
@@ -185,7 +185,7 @@ static bool add_decoded(const dc_member_job *m, const dc_member_decoder *decoder
     dc_error cause = *err;
     if (cause.fault == DC_UNSUPPORTED)
         dc_error_set(err, DC_UNSUPPORTED, "%.300s; --as %.100s=bytes passes it on as it is", cause.text,
-                     m->field);
+                     m->stored);
     return false;
 }
 
@@ -210,7 +210,7 @@ static bool add_member(dc_member_job *m, const dc_sample_part *part, dc_error *e
         return dc_fail(err, DC_INVALID, "a record cannot hold that name here; leave it out with --select");
     if (!dc_limit_member(dc_task_limits(m->sample->task), part->size, err))
         return false;
-    if (options->raw || (options->only && !dc_is_listed(m->field, options->only)))
+    if (options->raw || (options->only && !dc_is_listed(m->stored, options->only)))
         return part->spoilt ? fail_spoilt(err) : add_as_stored(m, part, err);
     if (!fetch(m, part, err) || !unwrap(m, &decoder, err))
         return false;
@@ -251,6 +251,15 @@ static bool check_required(const dc_shard_sample *sample, const char *required, 
     return true;
 }
 
+static const char *name_in_record(const dc_shardcat_options *options, const char *stored)
+{
+    dc_span name = dc_span_of(stored);
+
+    dc_drop_suffix(&name, dc_span_of("gz"));
+    const dc_suffix_rule *rule = dc_find_rule(&options->renamings, name);
+    return rule ? rule->field : stored;
+}
+
 static bool fill_record(dc_job *job, dc_sample_job *s, dc_sample_bench *bench, dc_record *record,
                         dc_error *err)
 {
@@ -267,11 +276,17 @@ static bool fill_record(dc_job *job, dc_sample_job *s, dc_sample_bench *bench, d
         return false;
 
     for (size_t i = 0; i < sample->parts.count; i++) {
-        dc_member_job member = {job, s, bench, record, dc_sample_field(sample, i), .damage = damage};
+        const char *stored = dc_sample_field(sample, i);
+        dc_member_job member = {
+            job, s, bench, record, name_in_record(s->options, stored), stored, .damage = damage};
+        if (member.field != stored && sample->parts.at[i].where != DC_PART_UNREAD &&
+            dc_record_tensor(record, member.field, NULL))
+            return dc_fail(err, DC_INVALID, "%.100s: --rename makes it a second %.100s; give a longer suffix",
+                           stored, member.field);
         if (sample->parts.at[i].where == DC_PART_UNREAD || add_member(&member, &sample->parts.at[i], err))
             continue;
-        if ((required && dc_is_listed(member.field, required)) || !leave_out(&member, err))
-            return dc_context(err, "%s", member.field);
+        if ((required && dc_is_listed(stored, required)) || !leave_out(&member, err))
+            return dc_context(err, "%s", stored);
         lost = true;
     }
     if (lost && !record->tensors.count) {

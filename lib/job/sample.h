@@ -59,7 +59,8 @@ typedef struct {
     const dc_sample_job *sample;
     dc_sample_bench *bench;
     dc_record *record;
-    const char *field;
+    const char *field;  /* in the record */
+    const char *stored; /* its field in the shard */
     const uint8_t *bytes;
     size_t size;
     dc_error *damage; /* of the sample; NULL unless it is salvaged */

@@ -44,7 +44,7 @@ bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *deco
     reader->salvage = m->damage != NULL;
     dc_source_from_memory(&source, m->bytes, m->size);
     dc_buffer_clear(&m->bench->text);
-    dc_buffer_printf(&m->bench->text, ".%s", m->field);
+    dc_buffer_printf(&m->bench->text, ".%s", m->stored);
     if (!dc_image_reader_open(reader, &source, dc_buffer_text(&m->bench->text), &options, draw_of(m),
                               dc_task_limits(m->sample->task), err))
         return false;

@@ -95,9 +95,10 @@ static bool next_sample(walk *w, dc_shard *shard, dc_open_shard *origin, bool *f
         dc_sample_job_free(s);
         return ok;
     }
-    float within =
-        origin->source.size > 0 ? (float)DC_MAX(shard->member.offset, 0) / (float)origin->source.size : 0;
-    s->progress = ((float)w->number + within) / (float)w->task->run->order.count;
+    double share = ((double)w->number + dc_source_share(&origin->source)) / (double)w->task->run->order.count;
+    s->progress = (float)share;
+    if (w->options->count)
+        dc_task_advance(w->task, 1, share);
     s->is_remnant = w->found++ && shard->gap.fault && !shard->has_member;
     for (size_t i = 0; i < s->sample.parts.count && !s->origin; i++)
         if (s->sample.parts.at[i].where == DC_PART_IN_SOURCE)
@@ -284,7 +285,11 @@ static bool list_all(dc_job *job, dc_task *task, const void *context, dc_error *
 dc_tally dc_shardcat_list(const dc_run_options *run, const dc_shardcat_options *options,
                           const dc_reporter *reporter)
 {
-    return dc_run_tool(
-        run, &(dc_tool){.files = &dc_shard_files, .as_one = true, .work = list_all, .options = options},
-        reporter);
+    return dc_run_tool(run,
+                       &(dc_tool){.files = &dc_shard_files,
+                                  .as_one = true,
+                                  .step_name = "samples",
+                                  .work = list_all,
+                                  .options = options},
+                       reporter);
 }

@@ -9,7 +9,7 @@
 typedef struct {
     const char *only, *select, *require; /* fields, with commas */
     bool raw;
-    dc_suffix_rules as, handlers;
+    dc_suffix_rules as, handlers, renamings;
     int image_spec; /* -1 for none */
     dc_pixel_options pixels;
     dc_sampling sampling; /* its sampler is -1 to take every frame */

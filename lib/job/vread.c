@@ -146,6 +146,7 @@ static bool read_input(dc_job *job, dc_task *task, const void *context, dc_error
 dc_tally dc_vread(const dc_run_options *run, const dc_vread_options *options, const dc_reporter *reporter)
 {
     dc_tool tool = {.files = &dc_media_files,
+                    .step_name = "frames",
                     .is_random = dc_pixel_options_are_random(&options->pixels),
                     .work = read_input,
                     .options = options,

@@ -17,13 +17,15 @@ static joining joining_of(const dc_record *record, const char *field)
     return strcmp(kind, "bytes") == 0 ? BYTES : STACKED;
 }
 
-static bool fail_unequal(const dc_tensor *tensor, const dc_tensor *model, dc_error *err)
+static bool fail_unequal(const dc_tensor *tensor, const dc_tensor *model, const char *kind, dc_error *err)
 {
     dc_buffer text = {0};
     dc_buffer_printf(&text, "%.100s is %s ", tensor->name, dc_dtype_name(tensor->type));
     dc_put_sides(&text, tensor->rank, tensor->sides);
     dc_buffer_printf(&text, ", but its batch holds %s ", dc_dtype_name(model->type));
     dc_put_sides(&text, model->rank, model->sides);
+    if (tensor->type == model->type && (strcmp(kind, "image") == 0 || strcmp(kind, "video") == 0))
+        dc_buffer_puts(&text, "; give them one size, as with --short 256 --crop 224");
     dc_error_set(err, DC_INVALID, "%s", dc_buffer_text(&text));
     dc_buffer_free(&text);
     return false;
@@ -36,7 +38,10 @@ static bool accepts_tensor(const dc_record *first, const dc_record *record, cons
     joining how = joining_of(record, tensor->name);
 
     if (!model)
-        return dc_fail(err, DC_INVALID, "it has %.100s, which its batch lacks", tensor->name);
+        return dc_fail(err, DC_INVALID,
+                       "it has %.100s, which its batch lacks; choose fields with --select, or name them "
+                       "alike with shardcat --rename",
+                       tensor->name);
     if (how != joining_of(first, tensor->name))
         return dc_fail(err, DC_INVALID, "%.100s is %s, but its batch holds %s", tensor->name,
                        dc_record_kind(record, tensor->name), dc_record_kind(first, tensor->name));
@@ -52,7 +57,7 @@ static bool accepts_tensor(const dc_record *first, const dc_record *record, cons
         return dc_fail(err, DC_LIMIT, "%.100s already has the most axes, %d", tensor->name, DC_MAX_RANK);
     if (tensor->type != model->type || tensor->rank != model->rank ||
         memcmp(tensor->sides, model->sides, (size_t)tensor->rank * sizeof *tensor->sides) != 0)
-        return fail_unequal(tensor, model, err);
+        return fail_unequal(tensor, model, dc_record_kind(record, tensor->name), err);
     return true;
 }
 

@@ -1,0 +1,46 @@
+#include "job/advice.h"
+
+#include <string.h>
+
+#include "base/size.h"
+
+const char *dc_advice_on_input(const char *path, const dc_file_kind *files)
+{
+    static const struct {
+        const dc_file_kind *kind;
+        const char *advice;
+    } readers[] = {
+        {&dc_media_files, "; vread reads video and sound"},
+        {&dc_picture_files, "; imgcodec decode reads pictures"},
+        {&dc_shard_files, "; shardcat reads shards"},
+        {&dc_record_files, "; tensorcat reads tensors"},
+    };
+
+    if (!files->extensions || dc_has_extension(path, files->extensions))
+        return "";
+    for (size_t i = 0; i < DC_COUNT(readers); i++)
+        if (dc_has_extension(path, readers[i].kind->extensions))
+            return readers[i].advice;
+    if (dc_has_extension(path, "txt"))
+        return "; give a list of names to --files-from";
+    return !files->is_shards && files != &dc_record_files && dc_has_extension(path, "csv tsv jsonl")
+               ? "; give a table of inputs to --manifest"
+               : "";
+}
+
+const char *dc_advice_on_output(const char *name, bool holds_records)
+{
+    const char *percent = strchr(name, '%');
+
+    if (holds_records && dc_has_extension(name, dc_picture_files.extensions))
+        return "this gets records, not pictures; for those, pipe to imgcodec encode";
+    if (holds_records && dc_has_extension(name, "npy wav"))
+        return "this gets records, whatever its name; for that format, pipe to tensorcat --to";
+    if (holds_records && dc_has_extension(name, dc_shard_files.extensions))
+        return "this gets records, not a shard; for that, pipe to shardcat pack";
+    if (holds_records && dc_has_extension(name, dc_media_files.extensions))
+        return "this gets records, whatever its name; no tool here encodes video or compresses sound";
+    if (percent && percent[1 + strspn(percent + 1, "0123456789")] == 'd' && !strchr(name, '{'))
+        return "this is one file's name; to number files, write {n} or {n:04}";
+    return NULL;
+}

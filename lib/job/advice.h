@@ -1,0 +1,12 @@
+/* What to do next, where a name suggests that the wrong tool was picked. */
+#ifndef DC_JOB_ADVICE_H
+#define DC_JOB_ADVICE_H
+
+#include "input/inputs.h"
+
+/* The end of a message about an input that a reader of `files` did not recognise. It may be empty. */
+const char *dc_advice_on_input(const char *path, const dc_file_kind *files);
+/* A warning about the name given to -o, or NULL. */
+const char *dc_advice_on_output(const char *name, bool holds_records);
+
+#endif
