@@ -112,3 +112,31 @@ rows() {
     table 'path,label\na.png,cat\n'
     same "$(imgcodec decode --manifest t.csv | query '[.key, .tensors.label.value]')" '["a.png","cat"]'
 }
+
+@test "comments and Markdown fences are passed over" {
+    table '# clips\n\n{"path": "a.mp4"}\n// more\n{"path": "a.mp4", "key": "b"}\n'
+    same "$(rows .key)" 'a.mp4|b'
+    local fence=$'\x60\x60\x60'
+    table "${fence}json\n{\"path\": \"a.mp4\"}\n$fence\n"
+    same "$(rows .key)" a.mp4
+    table "${fence}csv\r\npath,label\r\na.mp4,1E+01\r\n$fence\r\n"
+    same "$(rows .tensors.label.value)" 10
+}
+
+@test "a path is found whichever way its accents are spelled" {
+    mkdir $'\xc3\xa0'
+    cp a.mp4 $'\xc3\xa0/e\xcc\x81.mp4'
+    table 'path,key\na\xcc\x80/\xc3\xa9.mp4,k\n'
+    same "$(rows '[.key, .meta.source]')" $'["k","\xc3\xa0/e\xcc\x81.mp4"]'
+    table 'path\n\xc3\xa0/\xc3\xa8.mp4\n'
+    fails 1 'No such file' vread --manifest t.csv
+}
+
+@test "a list may have blanks after its names, other accents and old line ends" {
+    cp a.mp4 'a.mp4 '
+    cp a.mp4 $'e\xcc\x81.mp4'
+    printf 'a.mp4 \r\xc3\xa9.mp4 \t\r' >list
+    same "$(clipsample --plan --files-from list | jq -r .key | paste -sd '|')" $'a.mp4 |e\xcc\x81.mp4'
+    vpts --check -o report a.mp4
+    fails 1 'it is a report' vread --files-from report
+}

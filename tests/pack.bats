@@ -416,3 +416,24 @@ print([pickle.load(open(path[:-1], "rb")) for path in open("train.txt")])')" \
     fails 2 'applies to re-encoding' shardcat pack --as png=mask -o a.tar in
     fails 2 'applies to --shuffle' shardcat pack --seed 1 -o a.tar in
 }
+
+@test "labels: names and words match however their accents are spelled" {
+    mkdir in
+    echo 1 | tee in/{a,$'e\xcc\x81',$'\xc3\xbc'}.txt >/dev/null
+    printf 'a.txt,b\n\xc3\xa9.txt,caf\xc3\xa9\nu\xcc\x88.txt,cafe\xcc\x81\n' >t.csv
+    same "$(shardcat pack --labels t.csv -o a.tar in 2>&1)" a.tar
+    same "$(shardcat a.tar | query .tensors.cls.value | paste -sd ' ')" '0 1 1'
+    printf 'a.txt,\xef\xbd\x82\n\xc3\xa9.txt,B\n\xc3\xbc.txt,c\n' >t.csv
+    [[ $(shardcat pack --labels t.csv -o a.tar in 2>&1) == *'are taken as two classes'* ]]
+}
+
+@test "labels: a table may give whole paths, or names that one folder alone has" {
+    mkdir -p in/x in/y
+    echo 1 | tee in/x/{a,c}.txt in/y/{b,c}.txt >/dev/null
+    printf 'in/x/a.txt,4\n./in/y/c.txt,5\n' >t.csv
+    shardcat pack --labels t.csv -o a.tar in
+    same "$(shardcat a.tar | query '[.key, .tensors.cls.value]' | paste -sd ' ')" '["x/a",4] ["y/c",5]'
+    printf 'a.txt,4\nb.txt,5\nc.txt,6\n' >t.csv
+    [[ $(shardcat pack --labels t.csv -o a.tar in 2>&1) == *'no member is named c.txt'* ]]
+    same "$(shardcat a.tar | query '[.key, .tensors.cls.value]' | paste -sd ' ')" '["x/a",4] ["y/b",5]'
+}

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/size.h"
+
 dc_span dc_span_of(const char *text)
 {
     return (dc_span){text, strlen(text)};
@@ -167,4 +169,17 @@ bool dc_parse_size(dc_span span, int thousand, size_t *value)
     accept(&suffix, "bB");
     *value = (size_t)dc_ratio_floor(amount);
     return !suffix.length;
+}
+
+bool dc_parse_whole(dc_span text, int64_t *value)
+{
+    size_t digits = DC_MIN(strspn(text.text, "+-0123456789"), text.length), rest = text.length - digits;
+    dc_ratio ratio;
+
+    if (!rest || (strchr(".,", text.text[digits]) && strspn(text.text + digits + 1, "0") == rest - 1))
+        return rest != 4 && dc_parse_int((dc_span){text.text, digits}, value);
+    if (!memchr(text.text + digits, '+', rest) || !dc_parse_ratio(text, &ratio))
+        return false;
+    *value = ratio.num;
+    return ratio.den == 1;
 }

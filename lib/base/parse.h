@@ -23,6 +23,9 @@ bool dc_parse_int(dc_span span, int64_t *value);
 bool dc_parse_unsigned(dc_span span, uint64_t *value);
 bool dc_parse_ratio(dc_span span, dc_ratio *value); /* 3, -1.5, 2e-3 or 30000/1001 */
 bool dc_parse_time(dc_span span, dc_ratio *value);  /* the same, or 1:02:03.5; never negative */
+/* pandas and spreadsheets write 3.0 or 3,0 for 3, and NumPy 3.000000000000000000e+00. Three zeros after the
+ * point could be a thousands' separator, and are no number here. The span is part of a C string. */
+bool dc_parse_whole(dc_span text, int64_t *value);
 /* 4096, 1.5G or 64MiB, where K, M, G and T are powers of `thousand`: 1000 or 1024. Ki, Mi, Gi and Ti are
  * always powers of 1024. */
 bool dc_parse_size(dc_span span, int thousand, size_t *value);

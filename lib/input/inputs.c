@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "input/braces.h"
 #include "input/manifest.h"
+#include "input/spelling.h"
 #include "io/source.h"
 
 #define VIDEO_EXTENSIONS "mp4 m4v mov mkv webm avi ogv mpg mpeg wmv h264 hevc mjpeg ts m2ts mts flv 3gp y4m"
@@ -153,6 +154,8 @@ static void add_path(lister *l, const char *path)
             dc_buffer_printf(&walked, "the folder has no %s files", l->kind->noun);
             if (l->kind->extensions)
                 dc_buffer_printf(&walked, " (%s)", l->kind->extensions);
+            if (l->kind == &dc_shard_files)
+                dc_buffer_puts(&walked, "; shardcat pack makes them");
             add(l, path, dc_buffer_text(&walked));
         }
         dc_buffer_free(&walked);
@@ -189,13 +192,21 @@ static void add_lines(lister *l, dc_buffer *text, bool nul)
 {
     char *start = (char *)text->data + dc_utf8_bom((char *)text->data, text->size);
     dc_span rest = {start, text->size - (size_t)(start - (char *)text->data)}, line;
+    const char *end = nul ? "" : memchr(rest.text, '\n', rest.length) ? "\n" : "\r";
+    dc_buffer path = {0};
 
-    while (dc_span_split(&rest, nul ? 0 : '\n', &line)) {
+    while (dc_span_split(&rest, *end, &line)) {
         line.length -= !nul && line.length && line.text[line.length - 1] == '\r';
-        start[line.text - start + (ptrdiff_t)line.length] = 0;
-        if (nul ? line.length : dc_span_trim(line).length)
-            add_path(l, line.text);
+        if (!(nul ? line.length : dc_span_trim(line).length))
+            continue;
+        dc_buffer_clear(&path);
+        dc_buffer_append(&path, line.text, line.length);
+        if (!nul)
+            dc_respell_path(&path);
+        l->failed |= path.failed;
+        add_path(l, dc_buffer_text(&path));
     }
+    dc_buffer_free(&path);
 }
 
 static void add_list(lister *l, const char *path, bool nul)
@@ -209,6 +220,10 @@ static void add_list(lister *l, const char *path, bool nul)
     if (ok && !nul && memchr(text.data, 0, text.size))
         ok = dc_fail(&err, DC_INVALID,
                      "the list has NUL bytes: save it as UTF-8, or give -0 if they end the names");
+    if (ok && strncmp(dc_buffer_text(&text), "{\"source\":", strlen("{\"source\":")) == 0)
+        ok = dc_fail(&err, DC_INVALID,
+                     "it is a report, not a list; take the good files' names with jq -r 'select(.status | "
+                     "IN(\"ok\", \"warning\")).source'");
     if (ok)
         add_lines(l, &text, nul);
     else

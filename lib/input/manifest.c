@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/parse.h"
+#include "input/spelling.h"
 #include "io/source.h"
 
 #define DIGITS "0123456789"
@@ -82,13 +83,10 @@ static bool read_time(dc_manifest *m, const dc_table_row *row, const char *colum
            dc_fail(err, DC_INVALID, "the %s '%.40s' is not a time such as 1.5 or 1:02:03.5", column, text);
 }
 
-/* A table library writes 7.0 for 7 in a column that has blanks. In JSON, a string stays text. */
+/* In JSON, a string stays text. */
 static bool is_whole_number(const dc_cell *cell, int64_t *value)
 {
-    size_t length = strcspn(cell->text, ".,"),
-           zeros = cell->text[length] ? strspn(cell->text + length + 1, "0") : 0;
-    bool ends = !cell->text[length] || (zeros && zeros != 3 && !cell->text[length + 1 + zeros]);
-    return ends && !(cell->json && *cell->json == '"') && dc_parse_int((dc_span){cell->text, length}, value);
+    return !(cell->json && *cell->json == '"') && dc_parse_whole(dc_span_of(cell->text), value);
 }
 
 /* A first column without a name is a data frame's index. */
@@ -180,6 +178,7 @@ bool dc_manifest_input(dc_manifest *m, size_t number, dc_arena *arena, dc_input 
     dc_buffer_printf(text, "%.*s%s",
                      slash && *path != '/' && !dc_is_url(path) ? (int)(slash - m->path) + 1 : 0, m->path,
                      !slash && strcmp(path, "-") == 0 ? "./-" : path);
+    dc_respell_path(text);
     input->path = take_text(m, arena, &ok);
     dc_buffer_puts(text, *key ? key : path);
     if (!*key && dc_input_has_segment(input)) {

@@ -77,6 +77,21 @@ static bool check_encoding(dc_span text, dc_error *err)
 
 /* JSON Lines */
 
+/* A comment, or a fence from Markdown */
+static bool is_remark(dc_span line)
+{
+    const char *start = line.text + strspn(line.text, " \t");
+    return *start == '#' || strncmp(start, "//", 2) == 0 || strncmp(start, "```", 3) == 0;
+}
+
+static const char *past_remarks(dc_span text)
+{
+    dc_span line;
+    while (next_line(&text, &line) && (is_blank(line) || is_remark(line)))
+        continue;
+    return line.text + strspn(line.text, " \t");
+}
+
 static const char *unquote(reader *r, const char *json)
 {
     cJSON *value = dc_json_parse(json);
@@ -110,7 +125,7 @@ static void read_json_lines(reader *r, dc_span text)
     dc_span line;
     for (r->line = 1; next_line(&text, &line); r->line++) {
         r->row_line = r->line;
-        if (!is_blank(line))
+        if (!is_blank(line) && !is_remark(line))
             read_json_line(r, line);
     }
 }
@@ -234,7 +249,8 @@ static bool choose_separator(reader *r, dc_span text, const char *column, char *
     if (ambiguous == line)
         return dc_fail(err, DC_INVALID,
                        "line %" PRId64 " is ambiguous: two separators each give a '%s' column", line, column);
-    return most || dc_fail(err, DC_INVALID, "it has no '%s' column", column);
+    return most ||
+           dc_fail(err, DC_INVALID, "it has no '%s' column; give that header to the files' names", column);
 }
 
 static bool check_header(const dc_table_row *header, dc_error *err)
@@ -275,10 +291,22 @@ static bool has_column(const dc_table *table, const char *column)
     return false;
 }
 
+/* The opening one passes for a title. */
+static dc_span without_closing_fence(dc_span text)
+{
+    size_t length = text.length;
+
+    while (length && strchr(" \t\r\n", text.text[length - 1]))
+        length--;
+    if (length > 3 && strchr("\r\n", text.text[length - 4]) && strncmp(text.text + length - 3, "```", 3) == 0)
+        text.length = length - 3;
+    return text;
+}
+
 /* It is given either a column or a separator. */
 static bool parse(reader *r, dc_span text, const char *column, char separator, dc_error *err)
 {
-    const char *first = text.text + strspn(text.text, " \t\r\n");
+    const char *first = past_remarks(text);
 
     if (!check_encoding(text, err))
         return false;
@@ -295,6 +323,7 @@ static bool parse(reader *r, dc_span text, const char *column, char separator, d
         return dc_fail(err, DC_INVALID, "it has no '%s' column: expected an object with one on each line",
                        column);
     }
+    text = without_closing_fence(text);
     if (column && !choose_separator(r, text, column, &separator, err))
         return false;
     if (separator == ' ')

@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "base/parse.h"
+#include "base/unicode.h"
 #include "input/table.h"
 
 #define NO_SAMPLE SIZE_MAX
@@ -15,12 +16,13 @@
 typedef struct {
     dc_catalog *catalog;
     dc_classes *classes;
-    dc_map numbers; /* of the classes */
+    dc_map numbers; /* of the classes, by their composed spellings */
     bool failed;    /* memory ran out */
 
     const dc_input *file;
     dc_table table;
     dc_map samples; /* by the names of their members, and by their keys */
+    dc_map aliases; /* the same by other names, in their composed spellings */
     size_t name_column, label_column;
     size_t first_match; /* a row */
 } labeller;
@@ -40,12 +42,32 @@ static const char *spell(labeller *l, dc_span word)
     return dc_buffer_text(text);
 }
 
+/* The same, in the one spelling that all its equivalents share. */
+static const char *compose(labeller *l, dc_span word)
+{
+    dc_buffer *text = &l->catalog->text;
+    dc_buffer_clear(text);
+    dc_put_respelled(text, word, DC_COMPOSED);
+    l->failed |= text->failed;
+    return dc_buffer_text(text);
+}
+
+static void put_composed(labeller *l, dc_map *map, const char *word, size_t value)
+{
+    const char *composed = compose(l, dc_span_of(word));
+    const char *kept =
+        strcmp(composed, word) == 0 ? word : dc_arena_text(&l->catalog->names, composed, strlen(composed));
+    l->failed |= !kept || !dc_map_put(map, kept, value);
+}
+
 static void add_class(labeller *l, dc_span word)
 {
-    if (dc_map_get(&l->numbers, spell(l, word), NULL))
+    if (dc_map_get(&l->numbers, compose(l, word), NULL))
         return;
     const char *kept = dc_arena_text(&l->catalog->names, word.text, word.length);
-    l->failed |= !kept || !dc_map_put(&l->numbers, kept, 0) || !DC_PUSH(l->classes, kept);
+    l->failed |= !kept || !DC_PUSH(l->classes, kept);
+    if (kept)
+        put_composed(l, &l->numbers, kept, 0);
 }
 
 /* Bytes of UTF-8 sort as Python sorts the characters, so the numbers are torchvision's. */
@@ -59,13 +81,13 @@ static void number_classes(labeller *l)
     if (l->classes->count)
         qsort(l->classes->at, l->classes->count, sizeof *l->classes->at, by_bytes);
     for (size_t i = 0; i < l->classes->count; i++)
-        l->failed |= !dc_map_put(&l->numbers, l->classes->at[i], i);
+        put_composed(l, &l->numbers, l->classes->at[i], i);
 }
 
 static int64_t class_number(labeller *l, dc_span word)
 {
     size_t number = 0;
-    dc_map_get(&l->numbers, spell(l, word), &number);
+    dc_map_get(&l->numbers, compose(l, word), &number);
     return (int64_t)number;
 }
 
@@ -152,7 +174,10 @@ static size_t find_sample(labeller *l, dc_span written)
     l->failed |= !name;
     dc_buffer_clear(text);
     dc_put_member_name(text, name ? name : "");
-    dc_map_get(&l->samples, dc_buffer_text(text), &sample);
+    free(name);
+    if (dc_map_get(&l->samples, dc_buffer_text(text), &sample) || !(name = strdup(dc_buffer_text(text))))
+        return sample;
+    dc_map_get(&l->aliases, compose(l, dc_span_of(name)), &sample);
     free(name);
     return sample;
 }
@@ -162,13 +187,48 @@ static size_t sample_of(labeller *l, const dc_table_row *row)
     return find_sample(l, name_of(l, row));
 }
 
+/* One that two samples share names neither. */
+static void add_alias(labeller *l, const char *name, size_t sample)
+{
+    size_t other;
+    bool shared = dc_map_get(&l->aliases, compose(l, dc_span_of(name)), &other) && other != sample;
+    put_composed(l, &l->aliases, name, shared ? NO_SAMPLE : sample);
+}
+
+static void add_name(labeller *l, const char *name, size_t sample)
+{
+    l->failed |= !dc_map_put(&l->samples, name, sample);
+    if (!dc_is_ascii(dc_span_of(name)))
+        add_alias(l, name, sample);
+}
+
+/* A table may give the path by which a file was found, or its name without folders. */
+static void list_loose_names(labeller *l)
+{
+    dc_catalog *c = l->catalog;
+
+    for (size_t i = 0; i < c->samples.count; i++) {
+        for (const dc_entry *e = dc_first_entry(c, &c->samples.at[i]); e; e = dc_next_entry(c, e)) {
+            const char *slash = strrchr(e->name, '/');
+            add_alias(l, slash ? slash + 1 : e->name, i);
+            if (e->where != DC_IN_FILE)
+                continue;
+            dc_buffer_clear(&c->text);
+            dc_put_member_name(&c->text, e->input->path);
+            const char *path = dc_arena_text(&c->names, dc_buffer_text(&c->text), c->text.size);
+            l->failed |= !path;
+            add_alias(l, path ? path : e->name, i);
+        }
+    }
+}
+
 static void list_samples(labeller *l)
 {
     const dc_catalog *c = l->catalog;
     for (size_t i = 0; i < c->samples.count; i++) {
-        l->failed |= !dc_map_put(&l->samples, c->samples.at[i].key, i);
+        add_name(l, c->samples.at[i].key, i);
         for (const dc_entry *e = dc_first_entry(c, &c->samples.at[i]); e; e = dc_next_entry(c, e))
-            l->failed |= !dc_map_put(&l->samples, e->name, i);
+            add_name(l, e->name, i);
     }
 }
 
@@ -267,21 +327,6 @@ static bool names_absent_file(const labeller *l, size_t number)
                                                                         : number > l->first_match;
 }
 
-/* pandas and spreadsheets write 3.0 or 3,0 for 3, and NumPy 3.000000000000000000e+00. Three zeros after the
- * point could be a thousands' separator, and are no number here. */
-static bool parse_whole(dc_span text, int64_t *value)
-{
-    size_t digits = DC_MIN(strspn(text.text, "+-0123456789"), text.length), rest = text.length - digits;
-    dc_ratio ratio;
-
-    if (!rest || (strchr(".,", text.text[digits]) && strspn(text.text + digits + 1, "0") == rest - 1))
-        return rest != 4 && dc_parse_int((dc_span){text.text, digits}, value);
-    if (!memchr(text.text + digits, '+', rest) || !dc_parse_ratio(text, &ratio))
-        return false;
-    *value = ratio.num;
-    return ratio.den == 1;
-}
-
 /* "Dog", "dog" and "dog." are three classes, which is seldom what was meant. */
 static void warn_of_likenesses(labeller *l)
 {
@@ -292,9 +337,12 @@ static void warn_of_likenesses(labeller *l)
 
     for (size_t i = 0; i < l->classes->count; i++) {
         dc_buffer_clear(text);
-        for (const unsigned char *at = (const unsigned char *)l->classes->at[i]; *at; at++)
-            if (!ispunct(*at) && !isspace(*at))
-                dc_buffer_putc(text, tolower(*at));
+        dc_put_respelled(text, dc_span_of(l->classes->at[i]), DC_FOLDED);
+        size_t length = 0;
+        for (size_t at = 0; at < text->size; at++)
+            if (!ispunct(text->data[at]) && !isspace(text->data[at]))
+                text->data[length++] = text->data[at];
+        text->size = length;
         if (text->size && dc_map_get(&plain, dc_buffer_text(text), &earlier)) {
             dc_error_set(&err, DC_INVALID, "'%.100s' and '%.100s' are taken as two classes",
                          l->classes->at[earlier], l->classes->at[i]);
@@ -324,7 +372,7 @@ static void survey_rows(labeller *l)
                 absent = &rows[i];
         } else if (label.length) {
             numbers |= dc_parse_ratio(label, &(dc_ratio){0});
-            word = word || parse_whole(label, &value) ? word : &rows[i];
+            word = word || dc_parse_whole(label, &value) ? word : &rows[i];
         }
     }
     for (size_t i = 0; word && i < l->table.rows.count; i++)
@@ -362,7 +410,7 @@ static bool apply_row(labeller *l, const dc_table_row *row, dc_error *err)
     if (l->classes->count)
         value = class_number(l, label);
     else
-        parse_whole(label, &value);
+        dc_parse_whole(label, &value);
     if (!label.length || (sample->labelled && sample->label != value)) {
         sample->dropped = true;
         return dc_fail(err, DC_INVALID, "%.300s: %s, so the sample is left out", spell(l, name_of(l, row)),
@@ -380,6 +428,11 @@ bool dc_label_from_table(dc_catalog *c, const dc_input *table, dc_buffer *text, 
 
     list_samples(&l);
     bool ok = split_table(&l, text, limits, err);
+    if (!ok && err->fault == DC_INVALID) {
+        dc_table_free(&l.table);
+        list_loose_names(&l);
+        ok = split_table(&l, text, limits, err);
+    }
     if (ok) {
         survey_rows(&l);
         for (size_t i = 0; i < l.table.rows.count; i++) {
@@ -392,6 +445,7 @@ bool dc_label_from_table(dc_catalog *c, const dc_input *table, dc_buffer *text, 
     }
     dc_table_free(&l.table);
     dc_map_free(&l.samples);
+    dc_map_free(&l.aliases);
     dc_map_free(&l.numbers);
     return l.failed ? dc_fail_memory(err) : ok;
 }

@@ -1,0 +1,47 @@
+#include "input/spelling.h"
+
+#include <sys/stat.h>
+
+#include "base/unicode.h"
+
+static bool exists(dc_buffer *path)
+{
+    struct stat facts;
+    return lstat(dc_buffer_text(path), &facts) == 0;
+}
+
+/* Folders and files may come from different machines, so each part is looked for by itself. */
+static bool put_part(dc_buffer *found, dc_span part)
+{
+    size_t before = found->size;
+
+    dc_buffer_append(found, part.text, part.length);
+    for (dc_spelling spelling = DC_COMPOSED; part.length && !exists(found); spelling++) {
+        if (spelling > DC_DECOMPOSED || found->failed)
+            return false;
+        found->size = before;
+        dc_put_respelled(found, part, spelling);
+    }
+    return true;
+}
+
+void dc_respell_path(dc_buffer *path)
+{
+    dc_span rest = dc_span_of(dc_buffer_text(path)), part;
+    dc_buffer found = {0};
+    bool ok = true;
+
+    while (rest.length && (rest.text[rest.length - 1] == ' ' || rest.text[rest.length - 1] == '\t'))
+        rest.length--;
+    if (!rest.length || (rest.length == path->size && dc_is_ascii(rest)) || exists(path))
+        return;
+    while (ok && dc_span_split(&rest, '/', &part)) {
+        ok = put_part(&found, part);
+        dc_buffer_puts(&found, rest.text ? "/" : "");
+    }
+    if (ok && !found.failed) {
+        dc_buffer_clear(path);
+        dc_buffer_append(path, found.data, found.size);
+    }
+    dc_buffer_free(&found);
+}

@@ -1,0 +1,11 @@
+/* Finding a file whose name in a list or a table is not spelled as the disk has it. */
+#ifndef DC_INPUT_SPELLING_H
+#define DC_INPUT_SPELLING_H
+
+#include "base/buffer.h"
+
+/* Changes the path only if it names nothing, and would with other forms of its accents, or without the blanks
+ * at its end. */
+void dc_respell_path(dc_buffer *path);
+
+#endif
