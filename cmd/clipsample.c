@@ -1,6 +1,6 @@
 #include "job/clipsample.h"
 #include "av/video.h"
-#include "cli/values.h"
+#include "cli/groups.h"
 #include "field/pixels.h"
 
 static const cli_option plan_options[] = {
@@ -30,17 +30,11 @@ int main(int argc, char **argv)
         {"The uniform and segments samplers", cli_spread_options, &options.sampling},
         {"The index and time samplers", cli_start_options, &options.sampling},
         {"Sound", cli_sound_options, &options.sound},
-        {"Pixels", cli_pixel_options, &options.pixels},
-        {NULL, cli_decoding_options, &options.pixels},
-        {"Training", cli_order_options, &tool.run.order},
-        {NULL, cli_batch_options, &tool.run.batch},
-        {"Inputs: files, folders, or - for standard input", cli_input_options, &tool},
-        {NULL, cli_manifest_options, &tool},
-        {"Running", cli_seed_options, &tool},
-        {NULL, cli_run_options, &tool},
-        {NULL, cli_salvage_options, &tool},
-        {NULL, cli_picture_limit_options, &tool.run.limits},
-        {NULL, cli_record_limit_options, &tool.run.limits},
+        CLI_PIXELS("Pixels", &options.pixels),
+        CLI_TRAINING(&tool),
+        CLI_FILE_INPUTS(&tool),
+        CLI_DECODING_RUN(&tool),
+        CLI_PICTURE_LIMITS(&tool),
         {0},
     };
     dc_error err;

@@ -1,5 +1,6 @@
 #include "job/imgcodec.h"
 #include "cli/audit.h"
+#include "cli/groups.h"
 
 #define AT(member) offsetof(dc_imgcodec_options, member)
 
@@ -33,27 +34,6 @@ static const cli_option sheet_options[] = {
 
 static dc_imgcodec_options options = {.encoding = {-1, -1, -1}};
 
-#define PICTURE_INPUTS                                                                                       \
-    {"Inputs: files, folders, or - for standard input", cli_input_options, tool},                            \
-    {                                                                                                        \
-        NULL, cli_manifest_options, tool                                                                     \
-    }
-#define STREAM_INPUTS                                                                                        \
-    {"Inputs: files, folders, or standard input by default", cli_input_options, tool},                       \
-    {                                                                                                        \
-        NULL, array_options, &options                                                                        \
-    }
-#define PICTURE_LIMITS                                                                                       \
-    {NULL, cli_picture_limit_options, &tool->run.limits},                                                    \
-    {                                                                                                        \
-        NULL, cli_record_limit_options, &tool->run.limits                                                    \
-    }
-#define STREAM_LIMITS                                                                                        \
-    PICTURE_LIMITS,                                                                                          \
-    {                                                                                                        \
-        NULL, cli_depth_limit_options, &tool->run.limits                                                     \
-    }
-
 static int run(cli_tool *tool, dc_imgcodec_command *command)
 {
     dc_error err;
@@ -67,15 +47,11 @@ static int decode(cli_tool *tool, int argc, char **argv)
 {
     tool->examples = "  imgcodec decode --preset imagenet-eval val/ > val.stream\n"
                      "  imgcodec decode --color keep --dtype u16 depth.png | tensorcat --stats\n";
-    tool->groups = (cli_group[]){{"Pixels", cli_pixel_options, &options.pixels},
-                                 {NULL, cli_decoding_options, &options.pixels},
-                                 {"Training", cli_order_options, &tool->run.order},
-                                 {NULL, cli_batch_options, &tool->run.batch},
-                                 PICTURE_INPUTS,
-                                 {"Running", cli_seed_options, tool},
-                                 {NULL, cli_run_options, tool},
-                                 {NULL, cli_salvage_options, tool},
-                                 PICTURE_LIMITS,
+    tool->groups = (cli_group[]){CLI_PIXELS("Pixels", &options.pixels),
+                                 CLI_TRAINING(tool),
+                                 CLI_FILE_INPUTS(tool),
+                                 CLI_DECODING_RUN(tool),
+                                 CLI_PICTURE_LIMITS(tool),
                                  {0}};
     cli_begin(tool, argc, argv);
     return run(tool, dc_imgcodec_decode);
@@ -85,7 +61,7 @@ static int info(cli_tool *tool, int argc, char **argv)
 {
     tool->examples = "  imgcodec info photos/\n"
                      "  imgcodec info photos/ | awk -F'\\t' 'NR > 1 && $3 < 224'\n";
-    tool->groups = (cli_group[]){PICTURE_INPUTS, {"Running", cli_run_options, tool}, PICTURE_LIMITS, {0}};
+    tool->groups = (cli_group[]){CLI_FILE_INPUTS(tool), CLI_RUNNING(tool), CLI_PICTURE_LIMITS(tool), {0}};
     cli_begin(tool, argc, argv);
     return run(tool, dc_imgcodec_info);
 }
@@ -96,9 +72,9 @@ static int check(cli_tool *tool, int argc, char **argv)
     tool->examples = "  imgcodec check photos/ | jq -c 'select(.status != \"ok\")'\n"
                      "  imgcodec check --timeout 60 --resume report.jsonl -o report.jsonl photos/\n";
     tool->groups = (cli_group[]){{"Auditing", cli_audit_options, &audit},
-                                 PICTURE_INPUTS,
-                                 {"Running", cli_run_options, tool},
-                                 PICTURE_LIMITS,
+                                 CLI_FILE_INPUTS(tool),
+                                 CLI_RUNNING(tool),
+                                 CLI_PICTURE_LIMITS(tool),
                                  {0}};
     cli_begin(tool, argc, argv);
     cli_begin_audit(tool);
@@ -113,10 +89,12 @@ static int transform(cli_tool *tool, int argc, char **argv)
                      "  imgcodec transform --short 64 own.npy | tensorcat --to npy > small.npy\n";
     tool->groups = (cli_group[]){
         {"Pixels; colour, type and layout stay unless given", cli_pixel_options, &options.pixels},
-        STREAM_INPUTS,
-        {"Running", cli_seed_options, tool},
-        {NULL, cli_run_options, tool},
-        STREAM_LIMITS,
+        CLI_STREAM_INPUTS(tool),
+        {NULL, array_options, &options},
+        CLI_RUNNING(tool),
+        {NULL, cli_seed_options, tool},
+        CLI_PICTURE_LIMITS(tool),
+        {NULL, cli_depth_limit_options, &tool->run.limits},
         {0}};
     cli_begin(tool, argc, argv);
     return run(tool, dc_imgcodec_transform);
@@ -130,9 +108,11 @@ static int encode(cli_tool *tool, int argc, char **argv)
     tool->examples = "  vread --fps 1 talk.mp4 | imgcodec encode -o 'frames/{n:04}.jpg'\n"
                      "  imgcodec encode --input-layout chw own.npy -o own.png\n";
     tool->groups = (cli_group[]){{"Encoding", encoding_options, &options},
-                                 STREAM_INPUTS,
-                                 {"Running", cli_run_options, tool},
-                                 STREAM_LIMITS,
+                                 CLI_STREAM_INPUTS(tool),
+                                 {NULL, array_options, &options},
+                                 CLI_RUNNING(tool),
+                                 CLI_PICTURE_LIMITS(tool),
+                                 {NULL, cli_depth_limit_options, &tool->run.limits},
                                  {0}};
     cli_begin(tool, argc, argv);
     if (!dc_encoding_finish(&options.encoding, tool->run.output, -1, &err))
@@ -147,14 +127,10 @@ static int sheet(cli_tool *tool, int argc, char **argv)
     tool->reads_standard_input = true;
     tool->examples = "  imgcodec sheet -o look.png photos/\n"
                      "  clipsample talk.mp4 | imgcodec sheet -o look.png\n";
-    tool->groups = (cli_group[]){{"The sheet", sheet_options, &options},
-                                 {NULL, encoding_options, &options},
-                                 STREAM_INPUTS,
-                                 {NULL, cli_manifest_options, tool},
-                                 {"Running", cli_run_options, tool},
-                                 {NULL, cli_salvage_options, tool},
-                                 PICTURE_LIMITS,
-                                 {0}};
+    tool->groups = (cli_group[]){
+        {"The sheet", sheet_options, &options}, {NULL, encoding_options, &options}, CLI_STREAM_INPUTS(tool),
+        {NULL, array_options, &options},        {NULL, cli_manifest_options, tool}, CLI_RUNNING(tool),
+        {NULL, cli_salvage_options, tool},      CLI_PICTURE_LIMITS(tool),           {0}};
     cli_begin(tool, argc, argv);
     if (!dc_encoding_finish(&options.encoding, tool->run.output, DC_PNG, &err))
         return cli_misuse(tool, &err);

@@ -5,6 +5,7 @@
 #include "archive/archive.h"
 #include "base/text.h"
 #include "cli/audit.h"
+#include "cli/groups.h"
 #include "field/pixels.h"
 #include "image/image.h"
 #include "job/pack.h"
@@ -82,12 +83,6 @@ static const cli_option list_options[] = {
     {0},
 };
 
-static const cli_option member_limit_options[] = {
-    {"limit-member", "BYTES", cli_bytes, offsetof(dc_limits, member), .fallback = "2G",
-     .help = "largest member, once inflated"},
-    {0},
-};
-
 static void put_libraries(dc_buffer *out)
 {
     dc_archive_put_versions(out);
@@ -96,17 +91,12 @@ static void put_libraries(dc_buffer *out)
 
 static dc_shardcat_options options = {.image_spec = -1, .sampling.sampler = -1};
 
-static const char inputs_title[] =
-    "Inputs: files, folders, URLs, patterns like {000..146}, pipe:COMMAND, or -";
-
 static int list(cli_tool *tool, int argc, char **argv)
 {
     tool->examples = "  shardcat list train-000000.tar | head\n"
                      "  shardcat list --count 'train-{000000..000146}.tar'\n";
-    tool->groups = (cli_group[]){{"Listing", list_options, &options},
-                                 {inputs_title, cli_input_options, tool},
-                                 {"Running", cli_run_options, tool},
-                                 {0}};
+    tool->groups =
+        (cli_group[]){{"Listing", list_options, &options}, CLI_SHARD_INPUTS(tool), CLI_RUNNING(tool), {0}};
     cli_begin(tool, argc, argv);
     return cli_finish(tool, dc_shardcat_list(&tool->run, &options, &tool->reporter));
 }
@@ -157,15 +147,11 @@ static int pack(cli_tool *tool, int argc, char **argv)
                       {NULL, pack_options, &packing},
                       {"Re-encoding pictures, if any of these is given (but no floats, planes or BGR)",
                        recoding_options, &packing},
-                      {NULL, cli_pixel_options, &packing.recoding.pixels},
-                      {NULL, cli_decoding_options, &packing.recoding.pixels},
-                      {inputs_title, cli_input_options, tool},
+                      CLI_PIXELS(NULL, &packing.recoding.pixels),
+                      CLI_SHARD_INPUTS(tool),
                       {"Running", seed_options, tool},
-                      {NULL, cli_run_options + 1 /* all but its -o */, tool},
-                      {NULL, cli_picture_limit_options, &tool->run.limits},
-                      {NULL, member_limit_options, &tool->run.limits},
-                      {NULL, cli_record_limit_options, &tool->run.limits},
-                      {NULL, cli_depth_limit_options, &tool->run.limits},
+                      {NULL, cli_run_options, tool},
+                      CLI_SHARD_LIMITS(tool),
                       {0}};
     cli_begin(tool, argc, argv);
     if (!dc_pack_options_finish(&packing, &tool->run, &err))
@@ -182,12 +168,9 @@ static int check(cli_tool *tool, int argc, char **argv)
                      "  shardcat check --timeout 600 --resume report.jsonl -o report.jsonl shards/\n";
     tool->groups = (cli_group[]){{"Auditing", cli_audit_options, &audit},
                                  {"Fields", field_options, &options},
-                                 {inputs_title, cli_input_options, tool},
-                                 {"Running", cli_run_options, tool},
-                                 {NULL, cli_picture_limit_options, &tool->run.limits},
-                                 {NULL, member_limit_options, &tool->run.limits},
-                                 {NULL, cli_record_limit_options, &tool->run.limits},
-                                 {NULL, cli_depth_limit_options, &tool->run.limits},
+                                 CLI_SHARD_INPUTS(tool),
+                                 CLI_RUNNING(tool),
+                                 CLI_SHARD_LIMITS(tool),
                                  {0}};
     cli_begin(tool, argc, argv);
     cli_begin_audit(tool);
@@ -201,24 +184,17 @@ static int decode(cli_tool *tool, int argc, char **argv)
     dc_error err;
     tool->groups = (cli_group[]){{"Fields", field_options, &options},
                                  {NULL, spec_options, &options},
-                                 {"Training", cli_order_options, &tool->run.order},
+                                 CLI_TRAINING(tool),
                                  {NULL, buffer_options, &options},
-                                 {NULL, cli_batch_options, &tool->run.batch},
-                                 {"Pixels", cli_pixel_options, &options.pixels},
-                                 {NULL, cli_decoding_options, &options.pixels},
+                                 CLI_PIXELS("Pixels", &options.pixels),
                                  {"Clips from video, as by clipsample; without --sampler, every frame",
                                   cli_sampling_options, &options.sampling},
                                  {NULL, cli_spread_options, &options.sampling},
                                  {NULL, cli_start_options, &options.sampling},
                                  {"Sound", cli_sound_options, &options.sound},
-                                 {inputs_title, cli_input_options, tool},
-                                 {"Running", cli_seed_options, tool},
-                                 {NULL, cli_run_options, tool},
-                                 {NULL, cli_salvage_options, tool},
-                                 {NULL, cli_picture_limit_options, &tool->run.limits},
-                                 {NULL, member_limit_options, &tool->run.limits},
-                                 {NULL, cli_record_limit_options, &tool->run.limits},
-                                 {NULL, cli_depth_limit_options, &tool->run.limits},
+                                 CLI_SHARD_INPUTS(tool),
+                                 CLI_DECODING_RUN(tool),
+                                 CLI_SHARD_LIMITS(tool),
                                  {0}};
     cli_begin(tool, argc, argv);
     if (!dc_shardcat_options_finish(&options, &tool->run, &err) ||

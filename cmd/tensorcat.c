@@ -1,5 +1,5 @@
 #include "job/tensorcat.h"
-#include "cli/values.h"
+#include "cli/groups.h"
 
 #define AT(member) offsetof(dc_tensorcat_options, member)
 
@@ -35,8 +35,8 @@ int main(int argc, char **argv)
         {"Choosing", choosing_options, &options},
         {NULL, cli_batch_options, &tool.run.batch},
         {"Writing, in place of a stream", form_options, &options},
-        {"Inputs: files, folders, or standard input by default", cli_input_options, &tool},
-        {"Running", cli_run_options, &tool},
+        CLI_STREAM_INPUTS(&tool),
+        CLI_RUNNING(&tool),
         {NULL, cli_record_limit_options, &tool.run.limits},
         {NULL, cli_depth_limit_options, &tool.run.limits},
         {0},

@@ -1,6 +1,7 @@
 #include "job/vpts.h"
 #include "av/video.h"
 #include "cli/audit.h"
+#include "cli/groups.h"
 
 #define AT(member) offsetof(dc_vpts_options, member)
 
@@ -40,12 +41,10 @@ int main(int argc, char **argv)
         {NULL, cli_stream_options, &options.stream},
         {"Auditing", check_options, &options},
         {NULL, cli_audit_options, &audit},
-        {"Inputs: files, folders, or - for standard input", cli_input_options, &tool},
-        {NULL, cli_manifest_options, &tool},
-        {"Running", cli_run_options, &tool},
+        CLI_FILE_INPUTS(&tool),
+        CLI_RUNNING(&tool),
         {NULL, cli_salvage_options, &tool},
-        {NULL, cli_picture_limit_options, &tool.run.limits},
-        {NULL, cli_record_limit_options, &tool.run.limits},
+        CLI_PICTURE_LIMITS(&tool),
         {0},
     };
 

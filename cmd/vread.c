@@ -2,7 +2,7 @@
 
 #include "av/video.h"
 #include "base/parse.h"
-#include "cli/values.h"
+#include "cli/groups.h"
 #include "field/pixels.h"
 #include "job/vread.h"
 
@@ -129,17 +129,11 @@ int main(int argc, char **argv)
         {NULL, cli_stream_options, &options.stream},
         {"Sound", cli_sound_options, &options.sound},
         {NULL, sound_options, &options},
-        {"Pixels", cli_pixel_options, &options.pixels},
-        {NULL, cli_decoding_options, &options.pixels},
-        {"Training", cli_order_options, &tool.run.order},
-        {NULL, cli_batch_options, &tool.run.batch},
-        {"Inputs: files, folders, or - for standard input", cli_input_options, &tool},
-        {NULL, cli_manifest_options, &tool},
-        {"Running", cli_seed_options, &tool},
-        {NULL, cli_run_options, &tool},
-        {NULL, cli_salvage_options, &tool},
-        {NULL, cli_picture_limit_options, &tool.run.limits},
-        {NULL, cli_record_limit_options, &tool.run.limits},
+        CLI_PIXELS("Pixels", &options.pixels),
+        CLI_TRAINING(&tool),
+        CLI_FILE_INPUTS(&tool),
+        CLI_DECODING_RUN(&tool),
+        CLI_PICTURE_LIMITS(&tool),
         {0},
     };
     dc_error err;

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What a release wrote opens whole in every later one. Each folder of released/ is one release's, and never changes.
+# shellcheck disable=SC2317 # the functions are called by name
 
 load common
 
@@ -11,7 +12,7 @@ in_each_release() {
     [ -d "${RELEASES[0]}" ]
     for release in "${RELEASES[@]}"; do
         cp -r "$release" "$BATS_TEST_TMPDIR/"
-        cd "$BATS_TEST_TMPDIR/$(basename "$release")"
+        cd "$BATS_TEST_TMPDIR/$(basename "$release")" || return
         "$1"
     done
 }

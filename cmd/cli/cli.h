@@ -2,7 +2,7 @@
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
-#include "job/run.h"
+#include "run/run.h"
 
 typedef struct cli_option cli_option;
 

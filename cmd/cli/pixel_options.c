@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/parse.h"
-#include "cli/values.h"
+#include "cli/groups.h"
 #include "pixel/options.h"
 
 enum { WIDTH = 1, HEIGHT, SHORT, LONG };

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/parse.h"
-#include "cli/values.h"
+#include "cli/groups.h"
 #include "field/sound.h"
 
 #define MOST_JOBS 4096
@@ -65,10 +65,14 @@ const cli_option cli_seed_options[] = {
     {0},
 };
 
-const cli_option cli_run_options[] = {
+const cli_option cli_output_options[] = {
     {"output", "FILE", cli_text, AT(run.output), .letter = 'o',
      .help =
          "write FILE, whole or not at all; with {n}, {n:04}, {key} or {stem} in it, a file for each result"},
+    {0},
+};
+
+const cli_option cli_run_options[] = {
     {"jobs", "N", parse_jobs, AT(run.jobs), .letter = 'j', .help = "threads (default: the CPUs allowed)"},
     {"memory", "BYTES", cli_bytes, AT(run.memory), .fallback = "1G", .help = "for records in flight"},
     {"on-error", "WHAT", cli_choice, AT(run.on_error), .choices = dc_on_error_names, .fallback = "continue",
@@ -88,6 +92,12 @@ const cli_option cli_salvage_options[] = {
 const cli_option cli_picture_limit_options[] = {
     {"limit-pixels", "N", cli_pixels, offsetof(dc_limits, pixels), .fallback = "256M",
      .help = "largest picture"},
+    {0},
+};
+
+const cli_option cli_member_limit_options[] = {
+    {"limit-member", "BYTES", cli_bytes, offsetof(dc_limits, member), .fallback = "2G",
+     .help = "largest member, once inflated"},
     {0},
 };
 

@@ -1,6 +1,6 @@
 /* The options for sampling clips. */
 #include "base/parse.h"
-#include "cli/values.h"
+#include "cli/groups.h"
 #include "select/sampler.h"
 
 static bool parse_bound(dc_span text, dc_ratio *bound)

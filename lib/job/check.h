@@ -4,7 +4,7 @@
 
 #include "audit/worker.h"
 #include "field/image.h"
-#include "job/film.h"
+#include "film/film.h"
 #include "job/shardcat.h"
 
 typedef struct {

@@ -2,8 +2,8 @@
  * a few keyframes to a thread, or else in one pass. Flaws rank by their time. */
 #include <stdlib.h>
 
+#include "film/listen.h"
 #include "job/check.h"
-#include "job/listen.h"
 #include "report/survey.h"
 
 #define LEAST_COST 20000000 /* pixels that are worth a seek and another thread */

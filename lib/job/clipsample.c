@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/json.h"
-#include "job/gather.h"
-#include "job/listen.h"
+#include "film/gather.h"
+#include "film/listen.h"
 
 static bool emit_plan(dc_job *job, const dc_film *film, const dc_clips *clips, dc_error *err)
 {

@@ -2,8 +2,8 @@
 #define DC_JOB_CLIPSAMPLE_H
 
 #include "field/sound.h"
-#include "job/run.h"
 #include "pixel/options.h"
+#include "run/run.h"
 #include "select/sampler.h"
 
 typedef struct {

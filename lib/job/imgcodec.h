@@ -4,7 +4,7 @@
 
 #include "field/image.h"
 #include "image/encode.h"
-#include "job/run.h"
+#include "run/run.h"
 
 typedef struct {
     dc_pixel_options pixels;

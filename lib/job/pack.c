@@ -62,13 +62,10 @@ static void free_bench(void *bench)
     dc_buffer_free(&tools->stored);
 }
 
-/* More memory than there is goes only to the job at the front, once nothing is left to deliver. */
 bool dc_packing_settle(dc_packing *p, dc_error *err)
 {
-    size_t all = DC_MIN(p->task->run->options->memory, SIZE_MAX / 2) + 1;
-    dc_item *item =
-        dc_task_reserve(p->job, p->task, all, err) ? dc_task_item(p->task, DC_ITEM_SPENT, err) : NULL;
-    return item && dc_task_emit(p->job, item, SIZE_MAX, true, err);
+    dc_job_join(p->job);
+    return dc_task_alive(p->job, p->task, err);
 }
 
 static void complain(void *context, const dc_input *input, bool is_warning, const dc_error *err)

@@ -2,9 +2,9 @@
 #ifndef DC_JOB_PACK_H
 #define DC_JOB_PACK_H
 
-#include "job/run.h"
 #include "pack/recode.h"
 #include "pack/shelf.h"
+#include "run/run.h"
 
 typedef struct {
     int format;

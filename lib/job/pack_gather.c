@@ -4,9 +4,9 @@
 
 #include "io/command.h"
 #include "job/packing.h"
-#include "job/records.h"
 #include "pack/members.h"
 #include "record/read.h"
+#include "run/records.h"
 
 typedef struct {
     const dc_packing *packing;

@@ -4,7 +4,7 @@
 
 #include "archive/shard.h"
 #include "field/image.h"
-#include "job/film.h"
+#include "film/film.h"
 #include "job/shardcat.h"
 
 /* A shard's source, open for as long as any sample has bytes left in it. */

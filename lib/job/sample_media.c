@@ -5,9 +5,9 @@
 
 #include "field/mask.h"
 #include "field/times.h"
+#include "film/gather.h"
+#include "film/listen.h"
 #include "job/check.h"
-#include "job/gather.h"
-#include "job/listen.h"
 #include "job/sample.h"
 
 #define SOUND_STEP 65536 /* rows */

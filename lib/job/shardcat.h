@@ -3,7 +3,7 @@
 
 #include "field/decoders.h"
 #include "field/sound.h"
-#include "job/run.h"
+#include "run/run.h"
 #include "select/sampler.h"
 
 typedef struct {

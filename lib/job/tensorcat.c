@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "job/records.h"
 #include "record/fields.h"
 #include "record/show.h"
+#include "run/records.h"
 
 const char *const dc_tensorcat_target_names[] = {"npy", "raw", "wav", "safetensors", NULL};
 

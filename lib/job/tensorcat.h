@@ -1,7 +1,7 @@
 #ifndef DC_JOB_TENSORCAT_H
 #define DC_JOB_TENSORCAT_H
 
-#include "job/run.h"
+#include "run/run.h"
 
 extern const char *const dc_tensorcat_target_names[];
 

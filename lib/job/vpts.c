@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "field/times.h"
-#include "job/listen.h"
+#include "film/listen.h"
 #include "report/survey.h"
 
 #define HEADING "index\tpts\tseconds\tduration\tkeyframe\n"

@@ -1,7 +1,7 @@
 #ifndef DC_JOB_VPTS_H
 #define DC_JOB_VPTS_H
 
-#include "job/run.h"
+#include "run/run.h"
 
 enum { DC_VPTS_TABLE, DC_VPTS_TENSOR, DC_VPTS_JSON };
 

@@ -1,7 +1,7 @@
 #include "job/vread.h"
 
-#include "job/chunks.h"
-#include "job/listen.h"
+#include "film/chunks.h"
+#include "film/listen.h"
 
 #define HEAD_SECONDS 10 /* decoding this much is quicker than scanning a large file */
 

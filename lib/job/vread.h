@@ -2,8 +2,8 @@
 #define DC_JOB_VREAD_H
 
 #include "field/sound.h"
-#include "job/run.h"
 #include "pixel/options.h"
+#include "run/run.h"
 #include "select/selection.h"
 
 typedef struct {

@@ -1,9 +1,9 @@
 /* The sound of a film, for its records. All of it is read by the input's own job, in the order of the output,
  * so even a codec that draws noise gives the same samples for every number of workers. */
-#ifndef DC_JOB_LISTEN_H
-#define DC_JOB_LISTEN_H
+#ifndef DC_FILM_LISTEN_H
+#define DC_FILM_LISTEN_H
 
-#include "job/film.h"
+#include "film/film.h"
 
 /* Opens the sound that goes with an indexed film's frames, if it is wanted and there is any. */
 bool dc_film_open_sound(dc_film *film, const dc_sound_options *options, dc_error *err);

@@ -1,12 +1,12 @@
 /* One video being turned into records: what vread and clipsample share, and what the jobs on one input share.
  */
-#ifndef DC_JOB_FILM_H
-#define DC_JOB_FILM_H
+#ifndef DC_FILM_FILM_H
+#define DC_FILM_FILM_H
 
 #include "av/frame.h"
 #include "field/pixels.h"
 #include "field/sound.h"
-#include "job/run.h"
+#include "run/run.h"
 #include "select/sampler.h"
 
 typedef struct dc_film dc_film;

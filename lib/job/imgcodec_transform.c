@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "job/each_picture.h"
-#include "job/records.h"
+#include "run/records.h"
 
 typedef struct {
     dc_pixel_options options;

@@ -1,7 +1,7 @@
 /* What travels from a job to the output. Items are recycled with their memory, so a steady run allocates
  * nothing. */
-#ifndef DC_JOB_ITEM_H
-#define DC_JOB_ITEM_H
+#ifndef DC_RUN_ITEM_H
+#define DC_RUN_ITEM_H
 
 #include <pthread.h>
 

@@ -1,4 +1,4 @@
-#include "job/advice.h"
+#include "run/advice.h"
 
 #include <string.h>
 

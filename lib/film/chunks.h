@@ -1,8 +1,8 @@
 /* vread's two ways from a selection to records. */
-#ifndef DC_JOB_CHUNKS_H
-#define DC_JOB_CHUNKS_H
+#ifndef DC_FILM_CHUNKS_H
+#define DC_FILM_CHUNKS_H
 
-#include "job/film.h"
+#include "film/film.h"
 #include "select/selection.h"
 
 /* For an indexed video: only what is wanted is decoded, on as many workers as can help. The records

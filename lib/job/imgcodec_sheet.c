@@ -7,8 +7,8 @@
 
 #include "base/text.h"
 #include "job/each_picture.h"
-#include "job/records.h"
 #include "record/read.h"
+#include "run/records.h"
 
 typedef struct {
     dc_sheet sheet;

@@ -1,4 +1,4 @@
-#include "job/records.h"
+#include "run/records.h"
 
 #include <string.h>
 

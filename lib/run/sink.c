@@ -1,4 +1,4 @@
-#include "job/sink.h"
+#include "run/sink.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "job/each_picture.h"
-#include "job/records.h"
+#include "run/records.h"
 
 bool dc_encoding_finish(dc_encoding *encoding, const char *output, int otherwise, dc_error *err)
 {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "field/times.h"
-#include "job/chunks.h"
+#include "film/chunks.h"
 
 #define SMALL_BYTES DC_MIB
 #define LUMP_BYTES                                                                                           \

@@ -1,13 +1,13 @@
 /* The end of the line: results are batched, put in the form asked for, and written to one output or a file
  * each. */
-#ifndef DC_JOB_SINK_H
-#define DC_JOB_SINK_H
+#ifndef DC_RUN_SINK_H
+#define DC_RUN_SINK_H
 
 #include "base/limits.h"
 #include "io/output.h"
 #include "io/pattern.h"
-#include "job/item.h"
 #include "record/write.h"
+#include "run/item.h"
 
 typedef enum {
     DC_AS_STREAM,

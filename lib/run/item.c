@@ -1,4 +1,4 @@
-#include "job/item.h"
+#include "run/item.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Filling records whose frames may come in any order. */
-#ifndef DC_JOB_GATHER_H
-#define DC_JOB_GATHER_H
+#ifndef DC_FILM_GATHER_H
+#define DC_FILM_GATHER_H
 
-#include "job/film.h"
+#include "film/film.h"
 
 typedef struct {
     int64_t frame;

@@ -1,13 +1,11 @@
-#include "job/run.h"
+#include "run/run.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/cpu.h"
-#include "base/text.h"
-#include "job/advice.h"
-#include "record/write.h"
+#include "run/advice.h"
 
 #define SPARE_BYTES (64 * DC_MIB) /* of recycled items, for each worker */
 
@@ -31,209 +29,6 @@ bool dc_run_options_check(const dc_run_options *options, dc_error *err)
         if (strcmp(options->inputs.paths[i], "-") == 0)
             return dc_fail(err, DC_INVALID, "--repeat cannot read standard input again; save it to a file");
     return dc_input_options_check(&options->inputs, err);
-}
-
-bool dc_task_alive(const dc_job *job, const dc_task *task, dc_error *err)
-{
-    return !(*dc_job_stop_flag(job) || task->abandoned) || dc_fail_stopped(err);
-}
-
-bool dc_task_is_crowded(const dc_task *task)
-{
-    size_t count = task->run->tasks;
-    return task->number < count - count % (size_t)task->run->workers;
-}
-
-typedef struct dc_bench {
-    struct dc_bench *next;
-    max_align_t tools[];
-} bench_link;
-
-void *dc_task_borrow_bench(const dc_job *job, const dc_task *task, dc_error *err)
-{
-    bench_link **idle = &task->run->benches[dc_job_worker(job)], *link = *idle;
-    if (link)
-        *idle = link->next;
-    else if (!(link = calloc(1, sizeof *link + task->run->tool->bench_bytes)))
-        dc_error_set(err, DC_SYSTEM, "out of memory");
-    return link ? link->tools : NULL;
-}
-
-void dc_task_return_bench(const dc_job *job, const dc_task *task, void *bench)
-{
-    bench_link **idle = &task->run->benches[dc_job_worker(job)];
-    if (!bench)
-        return;
-    bench_link *link = (bench_link *)((char *)bench - offsetof(bench_link, tools));
-    link->next = *idle;
-    *idle = link;
-}
-
-static void free_benches(dc_run *run)
-{
-    for (int i = 0; run->benches && i < run->workers; i++) {
-        for (bench_link *link; (link = run->benches[i]); free(link)) {
-            run->benches[i] = link->next;
-            run->tool->free_bench(link->tools);
-        }
-    }
-    free(run->benches);
-}
-
-dc_draw dc_task_draw(const dc_task *task, const char *key)
-{
-    return dc_draw_start(task->run->seed, task->epoch, key);
-}
-
-static double done_with(const dc_task *task, double share)
-{
-    return (double)task->number + share * (double)(task->run->tool->as_one ? task->run->tally.inputs : 1);
-}
-
-/* With the lock held. */
-static void show_progress(const dc_run *run)
-{
-    dc_tally tally = run->told;
-    tally.done = DC_MAX(tally.done, run->advanced);
-    tally.steps = run->steps;
-    run->reporter->progress(run->reporter->context, &tally);
-}
-
-void dc_task_advance(const dc_task *task, int steps, double share)
-{
-    dc_run *run = task->run;
-
-    pthread_mutex_lock(&run->telling);
-    run->steps += steps;
-    if (run->tool->as_one || task->number == (size_t)run->told.done)
-        run->advanced = done_with(task, DC_MIN(share, 1));
-    show_progress(run);
-    pthread_mutex_unlock(&run->telling);
-}
-
-bool dc_task_reserve(dc_job *job, const dc_task *task, size_t bytes, dc_error *err)
-{
-    return (dc_job_reserve(job, bytes) || dc_fail_stopped(err)) && dc_task_alive(job, task, err);
-}
-
-dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err)
-{
-    dc_item *item = dc_item_take(&task->run->stock);
-    if (!item) {
-        dc_error_set(err, DC_SYSTEM, "out of memory");
-        return NULL;
-    }
-    item->kind = kind;
-    item->record.arena.lends = task->run->sink.lends;
-    item->task = task;
-    item->subject = task->input->name;
-    return item;
-}
-
-static void add_row(dc_record *record, const dc_row_facts *row)
-{
-    if (row->label && row->label_is_int) {
-        dc_record_add(record, "label", NULL, DC_I64, DC_SCALAR, &row->label_value);
-        dc_record_set(record, "label", "kind", "int");
-    } else if (row->label) {
-        dc_record_add_bytes(record, "label", "text", row->label, strlen(row->label));
-    }
-    if (row->meta)
-        dc_record_add_bytes(record, "meta", "json", row->meta, strlen(row->meta));
-}
-
-dc_item *dc_task_record_of(dc_task *task, const char *key, const dc_input *input, uint64_t position,
-                           dc_error *err)
-{
-    dc_item *item = dc_task_item(task, DC_ITEM_RECORD, err);
-    if (!item)
-        return NULL;
-    item->subject = input->name;
-    dc_record_identify(&item->record, key, input->path);
-    if (task->run->tool->is_random || task->run->options->order.shuffle)
-        dc_record_set_unsigned(&item->record, "seed", NULL, task->run->seed);
-    if (dc_order_has_positions(&task->run->options->order))
-        dc_record_set_unsigned(&item->record, "position", NULL, position);
-    if (input->row)
-        add_row(&item->record, input->row);
-    return item;
-}
-
-dc_item *dc_task_record(dc_task *task, dc_error *err)
-{
-    return dc_task_record_of(task, task->input->key, task->input, task->position, err);
-}
-
-void dc_task_discard(dc_task *task, dc_item *item)
-{
-    dc_item_return(&task->run->stock, item);
-}
-
-/* Takes note of an input's error, and returns the advice that should follow it. */
-static const char *weigh(dc_run *run, const dc_input *input, const dc_error *err)
-{
-    if (err->fault == DC_DAMAGED)
-        run->met_damage = true;
-    return err->fault == DC_UNSUPPORTED ? dc_advice_on_input(input->path, run->tool->files) : "";
-}
-
-void dc_task_report(dc_job *job, dc_task *task, dc_item_kind kind, const dc_error *err)
-{
-    dc_task_report_on(job, task, task->input, kind, err);
-}
-
-void dc_task_report_on(dc_job *job, dc_task *task, const dc_input *input, dc_item_kind kind,
-                       const dc_error *err)
-{
-    dc_error ignored;
-    if (err->fault == DC_STOPPED)
-        return;
-    dc_item *item = dc_task_item(task, kind, &ignored);
-    if (!item) {
-        task->run->out_of_memory = true;
-        return;
-    }
-    item->subject = input->name;
-    dc_buffer_puts(&item->bytes, err->text);
-    if (kind == DC_ITEM_FLAW || kind == DC_ITEM_FAILURE)
-        dc_buffer_puts(&item->bytes, weigh(task->run, input, err));
-    dc_job_emit(job, &item->link, 0);
-}
-
-void dc_mark_salvaged(dc_record *record, const dc_error *damage)
-{
-    dc_buffer text = {0};
-    if (!damage->fault)
-        return;
-    dc_put_visible(&text, damage->text, strlen(damage->text)); /* it may quote the file */
-    dc_record_set(record, "damaged", NULL, dc_buffer_text(&text));
-    record->failed |= text.failed;
-    dc_buffer_free(&text);
-}
-
-void dc_task_report_salvage(dc_job *job, dc_task *task, const dc_input *input, dc_item_kind kind,
-                            const dc_error *damage)
-{
-    if (!damage->fault)
-        return;
-    dc_error note = *damage;
-    dc_error_prefix(&note, "salvaged");
-    dc_task_report_on(job, task, input, kind, &note);
-}
-
-/* Even a spoilt item must take its turn: jobs ahead of it may still be writing into it. */
-bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error *err)
-{
-    const dc_sink_options *sink = &item->task->run->sink.options;
-    bool seals = item->kind == DC_ITEM_RECORD && !item->record.header.size && !sink->batch.size &&
-                 sink->form == DC_AS_STREAM;
-    bool ok = made && (!item->record.failed || dc_fail_memory(err)) && dc_buffer_check(&item->bytes, err) &&
-              (!seals || dc_record_seal(&item->record, dc_task_limits(item->task), err));
-
-    if (!ok)
-        dc_task_report(job, item->task, DC_ITEM_FAILURE, err);
-    dc_job_emit(job, &item->link, bytes);
-    return ok || dc_fail_stopped(err);
 }
 
 static void do_task(dc_job *job, const dc_task *wanted)
@@ -310,7 +105,7 @@ static void tell_progress(dc_run *run)
 {
     pthread_mutex_lock(&run->telling);
     run->told = run->tally;
-    show_progress(run);
+    dc_run_show_progress(run);
     pthread_mutex_unlock(&run->telling);
 }
 
@@ -353,7 +148,7 @@ static bool deliver_result(dc_run *run, dc_item *item)
 
     if (own && own != task->input->key && strcmp(own, task->input->key) != 0)
         snprintf(key, sizeof key, "%s", own); /* the item will be gone when an error needs it */
-    run->tally.done = done_with(task, item->progress);
+    run->tally.done = dc_task_done(task, item->progress);
     if (run->tool->collect) {
         bool ok = run->tool->collect(run->tool->collection, item, &err);
         dc_item_return(&run->stock, item);
@@ -405,7 +200,7 @@ static bool blame_for_end(dc_run *run, dc_task *task)
 {
     dc_error err;
     dc_error_set(&err, task->end_error.fault, "%s%s", task->end_error.text,
-                 weigh(run, task->input, &task->end_error));
+                 dc_run_weigh(run, task->input, &task->end_error));
     return blame(run, task, task->input->name, err.text);
 }
 
@@ -467,10 +262,10 @@ static void work_through(dc_run *run)
         fail_run(run, "this part has no inputs for --repeat; there must be at least as many as parts");
         return;
     }
-    run->benches = calloc((size_t)run->workers, sizeof(bench_link *));
+    run->benches = calloc((size_t)run->workers, sizeof(struct dc_bench *));
     if (!run->benches || !dc_pool_run(&setup) || run->out_of_memory)
         fail_run(run, "out of memory");
-    free_benches(run);
+    dc_run_free_benches(run);
     make_room(run);
     if (!run->cut_short && !run->satisfied)
         settle(run, run->tool->conclude ? conclude(run, &err) : dc_sink_flush(&run->sink, &err), &err);

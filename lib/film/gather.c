@@ -1,4 +1,4 @@
-#include "job/gather.h"
+#include "film/gather.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
-#include "job/film.h"
+#include "film/film.h"
 
 #include <stdlib.h>
 
 #include "field/times.h"
-#include "job/listen.h"
+#include "film/listen.h"
 
 #define ASIDE_PIXELS 100000 /* a smaller frame is converted sooner than another worker wakes */
 

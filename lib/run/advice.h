@@ -1,6 +1,6 @@
 /* What to do next, where a name suggests that the wrong tool was picked. */
-#ifndef DC_JOB_ADVICE_H
-#define DC_JOB_ADVICE_H
+#ifndef DC_RUN_ADVICE_H
+#define DC_RUN_ADVICE_H
 
 #include "input/inputs.h"
 

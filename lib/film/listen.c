@@ -1,4 +1,4 @@
-#include "job/listen.h"
+#include "film/listen.h"
 
 #define STEP 65536 /* rows by which a record of unknown length grows */
 

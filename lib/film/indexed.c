@@ -8,8 +8,8 @@
  *  - Records whose frames are out of order, or spread over many keyframes, are gathered. */
 #include <stdlib.h>
 
-#include "job/chunks.h"
-#include "job/gather.h"
+#include "film/chunks.h"
+#include "film/gather.h"
 
 #define MOST_PICKS ((size_t)1 << 27)
 #define JOINED_BYTES (64 * DC_MIB) /* of records that share a job without having to */

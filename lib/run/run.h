@@ -1,10 +1,10 @@
 /* A run of a tool: its inputs go through the pool to the sink, and what goes wrong is reported in order. */
-#ifndef DC_JOB_RUN_H
-#define DC_JOB_RUN_H
+#ifndef DC_RUN_RUN_H
+#define DC_RUN_RUN_H
 
 #include "base/draw.h"
 #include "input/order.h"
-#include "job/sink.h"
+#include "run/sink.h"
 
 enum { DC_ON_ERROR_CONTINUE, DC_ON_ERROR_STOP, DC_ON_ERROR_SKIP };
 
@@ -151,5 +151,14 @@ void dc_task_report_salvage(dc_job *job, dc_task *task, const dc_input *input, d
                             const dc_error *damage);
 void dc_task_report_on(dc_job *job, dc_task *task, const dc_input *input, dc_item_kind kind,
                        const dc_error *err);
+
+/* Between run.c and task.c */
+
+void dc_run_free_benches(dc_run *run);
+/* The inputs that are done once `share` of this task is. */
+double dc_task_done(const dc_task *task, double share);
+void dc_run_show_progress(const dc_run *run); /* under run->telling */
+/* Takes note of an input's error, and returns the advice that should follow it. */
+const char *dc_run_weigh(dc_run *run, const dc_input *input, const dc_error *err);
 
 #endif

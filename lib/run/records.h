@@ -1,9 +1,9 @@
 /* Inputs that are streams of records. */
-#ifndef DC_JOB_RECORDS_H
-#define DC_JOB_RECORDS_H
+#ifndef DC_RUN_RECORDS_H
+#define DC_RUN_RECORDS_H
 
 #include "io/source.h"
-#include "job/run.h"
+#include "run/run.h"
 
 /* Takes over an item whose record has been read, with `bytes` of the job's reservation. False ends the input.
  */

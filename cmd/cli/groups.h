@@ -1,0 +1,52 @@
+/* The options that tools share, and rows of cli_group for those that always go together. */
+#ifndef CLI_GROUPS_H
+#define CLI_GROUPS_H
+
+#include "cli/values.h"
+
+/* These fill in a cli_tool. */
+extern const cli_option cli_input_options[], cli_manifest_options[], cli_seed_options[], cli_output_options[],
+    cli_run_options[], cli_salvage_options[];
+/* These fill in a dc_pixel_options. The second is for tools that decode. */
+extern const cli_option cli_pixel_options[], cli_decoding_options[];
+/* These fill in a dc_sampling. */
+extern const cli_option cli_sampling_options[], cli_spread_options[], cli_start_options[];
+/* These fill in a dc_order_options and a dc_batch_options. */
+extern const cli_option cli_order_options[], cli_batch_options[];
+/* These fill in a dc_limits. */
+extern const cli_option cli_picture_limit_options[], cli_member_limit_options[], cli_record_limit_options[],
+    cli_depth_limit_options[];
+/* These fill in a dc_window, an int and a dc_sound_options. */
+extern const cli_option cli_window_options[], cli_stream_options[], cli_sound_options[];
+
+/* clang-format off */
+#define CLI_PIXELS(title, pixels) \
+    {title, cli_pixel_options, pixels}, \
+    {NULL, cli_decoding_options, pixels}
+#define CLI_TRAINING(tool) \
+    {"Training", cli_order_options, &(tool)->run.order}, \
+    {NULL, cli_batch_options, &(tool)->run.batch}
+#define CLI_FILE_INPUTS(tool) \
+    {"Inputs: files, folders, URLs, or - for standard input", cli_input_options, tool}, \
+    {NULL, cli_manifest_options, tool}
+#define CLI_STREAM_INPUTS(tool) \
+    {"Inputs: files, folders, URLs, or standard input by default", cli_input_options, tool}
+#define CLI_SHARD_INPUTS(tool) \
+    {"Inputs: files, folders, URLs, patterns like {000..146}, pipe:COMMAND, or -", cli_input_options, tool}
+#define CLI_RUNNING(tool) \
+    {"Running", cli_output_options, tool}, \
+    {NULL, cli_run_options, tool}
+#define CLI_DECODING_RUN(tool) \
+    CLI_RUNNING(tool), \
+    {NULL, cli_seed_options, tool}, \
+    {NULL, cli_salvage_options, tool}
+#define CLI_PICTURE_LIMITS(tool) \
+    {NULL, cli_picture_limit_options, &(tool)->run.limits}, \
+    {NULL, cli_record_limit_options, &(tool)->run.limits}
+#define CLI_SHARD_LIMITS(tool) \
+    CLI_PICTURE_LIMITS(tool), \
+    {NULL, cli_member_limit_options, &(tool)->run.limits}, \
+    {NULL, cli_depth_limit_options, &(tool)->run.limits}
+/* clang-format on */
+
+#endif
