@@ -419,7 +419,7 @@ print([pickle.load(open(path[:-1], "rb")) for path in open("train.txt")])')" \
 
 @test "labels: names and words match however their accents are spelled" {
     mkdir in
-    echo 1 | tee in/{a,$'e\xcc\x81',$'\xc3\xbc'}.txt >/dev/null
+    echo 1 | tee in/a.txt $'in/e\xcc\x81.txt' $'in/\xc3\xbc.txt' >/dev/null
     printf 'a.txt,b\n\xc3\xa9.txt,caf\xc3\xa9\nu\xcc\x88.txt,cafe\xcc\x81\n' >t.csv
     same "$(shardcat pack --labels t.csv -o a.tar in 2>&1)" a.tar
     same "$(shardcat a.tar | query .tensors.cls.value | paste -sd ' ')" '0 1 1'
