@@ -44,6 +44,10 @@ picture() {
     fails 1 'imgcodec decode reads pictures' shardcat a.png
     fails 1 'imgcodec decode reads pictures' tensorcat a.png
     fails 1 'to --manifest' imgcodec decode a.csv
+    mkdir photos
+    fails 1 'shardcat pack makes' shardcat photos
+    fails 0 'warning: no sample has a field of --select jpeg' shardcat --select jpeg -o out a.tar
+    fails 1 'make its folder' imgcodec decode -o absent/out a.png
 }
 
 @test "hints: a name for -o that promises something else" {

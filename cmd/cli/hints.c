@@ -237,6 +237,8 @@ void cli_put_hint_for_input(const cli_tool *tool, const char *word, dc_buffer *o
 {
     guess g = start_guess(word);
 
+    if (tool->run.output && strcmp(word, tool->run.output) == 0 && !is_operand(tool, word))
+        dc_buffer_puts(out, "; make its folder first");
     if (tool->groups && !is_operand(tool, word))
         return;
     if (strcmp(word, "help") == 0 || cli_has_option(tool, word))

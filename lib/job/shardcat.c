@@ -26,6 +26,7 @@ struct walk {
     int64_t *counts; /* if set, the samples in each listed shard, plus one; 0 until it has been read */
     size_t number;   /* of the shard being read */
     int64_t found;   /* samples, in it */
+    bool selects;    /* --select has named a field that is there, or has had its warning */
     dc_shuffler shuffler;
     dc_item *listing;
 };
@@ -157,6 +158,8 @@ static void dispatch(walk *w, dc_sample_job *sample)
 static bool take_to_decode(walk *w, dc_sample_job *sample, dc_error *err)
 {
     void *ready = sample;
+    for (size_t i = 0; !w->selects && i < sample->sample.parts.count; i++)
+        w->selects = dc_is_listed(dc_sample_field(&sample->sample, i), w->options->select);
     if (w->shuffler.size && !dc_shuffler_put(&w->shuffler, sample, &ready)) {
         dc_sample_job_free(sample);
         return dc_fail_memory(err);
@@ -213,6 +216,13 @@ static bool decode_pass(dc_job *job, dc_task *task, const void *context, dc_erro
         for (dc_sample_job *sample; (sample = dc_shuffler_drain(&w->shuffler));)
             dispatch(w, sample);
     }
+    if (!w->selects && w->position > start) {
+        dc_error_set(err, DC_INVALID,
+                     "no sample has a field of --select %.200s; shardcat list shows their fields",
+                     w->options->select);
+        dc_task_report(job, task, DC_ITEM_WARNING, err);
+        w->selects = true;
+    }
     task->resumed = start < DC_MIN(w->position, (uint64_t)order->skip);
     return true;
 }
@@ -222,6 +232,7 @@ dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *optio
 {
     walk w = {.options = options,
               .request = {.fields = options->select, .may_leave = true, .salvage = run->salvage},
+              .selects = !options->select,
               .take = take_to_decode};
     dc_tool tool = {.files = &dc_shard_files,
                     .as_one = true,
