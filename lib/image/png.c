@@ -170,14 +170,15 @@ static bool look_up_palette(dc_image *image, const dc_png *png, const uint8_t *i
     return true;
 }
 
-/* Rows are unfiltered within the buffer that they were inflated into, each moving a little towards its start,
+/* Rows are unfiltered within the buffer that they were inflated into, each moving towards its start,
  * where a row of zeros stands above the first. Returns the first row, or NULL if the stream is not as it
  * should be. */
 static uint8_t *inflate_rows(dc_png *png, uint8_t *memory, const uint8_t *stream, size_t size,
                              size_t row_bytes, size_t height, size_t needed)
 {
     dc_unfilter *unfilter = dc_best_unfilter();
-    uint8_t *rows = memory + row_bytes, *filtered = rows + DC_UNFILTER_SLACK;
+    dc_unfilter_pair *unfilter_pair = dc_best_unfilter_pair();
+    uint8_t *rows = memory + row_bytes, *filtered = rows + row_bytes + DC_UNFILTER_SLACK;
     size_t step = (size_t)(stored_channels(png) * png->depth / 8);
 
     if (libdeflate_zlib_decompress(png->inflater, stream, size, filtered, height * (row_bytes + 1), NULL))
@@ -186,8 +187,12 @@ static uint8_t *inflate_rows(dc_png *png, uint8_t *memory, const uint8_t *stream
     for (size_t y = 0; y < height; y++, filtered += row_bytes + 1) {
         if (*filtered >= DC_PNG_FILTERS)
             return NULL;
-        if (y < needed)
+        if (y + 1 < needed && *filtered == DC_PNG_PAETH && filtered[row_bytes + 1] == DC_PNG_PAETH) {
+            unfilter_pair(rows + y++ * row_bytes, filtered + 1, step, row_bytes);
+            filtered += row_bytes + 1;
+        } else if (y < needed) {
             unfilter(*filtered, rows + y * row_bytes, filtered + 1, memory + y * row_bytes, step, row_bytes);
+        }
     }
     if (png->depth == 16)
         swap_bytes(rows, needed * row_bytes);
@@ -210,7 +215,7 @@ static bool decode_png(dc_image *image, void *state, dc_box part, dc_picture *pi
     if (png->interlaced || png->depth < 8 || (looks_up ? !png->palette_size : png->has_trns && !stored))
         return dc_png_decode_any(image, png, picture, err);
     uint8_t *memory = dc_buffer_scratch(looks_up ? &png->indices : &image->pixels,
-                                        (height + 1) * (row_bytes + 1) + 2 * (size_t)DC_UNFILTER_SLACK);
+                                        (height + 2) * (row_bytes + 1) + 2 * (size_t)DC_UNFILTER_SLACK);
     if (!memory || (!png->inflater && !(png->inflater = libdeflate_alloc_decompressor())))
         return dc_fail_memory(err);
     uint8_t *rows =

@@ -43,3 +43,18 @@ dc_unfilter *dc_best_unfilter(void)
 #endif
     return dc_unfilter_portable;
 }
+
+void dc_unfilter_pair_portable(uint8_t *out, const uint8_t *in, size_t step, size_t n)
+{
+    dc_unfilter_portable(DC_PNG_PAETH, out, in, out - n, step, n);
+    dc_unfilter_portable(DC_PNG_PAETH, out + n, in + n + 1, out, step, n);
+}
+
+dc_unfilter_pair *dc_best_unfilter_pair(void)
+{
+#ifdef __x86_64__
+    if (dc_cpu_has_avx2())
+        return dc_unfilter_pair_avx2;
+#endif
+    return dc_unfilter_pair_portable;
+}

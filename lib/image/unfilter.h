@@ -18,6 +18,14 @@ typedef void dc_unfilter(int filter, uint8_t *out, const uint8_t *in, const uint
 dc_unfilter dc_unfilter_portable, dc_unfilter_avx2;
 dc_unfilter *dc_best_unfilter(void);
 
+/* Undoes two neighbouring rows with Paeth's filter, which most rows of a photograph have. The row above ends
+ * at `out`. The second filtered row starts n + 1 bytes after `in`, which lies at least n + DC_UNFILTER_SLACK
+ * bytes after `out`. */
+typedef void dc_unfilter_pair(uint8_t *out, const uint8_t *in, size_t step, size_t n);
+
+dc_unfilter_pair dc_unfilter_pair_portable, dc_unfilter_pair_avx2;
+dc_unfilter_pair *dc_best_unfilter_pair(void);
+
 /* Whichever neighbour is nearest to left + above - corner, in a form with a short chain from `left`. */
 static inline int dc_paeth(int left, int above, int corner)
 {

@@ -48,6 +48,21 @@ static void the_best_unfilter_equals_the_portable_one(void)
                 compare_unfilters(filter, (size_t)steps[i], (uint16_t)(pixels * steps[i]));
 }
 
+static void the_best_pair_equals_the_portable_one(void)
+{
+    for (size_t step = 1; step <= 8; step++) {
+        for (size_t n = step; n < 400; n += step) {
+            size_t in = 2 * n + DC_UNFILTER_SLACK, size = in + 2 * n + 1 + OVERRUN;
+            uint8_t *wanted = noise(size), *got = memcpy(noise(size), wanted, size);
+            dc_unfilter_pair_portable(wanted + n, wanted + in, step, n);
+            dc_best_unfilter_pair()(got + n, got + in, step, n);
+            CHECK(memcmp(got, wanted, 3 * n) == 0);
+            free(wanted);
+            free(got);
+        }
+    }
+}
+
 static size_t row_bytes(const dc_raster *raster)
 {
     return (size_t)raster->width * (size_t)raster->channels * (size_t)raster->bytes;
@@ -226,6 +241,7 @@ int main(void)
         return 1;
     RUN(paeth_is_the_standards);
     RUN(the_best_unfilter_equals_the_portable_one);
+    RUN(the_best_pair_equals_the_portable_one);
     RUN(what_is_encoded_comes_back_here_and_in_libpng);
     RUN(what_libpng_writes_is_read);
     RUN(any_cut_or_changed_bit_is_noticed);
