@@ -95,7 +95,7 @@ class Loading(Case):
     def test_misuse(self):
         for options in ("--skip 3", "--part 2/2", "--epoch x"):
             self.assertRaisesRegex(decant.Error, options.split()[0], Dataset, self.shardcat(options))
-        self.assertRaisesRegex(decant.Error, "--seed", list, Dataset(self.shardcat("--shuffle")))
+        self.assertRaisesRegex(decant.Error, "--seed", Dataset, self.shardcat("--shuffle"))
         self.assertRaisesRegex(decant.Error, "not the state", Dataset(self.shardcat()).load_state_dict, {"epoch": 1})
 
     def test_torchrun(self):

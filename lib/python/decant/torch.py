@@ -197,6 +197,8 @@ class Dataset(IterableDataset[dict[str, Any]]):
         self._command = _share.Command(words_of(argv))
         if self._command.value("skip") is not None:
             raise Error("a Dataset gives --skip itself: resume with load_state_dict")
+        if self._command.value("shuffle") is not None and self._command.value("seed") is None:
+            raise Error("--shuffle needs --seed in a Dataset, so that all ranks and workers agree on the order")
         part, epoch = self._command.value("part"), self._command.value("epoch") or "0"
         self._given_part = _share.parse_part(part)
         if part not in (None, "auto") and not self._given_part:
