@@ -210,6 +210,14 @@ is_orange() {
     is_orange 2020.mkv scale=out_color_matrix=bt2020,format=yuv420p10 -colorspace bt2020nc -c:v ffv1
 }
 
+@test "deep gray of limited range reaches black and white" {
+    for pair in black:0 0x808080:128 white:255; do
+        ff -f lavfi -i "color=${pair%:*}:s=32x32:d=0.1" -vf format=yuv420p16le,extractplanes=y \
+            -color_range tv -c:v ffv1 "${pair%:*}.mkv"
+        same "$(vread "${pair%:*}.mkv" | tail -c 1 | od -An -tu1 | xargs)" "${pair#*:}"
+    done
+}
+
 @test "packed, semi-planar, deep and alpha pixel formats" {
     for format in uyvy422 nv12 yuva420p yuv420p16le gbrp10le bgr0; do
         is_orange $format.nut format=$format -c:v rawvideo

@@ -93,15 +93,36 @@ static bool is_plain(const AVPixFmtDescriptor *d, const dc_format *format)
     return true;
 }
 
+/* For every frame, since a kept context has the matrix and range of the one before. */
+static bool set_colours(struct SwsContext *scaler, const dc_format *format)
+{
+    static const int tables[] = {
+        [DC_BT601] = SWS_CS_ITU601, [DC_BT709] = SWS_CS_ITU709,       [DC_BT2020] = SWS_CS_BT2020,
+        [DC_FCC] = SWS_CS_FCC,      [DC_SMPTE240] = SWS_CS_SMPTE240M, [DC_YCGCO] = -1};
+
+    if (tables[format->matrix] < 0)
+        return false;
+    const int *table = dc_sws.sws_getCoefficients(tables[format->matrix]);
+    return format->model != DC_YUV || dc_sws.sws_setColorspaceDetails(scaler, table, !format->limited_range,
+                                                                      table, 1, 0, 1 << 16, 1 << 16) >= 0;
+}
+
+/* From gray to gray, swscale only copies: it chose to before it was told the range. */
+static void stretch_gray(uint16_t *samples, size_t stride, int width, int height)
+{
+    const int black = 16 << 8, span = 219 << 8;
+
+    for (uint16_t *row = samples; height-- > 0; row += stride)
+        for (int x = 0; x < width; x++)
+            row[x] = (uint16_t)(((unsigned)DC_CLAMP(row[x] - black, 0, span) * UINT16_MAX + span / 2) / span);
+}
+
 static bool unpack(const AVFrame *frame, dc_unpacker *unpacker, dc_picture *picture, dc_error *err)
 {
     static const enum AVPixelFormat targets[4][2] = {{AV_PIX_FMT_GRAY8, AV_PIX_FMT_GRAY16},
                                                      {AV_PIX_FMT_YA8, AV_PIX_FMT_YA16},
                                                      {AV_PIX_FMT_RGB24, AV_PIX_FMT_RGB48},
                                                      {AV_PIX_FMT_RGBA, AV_PIX_FMT_RGBA64}};
-    static const int tables[] = {
-        [DC_BT601] = SWS_CS_ITU601, [DC_BT709] = SWS_CS_ITU709,       [DC_BT2020] = SWS_CS_BT2020,
-        [DC_FCC] = SWS_CS_FCC,      [DC_SMPTE240] = SWS_CS_SMPTE240M, [DC_YCGCO] = -1};
     dc_format *format = &picture->format;
     size_t stride = dc_round_up((size_t)frame->width + 1, ROW_PIXELS) * (size_t)format->channels *
                     dc_dtype_size(format->type);
@@ -117,15 +138,13 @@ static bool unpack(const AVFrame *frame, dc_unpacker *unpacker, dc_picture *pict
         targets[format->channels - 1][format->type == DC_U16],
         (format->type == DC_U16 ? DC_SWS_DEEP_FILTER : SWS_BILINEAR) | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT,
         NULL, NULL, NULL);
-    if (!unpacker->scaler || tables[format->matrix] < 0)
+    if (!unpacker->scaler || !set_colours(unpacker->scaler, format))
         return dc_fail(err, DC_UNSUPPORTED, "its pixel format, %s, is not supported",
                        dc_av.av_pix_fmt_desc_get(frame->format)->name);
-    const int *table = dc_sws.sws_getCoefficients(tables[format->matrix]);
-    if (format->model != DC_RGB) /* a kept context has the range of the frame before */
-        dc_sws.sws_setColorspaceDetails(unpacker->scaler, table, !format->limited_range, table, 1, 0, 1 << 16,
-                                        1 << 16);
     int rows = dc_sws.sws_scale(unpacker->scaler, (const uint8_t *const *)frame->data, frame->linesize, 0,
                                 frame->height, (uint8_t *[4]){pixels}, (int[4]){(int)stride});
+    if (format->model == DC_GRAY && format->limited_range && format->type == DC_U16)
+        stretch_gray((void *)pixels, stride / sizeof(uint16_t), frame->width, frame->height);
     *format = (dc_format){.width = frame->width,
                           .height = frame->height,
                           .model = format->model == DC_GRAY ? DC_GRAY : DC_RGB,
