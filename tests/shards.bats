@@ -221,6 +221,17 @@ scribble() {
     same "$(keys <out)" "a b $(echo {00..09})"
 }
 
+@test "shardcat: a decompressor that fails before its first byte gives its cause" {
+    bzip2 <abc.tar >whole.tar.bz2
+    head -c 80 whole.tar.bz2 >cut.tar.bz2
+    fails 1 'cut or damaged near byte 0: .*bzip2' shardcat cut.tar.bz2
+    zstd --long=31 <abc.tar >long.tar.zst
+    fails 1 'zstd window is over 128 MiB' shardcat long.tar.zst
+    [ -z "${DECANT_SANITIZED-}" ] || return 0 # which warns of a refused allocation
+    xz --lzma2=dict=1GiB,mf=hc3 <abc.tar >wide.tar.xz
+    fails 1 'out of memory' capped 900 shardcat -j 1 wide.tar.xz
+}
+
 @test "shardcat: a cut in a compressed shard or a zip is an error, after whole samples only" {
     local way size cut
     tar xmf abc.tar

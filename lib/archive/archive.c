@@ -2,6 +2,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <stdio.h>
@@ -19,6 +20,7 @@
     X(archive_entry_pathname)                                                                                \
     X(archive_entry_size)                                                                                    \
     X(archive_entry_sparse_count)                                                                            \
+    X(archive_errno)                                                                                         \
     X(archive_error_string)                                                                                  \
     X(archive_filter_bytes)                                                                                  \
     X(archive_filter_count)                                                                                  \
@@ -152,13 +154,30 @@ static bool fail(dc_archive *a, dc_error *err)
         *err = a->trouble;
         return false;
     }
+    if (lib.archive_errno(a->reader) == ENOMEM) /* as for the dictionary of an xz that is quite whole */
+        return dc_fail_memory(err);
     cause = cause ? cause : "it cannot be read on";
-    int64_t offset = lib.archive_filter_bytes(a->reader, 0);
+    if (strstr(cause, "requires too much memory"))
+        return dc_fail(err, DC_UNSUPPORTED,
+                       "its zstd window is over 128 MiB, which libarchive does not read");
+    int64_t offset = DC_MAX(lib.archive_filter_bytes(a->reader, 0), 0);
     return dc_fail_at(err, offset, "cut or damaged near byte %" PRId64 ": %.*s", offset,
                       (int)strcspn(cause, "\n"), cause);
 }
 
 /* Filters are named one by one, since some of libarchive's others run programs. */
+static bool configure(struct archive *reader, bool zip)
+{
+    if (zip)
+        return lib.archive_read_support_format_zip_seekable(reader) == ARCHIVE_OK &&
+               lib.archive_read_set_seek_callback(reader, on_seek) == ARCHIVE_OK;
+    for (size_t i = 0; i < filter_count; i++)
+        if (filters[i](reader) != ARCHIVE_OK)
+            return false;
+    return lib.archive_read_support_format_tar(reader) == ARCHIVE_OK &&
+           lib.archive_read_set_options(reader, "read_concatenated_archives") == ARCHIVE_OK;
+}
+
 static bool begin(dc_archive *a, const uint8_t *start, size_t size, dc_error *err)
 {
     a->zip = size >= 4 && (memcmp(start, "PK\3\4", 4) == 0 || memcmp(start, "PK\5\6", 4) == 0);
@@ -169,21 +188,15 @@ static bool begin(dc_archive *a, const uint8_t *start, size_t size, dc_error *er
         return false;
     if (!(a->reader = lib.archive_read_new()) || !(a->block = malloc(BLOCK)))
         return dc_fail_memory(err);
-    if (a->zip) {
-        lib.archive_read_support_format_zip_seekable(a->reader);
-        lib.archive_read_set_seek_callback(a->reader, on_seek);
-    } else {
-        lib.archive_read_support_format_tar(a->reader);
-        for (size_t i = 0; i < filter_count; i++)
-            filters[i](a->reader);
-        lib.archive_read_set_options(a->reader, "read_concatenated_archives");
-    }
+    if (!configure(a->reader, a->zip))
+        return dc_fail(err, DC_SYSTEM, "libarchive cannot be set up to read it");
     if (lib.archive_read_open2(a->reader, a, NULL, on_read, on_skip, NULL) == ARCHIVE_OK) {
         a->plain = !a->zip && !a->gzip && lib.archive_filter_count(a->reader) == 1;
         a->in_place = a->plain && a->source->seekable && (a->source->fd >= 0 || a->source->memory);
         return true;
     }
-    if (a->trouble.fault || lib.archive_filter_count(a->reader) > 1)
+    /* A decompressor that fails before its first byte takes every filter with it, the source's too. */
+    if (a->trouble.fault || lib.archive_filter_count(a->reader) != 1)
         return fail(a, err);
     if (a->zip)
         return dc_fail(err, DC_DAMAGED, "the zip is cut or damaged: its directory cannot be found");
