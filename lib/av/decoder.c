@@ -156,7 +156,9 @@ static void end_sequence(dc_decoder *decoder)
 
 void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool may_skip)
 {
-    if (packet && reshapes(decoder, packet))
+    bool waits = packet && reshapes(decoder, packet);
+
+    if (waits)
         end_sequence(decoder);
     if (packet) {
         packet->pts = packet->dts = decoder->last_packet = number;
@@ -166,7 +168,10 @@ void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool
             note_damage(decoder, number, "part of a picture is blank");
     }
     decoder->context->skip_frame = may_skip ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
-    send(decoder, packet);
+    if (waits)
+        decoder->waiting = packet;
+    else
+        send(decoder, packet);
 }
 
 dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame)
@@ -175,6 +180,11 @@ dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame)
         dc_log_listen(on_complaint, decoder);
         int code = dc_av.avcodec_receive_frame(decoder->context, frame);
         dc_log_listen(NULL, NULL);
+        if (code == AVERROR(EAGAIN) && decoder->waiting) {
+            send(decoder, decoder->waiting);
+            decoder->waiting = NULL;
+            continue;
+        }
         if (code == AVERROR(EAGAIN))
             return DC_NEEDS_PACKET;
         if (code == AVERROR_EOF)
@@ -197,6 +207,7 @@ dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame)
 void dc_decoder_flush(dc_decoder *decoder)
 {
     dc_av.avcodec_flush_buffers(decoder->context);
+    decoder->waiting = NULL;
     decoder->damage.fault = DC_OK;
 }
 

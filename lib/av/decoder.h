@@ -14,7 +14,8 @@ typedef struct {
     dc_error damage;
     int64_t damaged_packet;
     int64_t last_packet;
-    uint64_t shape; /* the size and aspect in MPEG's latest sequence header, or 0 */
+    const AVPacket *waiting; /* the caller's, not yet sent: the frame before it has to be taken first */
+    uint64_t shape;          /* the size and aspect in MPEG's latest sequence header, or 0 */
 } dc_decoder;
 
 typedef enum { DC_GOT_FRAME, DC_NEEDS_PACKET, DC_DRAINED } dc_decoding;
@@ -27,7 +28,8 @@ void dc_decoder_close(dc_decoder *decoder);
 void dc_decoder_clear_pictures(dc_decoder *decoder);
 
 /* The packet's frame comes out with `number` for its pts. With `may_skip` it need not be decoded, unless
- * other frames refer to it. A NULL packet drains the decoder. */
+ * other frames refer to it. A NULL packet drains the decoder. The packet must last, and no other be sent,
+ * until the decoder needs one or is flushed. */
 void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool may_skip);
 dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame);
 void dc_decoder_flush(dc_decoder *decoder);

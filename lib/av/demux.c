@@ -130,7 +130,8 @@ static bool open_context(dc_demuxer *d, dc_error *err)
         d->context->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
     if (track->container.mpeg1) /* stamps that FFmpeg guesses before it has met a B-frame are wrong */
         d->context->flags |= AVFMT_FLAG_NOFILLIN;
-    dc_av.av_dict_set(&options, "protocol_whitelist", "none", 0);
+    if (dc_av.av_dict_set(&options, "protocol_whitelist", "none", 0) < 0)
+        return dc_fail_memory(err);
     dc_log_listen(keep_first_complaint, &cause);
     int code = dc_av.avformat_open_input(&d->context, "", track->container.format, &options);
     dc_log_listen(NULL, NULL);
@@ -138,18 +139,22 @@ static bool open_context(dc_demuxer *d, dc_error *err)
     return code >= 0 || fail_opening(d, code, cause.text, err);
 }
 
-/* Decodes the first frames, which takes about 10 ms. */
+/* Decodes the first frames, which takes about 10 ms. FFmpeg takes options only for the streams that it knows
+ * already, so one that it meets on the way, as in FLV and MPEG-PS, is probed under its own limit of pixels.
+ */
 static bool probe_streams(dc_demuxer *d, dc_error *err)
 {
     unsigned count = d->context->nb_streams;
     AVDictionary **options = calloc(count + 1, sizeof(AVDictionary *));
+    int code = 0;
 
     if (!options)
         return dc_fail_memory(err);
-    for (unsigned i = 0; i < count; i++)
-        dc_av.av_dict_set_int(&options[i], "max_pixels", dc_av_max_pixels(d->track->limits), 0);
+    for (unsigned i = 0; code >= 0 && i < count; i++)
+        code = dc_av.av_dict_set_int(&options[i], "max_pixels", dc_av_max_pixels(d->track->limits), 0);
     dc_log_listen(on_complaint, d);
-    int code = dc_av.avformat_find_stream_info(d->context, options);
+    if (code >= 0)
+        code = dc_av.avformat_find_stream_info(d->context, options);
     dc_log_listen(NULL, NULL);
     for (unsigned i = 0; i < count; i++)
         dc_av.av_dict_free(&options[i]);

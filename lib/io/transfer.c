@@ -54,16 +54,20 @@ struct dc_transfer {
     char cause[CURL_ERROR_SIZE];
 };
 
+static CURLcode started; /* after a failure, nothing else of libcurl's may be called */
+
 static void prepare(void)
 {
-    curl.curl_global_init(CURL_GLOBAL_DEFAULT);
+    started = curl.curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
 static bool load(dc_error *err)
 {
     static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
     static dc_library library = {"libcurl.so.4", names, &curl, prepare, false};
-    return dc_library_load(&library, err);
+    return dc_library_load(&library, err) &&
+           (started == CURLE_OK ||
+            dc_fail(err, DC_SYSTEM, "libcurl does not start (its error %d)", (int)started));
 }
 
 /* Left alone, libcurl fills its buffer a hundred times in one turn if the server keeps up. */
@@ -187,6 +191,11 @@ static int64_t now_ms(void)
     return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
 }
 
+static bool fail_turn(dc_error *err)
+{
+    return dc_fail(err, DC_SYSTEM, "libcurl cannot go on with the transfer");
+}
+
 static bool turn(dc_transfer *t, dc_error *err)
 {
     bool was_paused = t->paused;
@@ -195,7 +204,7 @@ static bool turn(dc_transfer *t, dc_error *err)
     t->paused = false;
     if ((was_paused && curl.curl_easy_pause(t->easy, CURLPAUSE_CONT) != CURLE_OK) ||
         curl.curl_multi_perform(t->multi, &count) != CURLM_OK)
-        return dc_fail(err, DC_SYSTEM, "libcurl cannot go on with the transfer");
+        return fail_turn(err);
     const CURLMsg *message = curl.curl_multi_info_read(t->multi, &count);
     if (message && message->msg == CURLMSG_DONE) {
         t->done = true;
@@ -223,7 +232,8 @@ static bool await(dc_transfer *t, dc_error *err)
             t->setback = (dc_setback){.passing = true, .stalled = true};
             return dc_fail(err, DC_SYSTEM, "the server sent nothing for %d seconds", STALL_SECONDS);
         }
-        curl.curl_multi_poll(t->multi, NULL, 0, STOP_CHECK_MS, NULL);
+        if (curl.curl_multi_poll(t->multi, NULL, 0, STOP_CHECK_MS, NULL) != CURLM_OK)
+            return fail_turn(err);
     }
     return true;
 }
