@@ -101,12 +101,18 @@ void dc_decoder_clear_pictures(dc_decoder *decoder)
     decoder->context->get_buffer2 = get_cleared_picture;
 }
 
+/* Whether H.264's or HEVC's extradata, of three bytes or more, is in MP4's form. */
+static bool lacks_start_code(const uint8_t *data)
+{
+    return data[0] || data[1] || data[2] > 1;
+}
+
 /* Of the lengths that lead H.264's or HEVC's units; 0 if start codes do. */
 static int length_bytes(const AVCodecParameters *codec)
 {
     const uint8_t *data = codec->extradata;
     int at = codec->codec_id == AV_CODEC_ID_HEVC ? 21 : 4;
-    return codec->extradata_size > at && (data[0] || data[1] || data[2] > 1) ? (data[at] & 3) + 1 : 0;
+    return codec->extradata_size > at && lacks_start_code(data) ? (data[at] & 3) + 1 : 0;
 }
 
 static bool has_blank(const AVCodecParameters *codec, const AVPacket *packet)
@@ -214,7 +220,7 @@ void dc_decoder_flush(dc_decoder *decoder)
 /* The first byte after the header of the sequence parameter set, from either form of extradata; else -1. */
 static int hevc_sps_start(const uint8_t *data, size_t size)
 {
-    if (size > 23 && (data[0] || data[1] || data[2] > 1)) { /* arrays of a type, a count, and sized units */
+    if (size > 23 && lacks_start_code(data)) { /* arrays of a type, a count, and sized units */
         for (size_t at = 23; at + 8 <= size;) {
             uint64_t units = dc_load_be(data + at + 1, 2);
             if ((data[at] & 63) == HEVC_SPS && units)

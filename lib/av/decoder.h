@@ -37,6 +37,11 @@ void dc_decoder_flush(dc_decoder *decoder);
 /* Whether skipping frames that nothing refers to leaves the others exact. */
 bool dc_codec_can_skip(const AVCodecParameters *codec);
 
+static inline bool dc_codec_is_pcm(enum AVCodecID codec)
+{
+    return codec >= AV_CODEC_ID_PCM_S16LE && codec < AV_CODEC_ID_ADPCM_IMA_QT;
+}
+
 static inline bool dc_is_predicted(const AVFrame *frame)
 {
     return frame->pict_type != AV_PICTURE_TYPE_I && frame->pict_type != AV_PICTURE_TYPE_NONE;

@@ -2,33 +2,10 @@
 #ifndef DC_AV_DEMUX_H
 #define DC_AV_DEMUX_H
 
-#include "av/container.h"
 #include "av/log.h"
-#include "base/limits.h"
-#include "base/ratio.h"
+#include "av/track.h"
 
 #define DC_LOOK_AHEAD 4
-
-/* What every demuxer and decoder of one stream shares. The first demuxer fills it in. */
-typedef struct {
-    dc_source *source;
-    const dc_limits *limits;
-    dc_error *damage; /* NULL unless it is salvaged. Only the thread that opened the video looks inside. */
-    dc_container container;
-    int number;
-    AVCodecParameters *codec;
-    bool is_sound;
-    int64_t duration; /* in ticks, if the container states it */
-    dc_ratio timebase, fps, aspect;
-    bool has_matrix;
-    int32_t matrix[9];
-} dc_track;
-
-/* Whether damage has been put up with. */
-static inline bool dc_track_is_salvaged(const dc_track *track)
-{
-    return track->damage && track->damage->fault;
-}
 
 typedef struct {
     const dc_track *track;
@@ -59,19 +36,11 @@ static inline int64_t dc_av_max_pixels(const dc_limits *limits)
     return (int64_t)DC_MIN(dc_add(limits->pixels, limits->pixels / 8 + DC_MIB), INT_MAX);
 }
 
-typedef enum {
-    DC_WANT_VIDEO,
-    DC_WANT_SOUND,
-    DC_WANT_EITHER
-} dc_stream_want; /* either is video if there is any */
-
-/* Identifies track->source and chooses stream `number`, or if that is negative the best of the kind. If there
- * is none of that kind, the fault is DC_ABSENT. */
+/* Identifies track->source, and fills in the track as dc_track_choose does. */
 dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_error *err);
 /* Another, at the start of the same stream of a seekable source. */
 dc_demuxer *dc_demux_again(const dc_track *track, dc_error *err);
 void dc_demux_close(dc_demuxer *demuxer);
-void dc_track_free(dc_track *track);
 
 /* Replaces `packet` with the next, whose pts is the stamp to go by, or AV_NOPTS_VALUE. *got is false at the
  * end. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "av/look.h"
 #include "base/bytes.h"
 #include "base/size.h"
 

@@ -1,10 +1,8 @@
-/* Between container.c and mp4.c, which walks an MP4's boxes and fragments. */
+/* Walking an MP4's boxes and fragments. */
 #ifndef DC_AV_MP4_H
 #define DC_AV_MP4_H
 
 #include "av/container.h"
-
-bool dc_container_look(dc_source *source, int64_t offset, uint8_t *into, size_t size);
 
 bool dc_mp4_is_fragmented(dc_source *source);
 /* The size that the file should have at least, or -1. */

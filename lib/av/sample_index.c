@@ -5,8 +5,7 @@
 typedef struct {
     dc_samples *samples;
     AVCodecParserContext *parser;
-    dc_decoder
-        decoder; /* the parser's context, or for codecs that cannot be predicted, the means of counting */
+    dc_decoder decoder; /* the parser's context, or the means of counting where there is no other */
     AVFrame *frame;
 } counter;
 
@@ -24,7 +23,7 @@ static bool has_one_count(enum AVCodecID codec)
 
 static bool counts_by_size(enum AVCodecID codec)
 {
-    return codec >= AV_CODEC_ID_PCM_S16LE && codec < AV_CODEC_ID_ADPCM_IMA_QT && codec != AV_CODEC_ID_PCM_DVD;
+    return dc_codec_is_pcm(codec) && codec != AV_CODEC_ID_PCM_DVD;
 }
 
 bool dc_samples_are_predictable(const dc_samples *samples)

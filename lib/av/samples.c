@@ -338,9 +338,7 @@ static int64_t find_packet(const dc_samples *s, int64_t sample)
 static bool has_exact_stamps(const dc_track *track)
 {
     enum AVCodecID codec = track->codec->codec_id;
-    return is_one_of(track, "flac,wav,w64,aiff") &&
-           (codec == AV_CODEC_ID_FLAC ||
-            (codec >= AV_CODEC_ID_PCM_S16LE && codec < AV_CODEC_ID_ADPCM_IMA_QT));
+    return is_one_of(track, "flac,wav,w64,aiff") && (codec == AV_CODEC_ID_FLAC || dc_codec_is_pcm(codec));
 }
 
 /* An MP4's table can show that its stamps are exact: a packet's length apart, with no edit after the start.
