@@ -59,8 +59,8 @@ typedef struct {
     void (*half_chroma_to_u8)(uint8_t *const rgb[3], const uint8_t *luma, const int16_t *const chroma[2],
                               const dc_yuv_fixed *matrix, int n);
     void (*yuv_to_float)(float *const rgb[3], const int16_t *const yuv[3], const dc_yuv_float *matrix, int n);
-    void (*transpose)(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in,
-                      ptrdiff_t in_stride); /* 16 rows of 32, into 32 of 16 */
+    /* 16 rows of 32, into 32 of 16. */
+    void (*transpose)(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptrdiff_t in_stride);
 
     /* Every `step`th (1 to 4) byte, into a padded row. */
     void (*widen)(float *out, const uint8_t *in, int step, int n);
@@ -94,7 +94,6 @@ const dc_kernels *dc_best_kernels(void);
 /* For the vector kernels. Each set is added over the one before. */
 
 void dc_add_avx2_kernels(dc_kernels *kernels);
-void dc_add_avx2_light_kernels(dc_kernels *kernels); /* a part of the set above */
 void dc_add_avx512_kernels(dc_kernels *kernels);
 
 /* The next output row takes about half as many new rows as it has taps. They have left the cache since they
