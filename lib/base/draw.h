@@ -3,7 +3,9 @@
 #ifndef DC_BASE_DRAW_H
 #define DC_BASE_DRAW_H
 
-#include <stdint.h>
+#include <string.h>
+
+#include "base/size.h"
 
 typedef struct {
     uint64_t state;
@@ -16,6 +18,22 @@ dc_draw dc_draw_for(dc_draw input, const char *purpose);
 uint64_t dc_draw_bits(dc_draw *draw);
 int64_t dc_draw_below(dc_draw *draw, int64_t count);            /* 0 to count - 1 */
 double dc_draw_between(dc_draw *draw, double low, double high); /* never `high` */
+
+/* Fisher-Yates, from the last item down. Inline, so that a swap is compiled for its size. */
+static inline void dc_draw_shuffle(dc_draw *draw, void *items, size_t count, size_t item_size)
+{
+    for (size_t left = count; left > 1; left--) {
+        uint8_t *last = (uint8_t *)items + (left - 1) * item_size;
+        uint8_t *chosen = (uint8_t *)items + (size_t)dc_draw_below(draw, (int64_t)left) * item_size;
+        for (size_t at = 0; at < item_size; at += sizeof(uint64_t)) {
+            size_t size = DC_MIN(item_size - at, sizeof(uint64_t));
+            uint64_t held;
+            memcpy(&held, last + at, size);
+            memmove(last + at, chosen + at, size);
+            memcpy(chosen + at, &held, size);
+        }
+    }
+}
 
 uint64_t dc_fresh_seed(void); /* 32 bits: short enough to type back in */
 

@@ -14,11 +14,7 @@ static void permute(dc_order *order, uint64_t epoch)
 
     for (size_t i = 0; i < count; i++)
         places[i] = i;
-    for (size_t i = count; i > 1; i--) {
-        size_t other = (size_t)dc_draw_below(&draw, (int64_t)i), held = places[i - 1];
-        places[i - 1] = places[other];
-        places[other] = held;
-    }
+    dc_draw_shuffle(&draw, places, count, sizeof *places);
     order->epoch = epoch;
 }
 

@@ -131,11 +131,8 @@ void dc_catalog_arrange(dc_catalog *c, dc_draw *draw, dc_part part)
     for (size_t i = 0; i < c->samples.count; i++)
         if (!samples[i].dropped)
             samples[count++] = samples[i];
-    for (size_t left = count; draw && left > 1; left--) {
-        dc_pack_sample *chosen = &samples[dc_draw_below(draw, (int64_t)left)], last = samples[left - 1];
-        samples[left - 1] = *chosen;
-        *chosen = last;
-    }
+    if (draw)
+        dc_draw_shuffle(draw, samples, count, sizeof *samples);
     c->samples.count = 0;
     for (size_t i = (size_t)part.index; i < count; i += (size_t)DC_MAX(part.count, 1))
         samples[c->samples.count++] = samples[i];
