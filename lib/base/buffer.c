@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/size.h"
 
 void *dc_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
@@ -79,6 +80,20 @@ void dc_buffer_put_int(dc_buffer *buffer, int64_t value)
     if (value < 0)
         *--first = '-';
     dc_buffer_append(buffer, first, (size_t)(end - first));
+}
+
+void dc_buffer_put_le(dc_buffer *buffer, int width, uint64_t value)
+{
+    uint8_t *room = dc_buffer_extend(buffer, (size_t)width);
+    if (room)
+        dc_store_le(room, width, value);
+}
+
+void dc_buffer_put_be(dc_buffer *buffer, int width, uint64_t value)
+{
+    uint8_t *room = dc_buffer_extend(buffer, (size_t)width);
+    for (int i = 0; room && i < width; i++)
+        room[i] = (uint8_t)(value >> 8 * (width - 1 - i));
 }
 
 void dc_buffer_printf(dc_buffer *buffer, const char *format, ...)

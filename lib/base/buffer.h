@@ -22,7 +22,10 @@ void dc_buffer_append(dc_buffer *buffer, const void *bytes, size_t count);
 void dc_buffer_fill(dc_buffer *buffer, int byte, size_t count);
 void dc_buffer_putc(dc_buffer *buffer, int byte);
 void dc_buffer_puts(dc_buffer *buffer, const char *text);
-void dc_buffer_put_int(dc_buffer *buffer, int64_t value);
+void dc_buffer_put_int(dc_buffer *buffer, int64_t value); /* in decimal */
+/* The low `width` bytes of `value`, at most 8: little-endian, and big-endian. */
+void dc_buffer_put_le(dc_buffer *buffer, int width, uint64_t value);
+void dc_buffer_put_be(dc_buffer *buffer, int width, uint64_t value);
 void dc_buffer_printf(dc_buffer *buffer, const char *format, ...) DC_PRINTF(2, 3);
 
 /* The contents with a NUL after them, valid until the next change. Empty if the buffer has failed. */

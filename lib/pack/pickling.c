@@ -1,6 +1,5 @@
 #include "pack/pickling.h"
 
-#include "base/bytes.h"
 #include "data/npy.h"
 
 #define MARK "("
@@ -15,10 +14,8 @@
 
 static void put_counted(dc_buffer *out, const char *opcode, int width, uint64_t value)
 {
-    uint8_t bytes[8];
-    dc_store_le(bytes, width, value);
     dc_buffer_puts(out, opcode);
-    dc_buffer_append(out, bytes, (size_t)width);
+    dc_buffer_put_le(out, width, value);
 }
 
 void dc_pickle_put_int(dc_buffer *out, int64_t value)

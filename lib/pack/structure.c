@@ -87,8 +87,7 @@ static bool put_file(writer *w, const char *name, const void *bytes, size_t size
 static void put_big_endian(dc_buffer *out, int lead, int width, uint64_t value)
 {
     dc_buffer_putc(out, lead);
-    while (width--)
-        dc_buffer_putc(out, (uint8_t)(value >> 8 * width));
+    dc_buffer_put_be(out, width, value);
 }
 
 static void put_cbor_head(dc_buffer *out, item_kind kind, uint64_t value)
@@ -249,7 +248,7 @@ static bool put_npz(writer *w, dc_span json)
 static void put_chunk(dc_buffer *out, const void *bytes, size_t size)
 {
     dc_buffer_puts(out, "~TenBin~");
-    dc_buffer_append(out, &(uint64_t){size}, TENBIN_WORD);
+    dc_buffer_put_le(out, TENBIN_WORD, size);
     dc_buffer_append(out, bytes, size);
     dc_buffer_fill(out, 0, dc_round_up(size, TENBIN_ALIGNMENT) - size);
 }

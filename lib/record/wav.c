@@ -1,6 +1,5 @@
 #include "record/wav.h"
 
-#include "base/bytes.h"
 #include "base/parse.h"
 
 #define HEADER_BYTES 58
@@ -25,13 +24,6 @@ static const dc_tensor *find_sound(const dc_record *record, const char *field, d
     return found;
 }
 
-static void put(dc_buffer *out, int size, uint64_t value)
-{
-    uint8_t bytes[4];
-    dc_store_le(bytes, size, value);
-    dc_buffer_append(out, bytes, (size_t)size);
-}
-
 static bool check(const dc_record *record, const dc_tensor *sound, uint64_t *rate, dc_error *err)
 {
     const char *stated = dc_record_get(record, sound->name, "sample_rate");
@@ -54,20 +46,20 @@ const dc_tensor *dc_put_wav_header(const dc_record *record, const char *field, d
         return NULL;
     uint64_t channels = (uint64_t)sound->sides[sound->rank - 1], row = channels * sizeof(float);
     dc_buffer_puts(out, "RIFF");
-    put(out, 4, HEADER_BYTES - 8 + sound->bytes);
+    dc_buffer_put_le(out, 4, HEADER_BYTES - 8 + sound->bytes);
     dc_buffer_puts(out, "WAVEfmt ");
-    put(out, 4, 18);
-    put(out, 2, FLOAT_FORMAT);
-    put(out, 2, channels);
-    put(out, 4, rate);
-    put(out, 4, rate * row);
-    put(out, 2, row);
-    put(out, 2, 32);
-    put(out, 2, 0);
+    dc_buffer_put_le(out, 4, 18);
+    dc_buffer_put_le(out, 2, FLOAT_FORMAT);
+    dc_buffer_put_le(out, 2, channels);
+    dc_buffer_put_le(out, 4, rate);
+    dc_buffer_put_le(out, 4, rate * row);
+    dc_buffer_put_le(out, 2, row);
+    dc_buffer_put_le(out, 2, 32);
+    dc_buffer_put_le(out, 2, 0);
     dc_buffer_puts(out, "fact");
-    put(out, 4, 4);
-    put(out, 4, sound->bytes / row);
+    dc_buffer_put_le(out, 4, 4);
+    dc_buffer_put_le(out, 4, sound->bytes / row);
     dc_buffer_puts(out, "data");
-    put(out, 4, sound->bytes);
+    dc_buffer_put_le(out, 4, sound->bytes);
     return sound;
 }

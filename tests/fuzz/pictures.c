@@ -27,17 +27,12 @@ void fuzz_exif(const uint8_t *data, size_t size)
     dc_image_free(image);
 }
 
-static void put_be32(dc_buffer *out, size_t value)
-{
-    dc_buffer_append(out, &(uint32_t){__builtin_bswap32((uint32_t)value)}, 4);
-}
-
 static void put_chunk(dc_buffer *out, const void *type, const uint8_t *content, size_t length)
 {
-    put_be32(out, length);
+    dc_buffer_put_be(out, 4, length);
     dc_buffer_append(out, type, 4);
     dc_buffer_append(out, content, length);
-    put_be32(out, crc32(0, out->data + out->size - length - 4, (unsigned)length + 4));
+    dc_buffer_put_be(out, 4, crc32(0, out->data + out->size - length - 4, (unsigned)length + 4));
 }
 
 /* Gives each whole chunk the right CRC. A chunk of the made-up type ROWS holds filtered rows as they are:

@@ -3,7 +3,6 @@
 
 #include <zlib.h>
 
-#include "base/bytes.h"
 #include "base/json.h"
 #include "field/tree.h"
 
@@ -29,20 +28,15 @@ static void parse(dc_tree_format format, const uint8_t *data, size_t size)
     dc_record_free(&record);
 }
 
-static void put_le(dc_buffer *out, int count, uint64_t value)
-{
-    dc_store_le(dc_buffer_extend(out, (size_t)count), count, value);
-}
-
 /* The part that a zip's local header and its directory entry share, for a file that is stored. */
 static void put_zip_facts(dc_buffer *out, dc_span name, dc_span content)
 {
-    put_le(out, 2, 20); /* the version needed */
-    put_le(out, 8, 0);  /* flags, method, time and date */
-    put_le(out, 4, crc32(0, (const uint8_t *)content.text, (unsigned)content.length));
-    put_le(out, 4, content.length);
-    put_le(out, 4, content.length);
-    put_le(out, 4, name.length); /* and no extra field */
+    dc_buffer_put_le(out, 2, 20); /* the version needed */
+    dc_buffer_put_le(out, 8, 0);  /* flags, method, time and date */
+    dc_buffer_put_le(out, 4, crc32(0, (const uint8_t *)content.text, (unsigned)content.length));
+    dc_buffer_put_le(out, 4, content.length);
+    dc_buffer_put_le(out, 4, content.length);
+    dc_buffer_put_le(out, 4, name.length); /* and no extra field */
 }
 
 /* Hardly any change to a zip gets past its checksums. So an input that is no zip is made into one: it is
@@ -67,7 +61,7 @@ static void parse_zipped(dc_tree_format format, const uint8_t *data, size_t size
         dc_buffer_append(&directory, "PK\1\2\24\0", 6);
         put_zip_facts(&directory, name, content);
         dc_buffer_fill(&directory, 0, 10); /* comment, disk and attributes */
-        put_le(&directory, 4, zip.size);
+        dc_buffer_put_le(&directory, 4, zip.size);
         dc_buffer_append(&directory, name.text, name.length);
         dc_buffer_puts(&zip, "PK\3\4");
         put_zip_facts(&zip, name, content);
@@ -77,10 +71,10 @@ static void parse_zipped(dc_tree_format format, const uint8_t *data, size_t size
     size_t files_bytes = zip.size;
     dc_buffer_append(&zip, directory.data, directory.size);
     dc_buffer_append(&zip, "PK\5\6\0\0\0\0", 8);
-    put_le(&zip, 2, count);
-    put_le(&zip, 2, count);
-    put_le(&zip, 4, directory.size);
-    put_le(&zip, 6, files_bytes); /* and no comment */
+    dc_buffer_put_le(&zip, 2, count);
+    dc_buffer_put_le(&zip, 2, count);
+    dc_buffer_put_le(&zip, 4, directory.size);
+    dc_buffer_put_le(&zip, 6, files_bytes); /* and no comment */
     parse(format, zip.data, zip.size);
     dc_buffer_free(&zip);
     dc_buffer_free(&directory);

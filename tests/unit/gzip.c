@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "archive/gzip.h"
-#include "base/bytes.h"
 #include "chance.h"
 #include "check.h"
 
@@ -24,11 +23,6 @@ static void put_content(dc_buffer *out, size_t size)
     }
 }
 
-static void put_le(dc_buffer *out, int bytes, uint64_t value)
-{
-    dc_store_le(dc_buffer_extend(out, (size_t)bytes), bytes, value);
-}
-
 /* Adds a stream with a random set of the header's optional parts, and its content to `plain`. */
 static void put_stream(dc_buffer *file, dc_buffer *plain, size_t size)
 {
@@ -40,7 +34,7 @@ static void put_stream(dc_buffer *file, dc_buffer *plain, size_t size)
     const void *content = size ? (void *)(plain->data + plain->size - size) : "";
     dc_buffer_append(file, (uint8_t[10]){0x1f, 0x8b, 8, (uint8_t)flags}, 10);
     if (flags & 4) {
-        put_le(file, 2, (uint64_t)extra);
+        dc_buffer_put_le(file, 2, (uint64_t)extra);
         dc_buffer_fill(file, 0, (size_t)extra);
     }
     if (flags & 8)
@@ -48,11 +42,11 @@ static void put_stream(dc_buffer *file, dc_buffer *plain, size_t size)
     if (flags & 16)
         dc_buffer_append(file, "note", 5);
     if (flags & 2)
-        put_le(file, 2, libdeflate_crc32(0, file->data + header, file->size - header));
+        dc_buffer_put_le(file, 2, libdeflate_crc32(0, file->data + header, file->size - header));
     size_t used = libdeflate_deflate_compress(deflater, content, size, dc_buffer_extend(file, room), room);
     file->size -= room - used;
-    put_le(file, 4, libdeflate_crc32(0, content, size));
-    put_le(file, 4, size);
+    dc_buffer_put_le(file, 4, libdeflate_crc32(0, content, size));
+    dc_buffer_put_le(file, 4, size);
     libdeflate_free_compressor(deflater);
 }
 
