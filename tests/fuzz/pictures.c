@@ -1,7 +1,7 @@
 /* Exif blocks and the headers that lead to them, and PNG's fast path, held to libpng. */
 #include "fuzz.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "base/bytes.h"
 #include "image/png_file.h"
@@ -32,7 +32,7 @@ static void put_chunk(dc_buffer *out, const void *type, const uint8_t *content, 
     dc_buffer_put_be(out, 4, length);
     dc_buffer_append(out, type, 4);
     dc_buffer_append(out, content, length);
-    dc_buffer_put_be(out, 4, crc32(0, out->data + out->size - length - 4, (unsigned)length + 4));
+    dc_buffer_put_be(out, 4, libdeflate_crc32(0, out->data + out->size - length - 4, length + 4));
 }
 
 /* Gives each whole chunk the right CRC. A chunk of the made-up type ROWS holds filtered rows as they are:
@@ -52,10 +52,13 @@ static void make_png(const uint8_t *data, size_t size, dc_buffer *out)
         size_t channels = data[25] & DC_PNG_PALETTE ? 1 : 1U + (data[25] & DC_PNG_COLOR) + (data[25] >> 2);
         size_t row = 1 + (dc_load_be(data + 16, 4) * channels * data[24] + 7) / 8;
         size_t bytes = DC_MIN(data[28] ? length : dc_mul(row, dc_load_be(data + 20, 4)), sizeof rows);
-        uLongf made = sizeof deflated;
         for (size_t i = 0; i < bytes; i++)
             rows[i] = data[at + 8 + i % length];
-        REQUIRE(compress2(deflated, &made, rows, bytes, 0) == Z_OK);
+        struct libdeflate_compressor *storer = libdeflate_alloc_compressor(0);
+        REQUIRE(storer);
+        size_t made = libdeflate_zlib_compress(storer, rows, bytes, deflated, sizeof deflated);
+        libdeflate_free_compressor(storer);
+        REQUIRE(made);
         put_chunk(out, "IDAT", deflated, made / 2);
         put_chunk(out, "IDAT", deflated + made / 2, made - made / 2);
     }

@@ -1,7 +1,7 @@
 /* Structured data: what is accepted makes a valid record, and what is refused leaves the record as it was. */
 #include "fuzz.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "base/json.h"
 #include "field/tree.h"
@@ -33,7 +33,7 @@ static void put_zip_facts(dc_buffer *out, dc_span name, dc_span content)
 {
     dc_buffer_put_le(out, 2, 20); /* the version needed */
     dc_buffer_put_le(out, 8, 0);  /* flags, method, time and date */
-    dc_buffer_put_le(out, 4, crc32(0, (const uint8_t *)content.text, (unsigned)content.length));
+    dc_buffer_put_le(out, 4, libdeflate_crc32(0, content.text, content.length));
     dc_buffer_put_le(out, 4, content.length);
     dc_buffer_put_le(out, 4, content.length);
     dc_buffer_put_le(out, 4, name.length); /* and no extra field */
