@@ -23,8 +23,9 @@ int64_t dc_sample_at(const dc_sound *sound, dc_ratio seconds)
     return within_reach(dc_ratio_round(in_samples(sound, seconds)));
 }
 
-dc_samples_span dc_span_of_frames(const dc_sound *sound, const dc_timeline *timeline, const int64_t *frames,
-                                  size_t count)
+/* What plays from the earliest of these frames to the end of the latest. */
+static dc_samples_span span_of_frames(const dc_sound *sound, const dc_timeline *timeline,
+                                      const int64_t *frames, size_t count)
 {
     int64_t earliest = frames[0], latest = frames[0];
     for (size_t i = 1; i < count; i++) {
@@ -81,7 +82,7 @@ static dc_shape shape_for(const dc_sound *sound, const dc_timeline *timeline, co
     int channels = dc_sound_about(sound)->channels;
 
     for (int64_t c = 0; c < clips; c++) {
-        dc_samples_span span = dc_span_of_frames(sound, timeline, frames + c * each, (size_t)each);
+        dc_samples_span span = span_of_frames(sound, timeline, frames + c * each, (size_t)each);
         longest = DC_MAX(longest, span.end - span.first);
     }
     return shape->rank > 1 ? *DC_SHAPE(clips, longest, channels) : *DC_SHAPE(longest, channels);
@@ -125,7 +126,7 @@ bool dc_add_sound_of_frames(dc_record *record, const char *field, dc_sound *soun
         return dc_fail_memory(err);
     describe(record, field, sound);
     for (size_t c = 0; c < clips; c++)
-        order[c] = (clip_span){dc_span_of_frames(sound, timeline, frames + c * each, each), c};
+        order[c] = (clip_span){span_of_frames(sound, timeline, frames + c * each, each), c};
     qsort(order, clips, sizeof *order, by_time);
     for (const clip_span *c = order; c < order + clips; c++) {
         int64_t count = c->span.end - c->span.first, heard;

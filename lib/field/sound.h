@@ -19,11 +19,8 @@ typedef struct {
 
 /* A time falls on the nearest sample, so spans that meet in time tile. */
 int64_t dc_sample_at(const dc_sound *sound, dc_ratio seconds);
-/* What plays from the earliest of these frames to the end of the latest. */
-dc_samples_span dc_span_of_frames(const dc_sound *sound, const dc_timeline *timeline, const int64_t *frames,
-                                  size_t count);
-/* What both the window and the range of stamps allow, from no earlier than the first sample. It may run past
- * the last. */
+/* What both the window and the range of stamps allow. It starts no earlier than the first sample, and may
+ * run past the last. */
 dc_samples_span dc_span_of_range(const dc_sound *sound, const dc_window *window, const dc_pts_range *range);
 
 /* For these frames: [T], or [N,T] for clips, whose sound is padded to the longest. */

@@ -5,8 +5,6 @@
 #include "record/record.h"
 #include "select/timeline.h"
 
-#define DC_TIME_BYTES 32 /* for each frame */
-
 /* `frames` has an index for each element of `shape`. */
 void dc_add_frame_times(dc_record *record, const char *field, const dc_timeline *timeline,
                         const int64_t *frames, const dc_shape *shape);

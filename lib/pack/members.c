@@ -110,10 +110,11 @@ static bool encode_field(unpacker *u, const dc_tensor *t, const char **extension
 {
     const char *kind = dc_record_kind(u->record, t->name);
     dc_buffer *out = &u->recoder->out;
-    dc_span stem = dc_span_of(t->name), rest;
+    dc_span stem = dc_span_of(t->name);
 
     dc_drop_suffix(&stem, dc_span_of("gz"));
-    dc_member_decoder named = dc_decoder_by_extension(rest = stem);
+    dc_span rest = stem;
+    dc_member_decoder named = dc_decoder_by_extension(stem);
     bool is_fact = dc_record_is_fact(u->record, t->name);
     *extension = "";
     if (named.kind == DC_AS_TREE && !is_fact && (strcmp(kind, "json") == 0 || strcmp(kind, "array") == 0) &&

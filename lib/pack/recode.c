@@ -28,11 +28,6 @@ bool dc_recoding_finish(dc_recoding *r, dc_error *err)
            dc_fail(err, DC_INVALID, "--as applies to re-encoding, and no option asks for that");
 }
 
-bool dc_names_picture(dc_span field)
-{
-    return dc_decoder_by_extension(field).kind == DC_AS_IMAGE;
-}
-
 static bool has_rule(const dc_recoding *r, dc_span field, dc_member_kind kind)
 {
     const dc_suffix_rule *rule = dc_find_rule(&r->as, field);
@@ -56,7 +51,7 @@ bool dc_recodes(const dc_recoding *r, const char *field)
     if (!r->changes_pixels && r->quality < 0 && r->compression < 0)
         return false;
     dc_drop_suffix(&name, dc_span_of("gz"));
-    if (!dc_names_picture(name) || has_rule(r, name, DC_AS_BYTES))
+    if (dc_decoder_by_extension(name).kind != DC_AS_IMAGE || has_rule(r, name, DC_AS_BYTES))
         return false;
     return r->changes_pixels || (named_format(name) == DC_JPEG && r->quality >= 0) ||
            (named_format(name) == DC_PNG && r->compression >= 0);

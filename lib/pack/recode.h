@@ -18,9 +18,6 @@ typedef struct {
 bool dc_recoding_finish(dc_recoding *recoding, dc_error *err);
 /* Whether the stored member with this field is to be decoded and encoded again. */
 bool dc_recodes(const dc_recoding *recoding, const char *field);
-/* Whether this field, less any .gz, names a kind of picture, which makes it one that dc_encode_picture takes.
- */
-bool dc_names_picture(dc_span field);
 
 /* One thread's tools, zeroed to begin with but for the first three. */
 typedef struct {

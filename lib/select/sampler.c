@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #define DEFAULT_FRAMES 8
-#define BYTES_A_FRAME 32 /* that a record holds besides pixels: index, pts, seconds and duration */
 
 const char *const dc_sampler_names[] = {
     "uniform", "segments", "regular-indices", "random-indices", "regular-times", "random-times", NULL};
@@ -93,7 +92,7 @@ static int64_t scale(int64_t value, int64_t num, int64_t den)
 static bool allocate(sampler *s, dc_error *err)
 {
     size_t count = dc_mul((size_t)s->out->clips, (size_t)s->out->frames);
-    return dc_limit_record(s->limits, dc_mul(count, BYTES_A_FRAME), err) &&
+    return dc_limit_record(s->limits, dc_mul(count, DC_TIME_BYTES), err) &&
            ((s->out->index = calloc(count, sizeof(int64_t))) || dc_fail_memory(err));
 }
 

@@ -6,6 +6,7 @@
 #include "base/ratio.h"
 
 #define DC_NO_STAMP INT64_MIN
+#define DC_TIME_BYTES 32 /* that a record holds for each frame: index, pts, seconds and duration */
 
 typedef struct {
     int64_t pts;   /* the stream's own, or one that the frame rate supplied */
