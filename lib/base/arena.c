@@ -13,8 +13,7 @@
 #define LEAST_LOAN (32 * DC_KIB)
 #define MOST_LOANS 16 /* they are searched one by one */
 
-/* AddressSanitizer sees only whole blocks, so it is told which bytes are taken, with a gap between takings.
- */
+/* AddressSanitizer sees only whole blocks, so it is told which bytes are taken, with a gap after each. */
 #ifdef DC_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #define GAP 16

@@ -8,8 +8,7 @@
 
 #include "base/parse.h"
 
-/* A container limited to two CPUs' worth of time can still see all of its machine's. Returns 0 for no quota.
- */
+/* A container limited to two CPUs' worth of time can still see all of its machine's. 0 for no quota. */
 static int64_t quota(void)
 {
     char line[64];

@@ -41,8 +41,8 @@ double dc_draw_between(dc_draw *draw, double low, double high)
 uint64_t dc_fresh_seed(void)
 {
     uint32_t seed = 0;
-    while (getrandom(&seed, sizeof seed, 0) <
-           0) /* a signal interrupted the wait for entropy, just after boot */
+    /* A signal can interrupt the wait for entropy, just after boot. */
+    while (getrandom(&seed, sizeof seed, 0) < 0)
         continue;
     return seed;
 }

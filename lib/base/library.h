@@ -1,5 +1,4 @@
-/* Shared libraries that are loaded when first needed, so that a run which never needs one never waits for it.
- */
+/* Shared libraries that are loaded when first needed, so that a run waits only for those that it uses. */
 #ifndef DC_BASE_LIBRARY_H
 #define DC_BASE_LIBRARY_H
 

@@ -19,8 +19,7 @@ void dc_put_visible(dc_buffer *out, const char *text, size_t size);
 /* For a cell of a tab-separated table: the same with backslashes doubled, so that it can be undone. */
 void dc_put_cell(dc_buffer *out, const char *text);
 
-/* A name that is not UTF-8 has each stray byte, and each '%', spelled %NN. Returns whether that was needed.
- */
+/* A name that is not UTF-8 has each stray byte, and each '%', spelled %NN. True if that was needed. */
 bool dc_put_name(dc_buffer *out, const char *name);
 /* Undoes that escaping. */
 void dc_put_unescaped_name(dc_buffer *out, const char *escaped);

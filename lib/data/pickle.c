@@ -66,8 +66,7 @@ enum {
     READONLY_BUFFER,
 };
 
-/* The bytes of the little-endian number that follows an opcode: its value, a length or a place in the memo.
- */
+/* The bytes of the little-endian number after an opcode: its value, a length or a place in the memo. */
 static const uint8_t argument_widths[256] = {
     [BININT1] = 1,    [SHORT_BINBYTES] = 1, [SHORT_BINSTRING] = 1, [SHORT_BINUNICODE] = 1,
     [LONG1] = 1,      [BINGET] = 1,         [BINPUT] = 1,          [PROTO] = 1,

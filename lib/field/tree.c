@@ -1,6 +1,5 @@
 /* A tree is measured before any of it is written. Measuring visits each container once however often it is
- * shared, so a value that would be endless or huge when written out is refused in the time it took to read.
- */
+ * shared, so a value that would be endless or huge when written out is refused as fast as it was read. */
 #include "field/tree.h"
 
 #include <string.h>

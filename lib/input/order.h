@@ -47,8 +47,7 @@ typedef struct {
     DC_VECTOR(void *) held;
 } dc_shuffler;
 
-/* Takes `in`, and gives back one of those held once the buffer is full; else NULL. False if memory ran out.
- */
+/* Takes `in`. *out is one of those held once the buffer is full; else NULL. False if memory ran out. */
 bool dc_shuffler_put(dc_shuffler *shuffler, void *in, void **out);
 /* Those that are left, one by one. With the last it gives NULL, and has freed itself. */
 void *dc_shuffler_drain(dc_shuffler *shuffler);

@@ -1,5 +1,4 @@
-/* A table in UTF-8, as people and spreadsheets save one: CSV with commas, semicolons or tabs, or JSON Lines.
- */
+/* A UTF-8 table as people and spreadsheets save one: CSV with commas, semicolons or tabs, or JSON Lines. */
 #ifndef DC_INPUT_TABLE_H
 #define DC_INPUT_TABLE_H
 

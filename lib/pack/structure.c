@@ -30,9 +30,7 @@ static bool is_pickle(const writer *w)
     return w->format == DC_PICKLE || w->format == DC_PTH;
 }
 
-/* A JSON string's characters, valid until the next call; NULL for one that has a NUL or half a surrogate
- * pair.
- */
+/* A JSON string's characters, valid until the next call; NULL if it has a NUL or a lone surrogate. */
 static const char *unquote(writer *w, dc_span json)
 {
     dc_buffer_clear(&w->text);
@@ -135,11 +133,10 @@ static void put_int(writer *w, int64_t value)
 static bool put_scalar(writer *w, dc_span json)
 {
     static const char starts[] = "nft";
+    /* Null, false, true and the lead of a float: in a pickle, MessagePack and CBOR. */
     static const uint8_t codes[][4] = {
         {'N', 0x89, 0x88, 'G'}, {0xc0, 0xc2, 0xc3, 0xcb}, {0xf6, 0xf4, 0xf5, 0xfb}};
-    const uint8_t *own = codes[is_pickle(w)              ? 0
-                               : w->format == DC_MSGPACK ? 1
-                                                         : 2]; /* those three, and a float */
+    const uint8_t *own = codes[is_pickle(w) ? 0 : w->format == DC_MSGPACK ? 1 : 2];
     const char *word = strchr(starts, *json.text);
     uint64_t bits;
     int64_t whole;
@@ -169,9 +166,8 @@ static bool put_text(writer *w, const char *text)
     return true;
 }
 
-/* A record does not tell byte strings from U8 arrays of one axis. Outside torch's format the first are
- * commoner.
- */
+/* A record does not tell byte strings from U8 arrays of one axis. The first are commoner, so they are
+ * assumed outside torch's format. */
 static bool put_tensor(writer *w, const dc_tensor *t)
 {
     char name[48];

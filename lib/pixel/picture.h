@@ -32,7 +32,7 @@ typedef struct {
     dc_model model;
     int channels; /* counting alpha, which comes last */
     int has_alpha;
-    dc_dtype type; /* of a sample: one of the pixel types */
+    dc_dtype type; /* of a sample: one of the pixel types, or F64 from a user's array */
     int bits;      /* in use, of an integer type */
     int step;      /* samples from one pixel to the next: 1 if the channels have a plane each */
 

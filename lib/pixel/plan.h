@@ -78,8 +78,7 @@ typedef struct {
     dc_target target;
 } dc_plan;
 
-/* Zeroed memory for `count` items and a row's slack, which lasts until the next plan. NULL sets plan->failed.
- */
+/* Zeroed memory for `count` items and a row's slack, kept until the next plan. NULL sets plan->failed. */
 void *dc_plan_row(dc_plan *plan, size_t count, size_t item_size);
 
 bool dc_fixed_suits(const dc_plan *plan);

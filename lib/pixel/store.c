@@ -1,5 +1,4 @@
-/* The pipeline's last step: an engine's rows turned upright, padded, normalised and laid out in the target.
- */
+/* The pipeline's last step: an engine's rows turned upright, padded, normalised and laid out. */
 #include <string.h>
 
 #include "pixel/plan.h"

@@ -1,6 +1,5 @@
 /* Resampling along one axis, as a table: each output is a weighted sum of a run of source samples.
- * Cropping, mirroring and chroma upsampling are all changes to this table, so none costs a pass over pixels.
- */
+ * Cropping, mirroring and chroma upsampling are all changes to this table, so none costs a further pass. */
 #ifndef DC_PIXEL_TAPS_H
 #define DC_PIXEL_TAPS_H
 

@@ -21,8 +21,8 @@ static struct {
     FUNCTIONS(DC_LIBRARY_POINTER)
 } zimg;
 
-#define SPAN                                                                                                 \
-    256 /* pixels at a time, so that one pair of graphs, whose tables are slow to make, serves any size */
+/* Pixels at a time, so that one pair of graphs, whose tables are slow to make, serves any size. */
+#define SPAN 256
 #define WHITE_NITS 203 /* BT.2408's diffuse white, which is 1 in linear light */
 
 struct dc_tone_mapper {

@@ -242,8 +242,7 @@ static void run_job(pool *p, dc_job *job, int worker_number)
     end_job(p, job);
 }
 
-/* The first queued job, if it is ahead of this one. Jobs that ask are near the back, so the search is short.
- */
+/* The first queued job, if it is ahead of this one. Jobs that ask are near the back: a short search. */
 static dc_job *queued_ahead_of(const pool *p, const dc_job *job)
 {
     for (job = p->first_queued ? job->behind : NULL; job; job = job->behind)
@@ -252,8 +251,7 @@ static dc_job *queued_ahead_of(const pool *p, const dc_job *job)
     return p->first_queued;
 }
 
-/* Of the last few jobs the costliest goes first, so that no worker is left with it while the rest stand idle.
- */
+/* Of the last few jobs the costliest goes first, so that it does not run on while other workers idle. */
 static dc_job *choose_queued(const pool *p)
 {
     dc_job *best = p->first_queued;

@@ -37,8 +37,8 @@ typedef struct {
     /* The line starts as `count` jobs that run `start`, with numbers from 0. */
     size_t count;
     void (*start)(dc_job *job, void *context, size_t number);
-    /* Takes each result, in order and one at a time. False stops the pool; later results come as `unwanted`.
-     */
+    /* Takes each result, in order and one at a time. False stops the pool, and any later results
+     * then come as `unwanted`. */
     bool (*deliver)(void *context, dc_result *result, bool unwanted);
 } dc_pool_setup;
 
@@ -47,8 +47,7 @@ bool dc_pool_run(const dc_pool_setup *setup);
 
 /* Waits for room and adds `bytes` to the job's reservation. False if the pool has stopped. */
 bool dc_job_reserve(dc_job *job, size_t bytes);
-/* Hands over a result, and with it up to `bytes` of the reservation. What is left returns when the job ends.
- */
+/* Hands over a result, and with it up to `bytes` of the reservation. The rest returns as the job ends. */
 void dc_job_emit(dc_job *job, dc_result *result, size_t bytes);
 /* Queues a job. If too many are queued already, it first helps with those. */
 void dc_job_spawn(dc_job *job, dc_job_function *function, void *argument);

@@ -5,8 +5,8 @@
 #include "base/limits.h"
 #include "record/record.h"
 
-/* Whether `record` can join a batch that starts with `first`. With first == record, whether it can start one.
- */
+/* Whether `record` can join a batch that starts with `first`. Give it as both to ask whether it can
+ * start a batch. */
 bool dc_batch_accepts(const dc_record *first, const dc_record *record, const dc_limits *limits,
                       dc_error *err);
 

@@ -16,8 +16,7 @@ typedef struct {
     dc_npy npy;
 } dc_record_reader;
 
-/* Reads the next header into `record`, whose tensors have no data yet. *found is false at the stream's end.
- */
+/* Reads the next header into `record`, whose tensors have no data yet. *found is false at the end. */
 bool dc_read_header(dc_record_reader *reader, dc_record *record, bool *found, dc_error *err);
 /* Reads the data for that header. Tensors of more than `largest` bytes may be checked and left without. */
 bool dc_read_data(dc_record_reader *reader, dc_record *record, size_t largest, dc_error *err);

@@ -41,8 +41,7 @@ void dc_survey_put_members(const dc_survey *survey, dc_buffer *out);
 /* A line of JSON, and a name and value on each line. */
 void dc_survey_put_json(const dc_survey *survey, dc_buffer *out);
 void dc_survey_put_info(const dc_survey *survey, int columns, dc_buffer *out);
-/* What is odd about the timing, in words, wrapped to `columns` behind `indent` spaces that start with "note".
- */
+/* What is odd about the timing, in words: after "note", each runs from column `indent` to `columns`. */
 void dc_survey_put_notes(const dc_survey *survey, int indent, int columns, dc_buffer *out);
 
 /* Frame intervals, keyframes and sound along the time axis, within `columns`. */

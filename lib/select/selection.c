@@ -35,8 +35,7 @@ bool dc_selection_check(const dc_selection *s, dc_error *err)
     return dc_window_check(&s->window, err);
 }
 
-/* The highest index that a forward list of slices can reach; INT64_MAX if it is open and -1 if it goes back.
- */
+/* The highest index that the slices can reach; INT64_MAX if they are open and -1 if they go back. */
 static int64_t furthest_index(const dc_slices *slices)
 {
     int64_t reached = 0;

@@ -14,8 +14,7 @@ typedef struct {
     bool key;
 } dc_frame_time;
 
-/* It grows a frame at a time, in the order shown. Until it is complete, its last frame's duration is a guess.
- */
+/* It grows a frame at a time, in the order shown. Until it is complete, its last duration is a guess. */
 typedef struct {
     dc_ratio timebase; /* seconds in a tick */
     dc_ratio fps;      /* as the stream states it */

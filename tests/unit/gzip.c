@@ -1,5 +1,4 @@
-/* Streams made by libdeflate come back whole however they arrive, and never pass for whole when they are not.
- */
+/* Streams made by libdeflate come back whole however they arrive, and broken ones never pass for whole. */
 #include <libdeflate.h>
 #include <string.h>
 

@@ -56,8 +56,7 @@ static inline vector add_product(vector sum, vector samples, int16_t factor)
     return _mm256_add_epi16(sum, _mm256_mulhrs_epi16(samples, _mm256_set1_epi16(factor)));
 }
 
-/* Even and odd pixels go their own ways until they are bytes again. Samples in range cannot overflow a sum.
- */
+/* Even and odd pixels go their own ways until they are bytes again. Samples in range overflow no sum. */
 __attribute__((always_inline)) static inline void half_chroma_with(uint8_t *const rgb[3], const uint8_t *luma,
                                                                    const int16_t *const chroma[2],
                                                                    const dc_yuv_fixed m, int n, bool sparse)
