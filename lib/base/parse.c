@@ -30,6 +30,21 @@ bool dc_span_is(dc_span span, const char *text)
     return strlen(text) == span.length && (!span.length || memcmp(span.text, text, span.length) == 0);
 }
 
+bool dc_span_is_like(dc_span span, dc_span other)
+{
+    return span.length == other.length &&
+           (!span.length || strncasecmp(span.text, other.text, span.length) == 0);
+}
+
+bool dc_span_is_listed(dc_span span, const char *words, char separator)
+{
+    dc_span rest = dc_span_of(words), word;
+    while (dc_span_split(&rest, separator, &word))
+        if (dc_span_is_like(span, word))
+            return true;
+    return false;
+}
+
 bool dc_span_split(dc_span *rest, char separator, dc_span *part)
 {
     if (!rest->text)

@@ -1,4 +1,4 @@
-/* Numbers as people type them. Each function takes all of its text or fails, and ignores the locale. */
+/* Pieces of text, and numbers as people type them. */
 #ifndef DC_BASE_PARSE_H
 #define DC_BASE_PARSE_H
 
@@ -15,10 +15,14 @@ typedef struct {
 dc_span dc_span_of(const char *text);
 dc_span dc_span_trim(dc_span span); /* without spaces and tabs at its ends */
 bool dc_span_is(dc_span span, const char *text);
+/* These two ignore the case of ASCII letters. */
+bool dc_span_is_like(dc_span span, dc_span other);
+bool dc_span_is_listed(dc_span span, const char *words, char separator);
 /* Moves what comes before the first `separator`, or else everything, from *rest to *part. False once nothing
  * is left: "a," has the two parts "a" and "". */
 bool dc_span_split(dc_span *rest, char separator, dc_span *part);
 
+/* Each of these takes all of its text or fails, and ignores the locale. */
 bool dc_parse_int(dc_span span, int64_t *value);
 bool dc_parse_unsigned(dc_span span, uint64_t *value);
 bool dc_parse_ratio(dc_span span, dc_ratio *value); /* 3, -1.5, 2e-3 or 30000/1001 */

@@ -24,15 +24,6 @@ bool dc_apply_image_spec(dc_pixel_options *o, int spec)
     return *mode == 'l';
 }
 
-static bool is_among(dc_span word, const char *words)
-{
-    dc_span rest = dc_span_of(words), each;
-    while (dc_span_split(&rest, ' ', &each))
-        if (each.length == word.length && strncasecmp(each.text, word.text, word.length) == 0)
-            return true;
-    return false;
-}
-
 dc_member_decoder dc_decoder_by_extension(dc_span field)
 {
     const struct {
@@ -58,7 +49,7 @@ dc_member_decoder dc_decoder_by_extension(dc_span field)
     dc_span extension = dot ? (dc_span){dot + 1, (size_t)(end - dot - 1)} : field;
 
     for (size_t i = 0; i < DC_COUNT(table); i++)
-        if (is_among(extension, table[i].extensions))
+        if (dc_span_is_listed(extension, table[i].extensions, ' '))
             return (dc_member_decoder){table[i].kind, table[i].tree, -1};
     return (dc_member_decoder){.spec = -1};
 }
@@ -84,7 +75,7 @@ bool dc_drop_suffix(dc_span *field, dc_span suffix)
         return false;
     size_t rest = field->length - suffix.length;
     if ((rest && field->text[rest - 1] != '.') ||
-        strncasecmp(field->text + rest, suffix.text, suffix.length) != 0)
+        !dc_span_is_like((dc_span){field->text + rest, suffix.length}, suffix))
         return false;
     field->length = rest ? rest - 1 : 0;
     return true;

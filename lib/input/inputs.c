@@ -41,7 +41,7 @@ bool dc_has_extension(const char *path, const char *extensions)
     dc_span rest = dc_span_of(extensions), extension;
     while (dc_span_split(&rest, ' ', &extension)) {
         const char *tail = length > extension.length ? path + length - extension.length : NULL;
-        if (tail && tail[-1] == '.' && strncasecmp(tail, extension.text, extension.length) == 0)
+        if (tail && tail[-1] == '.' && dc_span_is_like((dc_span){tail, extension.length}, extension))
             return true;
     }
     return false;

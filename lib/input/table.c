@@ -215,8 +215,7 @@ static void read_spaced(reader *r, dc_span text)
 
 static bool is_named(const char *name, const char *wanted)
 {
-    dc_span trimmed = dc_span_trim(dc_span_of(name));
-    return trimmed.length == strlen(wanted) && strncasecmp(trimmed.text, wanted, trimmed.length) == 0;
+    return dc_span_is_like(dc_span_trim(dc_span_of(name)), dc_span_of(wanted));
 }
 
 static const dc_table_row *find_header(const dc_table *table, const char *column)

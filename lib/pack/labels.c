@@ -241,8 +241,7 @@ static bool has_extension(dc_span name)
 
 static bool says_label(const char *text)
 {
-    dc_span word = dc_span_trim(dc_span_of(text));
-    return word.length == strlen("label") && strncasecmp(word.text, "label", word.length) == 0;
+    return dc_span_is_like(dc_span_trim(dc_span_of(text)), dc_span_of("label"));
 }
 
 /* The name comes first and the label second, unless a header says which is the label or there are just two
