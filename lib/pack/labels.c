@@ -281,8 +281,7 @@ static size_t count_matches(labeller *l)
     return count;
 }
 
-/* Names and titles may hold any of the separators, so the right one is that by which most rows name a member.
- */
+/* Names and titles may hold any of the separators, so the right one makes most rows name a member. */
 static bool split_table(labeller *l, dc_buffer *text, const dc_limits *limits, dc_error *err)
 {
     char best = 0;
