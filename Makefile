@@ -12,7 +12,7 @@ CFLAGS ?= -O3 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 # Kernels and their portable twins must round alike, so no multiply may fuse with an add.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -ffp-contract=off -fno-math-errno -fno-trapping-math -Ilib
-LIBS := -ljpeg -lpng -ldeflate -lisal -lz -lcsv -lcjson -lm -pthread
+LIBS := -ljpeg -lpng -ldeflate -lisal -lcsv -lcjson -lm -pthread
 
 ifdef FFMPEG_PREFIX
 override CPPFLAGS += -isystem $(BUILD)/include -DDC_FFMPEG_FOLDER=\"$(abspath $(FFMPEG_PREFIX))/lib/\"
@@ -23,7 +23,7 @@ endif
 BUILD_NEEDS := gcc:$(firstword $(CC)) libc6-dev:stdio.h libavformat-dev:libavformat/avformat.h \
 	libavcodec-dev:libavcodec/avcodec.h libswscale-dev:libswscale/swscale.h libcjson-dev:cjson/cJSON.h \
 	libjpeg62-turbo-dev:jpeglib.h libpng-dev:png.h libdeflate-dev:libdeflate.h libwebp-dev:webp/demux.h \
-	libswresample-dev:libswresample/swresample.h libzimg-dev:zimg.h libarchive-dev:archive.h zlib1g-dev:zlib.h \
+	libswresample-dev:libswresample/swresample.h libzimg-dev:zimg.h libarchive-dev:archive.h \
 	libavif-dev:avif/avif.h libtiff-dev:tiffio.h libcairo2-dev:cairo/cairo.h libcsv-dev:csv.h \
 	libcurl4-openssl-dev:curl/curl.h libisal-dev:isa-l.h libunistring-dev:uninorm.h
 TEST_NEEDS := ffmpeg:ffmpeg bats:bats jq:jq bsdutils:script libjpeg-turbo-progs:cjpeg \
