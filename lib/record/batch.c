@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "base/text.h"
+#include "record/read.h"
 
 typedef enum { STACKED, TEXT, JSON, BYTES } joining;
 
@@ -45,14 +45,8 @@ static bool accepts_tensor(const dc_record *first, const dc_record *record, cons
     if (how != joining_of(first, tensor->name))
         return dc_fail(err, DC_INVALID, "%.100s is %s, but its batch holds %s", tensor->name,
                        dc_record_kind(record, tensor->name), dc_record_kind(first, tensor->name));
-    if (how == TEXT && !dc_utf8_valid(tensor->data, tensor->bytes))
-        return dc_fail(err, DC_DAMAGED, "%.100s: the text is not UTF-8", tensor->name);
-    if (how == JSON)
-        return dc_json_check(tensor->data, tensor->bytes,
-                             &(dc_json_rules){.max_depth = limits->depth, .non_finite = true}, err) ||
-               dc_context(err, "%s", tensor->name);
     if (how != STACKED)
-        return true;
+        return dc_record_check_text(record, tensor, limits->depth, err);
     if (tensor->rank == DC_MAX_RANK)
         return dc_fail(err, DC_LIMIT, "%.100s already has the most axes, %d", tensor->name, DC_MAX_RANK);
     if (tensor->type != model->type || tensor->rank != model->rank ||

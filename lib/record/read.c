@@ -152,6 +152,17 @@ bool dc_record_check_kinds(const dc_record *record, dc_error *err)
     return true;
 }
 
+bool dc_record_check_text(const dc_record *record, const dc_tensor *tensor, size_t max_depth, dc_error *err)
+{
+    const char *kind = dc_record_kind(record, tensor->name);
+    dc_json_rules rules = {.max_depth = max_depth, .non_finite = true};
+
+    if (strcmp(kind, "text") == 0 && !dc_utf8_valid(tensor->data, tensor->bytes))
+        return dc_fail(err, DC_DAMAGED, "%.100s: the text is not UTF-8", tensor->name);
+    return strcmp(kind, "json") != 0 || dc_json_check(tensor->data, tensor->bytes, &rules, err) ||
+           dc_context(err, "%s", tensor->name);
+}
+
 static bool read_safetensors_header(dc_record_reader *reader, const uint8_t start[8], dc_record *record,
                                     dc_error *err)
 {

@@ -27,6 +27,8 @@ bool dc_starts_records(const uint8_t *start, size_t size);
 void dc_record_put_member_key(const dc_record *record, size_t member, dc_buffer *out);
 /* Whether each field has the type and shape that its kind requires. */
 bool dc_record_check_kinds(const dc_record *record, dc_error *err);
+/* Whether the tensor, if it is a text or json field, holds that. JSON may be as Python writes it. */
+bool dc_record_check_text(const dc_record *record, const dc_tensor *tensor, size_t max_depth, dc_error *err);
 
 const char *dc_record_reader_library(void); /* the JSON parser's name and version */
 
