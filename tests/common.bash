@@ -40,6 +40,17 @@ fails() {
     grep -Eq -- "$pattern" "$BATS_TEST_TMPDIR/.err"
 }
 
+# overwrite FILE OFFSET [BYTES]: puts these there, which may have printf's escapes, or else standard input.
+overwrite() {
+    if (($# > 2)); then printf %b "$3"; else cat; fi |
+        dd of="$1" bs=4096 seek="$2" oflag=seek_bytes conv=notrunc status=none
+}
+
+# blank FILE OFFSET COUNT: puts that many zeros there.
+blank() {
+    head -c "$3" /dev/zero | overwrite "$1" "$2"
+}
+
 # capped MEBIBYTES COMMAND...: with no more memory than that. A sanitizer reserves terabytes of addresses, so
 # under one the cap is on each allocation.
 capped() (

@@ -21,11 +21,6 @@ cut_at() {
     truncate -s $(($(packet_at "$1" 30) + $2)) "$1"
 }
 
-# blank FILE OFFSET BYTES
-blank() {
-    head -c "$3" /dev/zero | overwrite "$1" "$2"
-}
-
 @test "a file cut inside a packet" {
     film a.mp4 "${H264[@]}" -movflags faststart
     for file in a.mkv a.ts a.flv; do

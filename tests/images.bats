@@ -203,7 +203,7 @@ crops_agree() {
 
 @test "images: an icon's mask is its alpha" {
     {
-        numbers 2 0 1 1 $((2 << 8 | 1)) 0 1 24 56 0 22 0
+        little_endian 2 0 1 1 $((2 << 8 | 1)) 0 1 24 56 0 22 0
         bitmap 1 4 24 0 0 '\3\2\1\0\6\5\4\0\x80\0\0\0\0\0\0\0'
     } >a.ico
     same "$(samples --color rgba a.ico)" '4 5 6 255 1 2 3 0'

@@ -113,8 +113,8 @@ n.savez_compressed("a.npz", x=a.astype("f4"), y=n.array([True, False]))'
 
 @test "members: tenbin is a list even of one array" {
     chunk() { printf '~TenBin~' && little_endian 8 "$1" && cat && head -c $((64 - $1)) /dev/zero; }
-    { printf 'i2\0\0\0\0\0\0' && numbers 8 0 1 2; } | chunk 32 >in/a.ten
-    numbers 2 5 -6 | chunk 4 >>in/a.ten
+    { printf 'i2\0\0\0\0\0\0' && little_endian 8 0 1 2; } | chunk 32 >in/a.ten
+    little_endian 2 5 -6 | chunk 4 >>in/a.ten
     cp in/a.ten in/a.tb
     pack
     same "$(value ten)" "[{\"\$tensor\":\"ten:0\"}]"
@@ -151,7 +151,7 @@ pickle.dump({3: n.float32(0.5), "s": {4}, "w": n.ones(2)}, open("a.pkl", "wb"))'
     printf %b '\x80\x02}X\x01\0\0\0wctorch._utils\n_rebuild_tensor_v2\n((X\x07\0\0\0storagectorch\nShortStorage\n' \
         'X\x01\0\0\x000X\x03\0\0\0cpuK\x05tQK\x01K\x02K\x02\x86K\x01K\x02\x86\x89ccollections\nOrderedDict\n)RtRs.' \
         >archive/data.pkl
-    numbers 2 10 11 12 13 14 >archive/data/0
+    little_endian 2 10 11 12 13 14 >archive/data/0
     py 'import shutil; shutil.move(shutil.make_archive("a", "zip", "..", "archive"), "a.pth")'
     pack
     same "$(value pth) $(value pth:w)" "{\"w\":{\"\$tensor\":\"pth:w\"}} [[11,13],[12,14]]"

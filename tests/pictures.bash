@@ -15,19 +15,6 @@ shapes() {
     query ".tensors[\"${1-image}\"].shape" | paste -sd ' '
 }
 
-# overwrite FILE OFFSET BYTES: the bytes may have printf's escapes.
-overwrite() {
-    printf %b "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
-}
-
-# numbers WIDTH VALUE...: each in that many bytes, little-endian.
-numbers() {
-    local value
-    for value in "${@:2}"; do
-        little_endian "$1" "$value"
-    done
-}
-
 # tiff DATA TAG=VALUE...: the data starts at byte 8. Tags come in order; TAG=OFFSET/COUNT points at shorts.
 tiff() {
     local entry value count
@@ -53,6 +40,6 @@ with_exif() {
 
 # bitmap WIDTH HEIGHT BITS COMPRESSION COLOURS DATA: a BMP without its file header. DATA has the palette first.
 bitmap() {
-    numbers 4 40 "$1" "$2" $(($3 << 16 | 1)) "$4" 0 0 0 "$5" 0
+    little_endian 4 40 "$1" "$2" $(($3 << 16 | 1)) "$4" 0 0 0 "$5" 0
     printf %b "$6"
 }

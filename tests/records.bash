@@ -1,11 +1,13 @@
 # Streams and videos made by hand, for the tests that need to know every byte.
 
-# little_endian COUNT VALUE
+# little_endian WIDTH VALUE...: each in that many bytes.
 little_endian() {
-    local i byte
-    for ((i = 0; i < $1; i++)); do
-        printf -v byte '\\x%02x' $(($2 >> 8 * i & 255))
-        printf %b "$byte"
+    local value i byte
+    for value in "${@:2}"; do
+        for ((i = 0; i < $1; i++)); do
+            printf -v byte '\\x%02x' $((value >> 8 * i & 255))
+            printf %b "$byte"
+        done
     done
 }
 

@@ -4,11 +4,6 @@
 load common
 load videos
 
-# blank FILE OFFSET BYTES
-blank() {
-    head -c "$3" /dev/zero | overwrite "$1" "$2"
-}
-
 # shorten FILE PERCENT
 shorten() {
     truncate -s $(($(stat -c %s "$1") * $2 / 100)) "$1"

@@ -71,11 +71,6 @@ packet_at() {
         jq -r "[.packets[].pos | values][$2]"
 }
 
-# overwrite FILE OFFSET: puts standard input there.
-overwrite() {
-    dd of="$1" bs=4096 seek="$2" oflag=seek_bytes conv=notrunc status=none
-}
-
 # offset_of FILE TEXT [N]: where the text stands for the Nth time, or the first.
 offset_of() {
     LC_ALL=C grep -abo -- "$2" "$1" | sed -n "${3:-1}s/:.*//p"
