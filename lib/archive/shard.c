@@ -11,15 +11,6 @@
 #define SMALL_MEMBER (2 * DC_KIB) /* has been read along with its header */
 #define MOST_FIELDS 10000
 
-bool dc_is_listed(const char *field, const char *names)
-{
-    dc_span rest = dc_span_of(names), name;
-    while (dc_span_split(&rest, ',', &name))
-        if (strlen(field) == name.length && strncasecmp(field, name.text, name.length) == 0)
-            return true;
-    return false;
-}
-
 static bool advance(dc_shard *s, const dc_shard_request *request, dc_error *err)
 {
     s->begun = true;
@@ -92,7 +83,8 @@ static bool take_bytes(dc_shard *s, const dc_shard_request *request, dc_shard_sa
     for (size_t i = 0; i + 1 < sample->parts.count; i++)
         if (strcmp(dc_sample_field(sample, i), field) == 0)
             return dc_fail(err, DC_DAMAGED, "the field occurs twice");
-    if (request->names_only || (request->fields && !dc_is_listed(field, request->fields)))
+    if (request->names_only ||
+        (request->fields && !dc_span_is_listed(dc_span_of(field), request->fields, ',')))
         return true;
     if (request->may_leave && m->offset >= 0 && part->size > SMALL_MEMBER) {
         part->where = DC_PART_IN_SOURCE;

@@ -59,7 +59,4 @@ bool dc_shard_next(dc_shard *shard, const dc_shard_request *request, dc_shard_sa
                    dc_error *err);
 void dc_shard_close(dc_shard *shard); /* and its archive */
 
-/* Whether `field` is among names with commas, in any case. */
-bool dc_is_listed(const char *field, const char *names);
-
 #endif

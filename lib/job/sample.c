@@ -210,7 +210,7 @@ static bool add_member(dc_member_job *m, const dc_sample_part *part, dc_error *e
         return dc_fail(err, DC_INVALID, "a record cannot hold that name here; leave it out with --select");
     if (!dc_limit_member(dc_task_limits(m->sample->task), part->size, err))
         return false;
-    if (options->raw || (options->only && !dc_is_listed(m->stored, options->only)))
+    if (options->raw || (options->only && !dc_span_is_listed(dc_span_of(m->stored), options->only, ',')))
         return part->spoilt ? fail_spoilt(err) : add_as_stored(m, part, err);
     if (!fetch(m, part, err) || !unwrap(m, &decoder, err))
         return false;
@@ -240,9 +240,7 @@ static bool check_required(const dc_shard_sample *sample, const char *required, 
     dc_span rest = required ? dc_span_of(required) : (dc_span){0}, name;
     while (dc_span_split(&rest, ',', &name)) {
         size_t i = 0;
-        while (i < sample->parts.count &&
-               (strlen(dc_sample_field(sample, i)) != name.length ||
-                strncasecmp(dc_sample_field(sample, i), name.text, name.length) != 0))
+        while (i < sample->parts.count && !dc_span_is_like(dc_span_of(dc_sample_field(sample, i)), name))
             i++;
         if (i == sample->parts.count)
             return dc_fail(err, DC_INVALID, "%.*s: the sample lacks this required field", (int)name.length,
@@ -285,7 +283,7 @@ static bool fill_record(dc_job *job, dc_sample_job *s, dc_sample_bench *bench, d
                            stored, member.field);
         if (sample->parts.at[i].where == DC_PART_UNREAD || add_member(&member, &sample->parts.at[i], err))
             continue;
-        if ((required && dc_is_listed(stored, required)) || !leave_out(&member, err))
+        if ((required && dc_span_is_listed(dc_span_of(stored), required, ',')) || !leave_out(&member, err))
             return dc_context(err, "%s", stored);
         lost = true;
     }
