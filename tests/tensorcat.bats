@@ -141,6 +141,17 @@ mixed() {
     fails 1 'ends inside its data' tensorcat --list < <(cat cut.stream)
 }
 
+@test "tensorcat: a copy leaves out a record whose text or JSON is broken" {
+    fails 1 'x: not valid JSON' tensorcat < <(record a '{' json)
+    fails 1 'x: not valid JSON' tensorcat --to safetensors < <(record a '{' json)
+    record a '\xff' text | sed 's/\[4\]/[1]/; s/,4\]/,1]/' >bad.stream
+    fails 1 'x: the text is not UTF-8' tensorcat bad.stream
+    same "$(tensorcat --to raw bad.stream | bytes)" 255
+
+    { record a NaN json && record b '{' json && record c '[[1]]' json; } >three.stream
+    same "$(tensorcat --on-error skip three.stream | keys)" "a c"
+}
+
 @test "tensorcat: what is not a record is named" {
     echo 'some plain text' >notes
     fails 1 '^tensorcat: notes: not a record' tensorcat notes

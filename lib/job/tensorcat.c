@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "record/fields.h"
+#include "record/read.h"
 #include "record/show.h"
 #include "run/records.h"
 
@@ -27,10 +28,24 @@ bool dc_tensorcat_options_check(const dc_tensorcat_options *o, dc_error *err)
     return true;
 }
 
+/* A copy vouches for its records. The other forms show or extract a field as it is, or check it themselves.
+ * Depth is not limited here, since a batch nests its members' JSON one level deeper than they were allowed.
+ */
+static bool check_copy(const dc_record *record, const dc_sink_options *sink, dc_error *err)
+{
+    bool copies = (sink->form == DC_AS_STREAM || sink->form == DC_AS_SAFETENSORS) && !sink->batch.size;
+
+    for (size_t i = 0; copies && i < record->tensors.count; i++)
+        if (!dc_record_check_text(record, &record->tensors.at[i], SIZE_MAX, err))
+            return false;
+    return true;
+}
+
 static bool pass_on(dc_job *job, dc_item *item, size_t bytes, const void *context, dc_error *err)
 {
     const dc_tensorcat_options *options = context;
-    if (!options->select || dc_record_select(&item->record, options->select, err))
+    if ((!options->select || dc_record_select(&item->record, options->select, err)) &&
+        check_copy(&item->record, &item->task->run->sink.options, err))
         return dc_task_emit(job, item, bytes, true, err);
     dc_reject_record(job, item, bytes, err);
     return true;
