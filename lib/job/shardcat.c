@@ -159,7 +159,8 @@ static bool take_to_decode(walk *w, dc_sample_job *sample, dc_error *err)
 {
     void *ready = sample;
     for (size_t i = 0; !w->selects && i < sample->sample.parts.count; i++)
-        w->selects = dc_is_listed(dc_sample_field(&sample->sample, i), w->options->select);
+        w->selects =
+            dc_span_is_listed(dc_span_of(dc_sample_field(&sample->sample, i)), w->options->select, ',');
     if (w->shuffler.size && !dc_shuffler_put(&w->shuffler, sample, &ready)) {
         dc_sample_job_free(sample);
         return dc_fail_memory(err);
