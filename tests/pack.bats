@@ -178,11 +178,11 @@ teardown() {
 }
 
 @test "pack: bad rows cost their samples, and a table that matches nothing writes nothing" {
-    put in/{a,b,c}.jpg=x $'bad.csv=a.jpg,1\nb.jpg,\nc.jpg,1\nc.jpg,2' none.csv=in/a.jpg,1 $'latin.csv=\xe9.jpg,1'
+    put in/{a,b,c}.jpg=x $'bad.csv=a.jpg,1\nb.jpg,\nc.jpg,1\nc.jpg,2' none.csv=other/a.jpg,1 $'latin.csv=\xe9.jpg,1'
     says 1 'bad.csv: line 2: b.jpg: the row has no label' shardcat pack --labels bad.csv -o out.tar in
     grep -q 'line 4: c.jpg: an earlier row' .err
     same "$(members out.tar)" 'a.jpg=x a.cls=1'
-    fails 1 "none.csv: .*'in/a.jpg'.*like 'a.jpg'" shardcat pack --on-error skip --labels none.csv -o no.tar in
+    fails 1 "none.csv: .*'other/a.jpg'.*like 'a.jpg'" shardcat pack --on-error skip --labels none.csv -o no.tar in
     fails 1 'latin.csv: .*UTF-8' shardcat pack --labels latin.csv -o no.tar in
     fails 1 'absent.csv: No such file' shardcat pack --labels absent.csv -o no.tar in
     fails 1 'found no folders' shardcat pack --label-by-folder -o no.tar in
