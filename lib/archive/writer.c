@@ -93,8 +93,7 @@ static la_ssize_t on_write(struct archive *archive, void *context, const void *b
 {
     dc_archive_writer *w = context;
     (void)archive;
-    /* After a failure the rest is swallowed, so that libarchive can still close its compressor and free it.
-     */
+    /* After a failure the rest is swallowed, so that libarchive can still close and free its compressor. */
     if (w->take && !w->take(w->context, bytes, size, &w->trouble))
         w->take = NULL;
     return (la_ssize_t)size;

@@ -15,8 +15,7 @@ typedef struct {
     size_t memory;  /* for verdicts that wait for an earlier one */
     void *context;
     void (*serve)(void *context, dc_post *post); /* a worker's whole life */
-    /* Takes each verdict, in order. The second is called before every wait. False from either ends the run.
-     */
+    /* Takes each verdict, in order. The second runs before every wait. False from either ends the run. */
     bool (*deliver)(void *context, size_t number, dc_status status, dc_span line_end);
     bool (*flush)(void *context, double done, int64_t steps); /* `done` counts inputs, and shares of them */
 } dc_crew_setup;

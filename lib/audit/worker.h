@@ -1,8 +1,7 @@
 /* A process that judges inputs, so that its death costs only the one in hand.
  *
  * It is given a batch of inputs at a time, by number, and pins each verdict to a board in memory that it
- * shares with its parent. So a quick input costs no system call, and what was finished outlives the process.
- */
+ * shares with its parent. So a quick input costs no system call, and finished work outlives the process. */
 #ifndef DC_AUDIT_WORKER_H
 #define DC_AUDIT_WORKER_H
 

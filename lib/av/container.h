@@ -1,5 +1,4 @@
-/* What FFmpeg does not tell about a container: whether it suits a pipe, and whether it ends where it should.
- */
+/* What FFmpeg does not tell about a container: whether it suits a pipe, and ends where it should. */
 #ifndef DC_AV_CONTAINER_H
 #define DC_AV_CONTAINER_H
 

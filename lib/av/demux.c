@@ -139,8 +139,7 @@ static bool open_context(dc_demuxer *d, dc_error *err)
 }
 
 /* Decodes the first frames, which takes about 10 ms. FFmpeg takes options only for the streams that it knows
- * already, so one that it meets on the way, as in FLV and MPEG-PS, is probed under its own limit of pixels.
- */
+ * already, so one met on the way, as in FLV and MPEG-PS, is probed under its own limit of pixels. */
 static bool probe_streams(dc_demuxer *d, dc_error *err)
 {
     unsigned count = d->context->nb_streams;

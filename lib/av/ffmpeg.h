@@ -1,5 +1,4 @@
-/* FFmpeg's libraries, loaded on first use, and what differs between their versions. Only av/ includes this.
- */
+/* FFmpeg's libraries, loaded on first use, and how their versions differ. Only av/ includes this. */
 #ifndef DC_AV_FFMPEG_H
 #define DC_AV_FFMPEG_H
 

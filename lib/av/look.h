@@ -9,8 +9,7 @@
 #define DC_LAST_PROBE DC_MIB /* how far into a pipe one may look */
 #define DC_ASF_FIELDS 56
 
-/* These bytes, if the source has them and can reach them. A check that cannot see has nothing to object to.
- */
+/* These bytes, if the source has them and can reach them. A check that cannot see does not object. */
 bool dc_container_look(dc_source *source, int64_t offset, uint8_t *into, size_t size);
 /* The bytes that come `after` a marker near the start. */
 bool dc_find_in_head(dc_source *source, const void *marker, size_t length, size_t after, uint8_t *into,

@@ -39,8 +39,7 @@ dc_placement dc_samples_place(const dc_samples *s, dc_clock *clock, const AVPack
     const dc_track *track = s->track;
     int64_t kept = count - trimming(packet, true);
 
-    /* An edit list's hidden packets lie at the start, where they are priming, or between edits, out of time.
-     */
+    /* An edit list's hidden packets lie at the start, as priming, or between edits, out of time. */
     if (packet->flags & AV_PKT_FLAG_DISCARD && *reach > s->first_sample)
         return (dc_placement){*reach, *reach, *reach, count};
     if (clock->slack < 0 && dc_track_is_salvaged(track)) /* counting would close up what is lost */
@@ -341,8 +340,7 @@ static bool has_exact_stamps(const dc_track *track)
     return is_one_of(track, "flac,wav,w64,aiff") && (codec == AV_CODEC_ID_FLAC || dc_codec_is_pcm(codec));
 }
 
-/* An MP4's table can show that its stamps are exact: a packet's length apart, with no edit after the start.
- */
+/* An MP4's table can prove its stamps exact: a packet's length apart, with no edit after the start. */
 static bool is_steady_aac(const dc_samples *s)
 {
     if (s->track->container.kind != DC_MP4 || s->track->codec->codec_id != AV_CODEC_ID_AAC)

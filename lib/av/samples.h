@@ -8,8 +8,7 @@
 #include "av/mixer.h"
 #include "av/sound.h"
 
-/* A packet's samples run from `start`. Those from `from` to `to` are heard: not priming, padding or overlap.
- */
+/* A packet's samples run from `start`. `from` to `to` are heard: not priming, padding or overlap. */
 typedef struct {
     int64_t start, from, to;
     int32_t count;

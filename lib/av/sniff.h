@@ -19,8 +19,7 @@ typedef struct {
 
 /* Whether a packet of this codec is normally one frame, and its keyframes stand alone. */
 bool dc_codec_is_regular(enum AVCodecID codec);
-/* Whether a packet is too short to be a picture: an end marker, or MPEG-4's placeholder for a packed B-frame.
- */
+/* Whether a packet is too short to be a picture: an end marker, or MPEG-4's stub for a packed B-frame. */
 bool dc_is_placeholder(enum AVCodecID codec, int size);
 
 bool dc_sniffer_open(dc_sniffer *sniffer, const AVCodecParameters *codec, dc_error *err);

@@ -1,5 +1,4 @@
-/* One video being turned into records: what vread and clipsample share, and what the jobs on one input share.
- */
+/* One video being turned into records: what vread and clipsample share, as do the jobs on one input. */
 #ifndef DC_FILM_FILM_H
 #define DC_FILM_FILM_H
 

@@ -14,8 +14,7 @@ typedef struct {
     dc_film *film; /* its frames are those of the record being made */
     size_t credit; /* reserved and not yet used */
 
-    /* A record of several frames grows in its item's buffer, since their number is not known until it ends.
-     */
+    /* A record of several frames grows in its item's buffer, since their number is unknown until it ends. */
     dc_item *item;
     int64_t chunk;
 } stream;

@@ -78,8 +78,7 @@ static toff_t on_seek(thandle_t handle, toff_t offset, int whence)
     return offset;
 }
 
-/* This saves a copy. Besides, reading by calls, libtiff 4.5 refuses tiles that are not a multiple of 1 KiB.
- */
+/* This saves a copy. Besides, reading by calls, libtiff 4.5 refuses tiles that are not whole KiB. */
 static int on_map(thandle_t handle, void **memory, toff_t *size)
 {
     *memory = (void *)((reading *)handle)->image->source->memory;

@@ -296,8 +296,7 @@ static bool exchange(filter *f, dc_error *err)
     return dc_command_finish(f->from.command, stop, err);
 }
 
-/* The reading end of the input stays open here too, so writing to a command that has gone raises no SIGPIPE.
- */
+/* The input's reading end stays open here too, so writing to a command that has gone raises no SIGPIPE. */
 bool dc_filter_through(const char *command, const char *const *variables, const uint8_t *input, size_t size,
                        size_t most, const atomic_bool *stop, dc_buffer *output, dc_error *err)
 {

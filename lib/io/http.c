@@ -141,8 +141,7 @@ static void fetch_block(dc_remote *r, lane *l)
     pthread_cond_broadcast(&r->lane_freed);
 }
 
-/* One step towards having the block at `start`. A busy lane watches the stop flag for those who wait on it.
- */
+/* One step towards the block at `start`. A busy lane watches the stop flag for those who wait on it. */
 static void approach(dc_remote *r, int64_t start)
 {
     lane *l = find_approaching(r, start);

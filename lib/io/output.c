@@ -15,8 +15,7 @@
 #include "base/draw.h"
 #include "base/size.h"
 
-/* The interim names that a signal handler must remove. Outputs are written in order, so few are open at once.
- */
+/* The interim names that a signal handler must remove. Outputs are written in order, so few are open. */
 static _Atomic(const char *) unfinished[16];
 
 static void swap_unfinished(const char *from, const char *to)

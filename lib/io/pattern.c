@@ -71,8 +71,7 @@ bool dc_pattern_open(dc_pattern *pattern, const char *text, dc_error *err)
     return false;
 }
 
-/* Drops empty and "." parts after the folder, so that an absolute key lands inside and one file has one name.
- */
+/* Drops empty and "." parts after the folder, so an absolute key lands inside and a file has one name. */
 static bool confine(dc_buffer *path, size_t folder, dc_error *err)
 {
     dc_span rest = {(char *)path->data + folder, path->size - folder}, part;

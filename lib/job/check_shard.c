@@ -1,5 +1,4 @@
-/* shardcat check. Samples are decoded by shardcat's own code, short of making pixels. Flaws rank by position.
- */
+/* shardcat check. shardcat's own code decodes the samples, but makes no pixels. Flaws rank by position. */
 #include <stdlib.h>
 
 #include "job/check.h"

@@ -1,5 +1,4 @@
-/* imgcodec transform. A record's pictures are replaced within it, so its other fields pass through untouched.
- */
+/* imgcodec transform. A record's pictures are replaced within it, so its other fields pass untouched. */
 #include <string.h>
 
 #include "job/each_picture.h"

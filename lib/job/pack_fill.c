@@ -8,9 +8,8 @@
 #include "job/packing.h"
 #include "pack/members.h"
 
-#define RUN_BYTES                                                                                            \
-    (256 * DC_KIB)             /* that a job aims at: few hand-overs, and still in the cache when written    \
-                                */
+/* What a job aims at: few hand-overs, and still in the cache when written. */
+#define RUN_BYTES (256 * DC_KIB)
 #define LONGEST_RUN 64         /* samples */
 #define MOST_HELD (4 * DC_MIB) /* by a job; members beyond that are copied as they are written */
 

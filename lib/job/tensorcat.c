@@ -29,8 +29,7 @@ bool dc_tensorcat_options_check(const dc_tensorcat_options *o, dc_error *err)
 }
 
 /* A copy vouches for its records. The other forms show or extract a field as it is, or check it themselves.
- * Depth is not limited here, since a batch nests its members' JSON one level deeper than they were allowed.
- */
+ * Depth is not limited here, since a batch nests its members' JSON one level deeper. */
 static bool check_copy(const dc_record *record, const dc_sink_options *sink, dc_error *err)
 {
     bool copies = (sink->form == DC_AS_STREAM || sink->form == DC_AS_SAFETENSORS) && !sink->batch.size;

@@ -5,8 +5,7 @@
 #include "io/source.h"
 #include "run/run.h"
 
-/* Takes over an item whose record has been read, with `bytes` of the job's reservation. False ends the input.
- */
+/* Takes an item whose record has been read, with `bytes` of the job's reservation. False ends the input. */
 typedef bool dc_record_taker(dc_job *job, dc_item *item, size_t bytes, const void *context, dc_error *err);
 
 /* Reads the task's input record by record. Tensors of more than `largest` bytes may be left without data. */

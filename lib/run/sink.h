@@ -65,8 +65,7 @@ typedef struct {
     dc_buffer text, key;
 } dc_sink;
 
-/* `path` is a file, a pattern, or NULL for standard output. A terminal gets the listing in place of binary.
- */
+/* `path` is a file, a pattern, or NULL for standard output. A terminal gets the listing, not binary. */
 bool dc_sink_open(dc_sink *sink, const char *path, const dc_sink_options *options, const dc_limits *limits,
                   dc_item_stock *stock, dc_error *err);
 /* Takes over a record or bytes. `key` is the input's. */
