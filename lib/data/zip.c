@@ -38,8 +38,6 @@ dc_node *dc_parse_zip(dc_tree *tree, const uint8_t *bytes, size_t size)
     while (ok && found)
         ok = dc_archive_next(archive, &member, &found, tree->err) &&
              (!found || add_file(tree, archive, &member, &scratch, files));
-    if (!ok) /* some of libarchive's messages end with a newline */
-        tree->err->text[strcspn(tree->err->text, "\n")] = 0;
     dc_archive_close(archive);
     dc_source_close(&source);
     dc_buffer_free(&scratch);
