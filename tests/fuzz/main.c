@@ -13,10 +13,15 @@ static const struct {
     const char *name;
     fuzz_target *run;
 } targets[] = {
-    {"records", fuzz_records}, {"npy", fuzz_npy},   {"pickle", fuzz_pickle},       {"pth", fuzz_pth},
-    {"msgpack", fuzz_msgpack}, {"cbor", fuzz_cbor}, {"tenbin", fuzz_tenbin},       {"json", fuzz_json},
-    {"exif", fuzz_exif},       {"png", fuzz_png},   {"container", fuzz_container}, {"table", fuzz_table},
-    {"pattern", fuzz_pattern}, {"time", fuzz_time},
+    {"records", fuzz_records},     {"npy", fuzz_npy},
+    {"pickle", fuzz_pickle},       {"pth", fuzz_pth},
+    {"msgpack", fuzz_msgpack},     {"cbor", fuzz_cbor},
+    {"tenbin", fuzz_tenbin},       {"json", fuzz_json},
+    {"exif", fuzz_exif},           {"png", fuzz_png},
+    {"container", fuzz_container}, {"table", fuzz_table},
+    {"pattern", fuzz_pattern},     {"time", fuzz_time},
+    {"labels", fuzz_labels},       {"structure", fuzz_structure},
+    {"report", fuzz_report},
 };
 
 static fuzz_target *chosen;

@@ -1,7 +1,8 @@
 # make fuzz     runs each of FUZZ_TARGETS under libFuzzer for FUZZ_SECONDS
 
 FUZZ_SECONDS ?= 300
-FUZZ_TARGETS ?= records npy pickle pth msgpack cbor tenbin json exif png container table pattern time
+FUZZ_TARGETS ?= records npy pickle pth msgpack cbor tenbin json exif png container table pattern time \
+	labels structure report
 
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 FUZZ_FLAGS := -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
