@@ -12,7 +12,7 @@ CFLAGS ?= -O3 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 # Kernels and their portable twins must round alike, so no multiply may fuse with an add.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -ffp-contract=off -fno-math-errno -fno-trapping-math -Ilib
-LIBS := -ljpeg -lpng -ldeflate -lisal -lcsv -lcjson -lm -pthread
+LIBS := -ljpeg -lpng -ldeflate -lisal -lcsv -lunistring -lcjson -lm -pthread
 
 ifdef FFMPEG_PREFIX
 override CPPFLAGS += -isystem $(BUILD)/include -DDC_FFMPEG_FOLDER=\"$(abspath $(FFMPEG_PREFIX))/lib/\"

@@ -13,7 +13,7 @@ typedef enum {
 } dc_spelling;
 
 bool dc_is_ascii(dc_span text);
-/* Text that is not UTF-8 is put as it is, and so is all but ASCII if libunistring cannot be loaded. */
+/* Text that is not UTF-8 is put as it is. */
 void dc_put_respelled(dc_buffer *out, dc_span text, dc_spelling spelling);
 
 #endif
