@@ -72,6 +72,29 @@ static void column_u8(void)
     }
 }
 
+/* Weights that sum to 1 take a shorter way, whose sums only just fit where pixels are black or white. */
+static void column_u8_of_a_filter(void)
+{
+    enum { WIDTH = 70, MOST_TAPS = 18 };
+
+    for (int round = 0; round < 4000; round++) {
+        int taps = between(2, MOST_TAPS), left = 1 << DC_Q14_BITS;
+        uint8_t *rows = noise((size_t)taps * WIDTH);
+        int16_t weights[MOST_TAPS] = {0};
+        for (int k = 0; k < taps; k++) {
+            int share = k + 1 < taps ? between(0, 2 * left / (taps - k)) : left;
+            left -= weights[k] = (int16_t)share;
+            for (int i = 0; i < 4; i++) /* white under the weights that each rounding leaves short, or long */
+                rows[k * WIDTH + i] = (share >> (5 + i / 2) & 1) == i % 2 ? 255 : 0;
+            rows[k * WIDTH + 4] = 255;
+        }
+        for (int s = 0; s < 2; s++)
+            sides[s]->column_u8(out(s, 0), rows, WIDTH, weights, taps, WIDTH);
+        CHECK(agree(1, WIDTH, 2, DC_ROW_SLACK));
+        free(rows);
+    }
+}
+
 static void column_u16(void)
 {
     for (int n = 0; n <= LONGEST; n++) {
@@ -313,6 +336,7 @@ int main(void)
     sides[1] = dc_best_kernels();
     memset(outputs, UNTOUCHED, sizeof outputs);
     RUN(column_u8);
+    RUN(column_u8_of_a_filter);
     RUN(column_u16);
     RUN(split);
     RUN(row_near_far_and_float);
@@ -332,6 +356,7 @@ int main(void)
         dc_add_avx2_kernels(&avx2);
         sides[1] = &avx2;
         RUN(column_u8);
+        RUN(column_u8_of_a_filter);
         RUN(row_near_far_and_float);
     }
 #endif

@@ -12,6 +12,8 @@ void dc_add_avx2_resampling(dc_kernels *kernels);
 void dc_add_avx2_color(dc_kernels *kernels);
 void dc_add_avx2_storing(dc_kernels *kernels);
 
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
+
 typedef __m256i vector;
 
 static inline vector load(const void *from)

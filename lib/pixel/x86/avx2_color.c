@@ -57,9 +57,8 @@ static inline vector add_product(vector sum, vector samples, int16_t factor)
 }
 
 /* Even and odd pixels go their own ways until they are bytes again. Samples in range overflow no sum. */
-__attribute__((always_inline)) static inline void half_chroma_with(uint8_t *const rgb[3], const uint8_t *luma,
-                                                                   const int16_t *const chroma[2],
-                                                                   const dc_yuv_fixed m, int n, bool sparse)
+ALWAYS_INLINE void half_chroma_with(uint8_t *const rgb[3], const uint8_t *luma,
+                                    const int16_t *const chroma[2], const dc_yuv_fixed m, int n, bool sparse)
 {
     const vector black = _mm256_set1_epi16(m.black), half = _mm256_set1_epi16(8);
     const vector merge = twice(_mm_setr_epi8(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15));

@@ -1,4 +1,5 @@
 /* The sums down columns and along rows, for both engines. */
+#include "base/size.h"
 #include "pixel/x86/avx2.h"
 
 static inline vector weight_pair(const int16_t *weights)
@@ -18,9 +19,8 @@ static void column_copy(int16_t *out, const uint8_t *row, int n)
               _mm256_slli_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)(row + i))), DC_Q6_BITS));
 }
 
-__attribute__((always_inline)) static inline void column_with(int16_t *restrict out, const uint8_t *rows,
-                                                              ptrdiff_t stride, const int16_t *weights,
-                                                              int taps, int n)
+static void column_wide(int16_t *restrict out, const uint8_t *rows, ptrdiff_t stride, const int16_t *weights,
+                        int taps, int n)
 {
     const int bits = DC_Q14_BITS - DC_Q6_BITS;
     const vector half = _mm256_set1_epi32(1 << (bits - 1)), zero = _mm256_setzero_si256();
@@ -45,7 +45,86 @@ __attribute__((always_inline)) static inline void column_with(int16_t *restrict 
     }
 }
 
+#define MOST_SPLIT_TAPS 16
+
+/* Splits each weight into a byte times 2^bits and a small rest. Tap k is paired with tap k + pairs, so that a
+ * large weight goes with a small one. False unless every sum of products with bytes is then sure to fit 16
+ * bits. */
+ALWAYS_INLINE bool split_weights(const int16_t *weights, int taps, int bits, vector *coarse, vector *rests)
+{
+    int pairs = (taps + 1) / 2, total = 0, above = 0, below = 0;
+    bool fits = true;
+
+    for (int k = 0; k < pairs; k++) {
+        int both[2] = {weights[k], k + pairs < taps ? weights[k + pairs] : 0}, high[2], rest[2];
+        for (int j = 0; j < 2; j++) {
+            high[j] = (both[j] + (1 << (bits - 1))) >> bits;
+            rest[j] = both[j] - high[j] * (1 << bits);
+            above += DC_MAX(rest[j], 0);
+            below += DC_MAX(-rest[j], 0);
+            total += both[j];
+            fits &= both[j] >= 0 && high[j] <= INT8_MAX;
+        }
+        fits &= high[0] + high[1] <= 128;
+        coarse[k] = _mm256_set1_epi16((int16_t)(high[1] * 256 + (uint8_t)high[0]));
+        rests[k] = _mm256_set1_epi16((int16_t)(rest[1] * 256 + (uint8_t)rest[0]));
+    }
+    return fits && total == 1 << DC_Q14_BITS && above <= 128 && below <= 128;
+}
+
+/* The same bits as column_wide gives, in 16-bit lanes and with a third fewer instructions. */
+ALWAYS_INLINE bool column_split(int16_t *restrict out, const uint8_t *rows, ptrdiff_t stride,
+                                const int16_t *weights, int taps, int n)
+{
+    const int pairs = (taps + 1) / 2, bits = taps <= 4 ? 7 : 6, spare = DC_Q14_BITS - DC_Q6_BITS - bits;
+    const vector half = _mm256_set1_epi16((int16_t)(1 << (spare - 1)));
+    vector coarse[MOST_SPLIT_TAPS / 2], rests[MOST_SPLIT_TAPS / 2];
+
+    if (!split_weights(weights, taps, bits, coarse, rests))
+        return false;
+    for (int i = 0; i < n; i = advance(i, 32, n)) {
+        vector sums[2] = {half, half}, fine[2] = {0};
+        const uint8_t *at = rows + i;
+        if (i % 64 == 0)
+            dc_fetch_next_rows(at, stride, taps);
+        for (int k = 0; k < pairs; k++, at += stride) {
+            vector a = load(at), b = k + pairs < taps ? load(at + pairs * stride) : a;
+            vector mixed[2] = {_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)};
+            for (int j = 0; j < 2; j++) {
+                sums[j] = _mm256_add_epi16(sums[j], _mm256_maddubs_epi16(mixed[j], coarse[k]));
+                fine[j] = _mm256_add_epi16(fine[j], _mm256_maddubs_epi16(mixed[j], rests[k]));
+            }
+        }
+        for (ptrdiff_t j = 0; j < 2; j++)
+            _mm256_storeu2_m128i(
+                (void *)(out + i + 16 + 8 * j), (void *)(out + i + 8 * j),
+                _mm256_srli_epi16(_mm256_add_epi16(sums[j], _mm256_srai_epi16(fine[j], bits)), spare));
+    }
+    return true;
+}
+
 /* The common lengths get loops of their own, unrolled. */
+static bool column_narrow(int16_t *out, const uint8_t *rows, ptrdiff_t stride, const int16_t *weights,
+                          int taps, int n)
+{
+    switch (taps) {
+    case 2:
+        return column_split(out, rows, stride, weights, 2, n);
+    case 3:
+        return column_split(out, rows, stride, weights, 3, n);
+    case 4:
+        return column_split(out, rows, stride, weights, 4, n);
+    case 5:
+        return column_split(out, rows, stride, weights, 5, n);
+    case 6:
+        return column_split(out, rows, stride, weights, 6, n);
+    case 7:
+        return column_split(out, rows, stride, weights, 7, n);
+    default:
+        return taps > 7 && taps <= MOST_SPLIT_TAPS && column_split(out, rows, stride, weights, taps, n);
+    }
+}
+
 static void column_u8(int16_t *out, const uint8_t *rows, ptrdiff_t stride, const int16_t *weights, int taps,
                       int n)
 {
@@ -53,18 +132,8 @@ static void column_u8(int16_t *out, const uint8_t *rows, ptrdiff_t stride, const
         dc_portable_kernels.column_u8(out, rows, stride, weights, taps, n);
     else if (taps == 1 && weights[0] == 1 << DC_Q14_BITS)
         column_copy(out, rows, n);
-    else if (taps == 2)
-        column_with(out, rows, stride, weights, 2, n);
-    else if (taps == 3)
-        column_with(out, rows, stride, weights, 3, n);
-    else if (taps == 4)
-        column_with(out, rows, stride, weights, 4, n);
-    else if (taps == 6)
-        column_with(out, rows, stride, weights, 6, n);
-    else if (taps == 7)
-        column_with(out, rows, stride, weights, 7, n);
-    else
-        column_with(out, rows, stride, weights, taps, n);
+    else if (!column_narrow(out, rows, stride, weights, taps, n))
+        column_wide(out, rows, stride, weights, taps, n);
 }
 
 static void column_u16(int16_t *out, const uint8_t *rows, ptrdiff_t stride, const int16_t *weights, int taps,
@@ -172,23 +241,47 @@ static void row_near(int16_t *out, const int16_t *in, const dc_row_filter *filte
         row_near_with(out, in, filter, filter->taps);
 }
 
-static inline void row_far_with(int16_t *out, const int16_t *in, const dc_row_filter *filter, ptrdiff_t taps)
+/* Four partial sums for each of two neighbouring outputs, whose weights lie together. */
+ALWAYS_INLINE vector far_pair(const int16_t *in, const int32_t *starts, const int16_t *weights,
+                              ptrdiff_t taps)
+{
+    const int16_t *low = in + starts[0], *high = in + starts[1];
+
+    if (taps == 16) {
+        vector a = _mm256_madd_epi16(load(low), load(weights)),
+               b = _mm256_madd_epi16(load(high), load(weights + 16));
+        return _mm256_add_epi32(_mm256_blend_epi32(a, b, 0xf0), _mm256_permute2x128_si256(a, b, 0x21));
+    }
+    vector sums = _mm256_madd_epi16(load_halves(low, high),
+                                    taps == 8 ? load(weights) : load_halves(weights, weights + taps));
+    for (ptrdiff_t k = 8; k < taps; k += 8)
+        sums =
+            multiply_add(sums, load_halves(low + k, high + k), load_halves(weights + k, weights + taps + k));
+    return sums;
+}
+
+/* In each half, the sums of a's and b's alternate lanes, side by side. */
+static inline vector fold(vector a, vector b)
+{
+    return _mm256_add_epi32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+}
+
+ALWAYS_INLINE void row_far_with(int16_t *out, const int16_t *in, const dc_row_filter *filter, ptrdiff_t taps)
 {
     const int16_t *weights = filter->weights, *end = out + filter->count;
     const int32_t *starts = filter->starts;
 
     for (; out < end; out += 8, starts += 8, weights += 8 * taps) {
-        vector sums[4];
-        for (int j = 0; j < 4; j++) {
-            const int16_t *low = in + starts[j], *high = in + starts[j + 4], *w = weights + j * taps;
-            sums[j] = _mm256_madd_epi16(load_halves(low, high), load_halves(w, w + 4 * taps));
-            for (ptrdiff_t k = 8; k < taps; k += 8)
-                sums[j] = multiply_add(sums[j], load_halves(low + k, high + k),
-                                       load_halves(w + k, w + 4 * taps + k));
-        }
-        vector total =
-            _mm256_hadd_epi32(_mm256_hadd_epi32(sums[0], sums[1]), _mm256_hadd_epi32(sums[2], sums[3]));
-        store_sums(out, _mm256_add_epi32(total, _mm256_set1_epi32(1 << (DC_Q14_BITS - 1))));
+        vector pairs[4];
+        for (ptrdiff_t j = 0; j < 4; j++)
+            pairs[j] = far_pair(in, starts + 2 * j, weights + 2 * j * taps, taps);
+        /* The even outputs end in the lower half, and the odd ones in the upper. */
+        vector total = fold(fold(pairs[0], pairs[2]), fold(pairs[1], pairs[3]));
+        total = _mm256_srai_epi32(_mm256_add_epi32(total, _mm256_set1_epi32(1 << (DC_Q14_BITS - 1))),
+                                  DC_Q14_BITS);
+        total = _mm256_packs_epi32(total, total);
+        _mm_storeu_si128((void *)out, _mm_unpacklo_epi16(_mm256_castsi256_si128(total),
+                                                         _mm256_extracti128_si256(total, 1)));
     }
 }
 
