@@ -143,15 +143,6 @@ static void consider(guess *g, const char *name)
     }
 }
 
-static bool is_among(const char *word, const char *words)
-{
-    dc_span rest = dc_span_of(words), one;
-    while (dc_span_split(&rest, ' ', &one))
-        if (dc_span_is(one, word))
-            return true;
-    return false;
-}
-
 bool cli_has_option(const cli_tool *tool, const char *name)
 {
     for (const cli_group *group = tool->groups; group && group->options; group++)
@@ -174,7 +165,8 @@ static bool put_command(const cli_tool *tool, guess g, dc_buffer *out)
 static bool put_habit(const cli_tool *tool, const char *typed, dc_buffer *out)
 {
     for (size_t i = 0; i < DC_COUNT(habits); i++) {
-        if (!is_among(typed, habits[i].words) || (habits[i].needs && !cli_has_option(tool, habits[i].needs)))
+        if (!dc_span_is_listed(dc_span_of(typed), habits[i].words, ' ') ||
+            (habits[i].needs && !cli_has_option(tool, habits[i].needs)))
             continue;
         if (habits[i].hint)
             dc_buffer_printf(out, "; %s", habits[i].hint);
@@ -215,7 +207,8 @@ void cli_put_hint_for_choice(const char *const *choices, const char *typed, dc_b
     for (const char *const *choice = choices; *choice; choice++) {
         consider(&g, *choice);
         for (size_t i = 0; i < DC_COUNT(synonyms); i++) {
-            if (strcmp(synonyms[i].choice, *choice) == 0 && is_among(g.text, synonyms[i].words)) {
+            if (strcmp(synonyms[i].choice, *choice) == 0 &&
+                dc_span_is_listed(dc_span_of(g.text), synonyms[i].words, ' ')) {
                 dc_buffer_printf(out, "; did you mean %s?", *choice);
                 return;
             }

@@ -3,8 +3,8 @@
  *
  *  - Records that are small for the decoding they take go to a job of their own, from one keyframe to the
  * next.
- *  - Large ones would fill the memory before that job's turn came. They are decoded here, one after another,
- * while other workers convert and write.
+ *  - Large ones would fill the memory before that job's turn came. Their job takes memory record by record,
+ * gets as far ahead as the pool allows, and has other workers convert.
  *  - Records whose frames are out of order, or spread over many keyframes, are gathered. */
 #include <stdlib.h>
 
@@ -26,7 +26,8 @@ typedef struct {
     dc_film *film;
     const size_t *bounds;
     size_t records;
-    size_t first;   /* the number of its first record among the film's */
+    size_t first;           /* the number of its first record among the film's */
+    bool spawned, reserved; /* it has a job of its own; that has reserved all its records at once */
     unfilled *made; /* its records, if they have been made ahead, with their sound; each is taken in turn */
 } stretch;
 
@@ -79,12 +80,11 @@ static size_t all_bytes(const stretch *s)
     return bytes;
 }
 
-static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *reader, bool own_job,
-                          dc_error *err)
+static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *reader, dc_error *err)
 {
     dc_film *film = s->film;
     const int64_t *frames = film->frames.at;
-    size_t horizon = own_job ? s->bounds[s->records] : film->frames.count;
+    size_t horizon = s->spawned ? s->bounds[s->records] : film->frames.count;
     dc_slots slots;
     dc_item *item = NULL;
 
@@ -92,7 +92,7 @@ static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *re
         item = s->made[r].item;
         slots = s->made[r].slots;
         s->made[r].item = NULL;
-    } else if (own_job || dc_task_reserve(job, film->task, record_weight(s, r), err)) {
+    } else if (s->reserved || dc_task_reserve(job, film->task, record_weight(s, r), err)) {
         item = make_record(job, s, r, &slots, err);
     }
     bool ok = item != NULL;
@@ -102,8 +102,8 @@ static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *re
                                     ? dc_reader_get(reader, frames[i], frames + i, horizon - i, err)
                                     : NULL;
         dc_target target = dc_slot(&slots, i - s->bounds[r]);
-        ok = frame && (own_job ? dc_film_convert(job, film, frame, target, err)
-                               : dc_film_convert_aside(job, film, frame, target, err));
+        ok = frame && (s->reserved ? dc_film_convert(job, film, frame, target, err)
+                                   : dc_film_convert_aside(job, film, frame, target, err));
     }
     if (item && !ok) {
         item->kind = DC_ITEM_SPENT;
@@ -113,12 +113,12 @@ static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *re
     return item && dc_task_emit(job, item, record_weight(s, r), true, err);
 }
 
-static bool decode_in_order(dc_job *job, const stretch *s, bool own_job, dc_error *err)
+static bool decode_in_order(dc_job *job, const stretch *s, dc_error *err)
 {
     dc_reader *reader = dc_video_borrow_reader(s->film->video, err);
     bool ok = reader != NULL;
     for (size_t r = 0; ok && r < s->records; r++)
-        ok = decode_record(job, s, r, reader, own_job, err);
+        ok = decode_record(job, s, r, reader, err);
     dc_video_return_reader(s->film->video, reader);
     return ok;
 }
@@ -126,7 +126,7 @@ static bool decode_in_order(dc_job *job, const stretch *s, bool own_job, dc_erro
 /* All its records are reserved at once, so that they count as one among those in flight. */
 static bool decode_alone(dc_job *job, const stretch *s, dc_error *err)
 {
-    return dc_task_reserve(job, s->film->task, all_bytes(s), err) && decode_in_order(job, s, true, err);
+    return dc_task_reserve(job, s->film->task, all_bytes(s), err) && decode_in_order(job, s, err);
 }
 
 static void discard_made(const stretch *s)
@@ -140,7 +140,10 @@ static void stretch_job(dc_job *job, void *argument)
 {
     stretch *s = argument;
     dc_error err;
-    if (!(s->made ? decode_in_order(job, s, true, &err) : decode_alone(job, s, &err)))
+
+    if (!s->reserved)
+        dc_job_run_ahead(job);
+    if (!(s->reserved && !s->made ? decode_alone : decode_in_order)(job, s, &err))
         dc_task_report(job, s->film->task, DC_ITEM_FAILURE, &err);
     discard_made(s);
     dc_film_release(s->film);
@@ -155,7 +158,7 @@ static bool spawn_stretch(dc_job *job, const stretch *s, size_t cost, dc_error *
     size_t *bounds = (size_t *)(copy + 1);
     for (size_t r = 0; r <= s->records; r++)
         bounds[r] = s->bounds[r];
-    *copy = (stretch){dc_film_hold(s->film), bounds, s->records, s->first, s->made};
+    *copy = (stretch){dc_film_hold(s->film), bounds, s->records, s->first, true, s->reserved, s->made};
     dc_job_spawn_costing(job, cost, stretch_job, copy);
     return true;
 }
@@ -265,8 +268,12 @@ static bool emit_in_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
 
     if (s->records == 1 && (everything || count_starts(film, s->bounds[0], s->bounds[1], &(size_t){0}) > 2))
         return gather_stretch(job, s, err);
-    if (run->workers == 1 || !is_small(s, cost) || (everything && run->tasks == 1))
-        return decode_in_order(job, s, false, err);
+    bool small = is_small(s, cost);
+    if (run->workers == 1 || (everything ? !small || run->tasks == 1 : !small && film->sound))
+        return decode_in_order(job, s, err);
+    if (!small) /* at no cost, since only one that starts in its turn gets far */
+        return spawn_stretch(job, s, 0, err);
+    s->reserved = true;
     if (everything)
         return decode_alone(job, s, err);
     return film->sound ? spawn_with_sound(job, *s, cost, err) : spawn_stretch(job, s, cost, err);
@@ -309,9 +316,9 @@ bool dc_emit_indexed(dc_job *job, dc_film *film, dc_picker *picker, size_t first
              dc_film_fail(job, film, first, err);
     for (size_t r = 0; ok && r < records; r++)
         ok = dc_limit_record(dc_task_limits(film->task),
-                             record_bytes(&(stretch){film, bounds.at, records, 0, NULL}, r), err);
+                             record_bytes(&(stretch){film, bounds.at, .records = records}, r), err);
     for (size_t done = first; ok && done < records;) {
-        stretch s = {film, bounds.at + done, 0, done, NULL};
+        stretch s = {film, bounds.at + done, .first = done};
         ok = dc_task_alive(job, film->task, err) &&
              (in_order ? emit_in_order : emit_out_of_order)(job, &s, records - done, err);
         done += s.records;

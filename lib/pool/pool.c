@@ -6,10 +6,11 @@
 #include "base/size.h"
 
 /* All but the last are for each worker. */
-#define RESERVATIONS 4       /* in flight, */
-#define SMALL_BYTES DC_MIB   /* or any number that come to less than this */
-#define QUEUED_JOBS 2        /* spawned and not yet running */
-#define LINE_LENGTH 64       /* jobs that are running or hold results */
+#define RESERVATIONS 4            /* in flight, */
+#define SMALL_BYTES DC_MIB        /* or any number that come to less than this */
+#define AHEAD_BYTES (32 * DC_MIB) /* or than this, for a job that runs ahead */
+#define QUEUED_JOBS 2             /* spawned and not yet running */
+#define LINE_LENGTH 64            /* jobs that are running or hold results */
 #define FRONT_RESERVATIONS 2 /* the first input may have these and one a worker, whatever later ones hold */
 
 typedef struct pool pool;
@@ -27,7 +28,7 @@ struct dc_job {
 
     size_t wanted; /* bytes that it waits for, */
     bool joins;    /* unless it waits for all that is ahead of it */
-    bool granted;
+    bool granted, runs_ahead;
     pthread_cond_t *sleeper; /* set while it sleeps meanwhile */
 };
 
@@ -122,6 +123,8 @@ static bool has_room(const pool *p, const dc_job *job, bool *may_lead)
     if (total > p->setup->memory)
         return false;
     if (job->reserved || p->reservations < each(p, RESERVATIONS) || total <= each(p, SMALL_BYTES))
+        return true;
+    if (job->runs_ahead && total <= DC_MIN(each(p, AHEAD_BYTES), p->setup->memory / 2))
         return true;
     return *may_lead = *may_lead && leads(p, job);
 }
@@ -345,6 +348,11 @@ bool dc_job_reserve(dc_job *job, size_t bytes)
     return wait_for(job, bytes, false);
 }
 
+void dc_job_run_ahead(dc_job *job)
+{
+    job->runs_ahead = true;
+}
+
 void dc_job_join(dc_job *job)
 {
     wait_for(job, 0, true);
@@ -396,7 +404,8 @@ void dc_job_spawn_costing(dc_job *job, size_t cost, dc_job_function *function, v
     call_worker(p);
     wake_sleepers(p);
 
-    size_t most = p->setup->workers > 1 ? each(p, QUEUED_JOBS) : 0;
+    /* A job that runs ahead has its like queued behind it, which must leave room for its helpers. */
+    size_t most = p->setup->workers > 1 ? each(p, QUEUED_JOBS) << job->runs_ahead : 0;
     for (dc_job *ahead; p->queued > most && (ahead = queued_ahead_of(p, job));)
         run_job(p, ahead, job->worker);
     pthread_mutex_unlock(&p->lock);

@@ -47,6 +47,8 @@ bool dc_pool_run(const dc_pool_setup *setup);
 
 /* Waits for room and adds `bytes` to the job's reservation. False if the pool has stopped. */
 bool dc_job_reserve(dc_job *job, size_t bytes);
+/* Lets a long job make many results before its turn has come, though never with more than half the memory. */
+void dc_job_run_ahead(dc_job *job);
 /* Hands over a result, and with it up to `bytes` of the reservation. The rest returns as the job ends. */
 void dc_job_emit(dc_job *job, dc_result *result, size_t bytes);
 /* Queues a job. If too many are queued already, it first helps with those. */
