@@ -357,3 +357,13 @@ crops_agree() {
     same "$(imgcodec info huge.ppm | tail -1 | cut -f3)" 60000
     fails 1 'over the limit.*--limit-record' imgcodec decode --limit-record 1000 busy.jpg
 }
+
+@test "PNG: of a repeated palette or transparency chunk, the first counts" {
+    /usr/bin/python3 -IS -c '
+import struct, sys, zlib
+chunks = [b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 8, 3, 0, 0, 0), b"PLTE\1\2\3", b"PLTE\7\7\7", b"tRNS\4", b"tRNS\7",
+          b"IDAT" + zlib.compress(bytes(2)), b"IEND"]
+sys.stdout.buffer.write(b"\x89PNG\r\n\x1a\n" + b"".join(
+    struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks))' >twice.png
+    same "$(imgcodec decode --color rgba twice.png | query .tensors.image.value)" "[[[1,2,3,4]]]"
+}

@@ -78,7 +78,8 @@ static void read_palette(dc_image *image, dc_png *png, const chunk *c)
     }
 }
 
-/* Exif may follow the pixels, so this hops to the end. */
+/* Exif may follow the pixels, so this hops to the end. Of a repeated palette or tRNS the first counts, as in
+ * libpng. */
 static void read_extras(dc_image *image, dc_png *png)
 {
     chunk c = {.end = 8};
@@ -88,7 +89,7 @@ static void read_extras(dc_image *image, dc_png *png)
     while (read_chunk(image, c.end, &c) && !is(&c, "IEND")) {
         if (is(&c, "IDAT") && !png->first_idat)
             png->first_idat = c.start - 8;
-        else if ((is(&c, "PLTE") || is(&c, "tRNS")) && !png->first_idat)
+        else if (!png->first_idat && (is(&c, "PLTE") ? !png->palette_size : is(&c, "tRNS") && !png->has_trns))
             read_palette(image, png, &c);
         else if (is(&c, "eXIf"))
             image->facts.format.orientation = dc_image_exif_at(image, c.start, c.length);
