@@ -104,7 +104,12 @@ EOF
 @test "a library that does not load is named, with its Debian package" {
     make_video
     soname=$(ffmpeg_soname)
-    touch "$soname"
+    touch "$soname" libarchive.so.13
+    tar -cf talk.tar talk.mp4
+    LD_LIBRARY_PATH=$PWD fails 1 'talk.tar: needs libarchive.so.13 .*install libarchive13\)' shardcat talk.tar
+    if grep -qF "/$soname" "$DECANT_BUILD/bin/vread"; then # built with FFMPEG_PREFIX, so no search can be misled
+        return
+    fi
     LD_LIBRARY_PATH=$PWD fails 1 "talk.mp4: needs $soname .*install libavformat${soname##*.}\)" vread talk.mp4
 }
 
