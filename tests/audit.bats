@@ -89,9 +89,17 @@ worker_of() {
     ff -f lavfi -i anoisesrc=d=4:seed=1 a.flac
     head -c $(($(wc -c <a.flac) / 2)) a.flac >cut.flac
     same "$(says '.seconds > 1.7 and .seconds <= 2' vpts --check cut.flac)" true
-    for file in good.jpg good.png; do
-        same "$(head -c 900 $file | says .offset imgcodec check -)" 900
+    ff -i good.png good.tif
+    ff -i good.png -cpu-used 8 good.avif
+    for file in good.{jpg,png,tif,avif}; do
+        same "$(head -c 900 "$file" | says .offset imgcodec check -)" 900
     done
+}
+
+@test "audit: damage to a TIFF is placed at the start of its strip" {
+    ff -f lavfi -i 'testsrc2=s=320x240,noise=alls=40' -frames:v 1 -pix_fmt rgb24 -compression_algo lzw a.tif
+    head -c 300 /dev/zero | tr '\0' '\377' | overwrite a.tif 100000
+    same "$(says .offset imgcodec check a.tif)" 8
 }
 
 @test "audit: every -j finds the first of several flaws, where vread does" {

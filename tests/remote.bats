@@ -126,6 +126,13 @@ refused_midway() {
     refused_midway 'changed on the server' 'drop=700000&then=b.stream'
 }
 
+@test "a failure to fetch a picture's header is not taken for damage" {
+    ff -f lavfi -i testsrc=s=1600x1200 -frames:v 1 -compression_algo raw large.tif
+    cp large.tif newer.tif
+    run -1 imgcodec info "$URL/large.tif?cap=100000&then=newer.tif"
+    [[ $output == *'changed on the server'* ]]
+}
+
 @test "a changed file is not spliced when no tag tells of it" {
     refused_midway 'changed on the server' 'untagged=1&drop=700000&then=b.stream'
 }

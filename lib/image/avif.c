@@ -35,6 +35,7 @@ typedef struct {
     avifDecoder *decoder;
     avifCropRect shown;
     dc_buffer block;
+    int64_t latest; /* where the latest read started */
 } reading;
 
 static bool load(dc_error *err)
@@ -52,6 +53,7 @@ static avifResult on_read(avifIO *io, uint32_t flags, uint64_t offset, size_t si
 
     if (flags || offset > total)
         return AVIF_RESULT_IO_ERROR;
+    r->latest = (int64_t)offset;
     out->size = DC_MIN(size, total - offset);
     out->data = dc_buffer_scratch(&r->block, out->size);
     return out->data && dc_image_look(image, (int64_t)offset, r->block.data, out->size)
@@ -67,10 +69,12 @@ static bool check(const reading *r, avifResult result, dc_error *err)
     if (strstr(detail, "too large"))
         return dc_fail(err, DC_LIMIT, "the picture is over libavif's limit of %u pixels",
                        r->decoder->imageSizeLimit);
+    if (result == AVIF_RESULT_TRUNCATED_DATA || strstr(detail, "truncated"))
+        return dc_image_fail_cut(r->io.data, err);
     if (strstr(detail, "getNextImage"))
         detail = "the AV1 picture in it is broken";
-    return dc_fail(err, DC_DAMAGED, "its AVIF data does not decode: %s",
-                   *detail ? detail : avif.avifResultToString(result));
+    return dc_fail_at(err, r->latest, "its AVIF data does not decode: %s",
+                      *detail ? detail : avif.avifResultToString(result));
 }
 
 /* It is turned anticlockwise, then mirrored. */

@@ -31,6 +31,7 @@ struct dc_image {
     uint8_t head[DC_SIGNATURE_BYTES];
     dc_image_facts facts;
     dc_error *damage; /* NULL unless it salvages */
+    dc_error unread;  /* why dc_image_read first failed */
 
     size_t codec;
     void *states[DC_IMAGE_CODECS];
@@ -46,8 +47,12 @@ int64_t dc_image_data_end(const dc_image *image);
 /* Lengthens the file with zeros, for a decoder that gives nothing of a short one. It grows by steps, each
  * several times the last, and *grown is false once there is no sense in more. */
 bool dc_image_pad(dc_image *image, bool *grown, dc_error *err);
-/* Whether the source has these bytes. */
+/* How many of these bytes the source has. A failure to read looks like its end; but whatever the codec makes
+ * of that, the failure is what is reported. */
+size_t dc_image_read(dc_image *image, int64_t offset, void *into, size_t size);
+/* Whether it has them all. */
 bool dc_image_look(dc_image *image, int64_t offset, void *into, size_t size);
+bool dc_image_fail_cut(const dc_image *image, dc_error *err);
 /* Sets the size and the channels of facts.format, for rows of whole pixels: gray or RGB, and alpha if they
  * are even. */
 bool dc_image_describe(dc_image *image, int64_t width, int64_t height, int channels, dc_dtype type,

@@ -43,8 +43,5 @@ int dc_exif_orientation(const uint8_t *block, size_t size)
 int dc_image_exif_at(dc_image *image, int64_t offset, size_t size)
 {
     uint8_t block[64 * DC_KIB]; /* as much as a JPEG can hold, and the first directory comes early */
-    dc_error ignored;
-    size_t got = 0;
-    dc_source_read(image->source, offset, block, DC_MIN(size, sizeof block), &got, &ignored);
-    return dc_exif_orientation(block, got);
+    return dc_exif_orientation(block, dc_image_read(image, offset, block, DC_MIN(size, sizeof block)));
 }

@@ -85,10 +85,30 @@ bool dc_image_pad(dc_image *image, bool *grown, dc_error *err)
     return dc_buffer_check(&image->file, err);
 }
 
+size_t dc_image_read(dc_image *image, int64_t offset, void *into, size_t size)
+{
+    size_t got;
+    return !image->unread.fault && dc_source_read(image->source, offset, into, size, &got, &image->unread)
+               ? got
+               : 0;
+}
+
 bool dc_image_look(dc_image *image, int64_t offset, void *into, size_t size)
 {
-    dc_error ignored;
-    return dc_source_need(image->source, offset, into, size, "", &ignored);
+    return dc_image_read(image, offset, into, size) == size;
+}
+
+bool dc_image_fail_cut(const dc_image *image, dc_error *err)
+{
+    int64_t size = image->source->size;
+    return dc_fail_at(err, size, "the file is cut: it ends at byte %" PRId64 ", inside the picture", size);
+}
+
+static bool was_readable(const dc_image *image, dc_error *err)
+{
+    if (image->unread.fault)
+        *err = image->unread;
+    return !image->unread.fault;
 }
 
 bool dc_image_describe(dc_image *image, int64_t width, int64_t height, int channels, dc_dtype type,
@@ -141,6 +161,7 @@ const dc_image_facts *dc_image_open(dc_image *image, dc_source *source, const ch
     image->limits = limits;
     image->facts = (dc_image_facts){0};
     image->padding = 0;
+    image->unread.fault = DC_OK;
     if (image->damage)
         image->damage->fault = DC_OK;
     if (!read_head(image, err))
@@ -153,7 +174,8 @@ const dc_image_facts *dc_image_open(dc_image *image, dc_source *source, const ch
         dc_error_set(err, DC_SYSTEM, "out of memory");
         return NULL;
     }
-    return codecs[image->codec]->open(image, *state, err) ? &image->facts : NULL;
+    bool ok = codecs[image->codec]->open(image, *state, err);
+    return was_readable(image, err) && ok ? &image->facts : NULL;
 }
 
 static bool is_flat(const dc_picture *picture)
@@ -182,6 +204,8 @@ bool dc_image_decode(dc_image *image, int shrink, dc_box part, dc_picture *pictu
     blank.format.shrink = shrink;
     *picture = blank;
     bool ok = codec->decode(image, state, part, picture, err);
+    if (!was_readable(image, err))
+        return false;
     if (!ok && codec->salvage && dc_put_up_with(err, image->damage)) {
         *picture = blank;
         ok = dc_image_load(image, err) && codec->salvage(image, state, picture, err);

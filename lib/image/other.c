@@ -2,7 +2,6 @@
  * happens when the picture is opened. The common headers are read here, for the facts and to check sizes
  * first. */
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -220,8 +219,7 @@ static bool prepare_bytes(dc_image *image, reading *r, dc_error *err)
     const dc_source *file = image->source;
     if (r->end > file->size ||
         (!r->still.lenient && !dc_still_is_whole(r->still.decoder, file->memory, (size_t)file->size)))
-        return dc_fail_at(err, file->size, "the file is cut: it ends at byte %" PRId64 ", inside the picture",
-                          file->size);
+        return dc_image_fail_cut(image, err);
     r->still.bytes = file->memory + r->start;
     r->still.size = (size_t)(r->end - r->start);
     if (strcmp(r->still.decoder, "gif") == 0)

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <tiffio.h>
 
+#include "base/bytes.h"
 #include "base/library.h"
 #include "image/codec.h"
 
@@ -12,6 +13,8 @@
     X(TIFFClose)                                                                                             \
     X(TIFFComputeStrip)                                                                                      \
     X(TIFFComputeTile)                                                                                       \
+    X(TIFFCurrentStrip)                                                                                      \
+    X(TIFFCurrentTile)                                                                                       \
     X(TIFFGetFieldDefaulted)                                                                                 \
     X(TIFFGetStrileByteCount)                                                                                \
     X(TIFFGetStrileOffset)                                                                                   \
@@ -39,8 +42,9 @@ typedef struct {
     TIFF *file;
     int64_t position;
     bool decoding, lenient;
-    dc_error trouble;     /* the first that libtiff has reported */
-    const char *lost_tag; /* one that the colours depend on */
+    dc_error trouble;        /* the first that libtiff has reported */
+    uint32_t troubled_block; /* the strip or tile that it was then at */
+    const char *lost_tag;    /* one that the colours depend on */
 
     uint16_t samples, bits, photometric, planar, sample_format, orientation;
     bool premultiplied;
@@ -58,9 +62,7 @@ static bool load(dc_error *err)
 static tmsize_t on_read(thandle_t handle, void *into, tmsize_t size)
 {
     reading *r = handle;
-    dc_error ignored;
-    size_t got = 0;
-    dc_source_read(r->image->source, r->position, into, (size_t)size, &got, &ignored);
+    size_t got = dc_image_read(r->image, r->position, into, (size_t)size);
     r->position += (int64_t)got;
     return (tmsize_t)got;
 }
@@ -95,10 +97,13 @@ static int on_close(thandle_t handle)
 static int on_error(TIFF *file, void *context, const char *module, const char *format, va_list args)
 {
     reading *r = context;
-    (void)file, (void)module;
-    if (!r->trouble.fault)
-        vsnprintf(r->trouble.text, sizeof r->trouble.text, format, args);
+    (void)module;
+    if (r->trouble.fault)
+        return 1;
+    vsnprintf(r->trouble.text, sizeof r->trouble.text, format, args);
     r->trouble.fault = DC_DAMAGED;
+    if (r->decoding && file)
+        r->troubled_block = (tiff.TIFFIsTiled(file) ? tiff.TIFFCurrentTile : tiff.TIFFCurrentStrip)(file);
     return 1;
 }
 
@@ -126,11 +131,36 @@ static int on_warning(TIFF *file, void *context, const char *module, const char 
     return 1;
 }
 
+static uint32_t count_blocks(const reading *r)
+{
+    return (tiff.TIFFIsTiled(r->file) ? tiff.TIFFNumberOfTiles : tiff.TIFFNumberOfStrips)(r->file);
+}
+
+static uint64_t end_of_blocks(const reading *r)
+{
+    uint32_t last = count_blocks(r) - 1;
+    return tiff.TIFFGetStrileOffset(r->file, last) + tiff.TIFFGetStrileByteCount(r->file, last);
+}
+
+static uint64_t start_of_directory(const uint8_t *head)
+{
+    int bytes = head[2] == '+' || head[3] == '+' ? 8 : 4;
+    return (head[0] == 'I' ? dc_load_le : dc_load_be)(head + bytes, bytes);
+}
+
 static bool fail_trouble(const reading *r, dc_error *err)
 {
     const char *cause = r->trouble.fault ? r->trouble.text : "a short strip";
+    uint64_t size = (uint64_t)r->image->source->size;
+
     cause += strspn(cause, ": "); /* after the file's name, which libtiff is not told */
-    return dc_fail(err, DC_DAMAGED, "its TIFF data is cut or broken: %s", cause);
+    dc_error_set(err, DC_DAMAGED, "its TIFF data is cut or broken: %s", cause);
+    if (!r->file)
+        return dc_at_byte(err, (int64_t)DC_MIN(start_of_directory(r->image->head), size));
+    if (end_of_blocks(r) > size)
+        return dc_at_byte(err, (int64_t)size);
+    return r->trouble.fault && r->troubled_block < count_blocks(r) &&
+           dc_at_byte(err, (int64_t)DC_MIN(tiff.TIFFGetStrileOffset(r->file, r->troubled_block), size));
 }
 
 static void end_file(reading *r)
@@ -322,11 +352,6 @@ static void straighten(const reading *r, const dc_picture *picture)
     }
 }
 
-static uint32_t count_blocks(const reading *r)
-{
-    return (tiff.TIFFIsTiled(r->file) ? tiff.TIFFNumberOfTiles : tiff.TIFFNumberOfStrips)(r->file);
-}
-
 /* libtiff stops inflating once it has a block's pixels. Damage tends to make too many, and then the checksum
  * is never reached. Some writers do fill up the last strip, to at most a whole one. */
 static bool check_deflated(reading *r, dc_error *err)
@@ -373,12 +398,6 @@ static bool decode_tiff(dc_image *image, void *state, dc_box part, dc_picture *p
         straighten(r, picture);
     end_file(r);
     return ok;
-}
-
-static uint64_t end_of_blocks(const reading *r)
-{
-    uint32_t count = count_blocks(r);
-    return tiff.TIFFGetStrileOffset(r->file, count - 1) + tiff.TIFFGetStrileByteCount(r->file, count - 1);
 }
 
 /* libtiff reads nothing of a strip that the file's end cuts, and many files are one strip. It also takes the
