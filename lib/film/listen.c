@@ -18,7 +18,8 @@ bool dc_film_open_sound_alone(dc_film *film, int number, const dc_sound_options 
            (film->sound = dc_video_sound(film->video, number, options->rate, options->channels, err));
 }
 
-bool dc_film_limit_sound(const dc_film *film, dc_samples_span span, size_t bytes, dc_error *err)
+/* Holds a span to the limit on a record, when `bytes` of it have been read. */
+static bool limit_span(const dc_film *film, dc_samples_span span, size_t bytes, dc_error *err)
 {
     const dc_limits *limits = dc_task_limits(film->task);
     const dc_sound_facts *facts = dc_sound_about(film->sound);
@@ -36,29 +37,37 @@ bool dc_film_limit_sound(const dc_film *film, dc_samples_span span, size_t bytes
     return dc_limit_record(limits, DC_MAX(dc_mul(rows, row_bytes), bytes), err);
 }
 
-/* Reads a span into the item's buffer, stopping where the sound does, and adds it to the record. */
-static bool read_span(dc_job *job, const dc_film *film, dc_item *item, dc_samples_span span, dc_error *err)
+bool dc_film_read_sound(dc_job *job, const dc_film *film, dc_resampler *resampler, dc_samples_span span,
+                        dc_buffer *rows, dc_error *err)
 {
-    dc_buffer *rows = &item->bytes;
     size_t row_bytes = (size_t)dc_sound_about(film->sound)->channels * sizeof(float);
-    dc_film_bench *bench = dc_task_borrow_bench(job, film->task, err);
-    bool ok = bench != NULL;
 
-    for (int64_t at = span.first, heard = STEP; ok && at < span.end && heard == STEP; at += heard) {
-        int64_t count = DC_MIN(STEP, span.end - at);
+    dc_buffer_clear(rows);
+    for (int64_t at = span.first, heard = STEP; at < span.end && heard == STEP; at += heard) {
+        int64_t count = (int64_t)DC_MIN(STEP, (dc_wide)span.end - at);
         size_t before = rows->size, bytes = (size_t)count * row_bytes;
-        ok = dc_task_reserve(job, film->task, bytes, err) &&
-             (dc_buffer_extend(rows, bytes) || dc_fail_memory(err)) &&
-             dc_sound_read(film->sound, &bench->resampler, at, count, (float *)(rows->data + before), &heard,
-                           err);
-        rows->size = ok ? before + (size_t)heard * row_bytes : before;
-        ok = ok && dc_film_limit_sound(film, span, rows->size, err);
-        if (!film->framed)
+        if (!dc_task_reserve(job, film->task, bytes, err) ||
+            !(dc_buffer_extend(rows, bytes) || dc_fail_memory(err)) ||
+            !dc_sound_read(film->sound, resampler, at, count, (float *)(rows->data + before), &heard, err))
+            return false;
+        rows->size = before + (size_t)heard * row_bytes;
+        if (!limit_span(film, span, rows->size, err))
+            return false;
+        if (!film->framed && !film->source.memory) /* a member is not the task's input */
             dc_task_advance(film->task, 0, dc_source_share(&film->source));
     }
+    return true;
+}
+
+/* The rows stay in the item's buffer. */
+static bool read_span(dc_job *job, const dc_film *film, dc_item *item, dc_samples_span span, dc_error *err)
+{
+    dc_film_bench *bench = dc_task_borrow_bench(job, film->task, err);
+    bool ok = bench && dc_film_read_sound(job, film, &bench->resampler, span, &item->bytes, err);
+
     dc_task_return_bench(job, film->task, bench);
     if (ok)
-        dc_add_sound_rows(&item->record, "audio", film->sound, span.first, rows);
+        dc_add_sound_rows(&item->record, "audio", film->sound, span.first, &item->bytes);
     return ok;
 }
 

@@ -15,8 +15,10 @@ bool dc_film_open_sound_alone(dc_film *film, int number, const dc_sound_options 
 bool dc_film_add_sound(dc_job *job, const dc_film *film, dc_item *item, const int64_t *frames,
                        const dc_shape *shape, dc_error *err);
 
-/* Holds a span of sound to the limit on a record, when `bytes` of it have been read. */
-bool dc_film_limit_sound(const dc_film *film, dc_samples_span span, size_t bytes, dc_error *err);
+/* Replaces the contents of `rows` with a span, which stops where the sound does, and reserves their memory.
+ */
+bool dc_film_read_sound(dc_job *job, const dc_film *film, dc_resampler *resampler, dc_samples_span span,
+                        dc_buffer *rows, dc_error *err);
 
 /* Records of sound alone: one, or one for each `chunk` of seconds. *count is how many there were. */
 bool dc_emit_sound(dc_job *job, const dc_film *film, const dc_window *window, dc_ratio chunk, int64_t *count,

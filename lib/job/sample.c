@@ -137,7 +137,6 @@ static bool run_handler(dc_member_job *m, const char *command, dc_error *err)
     dc_buffer_printf(text, "DECANT_KEY=%s%c", dc_sample_key(&m->sample->sample), 0);
     size_t second = text->size;
     dc_buffer_printf(text, "DECANT_FIELD=%s", m->stored);
-    dc_buffer_clear(&m->bench->handled);
     if (!dc_buffer_check(text, err))
         return false;
     const char *variables[] = {dc_buffer_text(text), dc_buffer_text(text) + second, NULL};

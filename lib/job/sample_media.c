@@ -10,8 +10,6 @@
 #include "job/check.h"
 #include "job/sample.h"
 
-#define SOUND_STEP 65536 /* rows */
-
 static dc_draw draw_of(const dc_member_job *m)
 {
     return dc_task_draw(m->sample->task, dc_sample_key(&m->sample->sample));
@@ -72,23 +70,15 @@ static bool add_sound(const dc_member_job *m, dc_film *film, dc_error *err)
 
     if (!dc_film_open_sound_alone(film, -1, &m->sample->options->sound, err))
         return false;
-    const dc_sound_facts *facts = dc_sound_about(film->sound);
-    size_t row_bytes = (size_t)facts->channels * sizeof(float);
-    dc_buffer_clear(rows);
-    for (int64_t at = facts->first, heard = SOUND_STEP; heard == SOUND_STEP; at += heard) {
-        float *room = dc_buffer_extend(rows, SOUND_STEP * row_bytes);
-        if (!(room || dc_fail_memory(err)) ||
-            !dc_sound_read(film->sound, &m->bench->film.resampler, at, SOUND_STEP, room, &heard, err) ||
-            !dc_film_limit_sound(film, (dc_samples_span){facts->first, INT64_MAX},
-                                 rows->size -= (size_t)(SOUND_STEP - heard) * row_bytes, err))
-            return false;
-    }
-    dc_buffer kept = {.size = rows->size};
-    if (!dc_member_reserve(m, rows->size, err) ||
-        !((kept.data = dc_arena_take(&m->record->arena, rows->size)) || dc_fail_memory(err)))
+    dc_samples_span all = {dc_sound_about(film->sound)->first, INT64_MAX};
+    if (!dc_film_read_sound(m->job, film, &m->bench->film.resampler, all, rows, err) ||
+        !dc_limit_record(dc_task_limits(film->task), dc_add(dc_record_bytes(m->record), rows->size), err))
         return false;
+    dc_buffer kept = {.data = dc_arena_take(&m->record->arena, rows->size), .size = rows->size};
+    if (!kept.data)
+        return dc_fail_memory(err);
     memcpy(kept.data, rows->data, rows->size);
-    dc_add_sound_rows(m->record, m->field, film->sound, facts->first, &kept);
+    dc_add_sound_rows(m->record, m->field, film->sound, all.first, &kept);
     return true;
 }
 
