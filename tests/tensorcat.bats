@@ -101,6 +101,19 @@ mixed() {
     same "$(keys <out)" '["a","c"]'
 }
 
+@test "tensorcat: --batch blames the odd record, wherever in a batch it comes" {
+    { record a abc && record b && record c && record d && record e x && record f abc && record g && record h; } >s
+    run -1 tensorcat --batch 3 -o out s
+    same "$(cut -d ' ' -f 3 <<<"$output" | head -n 3 | sort | xargs)" 'a: e: f:'
+    same "$(keys <out)" '["b","c","d"] ["g","h"]'
+    run -1 tensorcat --batch 3 --on-error stop s
+    same "$output" "tensorcat: s: b: x is U8 [2], but its batch holds U8 [3]"
+}
+
+@test "tensorcat: shapes may change from one batch to the next" {
+    same "$({ record a && record b && record c abc && record d abc; } | tensorcat --batch 2 | keys)" '["a","b"] ["c","d"]'
+}
+
 @test "tensorcat: --to raw and --to npy give the main tensor" {
     same "$(three | tensorcat --to raw)" abcdef
     mixed >m

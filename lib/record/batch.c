@@ -17,16 +17,27 @@ static joining joining_of(const dc_record *record, const char *field)
     return strcmp(kind, "bytes") == 0 ? BYTES : STACKED;
 }
 
-static bool fail_unequal(const dc_tensor *tensor, const dc_tensor *model, const char *kind, dc_error *err)
+static const char *advice_on_shapes(const dc_record *first, const dc_record *record, const char *field)
+{
+    const char *kind = dc_record_kind(record, field);
+    const dc_tensor *theirs = dc_record_tensor(first, field, "index"),
+                    *own = dc_record_tensor(record, field, "index");
+
+    if (theirs && own && theirs->bytes != own->bytes)
+        return "; their numbers of frames differ";
+    return strcmp(kind, "image") == 0 || strcmp(kind, "video") == 0
+               ? "; give them one size, as with --short 256 --crop 224"
+               : "";
+}
+
+static bool fail_unequal(const dc_tensor *tensor, const dc_tensor *model, const char *advice, dc_error *err)
 {
     dc_buffer text = {0};
     dc_buffer_printf(&text, "%.100s is %s ", tensor->name, dc_dtype_name(tensor->type));
     dc_put_sides(&text, tensor->rank, tensor->sides);
     dc_buffer_printf(&text, ", but its batch holds %s ", dc_dtype_name(model->type));
     dc_put_sides(&text, model->rank, model->sides);
-    if (tensor->type == model->type && (strcmp(kind, "image") == 0 || strcmp(kind, "video") == 0))
-        dc_buffer_puts(&text, "; give them one size, as with --short 256 --crop 224");
-    dc_error_set(err, DC_INVALID, "%s", dc_buffer_text(&text));
+    dc_error_set(err, DC_INVALID, "%s%s", dc_buffer_text(&text), tensor->type == model->type ? advice : "");
     dc_buffer_free(&text);
     return false;
 }
@@ -51,7 +62,7 @@ static bool accepts_tensor(const dc_record *first, const dc_record *record, cons
         return dc_fail(err, DC_LIMIT, "%.100s already has the most axes, %d", tensor->name, DC_MAX_RANK);
     if (tensor->type != model->type || tensor->rank != model->rank ||
         memcmp(tensor->sides, model->sides, (size_t)tensor->rank * sizeof *tensor->sides) != 0)
-        return fail_unequal(tensor, model, dc_record_kind(record, tensor->name), err);
+        return fail_unequal(tensor, model, advice_on_shapes(first, record, tensor->name), err);
     return true;
 }
 

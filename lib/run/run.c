@@ -127,6 +127,18 @@ static bool blame(dc_run *run, dc_task *task, const char *subject, const char *c
     return !run->cut_short;
 }
 
+static void blame_left_out(void *context, const dc_item *item, dc_error *why)
+{
+    dc_run *run = context;
+    const char *key = dc_record_get(&item->record, "key", NULL);
+
+    if (key && strcmp(key, item->subject) != 0)
+        dc_error_prefix(why, "%.127s", key);
+    run->tally.bad_inputs += item->subject != run->left_out || run->tool->as_one;
+    run->left_out = item->subject;
+    tell(run, item->subject, why->text, false);
+}
+
 static bool settle(dc_run *run, dc_sinking result, const dc_error *err)
 {
     if (result == DC_SATISFIED || (result == DC_BROKEN && err->fault == DC_CLOSED)) {
@@ -311,6 +323,8 @@ dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const d
     dc_error err;
 
     sink.batch = options->batch;
+    sink.left_out = options->on_error == DC_ON_ERROR_STOP ? NULL : blame_left_out;
+    sink.context = &run;
     sink.memory = options->memory;
     /* A batch's members all come back at once. */
     run.stock.most_bytes =

@@ -100,7 +100,8 @@ struct dc_run {
     bool cut_short, satisfied;
     bool pass_yielded; /* something, so far */
     atomic_bool out_of_memory, met_damage;
-    bool advised; /* on the output's name */
+    bool advised;         /* on the output's name */
+    const char *left_out; /* the latest input to lose a record from a batch */
 
     pthread_mutex_t telling; /* for the reporter, and for the rest */
     dc_tally told;           /* as of the latest result */

@@ -27,7 +27,8 @@ bool dc_sink_open(dc_sink *sink, const char *path, const dc_sink_options *option
     *sink = (dc_sink){
         .options = *options, .limits = limits, .stock = stock, .name = path ? path : "standard output"};
     sink->filling = &sink->batches[0];
-    sink->leaving = &sink->batches[1];
+    sink->rival = &sink->batches[1];
+    sink->leaving = &sink->batches[2];
     if (path && !dc_pattern_open(&sink->pattern, path, err))
         return false;
     if (sink->pattern.varies)
@@ -164,12 +165,30 @@ dc_sinking dc_sink_wait(dc_sink *sink, dc_error *err)
     return ok ? DC_TAKEN : DC_BROKEN;
 }
 
+static bool can_join(const dc_sink *sink, const dc_held_batch *batch, const dc_item *item, dc_error *err)
+{
+    return dc_batch_accepts(batch->members.count ? batch->records.at[0] : &item->record, &item->record,
+                            sink->limits, err);
+}
+
+static void leave_out_rivals(dc_sink *sink)
+{
+    dc_error why;
+
+    for (size_t i = 0; i < sink->rival->members.count; i++) {
+        can_join(sink, sink->filling, sink->rival->members.at[i], &why);
+        sink->options.left_out(sink->options.context, sink->rival->members.at[i], &why);
+    }
+    release_members(sink, sink->rival);
+}
+
 /* Workers run only a few records ahead, and would stand idle while a large batch went down a pipe. So where
  * there is memory for two, the next one fills meanwhile. */
 static dc_sinking send_batch(dc_sink *sink, dc_error *err)
 {
     dc_held_batch *batch = sink->filling;
 
+    leave_out_rivals(sink);
     if (dc_sink_wait(sink, err) != DC_TAKEN)
         return DC_BROKEN;
     sink->filling = sink->leaving;
@@ -184,20 +203,36 @@ static dc_sinking send_batch(dc_sink *sink, dc_error *err)
     return result;
 }
 
+/* Where two records differ, either may be the odd one: a stray picture can come first in a batch as well as
+ * anywhere. So those unlike the batch's first wait as its rivals, and the kind that fills a batch first is
+ * kept. A third kind takes the place of the fewer. No choice outlasts a batch, so --skip resumes exactly. */
+static dc_held_batch *choose_batch(dc_sink *sink, const dc_item *item, dc_error *err)
+{
+    if (can_join(sink, sink->filling, item, err))
+        return sink->filling;
+    if (!sink->options.left_out || !dc_batch_accepts(&item->record, &item->record, sink->limits, err))
+        return NULL;
+    if (!can_join(sink, sink->rival, item, err))
+        leave_out_rivals(sink);
+    return sink->rival;
+}
+
 static dc_sinking join_batch(dc_sink *sink, dc_item *item, dc_error *err)
 {
-    dc_held_batch *batch = sink->filling;
-    const dc_record *first = batch->members.count ? batch->records.at[0] : &item->record;
-    size_t count = batch->members.count + 1;
+    dc_held_batch *batch = choose_batch(sink, item, err);
+    size_t count = batch ? batch->members.count + 1 : 0;
 
-    if (!dc_batch_accepts(first, &item->record, sink->limits, err) ||
-        !dc_limit_record(sink->limits, dc_mul(dc_record_bytes(&item->record), count), err) ||
+    if (!batch || !dc_limit_record(sink->limits, dc_mul(dc_record_bytes(&item->record), count), err) ||
         !((DC_RESERVE(&batch->members, count) && DC_PUSH(&batch->records, &item->record)) ||
           dc_fail_memory(err))) {
         dc_item_return(sink->stock, item);
         return DC_REFUSED;
     }
     batch->members.at[batch->members.count++] = item;
+    if (count > sink->filling->members.count) {
+        sink->rival = sink->filling;
+        sink->filling = batch;
+    }
     return (int64_t)count == sink->options.batch.size ? send_batch(sink, err) : DC_TAKEN;
 }
 
@@ -216,6 +251,7 @@ dc_sinking dc_sink_put(dc_sink *sink, dc_item *item, const char *key, dc_error *
 
 dc_sinking dc_sink_flush(dc_sink *sink, dc_error *err)
 {
+    leave_out_rivals(sink);
     return sink->filling->members.count && !sink->options.batch.drop_last ? send_batch(sink, err) : DC_TAKEN;
 }
 

@@ -29,6 +29,10 @@ typedef struct {
     dc_form form;
     const char *field; /* whose tensor npy, raw and wav write; NULL for the only one */
     dc_batch_options batch;
+    /* Takes word of a record that was held for a batch and is left out after all. Its task may have ended.
+     * Without this, a record that is unlike the first of its batch is refused at once. */
+    void (*left_out)(void *context, const dc_item *item, dc_error *why);
+    void *context;
     size_t memory;      /* that batches may hold */
     bool one_to_a_file; /* a named file takes only one result */
     bool has_head;
@@ -60,8 +64,8 @@ typedef struct {
     bool lends; /* it can lend records' memory to a pipe */
     int64_t count;
     size_t bytes;
-    dc_held_batch batches[2], *filling, *leaving;
-    dc_background_write write; /* of the second of those */
+    dc_held_batch batches[3], *filling, *rival, *leaving;
+    dc_background_write write; /* of the last of those */
     dc_buffer text, key;
 } dc_sink;
 
