@@ -162,9 +162,35 @@ teardown() {
     for table in 'a.jpg,3\n"sub/b, c.jpg",12' 'a.jpg 3\nsub/b, c.jpg  12 \n' './a.jpg\t3\rsub/b, c.jpg\t12\r' \
         '\xef\xbb\xbfPets, 2024;;\r\n;;\r\nDatei;Klasse;\r\na.jpg;3,0;\r\nsub\\b, c.jpg;12;x\r\nTotal;2;\r\n' \
         '3,a.jpg\n1.2E+01,"sub/b, c.jpg"' ',label,file\n0,3,a.jpg\n1,12,"sub/b, c.jpg"' \
-        'id,width,Label\na,9,3.0\n"sub/b, c",9,12.0\n' '{"file":"a.jpg","n":1,"label":3}\n{"f":"sub/b, c.jpg","y":12}'; do
+        'id,width,Label\na,9,3.0\n"sub/b, c",9,12.0\n' '{"file":"a.jpg","n":1,"label":3}\n{"label":12,"file":"sub/b, c.jpg"}' \
+        'Labels, 2024\na.jpg,3\n"sub/b, c.jpg",12' 'class,id\n3,a\n12,"sub/b, c"' '0,a.jpg,3\n1,"sub/b, c.jpg",12' \
+        'Filename;Width;ClassId\na.jpg;9;3\nsub/b, c.jpg;9;12' "$PWD/in/a.jpg 3\n$PWD/in/sub/b, c.jpg 12"; do
         same "$(labelled "$table")" 'a.jpg=A a.cls=3 sub/b, c.jpg=B sub/b, c.cls=12'
     done
+}
+
+@test "pack: a table's row numbers and labels do not pass for the names of numbered files" {
+    local table
+    put in/0.jpg=A in/1.jpg=B
+    for table in ',id,label\n0,1,0\n1,0,1' '"","id","y"\n"1",1,0\n"2",0,1' ',file,y\n0,0.jpg,1\n1,1.jpg,0' \
+        '0,0.jpg,1\n1,1.jpg,0' 'label,id\n1,0\n0,1' 'id,y,file\n0,1,0.jpg\n1,0,1.jpg'; do
+        same "$(labelled "$table")" '0.jpg=A 0.cls=1 1.jpg=B 1.cls=0'
+    done
+}
+
+@test "pack: a column that is only guessed to hold the labels is named" {
+    put in/a.jpg=A
+    labelled 'file,width,breed\na.jpg,640,pug' 2>&1 | grep "taken from column 2, which starts with '640'"
+    same "$(labelled ',file,breed\n0,a.jpg,pug' 2>&1)$(labelled 'file,width,label\na.jpg,640,0' 2>&1)" \
+        'a.jpg=A a.cls=0a.jpg=A a.cls=0'
+}
+
+@test "pack: a repeated header, a total and a missing label make no class" {
+    put in/{a,b}.jpg=
+    labelled 'id,label\ngone,ant\na,cat\nid,label\nb,dog\nTotal,3'
+    same "$(jq -c .classes out-index.json)" '["ant","cat","dog"]'
+    put $'t.jsonl={"f":"a.jpg","w":9,"label":1}\n{"f":"b.jpg","w":9}'
+    says 1 'line 2: b.jpg: the row has no label' shardcat pack --labels t.jsonl -o out.tar in
 }
 
 @test "pack: words are numbered, counting those of absent files" {

@@ -1,0 +1,320 @@
+/* How a table of labels is laid out: its separator, its header, its two columns, and what its names mean. */
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/unicode.h"
+#include "pack/labeller.h"
+
+#define TOP_ROWS 100 /* in which a header is looked for */
+#define NO_COLUMN SIZE_MAX
+
+static dc_span cell(const dc_table_row *row, size_t place)
+{
+    return dc_span_trim(dc_span_of(place < row->count ? row->cells[place].text : ""));
+}
+
+static dc_span cell_in(const dc_table_row *row, dc_label_column column)
+{
+    const dc_cell *named = column.key ? dc_table_cell(row, column.key) : NULL;
+    return cell(row, named ? (size_t)(named - row->cells) : column.key ? NO_COLUMN : column.place);
+}
+
+dc_span dc_name_in_row(const dc_labeller *l, const dc_table_row *row)
+{
+    return cell_in(row, l->name);
+}
+
+dc_span dc_label_in_row(const dc_labeller *l, const dc_table_row *row)
+{
+    return cell_in(row, l->label);
+}
+
+/* Names */
+
+/* A table made on Windows may have backslashes between folders. */
+static size_t find_sample(dc_labeller *l, dc_span written)
+{
+    dc_buffer *text = &l->catalog->text;
+    size_t sample = DC_NO_SAMPLE;
+
+    if (dc_map_get(&l->samples, dc_spell_word(l, written), &sample))
+        return sample;
+    char *name = strdup(dc_buffer_text(text));
+    for (char *at = name; at && (at = strchr(at, '\\'));)
+        *at = '/';
+    l->failed |= !name;
+    dc_buffer_clear(text);
+    dc_put_member_name(text, name ? name : "");
+    free(name);
+    if (dc_map_get(&l->samples, dc_buffer_text(text), &sample) || !(name = strdup(dc_buffer_text(text))))
+        return sample;
+    dc_map_get(&l->aliases, dc_compose_word(l, dc_span_of(name)), &sample);
+    free(name);
+    return sample;
+}
+
+size_t dc_sample_of_row(dc_labeller *l, const dc_table_row *row)
+{
+    return find_sample(l, dc_name_in_row(l, row));
+}
+
+/* One that two samples share names neither. */
+static void add_alias(dc_labeller *l, const char *name, size_t sample)
+{
+    size_t other;
+    bool shared = dc_map_get(&l->aliases, dc_compose_word(l, dc_span_of(name)), &other) && other != sample;
+    dc_put_composed(l, &l->aliases, name, shared ? DC_NO_SAMPLE : sample);
+}
+
+static void add_name(dc_labeller *l, const char *name, size_t sample)
+{
+    l->failed |= !dc_map_put(&l->samples, name, sample);
+    if (!dc_is_ascii(dc_span_of(name)))
+        add_alias(l, name, sample);
+}
+
+static void add_path(dc_labeller *l, const char *path, size_t sample)
+{
+    dc_catalog *c = l->catalog;
+
+    dc_buffer_clear(&c->text);
+    dc_put_member_name(&c->text, path);
+    const char *kept = dc_arena_text(&c->names, dc_buffer_text(&c->text), c->text.size);
+    l->failed |= !kept;
+    if (kept)
+        add_alias(l, kept, sample);
+}
+
+static const char *without_folders(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    return slash ? slash + 1 : name;
+}
+
+/* A table may give a name or a key without its folders, or a file's path as it was found or from the root. */
+static void list_loose_names(dc_labeller *l)
+{
+    const dc_catalog *c = l->catalog;
+    char absolute[PATH_MAX];
+
+    for (size_t i = 0; i < c->samples.count; i++) {
+        add_alias(l, without_folders(c->samples.at[i].key), i);
+        for (const dc_entry *e = dc_first_entry(c, &c->samples.at[i]); e; e = dc_next_entry(c, e)) {
+            add_alias(l, without_folders(e->name), i);
+            if (e->where == DC_IN_FILE)
+                add_path(l, e->input->path, i);
+            if (e->where == DC_IN_FILE && realpath(e->input->path, absolute))
+                add_path(l, absolute, i);
+        }
+    }
+}
+
+static void list_samples(dc_labeller *l)
+{
+    const dc_catalog *c = l->catalog;
+    for (size_t i = 0; i < c->samples.count; i++) {
+        add_name(l, c->samples.at[i].key, i);
+        for (const dc_entry *e = dc_first_entry(c, &c->samples.at[i]); e; e = dc_next_entry(c, e))
+            add_name(l, e->name, i);
+    }
+}
+
+static bool has_extension(dc_span name)
+{
+    const char *dot = memrchr(name.text, '.', name.length);
+    size_t length = dot ? (size_t)(name.text + name.length - dot - 1) : 0;
+    return length && !memchr(dot, ' ', length + 1) && !memchr(dot, '/', length + 1);
+}
+
+/* Columns */
+
+static dc_span heading(const dc_table_row *header, size_t place)
+{
+    return place < header->count && header->cells[place].name ? dc_span_of(header->cells[place].name)
+                                                              : cell(header, place);
+}
+
+/* Such as Labels, class_id or ClassName. */
+static bool is_like_label(dc_span text)
+{
+    dc_span stems = dc_span_of("label class cls category target"), stem;
+
+    while (dc_span_split(&stems, ' ', &stem)) {
+        if (text.length < stem.length || !dc_span_is_like((dc_span){text.text, stem.length}, stem))
+            continue;
+        size_t at = stem.length + (text.length > stem.length && strchr("_- ", text.text[stem.length]));
+        return at == text.length ||
+               dc_span_is_listed((dc_span){text.text + at, text.length - at}, "s es id idx index name", ' ');
+    }
+    return false;
+}
+
+static bool says_label(const dc_table_row *header, size_t place)
+{
+    return dc_span_is_like(heading(header, place), dc_span_of("label"));
+}
+
+static size_t find_label_heading(const dc_table_row *header)
+{
+    size_t found = NO_COLUMN;
+    for (size_t c = header->count; c-- > 0;)
+        if (is_like_label(heading(header, c)) && (found == NO_COLUMN || !says_label(header, found)))
+            found = c;
+    return found;
+}
+
+/* pandas and R number the rows in a first column without a name. */
+static bool heads_row_numbers(const dc_table_row *header)
+{
+    return header->count > 2 && (!heading(header, 0).length || dc_span_is(heading(header, 0), "Unnamed: 0"));
+}
+
+static size_t count_filled(const dc_table_row *row, size_t from)
+{
+    size_t count = 0;
+    for (size_t c = from; c < row->count; c++)
+        count += cell(row, c).length > 0;
+    return count;
+}
+
+static bool names_a_sample(dc_labeller *l, const dc_table_row *row)
+{
+    for (size_t c = 0; c < row->count; c++)
+        if (find_sample(l, cell(row, c)) != DC_NO_SAMPLE)
+            return true;
+    return false;
+}
+
+/* The last row above the data that says anything about the columns, since a title may seem to. In JSON Lines
+ * the first row's keys serve. */
+static const dc_table_row *find_header(dc_labeller *l)
+{
+    const dc_table_row *header = NULL;
+
+    for (size_t i = 0; i < DC_MIN(l->table.rows.count, TOP_ROWS); i++) {
+        const dc_table_row *row = &l->table.rows.at[i];
+        if (row->count && row->cells[0].name)
+            return row;
+        if (names_a_sample(l, row))
+            break;
+        if (count_filled(row, 0) > 1 && (heads_row_numbers(row) || find_label_heading(row) != NO_COLUMN))
+            header = row;
+    }
+    return header;
+}
+
+/* The first row that names a file with its extension shows where the names are. A bare key counts only in the
+ * `usual` column: elsewhere a label or a width could pass for one. */
+static size_t find_name_column(dc_labeller *l, size_t usual, const dc_table_row **shown)
+{
+    for (size_t i = 0; i < l->table.rows.count; i++) {
+        const dc_table_row *row = &l->table.rows.at[i];
+        for (size_t c = 0; c < row->count; c++) {
+            size_t sample = has_extension(cell(row, c)) ? find_sample(l, cell(row, c)) : DC_NO_SAMPLE;
+            if (sample == DC_NO_SAMPLE)
+                continue;
+            *shown = row;
+            return c > usual + 1 && find_sample(l, cell(row, usual)) == sample ? usual : c;
+        }
+    }
+    return usual;
+}
+
+static dc_label_column column_at(const dc_table_row *row, size_t place)
+{
+    return (dc_label_column){place, row && place < row->count ? row->cells[place].name : NULL};
+}
+
+/* The label follows the name, unless a header says otherwise or nothing follows. */
+static void choose_columns(dc_labeller *l)
+{
+    const dc_table_row *header = l->header = find_header(l), *shown = header;
+    size_t first = header && heads_row_numbers(header),
+           headed = header ? find_label_heading(header) : NO_COLUMN;
+    size_t name = find_name_column(l, first + (headed == first), &shown);
+    size_t beside = name > first && shown && !cell(shown, name + 1).length ? name - 1 : name + 1;
+
+    headed = headed == name ? NO_COLUMN : headed;
+    l->name = column_at(shown, name);
+    l->label = headed != NO_COLUMN ? column_at(header, headed) : column_at(shown, beside);
+    l->guessed = headed == NO_COLUMN || (headed != beside && !says_label(header, headed));
+}
+
+static size_t count_matches(dc_labeller *l)
+{
+    size_t count = 0;
+
+    choose_columns(l);
+    for (size_t i = 0; i < l->table.rows.count; i++)
+        if (l->table.rows.at[i].count > 1 && dc_sample_of_row(l, &l->table.rows.at[i]) != DC_NO_SAMPLE &&
+            !count++)
+            l->first_match = i;
+    l->guessed =
+        l->guessed && count &&
+        count_filled(&l->table.rows.at[l->first_match], l->header && heads_row_numbers(l->header)) > 2;
+    return count;
+}
+
+/* Names and titles may hold any of the separators, so the right one makes most rows name a member. */
+static bool split_table(dc_labeller *l, dc_buffer *text, const dc_limits *limits, dc_error *err)
+{
+    char best = 0;
+    size_t most = 0;
+
+    for (const char *separator = "\t;, "; *separator; separator++) {
+        if (*separator != ' ' && !strchr(dc_buffer_text(text), *separator))
+            continue;
+        if (!dc_table_split(&l->table, text, *separator, limits, err))
+            return false;
+        size_t count = count_matches(l);
+        if (2 * count > l->table.rows.count)
+            return true;
+        if (count > most || !best) {
+            most = count;
+            best = *separator;
+        }
+        dc_table_free(&l->table);
+    }
+    if (!dc_table_split(&l->table, text, best, limits, err))
+        return false;
+    if (count_matches(l))
+        return true;
+    if (!l->table.rows.count)
+        return dc_fail(err, DC_INVALID, "the table is empty");
+    const dc_table_row *last = &l->table.rows.at[l->table.rows.count - 1];
+    dc_span name = dc_name_in_row(l, last);
+    return dc_fail(err, DC_INVALID,
+                   "no row has a member's name and then a label: line %" PRId64
+                   " starts '%.*s', and members are named like '%.150s'",
+                   last->line, (int)DC_MIN(name.length, 150), name.text, l->catalog->entries.at[0].name);
+}
+
+bool dc_read_label_table(dc_labeller *l, dc_buffer *text, const dc_limits *limits, dc_error *err)
+{
+    list_samples(l);
+    if (split_table(l, text, limits, err))
+        return !l->name.key || !has_extension(dc_span_of(l->name.key)) ||
+               find_sample(l, dc_span_of(l->name.key)) == DC_NO_SAMPLE ||
+               dc_fail(err, DC_INVALID, "its keys are names; expected a line for each file");
+    if (err->fault != DC_INVALID)
+        return false;
+    dc_table_free(&l->table);
+    list_loose_names(l);
+    return split_table(l, text, limits, err);
+}
+
+bool dc_names_absent_file(const dc_labeller *l, size_t number)
+{
+    const dc_table_row *rows = l->table.rows.at, *row = &rows[number];
+    size_t top = l->header ? (size_t)(l->header - rows) + !l->name.key : l->first_match;
+
+    if (!dc_name_in_row(l, row).length || !dc_label_in_row(l, row).length)
+        return false;
+    if (has_extension(dc_name_in_row(l, &rows[l->first_match])))
+        return has_extension(dc_name_in_row(l, row));
+    /* Tables that were joined repeat their header. */
+    return number >= top &&
+           !(top && dc_span_is_like(dc_name_in_row(l, row), dc_name_in_row(l, &rows[top - 1])));
+}
