@@ -152,6 +152,8 @@ teardown() {
 @test "pack: a dot that joins separate samples is a warning" {
     put a/cat.1.jpg= a/cat.2.jpg= b/{x,y}.{jpg,seg.png,left.png,0.npy,1.npy}= 'c/Dr. No.png=' 'c/Dr. Who.png='
     says 0 'cat.1.jpg and cat.2.jpg are one sample' shardcat pack -o a.tar a
+    put d/{cat,dog}.{0,1,2}.jpg=
+    says 0 'cat.0.jpg and cat.1.jpg are one sample .2 such' shardcat pack -o d.tar d
     says 0 'Dr. No.png and Dr. Who.png' shardcat pack -o c.tar c
     same "$(shardcat pack -o b.tar b 2>&1)" b.tar
 }
@@ -429,8 +431,42 @@ print([pickle.load(open(path[:-1], "rb")) for path in open("train.txt")])')" \
     same "$(cat pets.classes.txt)" $'cat\ndog'
 }
 
+@test "pack: the label table is never replaced by the output" {
+    put in/a.jpg=A 'train.txt=a.jpg 1'
+    fails 1 'train.txt is an input' shardcat pack --format paddle --labels train.txt -o train in
+    same "$(cat train.txt)" 'a.jpg 1'
+}
+
+@test "pack: --compression alone loses nothing, and a PNG keeps its depth" {
+    local kind
+    mkdir in
+    for kind in gray16be rgba ya8 pal8 monob; do picture -pix_fmt $kind in/$kind.png; done
+    shardcat pack --compression 1 -o out.tar in
+    mkdir out
+    tar -xf out.tar -C out
+    cmp <(cd in && imgcodec decode --color keep --dtype u16 .) <(cd out && imgcodec decode --color keep --dtype u16 .)
+    run -1 cmp {in,out}/rgba.png
+    shardcat pack --short 8 -o - in/gray16be.png | tar -xO >small.png
+    same "$(imgcodec info small.png | cut -f 6 | xargs)" 'bits 16'
+}
+
+@test "pack: what is seldom meant gets a warning" {
+    put in/{cat,zebra}/0.txt= in/cat/.old/0.txt= in/.git/a.txt=
+    mkdir in/dog shards
+    says 0 'in has no sample in dog' shardcat pack --label-by-folder -o out.tar in
+    tar -cf shards/in.tar -C in .
+    says 0 'hidden one are left out.*2 in all' shardcat pack --label-by-folder -o out.tar shards/in.tar
+    same "$(jq -c .classes out-index.json)" '["cat","zebra"]'
+    says 0 'shards/in.tar, are packed as files' shardcat pack -o out.tar shards
+    says 0 'no member is a picture' shardcat pack --quality 90 --as seg.png=mask -o out.tar in
+    grep -q 'no member has the suffix of --as seg.png' .err
+    same "$(for _ in 1 2; do shardcat pack --part 0/2 -o part.tar in 2>&1; done | xargs)" 'part.tar part.tar'
+    says 0 'replaces the shards of --part 0/2' shardcat pack --part 1/2 -o part.tar in
+}
+
 @test "pack: misuse" {
     numbered 0
+    fails 2 'local files' shardcat pack -o s3://bucket/%d.tar in
     fails 2 'expected -o' shardcat pack in
     fails 2 'a name for the shards' shardcat pack -o out/ in
     fails 2 'has no key' shardcat pack -o '{key}.tar' in

@@ -12,14 +12,9 @@
 
 static bool parse_part(const cli_option *option, const char *text, void *member, dc_error *err)
 {
-    dc_part *part = member;
-    dc_span count = dc_span_of(text), index;
-
     if (strcmp(text, "auto") == 0)
-        return dc_part_from_environment(part, err);
-    return (dc_span_split(&count, '/', &index) && dc_parse_int(index, &part->index) &&
-            dc_parse_int(count, &part->count) && part->index >= 0 && part->index < part->count) ||
-           cli_expected(err, "I/N with I from 0 to N-1, such as 0/8, or auto");
+        return dc_part_from_environment(member, err);
+    return dc_parse_part(text, member) || cli_expected(err, "I/N with I from 0 to N-1, such as 0/8, or auto");
 }
 
 static bool parse_seed(const cli_option *option, const char *text, void *member, dc_error *err)

@@ -160,6 +160,8 @@ static bool fail(dc_archive *a, dc_error *err)
     if (strstr(cause, "requires too much memory"))
         return dc_fail(err, DC_UNSUPPORTED,
                        "its zstd window is over 128 MiB, which libarchive does not read");
+    if (strcasestr(cause, "passphrase") || strcasestr(cause, "crypt"))
+        return dc_fail(err, DC_UNSUPPORTED, "it is encrypted");
     int64_t offset = DC_MAX(lib.archive_filter_bytes(a->reader, 0), 0);
     return dc_fail_at(err, offset, "cut or damaged near byte %" PRId64 ": %.*s", offset,
                       (int)strcspn(cause, "\n"), cause);

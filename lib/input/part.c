@@ -5,6 +5,18 @@
 
 #include "base/parse.h"
 
+bool dc_parse_part(const char *text, dc_part *part)
+{
+    dc_span count = dc_span_of(text), index;
+    dc_part parsed;
+
+    if (!dc_span_split(&count, '/', &index) || !dc_parse_int(index, &parsed.index) ||
+        !dc_parse_int(count, &parsed.count) || parsed.index < 0 || parsed.index >= parsed.count)
+        return false;
+    *part = parsed;
+    return true;
+}
+
 static bool read_number(const char *name, int64_t least, int64_t *number, dc_error *err)
 {
     const char *text = getenv(name);

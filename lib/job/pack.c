@@ -3,16 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "archive/key.h"
 #include "job/packing.h"
 
 #define USUAL_SHARD_BYTES DC_GIB
 #define USUAL_BATCH 1024 /* as Paddle's */
-
-static bool is_labelled(const dc_pack_options *o)
-{
-    return o->labels || o->label_by_folder;
-}
 
 static bool check_output(dc_pack_options *o, const char *output, dc_error *err)
 {
@@ -37,7 +31,7 @@ bool dc_pack_options_finish(dc_pack_options *o, const dc_run_options *run, dc_er
                                               : "the shards' name, such as 'train-%06d.tar'");
     if (o->labels && o->label_by_folder)
         return dc_fail(err, DC_INVALID, "expected only one of --labels and --label-by-folder");
-    if (o->format == DC_PADDLE && !is_labelled(o))
+    if (o->format == DC_PADDLE && !dc_pack_is_labelled(o))
         return dc_fail(err, DC_INVALID, "--format paddle needs --labels or --label-by-folder");
     if (run->seed.given && !o->shuffle && !dc_pixel_options_are_random(&o->recoding.pixels))
         return dc_fail(err, DC_INVALID, "--seed applies to --shuffle, and to random crops and flips");
@@ -107,20 +101,6 @@ static bool collect(void *context, const dc_item *item, dc_error *err)
     return true;
 }
 
-static void warn_of_old_labels(dc_packing *p)
-{
-    dc_error err;
-    for (size_t i = 0; is_labelled(p->options) && !p->catalog.ungrouped && i < p->catalog.entries.count;
-         i++) {
-        const dc_entry *entry = &p->catalog.entries.at[i];
-        if (strcasecmp(dc_end_of_key(entry->name), ".cls") == 0) {
-            dc_error_set(&err, DC_INVALID, "the labels replace the cls members, such as %.300s", entry->name);
-            complain(p, NULL, true, &err);
-            return;
-        }
-    }
-}
-
 /* The table is read first, so that a mistake in its name costs no wait. */
 static bool list_samples(dc_packing *p, const dc_input *table, dc_error *err)
 {
@@ -167,7 +147,7 @@ static bool lead(dc_job *job, dc_task *task, const void *context, dc_error *err)
     p->task = task;
     bool ok = list_samples(p, context, err);
     if (ok) {
-        warn_of_old_labels(p);
+        dc_pack_advise(p);
         dc_catalog_arrange(&p->catalog, p->options->shuffle ? &draw : NULL, p->part);
     }
     ok = ok && dc_pack_fill(p, err) && dc_packing_settle(p, err) && finish(p, err);
@@ -224,7 +204,9 @@ dc_tally dc_shardcat_pack(const dc_run_options *given, const dc_pack_options *o,
     p.catalog = (dc_catalog){.complain = complain, .context = &p, .ungrouped = o->format == DC_PADDLE};
     p.packer = (dc_packer){&p.shelf,     &p.catalog, o->max_count,
                            o->max_bytes, o->written, .context = reporter->context};
-    if (dc_shelf_open(&p.shelf, given->output, o->format, &err))
+    bool ok = dc_shelf_open(&p.shelf, given->output, o->format, &err);
+    p.shelf.part = given->inputs.part;
+    if (ok)
         tally = dc_run_tool(&run, &tool, &(dc_reporter){&p, tell, show_progress, NULL});
     else
         tell(&p, given->output, err.text, false);

@@ -149,10 +149,9 @@ static void fill(dc_job *job, void *argument)
  * run changes no byte of a shard. */
 static size_t run_length(const dc_packing *p)
 {
-    const dc_recoding *recoding = &p->options->recoding;
     size_t samples = p->samples;
 
-    if (!samples || recoding->changes_pixels || recoding->quality >= 0 || recoding->compression >= 0)
+    if (!samples || dc_recoding_is_wanted(&p->options->recoding))
         return 1;
     size_t length = RUN_BYTES / (p->bytes / samples + 1);
     return DC_CLAMP(length, 1, LONGEST_RUN);

@@ -164,15 +164,25 @@ static bool divides_inputs(const dc_packing *p)
     return divides;
 }
 
+static bool is_safe(const dc_packing *p, const char *path, dc_error *err)
+{
+    return !path || !dc_shelf_holds(&p->shelf, path, true) ||
+           dc_fail(err, DC_INVALID, "%.300s is an input, and -o would replace it", path);
+}
+
 bool dc_pack_gather(dc_packing *p, dc_error *err)
 {
+    const dc_input_options *named = &p->task->run->options->inputs;
     const dc_input *inputs = p->task->run->inputs.list.at;
     size_t count = p->task->run->inputs.list.count;
     dc_part part = {0};
 
     for (size_t i = 0; i < count; i++)
-        if (!inputs[i].within && is_local(&inputs[i]) && dc_shelf_holds(&p->shelf, inputs[i].path, true))
-            return dc_fail(err, DC_INVALID, "%.300s is an input, and -o would replace it", inputs[i].name);
+        if (!inputs[i].within && is_local(&inputs[i]) && !is_safe(p, inputs[i].path, err))
+            return false;
+    if (!is_safe(p, p->options->labels, err) || !is_safe(p, named->files_from, err) ||
+        !is_safe(p, named->manifest, err))
+        return false;
     if (p->part.count && divides_inputs(p)) {
         part = p->part;
         p->part = (dc_part){0};

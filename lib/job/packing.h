@@ -1,5 +1,6 @@
-/* Between pack.c, which leads a run, pack_gather.c, which lists the members, and pack_fill.c, which writes
- * them. One job leads. Others prepare pieces, which are collected in order. */
+/* Between pack.c, which leads a run, pack_gather.c, which lists the members, pack_advice.c, which looks them
+ * over, and pack_fill.c, which writes them. One job leads. Others prepare pieces, which are collected in
+ * order. */
 #ifndef DC_JOB_PACKING_H
 #define DC_JOB_PACKING_H
 
@@ -30,6 +31,11 @@ typedef struct {
     dc_buffer stored;
 } dc_pack_bench;
 
+static inline bool dc_pack_is_labelled(const dc_pack_options *options)
+{
+    return options->labels || options->label_by_folder;
+}
+
 dc_pack_bench *dc_packing_borrow_bench(dc_job *job, const dc_packing *packing, dc_error *err);
 /* For the leader: waits until all that has been emitted or spawned has left. False if the run has stopped. */
 bool dc_packing_settle(dc_packing *packing, dc_error *err);
@@ -37,5 +43,7 @@ bool dc_packing_settle(dc_packing *packing, dc_error *err);
 /* Bad inputs are reported. These fail only if the run cannot go on. */
 bool dc_pack_gather(dc_packing *packing, dc_error *err);
 bool dc_pack_fill(dc_packing *packing, dc_error *err);
+
+void dc_pack_advise(const dc_packing *packing); /* once the samples are labelled */
 
 #endif

@@ -96,26 +96,37 @@ static bool place_entry(grouper *g, size_t number)
            DC_PUSH(&c->samples, (dc_pack_sample){.key = key, .first = number, .last = number});
 }
 
-/* Fields such as left.jpg and seg.png recur from sample to sample. The tail of a name with a dot in it, as in
- * cat.17.jpg or "Dr. No.png", has a digit or a space, or is the only one of its kind. */
-static bool is_tail_of_name(const dc_catalog *c, const dc_map *uses, const char *field)
-{
-    const char *dot = strrchr(field, '.');
-    size_t count = 0;
+/* The fields that have a dot in them. */
+typedef struct {
+    dc_map uses;
+    size_t numbered; /* how many of them have a digit or a space before their last */
+} dotted_fields;
 
-    dc_map_get(uses, field, &count);
-    return dot && count < c->samples.count + (c->samples.count == 1) &&
-           (strcspn(field, "0123456789 ") < (size_t)(dot - field) || (count == 1 && c->samples.count > 1));
+static bool is_numbered(const char *field)
+{
+    return strcspn(field, "0123456789 ") < (size_t)(strrchr(field, '.') - field);
+}
+
+/* Fields such as left.jpg and 0.npy recur from sample to sample, and there are few of them. The tail of a
+ * name with a dot in it, as in cat.17.jpg or "Dr. No.png", has a digit or a space, or is the only one of its
+ * kind. */
+static bool is_tail_of_name(const dc_catalog *c, const dotted_fields *fields, const char *field)
+{
+    size_t count, samples = c->samples.count;
+
+    if (!dc_map_get(&fields->uses, field, &count))
+        return false;
+    return is_numbered(field) ? count < samples || fields->numbered > samples : count == 1 && samples > 1;
 }
 
 /* A member of the sample with the extension of one that has such a tail, which becomes *odd; or NULL. */
-static const dc_entry *find_joined(const dc_catalog *c, const dc_map *uses, const dc_pack_sample *sample,
-                                   const dc_entry **odd)
+static const dc_entry *find_joined(const dc_catalog *c, const dotted_fields *fields,
+                                   const dc_pack_sample *sample, const dc_entry **odd)
 {
     *odd = dc_first_entry(c, sample);
     if ((*odd)->where == DC_ENCODED) /* a record says what its sample is */
         return NULL;
-    while (*odd && !is_tail_of_name(c, uses, field_of(*odd)))
+    while (*odd && !is_tail_of_name(c, fields, field_of(*odd)))
         *odd = dc_next_entry(c, *odd);
     for (const dc_entry *e = dc_first_entry(c, sample); *odd && e; e = dc_next_entry(c, e))
         if (e != *odd && strcasecmp(strrchr(e->name, '.'), strrchr((*odd)->name, '.')) == 0)
@@ -126,7 +137,7 @@ static const dc_entry *find_joined(const dc_catalog *c, const dc_map *uses, cons
 static bool warn_of_dots(dc_catalog *c)
 {
     const dc_entry *one = NULL, *other = NULL;
-    dc_map uses = {0};
+    dotted_fields fields = {0};
     size_t joined = 0;
     bool ok = true;
     dc_error err;
@@ -134,17 +145,19 @@ static bool warn_of_dots(dc_catalog *c)
     for (size_t i = 0; ok && i < c->entries.count; i++) {
         const char *field = field_of(&c->entries.at[i]);
         size_t count = 0;
-        dc_map_get(&uses, field, &count);
-        ok = !strchr(field, '.') || dc_map_put(&uses, field, count + 1);
+        if (!strchr(field, '.'))
+            continue;
+        fields.numbered += !dc_map_get(&fields.uses, field, &count) && is_numbered(field);
+        ok = dc_map_put(&fields.uses, field, count + 1);
     }
-    for (size_t i = 0; ok && uses.count && i < c->samples.count; i++) {
-        const dc_entry *odd, *twin = find_joined(c, &uses, &c->samples.at[i], &odd);
+    for (size_t i = 0; ok && fields.uses.count && i < c->samples.count; i++) {
+        const dc_entry *odd, *twin = find_joined(c, &fields, &c->samples.at[i], &odd);
         if (twin && !joined++) {
             one = DC_MIN(odd, twin);
             other = DC_MAX(odd, twin);
         }
     }
-    dc_map_free(&uses);
+    dc_map_free(&fields.uses);
     if (one) {
         dc_error_set(&err, DC_INVALID,
                      "a key ends at the first dot, so %.150s and %.150s are one sample (%zu such in all); "

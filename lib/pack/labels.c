@@ -91,10 +91,12 @@ static void drop_unlabelled(dc_labeller *l, const char *which)
 
 /* Folders */
 
+/* An archive may hold hidden folders, which the walk of a folder would have passed over. */
 static dc_span top_folder(const dc_pack_sample *sample)
 {
     const char *slash = strchr(sample->key, '/');
-    return (dc_span){sample->key, slash ? (size_t)(slash - sample->key) : 0};
+    bool hidden = sample->key[0] == '.' || strstr(sample->key, "/.");
+    return (dc_span){sample->key, slash && !hidden ? (size_t)(slash - sample->key) : 0};
 }
 
 bool dc_label_by_folder(dc_catalog *c, dc_classes *classes, dc_error *err)
@@ -117,7 +119,7 @@ bool dc_label_by_folder(dc_catalog *c, dc_classes *classes, dc_error *err)
         dc_error_set(err, DC_INVALID, "the only top folder is %.300s, so every label is 0", classes->at[0]);
         warn(&l, err);
     }
-    drop_unlabelled(&l, "in no folder");
+    drop_unlabelled(&l, "in no folder or a hidden one");
     return true;
 }
 

@@ -8,6 +8,11 @@
 
 #define GZIP_LEVEL 6
 
+bool dc_recoding_is_wanted(const dc_recoding *r)
+{
+    return r->changes_pixels || r->quality >= 0 || r->compression >= 0;
+}
+
 bool dc_recoding_finish(dc_recoding *r, dc_error *err)
 {
     static const dc_pixel_options untouched;
@@ -24,7 +29,7 @@ bool dc_recoding_finish(dc_recoding *r, dc_error *err)
     for (size_t i = 0; i < r->as.count; i++)
         if (r->as.at[i].decoder.kind != DC_AS_MASK && r->as.at[i].decoder.kind != DC_AS_BYTES)
             return dc_fail(err, DC_INVALID, "--as takes mask or bytes when packing");
-    return !r->as.count || r->changes_pixels || r->quality >= 0 || r->compression >= 0 ||
+    return !r->as.count || dc_recoding_is_wanted(r) ||
            dc_fail(err, DC_INVALID, "--as applies to re-encoding, and no option asks for that");
 }
 
@@ -48,7 +53,7 @@ bool dc_recodes(const dc_recoding *r, const char *field)
 {
     dc_span name = dc_span_of(field);
 
-    if (!r->changes_pixels && r->quality < 0 && r->compression < 0)
+    if (!dc_recoding_is_wanted(r))
         return false;
     dc_drop_suffix(&name, dc_span_of("gz"));
     if (dc_decoder_by_extension(name).kind != DC_AS_IMAGE || has_rule(r, name, DC_AS_BYTES))
@@ -104,6 +109,21 @@ static bool encode(dc_recoder *r, dc_span field, const dc_geometry *g, const dc_
     return dc_encode(&r->encoder, &encoding, &raster, &r->out, err) && dc_buffer_check(&r->out, err);
 }
 
+/* Whether decoding widens it, as it does a palette, so that the encoder could not store it as it was. */
+static bool is_stored_narrowly(const dc_image_facts *facts)
+{
+    return facts->bits < 8 || facts->channels != facts->format.channels;
+}
+
+static bool keep_as_stored(dc_recoder *r, const void *bytes, size_t size, const char **extension,
+                           dc_error *err)
+{
+    *extension = "";
+    dc_buffer_clear(&r->out);
+    dc_buffer_append(&r->out, bytes, size);
+    return dc_buffer_check(&r->out, err);
+}
+
 bool dc_recode_member(dc_recoder *r, const char *field, const void *bytes, size_t size,
                       const char **extension, dc_error *err)
 {
@@ -124,6 +144,16 @@ bool dc_recode_member(dc_recoder *r, const char *field, const void *bytes, size_
                               err) ||
         (mask && !dc_image_reader_as_mask(&r->reader, &options, err)))
         return false;
+    if (!mask && !is_jpeg(name) && !options.has_type && r->reader.format.type == DC_U16)
+        options.type = DC_U16;
+    if (!mask && !is_jpeg(name) && !r->options->changes_pixels) { /* --compression alone loses nothing */
+        if (is_stored_narrowly(r->reader.facts))
+            return keep_as_stored(r, bytes, size, extension, err);
+        options.color = DC_COLOR_KEEP;
+        if (!dc_geometry_choose(&r->reader.geometry, &options, &r->reader.format, (dc_ratio){0}, r->draw,
+                                r->limits, err))
+            return false;
+    }
     if (is_jpeg(name) && options.type != DC_U8)
         return dc_fail(err, DC_INVALID, "a JPEG cannot hold a mask of more than 8 bits");
     if (dc_dtype_class(options.type) == 'f')

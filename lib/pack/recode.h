@@ -16,6 +16,7 @@ typedef struct {
 
 /* Settles the pixel options, and refuses those whose result no JPEG or PNG can hold. */
 bool dc_recoding_finish(dc_recoding *recoding, dc_error *err);
+bool dc_recoding_is_wanted(const dc_recoding *recoding);
 /* Whether the stored member with this field is to be decoded and encoded again. */
 bool dc_recodes(const dc_recoding *recoding, const char *field);
 

@@ -166,8 +166,10 @@ static bool write_paddle_lists(dc_shelf *s, const dc_classes *classes, dc_error 
         dc_put_cell(&text, classes->at[i]);
         dc_buffer_putc(&text, '\n');
     }
-    bool ok = (!classes->count ||
-               (dc_buffer_check(&path, err) && dc_update_file(dc_buffer_text(&path), &text, err))) &&
+    if (!classes->count)
+        unlink(dc_buffer_text(&path)); /* an earlier run's */
+    bool ok = dc_buffer_check(&path, err) &&
+              (!classes->count || dc_update_file(dc_buffer_text(&path), &text, err)) &&
               dc_update_file(dc_buffer_text(&s->index), &s->entries, err);
     dc_buffer_free(&path);
     dc_buffer_free(&text);
@@ -181,6 +183,8 @@ bool dc_shelf_write_index(dc_shelf *s, const dc_classes *classes, dc_error *err)
     if (s->format == DC_PADDLE)
         return write_paddle_lists(s, classes, err);
     dc_buffer_puts(&text, "{\n  \"__kind__\":\"wids-shard-index-v1\",\n  \"wids_version\":1,\n");
+    if (s->part.count > 1)
+        dc_buffer_printf(&text, "  \"part\":\"%" PRId64 "/%" PRId64 "\",\n", s->part.index, s->part.count);
     for (size_t i = 0; i < classes->count; i++) {
         dc_buffer_puts(&text, i ? ",\n    " : "  \"classes\":[\n    ");
         dc_json_put_string(&text, classes->at[i]);
@@ -223,6 +227,8 @@ static bool read_old_index(dc_shelf *s)
         if (ok && url && size > 0 && size < 0x1p53)
             ok = put_name(s, &s->indexed, dc_span_of(url), (size_t)size);
     }
+    const char *part = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(index, "part"));
+    dc_parse_part(part ? part : "", &s->old_part);
     cJSON_Delete(index);
     dc_buffer_free(&text);
     return ok;

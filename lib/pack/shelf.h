@@ -28,6 +28,7 @@ typedef struct {
     dc_buffer stem;  /* what all the names begin with */
     dc_buffer index; /* its path; empty where the one shard goes to a pipe or a device */
     dc_buffer entries;
+    dc_part part, old_part; /* for the index, and from the old one */
 
     DC_VECTOR(dc_old_file) old; /* by number */
     dc_map old_names;           /* the last parts of their paths */

@@ -15,6 +15,10 @@ bool dc_run_options_check(const dc_run_options *options, dc_error *err)
 {
     dc_pattern pattern;
     if (options->output) {
+        if (strstr(options->output, "://") || strncmp(options->output, "pipe:", 5) == 0)
+            return dc_fail(err, DC_INVALID,
+                           "-o %s: output goes to local files, or down a pipe to a store's own client",
+                           options->output);
         if (!dc_pattern_open(&pattern, options->output, err))
             return dc_context(err, "-o %s", options->output);
         dc_pattern_close(&pattern);

@@ -65,3 +65,7 @@ class Sharing(Case):
     def test_options_are_added_where_the_tool_takes_them(self):
         command = Command(["nice", "--", "/bin/imgcodec", "decode", "--", "-a.png"])
         self.assertEqual(" ".join(command.adding({"--skip": 0})), "nice -- /bin/imgcodec decode --skip 0 -- -a.png")
+
+    def test_a_shell_script_must_pass_options_on(self):
+        self.assertRaisesRegex(decant.Error, "--part", Command, ["sh", "-c", "shardcat a.tar | tensorcat"])
+        self.assertEqual(Command(["sh", "-c", 'shardcat "$@"', "-"]).adding({"--skip": 0})[-2:], ["--skip", "0"])

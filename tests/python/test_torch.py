@@ -145,6 +145,14 @@ class Resuming(Case):
             dataset.set_epoch(1)
             self.assertEqual(len(list(items)), 26)
 
+    def test_a_state_that_is_loaded_late_leaves_the_epoch_that_was_set(self):
+        dataset, unbroken = (Dataset(self.shardcat(SHUFFLED)) for _ in range(2))
+        for each in dataset, unbroken:
+            each.set_epoch(1)
+        dataset.load_state_dict({"epoch": 0, "part": "0/1", "position": 26})
+        self.assertEqual(list(dataset), [])
+        self.assertEqual(seen(dataset), seen(unbroken))
+
     def test_each_worker_has_its_own(self):
         dataset, fresh = (Dataset(self.shardcat(SHUFFLED)) for _ in range(2))
         whole = list(loader(dataset, 2, collate_fn=lambda item: (get_worker_info().dataset.state_dict(), item)))

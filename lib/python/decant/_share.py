@@ -105,6 +105,8 @@ class Command:
         # Behind a wrapper such as `nice -n 5` or `srun --mpi=none --`, the options start after the tool's name.
         tools = [at for at, word in enumerate(words) if os.path.basename(word) in _TOOLS]
         start = tools[0] if tools else 0
+        if not tools and words[1:2] == ["-c"] and words[0].endswith("sh") and not any("$@" in word for word in words):
+            raise Error('a Dataset adds options such as --part, so a shell script must pass "$@" on to the tool')
         end = words.index("--", start) if "--" in words[start:] else len(words)
         self._before, self._options, self._after = words[:start], words[start:end], words[end:]
 

@@ -207,6 +207,7 @@ class Dataset(IterableDataset[dict[str, Any]]):
             raise Error(f"--epoch {epoch}: expected a whole number from 0 up")
         self._board, self._owner = _Board(), os.getpid()
         self._board.epoch = int(epoch)
+        self._epoch_is_set = False
         self._group: Part | None = None  # torch.distributed's, for a spawned worker that cannot ask
         self._worker_resume: _State | None = None
         self._progress: _Progress | None = None
@@ -217,8 +218,11 @@ class Dataset(IterableDataset[dict[str, Any]]):
         if operator.index(epoch) < 0:
             raise ValueError(f"the epoch is {epoch}: expected a whole number from 0 up")
         board = self._own_board()
-        if epoch != board.epoch:
-            board.epoch, board.resume, self._progress = epoch, None, None
+        board.epoch, self._epoch_is_set = epoch, True
+        if (resume := board.resume) and resume.epoch != epoch:
+            board.resume = None
+        if self._progress and self._progress.state.epoch != epoch:
+            self._progress = None
         if self._worker_resume and self._worker_resume.epoch != epoch:
             self._worker_resume = None
 
@@ -239,7 +243,10 @@ class Dataset(IterableDataset[dict[str, Any]]):
             self._worker_resume = resume
         else:
             board = self._own_board()
-            board.epoch, board.resume = resume.epoch, resume
+            board.resume = resume
+            # StatefulDataLoader loads a state only as it starts to iterate, after the set_epoch that should follow it.
+            if not self._epoch_is_set:
+                board.epoch = resume.epoch
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         board, worker = self._own_board(), get_worker_info()
