@@ -232,3 +232,30 @@ photo() {
     same "$(fields <out.stream)" 'a bin txt|b* bin txt|c* txt|d bin txt|e bin txt'
     same "$(piped x.tar shardcat --salvage | fields)" "$(fields <out.stream)"
 }
+
+@test "a pax tar is read on after a pax header has lost its member's" {
+    seq 2000 | tee {a,b,c,d,e}.{bin,txt} >/dev/null
+    tar --format pax -cf x.tar {a,b,c,d,e}.{bin,txt}
+    blank x.tar "$(offset_of x.tar c.bin 2)" 4096
+    same "$(shardcat --salvage x.tar | fields)" 'a bin txt|b* bin txt|c* txt|d bin txt|e bin txt'
+    same "$(gzip <x.tar | shardcat --salvage - | fields)" 'a bin txt|b* bin txt|c* txt|d bin txt|e bin txt'
+}
+
+@test "a zip is read on after lost headers, and without its directory" {
+    seq 2000 | tee {a,b,c,d,e,f}.{bin,txt} >/dev/null
+    /usr/bin/python3 -IS -m zipfile -c x.zip {a,b,c,d,e,f}.{bin,txt}
+    head -c $(($(offset_of x.zip c.txt) + 100)) x.zip >cut.zip
+    fails 1 'directory cannot be found' shardcat cut.zip
+    same "$(shardcat --salvage cut.zip | fields)" 'a* bin txt|b bin txt|c* bin'
+    for name in b.txt e.bin; do blank x.zip $(($(offset_of x.zip $name) - 30)) 30; done
+    same "$(shardcat --salvage x.zip | fields)" 'a bin txt|b* bin|c* bin txt|d* bin txt|e* txt|f bin txt'
+}
+
+@test "a stopped download is known even at a length that would suit a tape" {
+    seq 51000 >a.txt
+    seq 6000 >b.txt
+    tar -cf x.tar a.txt b.txt
+    same "$(wc -c <x.tar)" $((5 * 65536))
+    blank x.tar $((5 * 65536 - 40960)) 40960
+    run -1 shardcat list x.tar
+}

@@ -38,6 +38,7 @@
     X(archive_read_support_filter_zstd)                                                                      \
     X(archive_read_support_format_tar)                                                                       \
     X(archive_read_support_format_zip_seekable)                                                              \
+    X(archive_read_support_format_zip_streamable)                                                            \
     X(archive_version_string)
 
 static struct {
@@ -62,9 +63,15 @@ struct dc_archive {
     dc_source *source;
     const dc_limits *limits;
     dc_gzip *gzip;
-    bool zip, in_place, broken, unread;
+    bool zip, in_place, begun, broken, unread;
     bool astray; /* the last header was bad, and the next good one is still to be found */
     bool held;   /* `member` follows a hole, which has been reported in its place */
+    /* A fatal error ends one of libarchive's readers. To salvage, another takes over. */
+    bool lost;            /* that is due */
+    bool lacks_directory; /* it is a zip that no reader has opened yet */
+    bool restarted;       /* a zip is then read by its members' headers, without its directory */
+    int64_t base;         /* where the reader's own count of bytes starts */
+    size_t lead, left;    /* bytes to give it before reading on: zeros, then the end of `block` */
     int64_t position;
     size_t filled; /* of `block`, which ends at that position */
     /* In a plain tar: where the latest of any joined ones starts, and the zeros where a header is due */
@@ -113,10 +120,16 @@ static void look_for_zeros(dc_archive *a)
 
 static la_ssize_t on_read(struct archive *reader, void *context, const void **bytes)
 {
+    static const uint8_t zeros[END_MARKER];
     dc_archive *a = context;
-    size_t size = a->in_place ? HEADERS_BLOCK : BLOCK, got;
+    size_t size = a->in_place ? HEADERS_BLOCK : BLOCK, got, *owed = a->lead ? &a->lead : &a->left;
 
     (void)reader;
+    if ((got = *owed)) {
+        *bytes = a->lead ? zeros : a->block + a->filled - got;
+        *owed = 0;
+        return (la_ssize_t)got;
+    }
     if (!(a->gzip ? dc_gzip_read(a->gzip, a->block, size, &got, &a->trouble)
                   : dc_source_read_some(a->source, a->position, a->block, size, &got, &a->trouble)))
         return -1;
@@ -132,7 +145,7 @@ static la_int64_t on_skip(struct archive *reader, void *context, la_int64_t coun
 {
     dc_archive *a = context;
     (void)reader;
-    count = a->in_place && count <= a->source->size - a->position ? count : 0;
+    count = a->in_place && !a->left && count <= a->source->size - a->position ? count : 0;
     a->position += count;
     a->filled = count ? 0 : a->filled;
     return count;
@@ -162,14 +175,16 @@ static bool fail(dc_archive *a, dc_error *err)
                        "its zstd window is over 128 MiB, which libarchive does not read");
     if (strcasestr(cause, "passphrase") || strcasestr(cause, "crypt"))
         return dc_fail(err, DC_UNSUPPORTED, "it is encrypted");
-    int64_t offset = DC_MAX(lib.archive_filter_bytes(a->reader, 0), 0);
+    int64_t offset = dc_archive_position(a);
     return dc_fail_at(err, offset, "cut or damaged near byte %" PRId64 ": %.*s", offset,
                       (int)strcspn(cause, "\n"), cause);
 }
 
 /* Filters are named one by one, since some of libarchive's others run programs. */
-static bool configure(struct archive *reader, bool zip)
+static bool configure(struct archive *reader, bool zip, bool restarted)
 {
+    if (zip && restarted)
+        return lib.archive_read_support_format_zip_streamable(reader) == ARCHIVE_OK;
     if (zip)
         return lib.archive_read_support_format_zip_seekable(reader) == ARCHIVE_OK &&
                lib.archive_read_set_seek_callback(reader, on_seek) == ARCHIVE_OK;
@@ -180,6 +195,19 @@ static bool configure(struct archive *reader, bool zip)
            lib.archive_read_set_options(reader, "read_concatenated_archives") == ARCHIVE_OK;
 }
 
+static bool make_reader(dc_archive *a, dc_error *err)
+{
+    struct archive *reader = lib.archive_read_new();
+
+    if (!reader)
+        return dc_fail_memory(err);
+    if (a->reader)
+        lib.archive_read_free(a->reader);
+    a->reader = reader;
+    return configure(reader, a->zip, a->restarted) ||
+           dc_fail(err, DC_SYSTEM, "libarchive cannot be set up to read it");
+}
+
 static bool begin(dc_archive *a, const uint8_t *start, size_t size, dc_error *err)
 {
     a->zip = size >= 4 && (memcmp(start, "PK\3\4", 4) == 0 || memcmp(start, "PK\5\6", 4) == 0);
@@ -188,10 +216,8 @@ static bool begin(dc_archive *a, const uint8_t *start, size_t size, dc_error *er
     if (!load(err) || (a->zip && !dc_source_make_seekable(a->source, err)) ||
         (dc_is_gzip(start, size) && !(a->gzip = dc_gzip_open(a->source, err))))
         return false;
-    if (!(a->reader = lib.archive_read_new()) || !(a->block = malloc(BLOCK)))
-        return dc_fail_memory(err);
-    if (!configure(a->reader, a->zip))
-        return dc_fail(err, DC_SYSTEM, "libarchive cannot be set up to read it");
+    if (!((a->block = malloc(BLOCK)) || dc_fail_memory(err)) || !make_reader(a, err))
+        return false;
     if (lib.archive_read_open2(a->reader, a, NULL, on_read, on_skip, NULL) == ARCHIVE_OK) {
         a->plain = !a->zip && !a->gzip && lib.archive_filter_count(a->reader) == 1;
         a->in_place = a->plain && a->source->seekable && (a->source->fd >= 0 || a->source->memory);
@@ -200,8 +226,10 @@ static bool begin(dc_archive *a, const uint8_t *start, size_t size, dc_error *er
     /* A decompressor that fails before its first byte takes every filter with it, the source's too. */
     if (a->trouble.fault || lib.archive_filter_count(a->reader) != 1)
         return fail(a, err);
-    if (a->zip)
-        return dc_fail(err, DC_DAMAGED, "the zip is cut or damaged: its directory cannot be found");
+    if (a->zip && start[2] == 5)
+        return dc_fail(err, DC_UNSUPPORTED, "the zip is empty");
+    if (a->zip) /* the first call for a member says so */
+        return a->broken = a->lacks_directory = true;
     return dc_fail(err, DC_UNSUPPORTED, "not a tar or zip archive%s",
                    dc_looks_like_web_page(start, size) ? ": it holds a web page"
                                                        : ", or one that is cut at its start");
@@ -239,7 +267,7 @@ void dc_archive_close(dc_archive *a)
 
 int64_t dc_archive_position(const dc_archive *archive)
 {
-    return lib.archive_filter_bytes(archive->reader, 0);
+    return archive->base + DC_MAX(lib.archive_filter_bytes(archive->reader, 0), 0);
 }
 
 bool dc_archive_is_broken(const dc_archive *archive)
@@ -249,7 +277,7 @@ bool dc_archive_is_broken(const dc_archive *archive)
 
 /* A tar ends with a marker of zeros, padded to a whole record. Many more than that may be a tape's padding,
  * or a download which reserved its length and stopped. That has a tar's usual length, or has wiped the end of
- * the last member too. */
+ * the last member too; where the length would suit a tape as well, it takes both. */
 static bool is_unfinished(dc_archive *a, int64_t total, int64_t zeros)
 {
     int64_t record = TAR_BLOCK;
@@ -258,17 +286,18 @@ static bool is_unfinished(dc_archive *a, int64_t total, int64_t zeros)
 
     while (record < zeros - END_MARKER)
         record *= 2;
-    if (!a->plain || zeros <= USUAL_RECORD + END_MARKER || total % record == 0)
+    if (!a->plain || zeros <= USUAL_RECORD + END_MARKER)
         return false;
     if (a->in_place && a->last_byte_at && dc_source_need(a->source, a->last_byte_at, &last, 1, "", &ignored))
         a->ends_blank = !last;
-    return total % USUAL_RECORD == 0 || a->ends_blank;
+    bool usual = total % USUAL_RECORD == 0;
+    return zeros == total || (total % record == 0 ? usual && a->ends_blank : usual || a->ends_blank);
 }
 
 static bool check_end(dc_archive *a, dc_error *err)
 {
-    int64_t total = lib.archive_filter_bytes(a->reader, 0),
-            zeros = total - lib.archive_read_header_position(a->reader);
+    int64_t total = dc_archive_position(a),
+            zeros = total - a->base - lib.archive_read_header_position(a->reader);
     a->broken = true;
     if (a->trouble.fault)
         return fail(a, err);
@@ -293,12 +322,12 @@ static bool describe(dc_archive *a, struct archive_entry *entry, dc_error *err)
     else if (type != AE_IFREG && !m->target)
         m->type = type == AE_IFLNK ? DC_MEMBER_SYMBOLIC_LINK : DC_MEMBER_SPECIAL;
     else if (a->in_place && !lib.archive_entry_sparse_count(entry) &&
-             m->size <= a->source->size - lib.archive_filter_bytes(a->reader, 0))
-        m->offset = lib.archive_filter_bytes(a->reader, 0);
-    a->unread = !a->zip;
+             m->size <= a->source->size - dc_archive_position(a))
+        m->offset = dc_archive_position(a);
+    a->unread = !a->zip || a->restarted;
+    a->begun = true;
     a->is_folder = type == AE_IFDIR;
-    a->last_byte_at =
-        a->plain && m->size ? lib.archive_filter_bytes(a->reader, 0) + DC_MIN(m->size, INT64_MAX / 2) - 1 : 0;
+    a->last_byte_at = a->plain && m->size ? dc_archive_position(a) + DC_MIN(m->size, INT64_MAX / 2) - 1 : 0;
     a->ends_blank = false;
     look_for_zeros(a);
     return true;
@@ -306,7 +335,67 @@ static bool describe(dc_archive *a, struct archive_entry *entry, dc_error *err)
 
 bool dc_archive_can_resume(const dc_archive *archive)
 {
-    return archive->astray || archive->held;
+    return archive->astray || archive->held || archive->lost;
+}
+
+/* Whether a new reader could go on from where this one has failed. A tar's needs the bytes that this one was
+ * given, so not those of one of libarchive's decompressors; and it must get further than the last. */
+static bool can_restart(const dc_archive *a)
+{
+    int64_t at = dc_archive_position(a);
+    return !a->trouble.fault &&
+           (a->zip || (lib.archive_filter_count(a->reader) == 1 && at >= a->position - (int64_t)a->filled &&
+                       (!a->restarted || at > a->base + END_MARKER)));
+}
+
+/* Moves to the next header of a zip's member, or to the end. */
+static bool find_zip_header(dc_archive *a, dc_error *err)
+{
+    for (size_t got;; a->position += BLOCK - 3) {
+        if (!dc_source_read(a->source, a->position, a->block, BLOCK, &got, err))
+            return false;
+        const uint8_t *header = memmem(a->block, got, "PK\3\4", 4);
+        if (header || got < BLOCK) {
+            a->position += header ? header - a->block : (int64_t)got;
+            return true;
+        }
+    }
+}
+
+/* A tar's reader is led in by an end marker, since it will not open on a bad header. A zip's broken directory
+ * may have pointed anywhere for the first member. */
+static bool restart(dc_archive *a, bool *more, dc_error *err)
+{
+    int64_t at = a->zip && !a->begun ? 0 : DC_MAX(dc_archive_position(a), a->base + a->zip);
+
+    a->lost = a->unread = a->lacks_directory = false;
+    a->restarted = a->begun = true;
+    a->astray = !a->zip;
+    a->lead = a->zip ? 0 : END_MARKER;
+    a->left = a->zip ? 0 : (size_t)(a->position - at);
+    a->position = a->zip ? at : a->position;
+    if (a->zip && !find_zip_header(a, err))
+        return false;
+    a->base = a->zip ? a->position : at - END_MARKER;
+    if (!(*more = !a->zip || a->position < a->source->size))
+        return true;
+    if (make_reader(a, err) &&
+        (lib.archive_read_open2(a->reader, a, NULL, on_read, on_skip, NULL) == ARCHIVE_OK || fail(a, err)))
+        return true;
+    a->astray = false;
+    return false;
+}
+
+/* Without a directory, libarchive would pass in silence over whatever is no header. */
+static bool check_zip_header(dc_archive *a, dc_error *err)
+{
+    int64_t at = dc_archive_position(a);
+    uint8_t mark[4] = {0};
+
+    if (!dc_source_read(a->source, at, mark, sizeof mark, &(size_t){0}, err))
+        return false;
+    a->broken = a->lost = memcmp(mark, "PK\3\4", 4) != 0 && memcmp(mark, "PK\1\2", 4) != 0;
+    return !a->lost || dc_fail_at(err, at, "cut or damaged at byte %" PRId64 ": no member starts there", at);
 }
 
 /* libarchive passes over a bad header, and tries the next block when it is asked again. Of a broken pax
@@ -315,7 +404,7 @@ static int read_header(dc_archive *a, struct archive_entry **entry)
 {
     int code;
 
-    a->zeros_from = a->zeros_to = a->astray ? -1 : lib.archive_filter_bytes(a->reader, 0);
+    a->zeros_from = a->zeros_to = a->astray ? -1 : dc_archive_position(a);
     look_for_zeros(a);
     do
         code = lib.archive_read_next_header(a->reader, entry);
@@ -349,9 +438,22 @@ static bool next_entry(dc_archive *a, bool *found, dc_error *err)
 {
     struct archive_entry *entry;
 
-    if (a->broken || (a->unread && lib.archive_read_data_skip(a->reader) != ARCHIVE_OK))
+    *found = true;
+    if (a->lost && !restart(a, found, err))
+        return false;
+    if (!*found)
+        return true;
+    if (a->lacks_directory) {
+        a->lost = true;
+        return dc_fail(err, DC_DAMAGED, "the zip is cut or damaged: its directory cannot be found");
+    }
+    if (a->broken || (a->unread && lib.archive_read_data_skip(a->reader) != ARCHIVE_OK)) {
+        a->lost = a->zip && can_restart(a);
         return fail(a, err);
+    }
     a->unread = false;
+    if (a->zip && a->restarted && !check_zip_header(a, err))
+        return false;
     locale_t before = uselocale(a->zip ? utf8 : (locale_t)0);
     int code = read_header(a, &entry);
     /* A name that the locale cannot spell comes as it is, with a warning. */
@@ -360,6 +462,7 @@ static bool next_entry(dc_archive *a, bool *found, dc_error *err)
               : code == ARCHIVE_EOF ? check_end(a, err)
                                     : fail(a, err);
     uselocale(before);
+    a->lost = code < ARCHIVE_WARN && can_restart(a);
     return ok;
 }
 

@@ -23,7 +23,7 @@ void dc_archive_close(dc_archive *archive);
 
 /* *found is false at the end. */
 bool dc_archive_next(dc_archive *archive, dc_member *member, bool *found, dc_error *err);
-/* Whether that failed at a bad stretch of a tar, after which a further call looks for more members. */
+/* Whether that failed at a bad stretch, after which a further call looks for more members. */
 bool dc_archive_can_resume(const dc_archive *archive);
 /* Appends the current member's bytes, within the limit on a member. A hard link reads as its target. After
  * damage, those that could be read are there. */

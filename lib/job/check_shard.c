@@ -7,17 +7,16 @@
 typedef struct {
     dc_check_part part;
     dc_sample_job *sample;
-
 } sample_part;
 
-/* Whatever keeps a sample from decoding is the shard's damage, unless the machine is to blame. */
+/* Whatever keeps a sample from decoding is the shard's damage, unless the machine or a limit is to blame. */
 static void check_sample(dc_job *job, dc_check_part *part)
 {
     sample_part *p = (sample_part *)part;
     dc_error err;
 
     if (!dc_try_sample(job, p->sample, &err)) {
-        err.fault = err.fault == DC_SYSTEM ? DC_SYSTEM : DC_DAMAGED;
+        err.fault = err.fault == DC_SYSTEM || err.fault == DC_LIMIT ? err.fault : DC_DAMAGED;
         err.place = (dc_place){.has_offset = true, .offset = p->sample->sample.offset};
         dc_check_note(part->check, (double)p->sample->position, &err);
     }
