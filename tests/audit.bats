@@ -144,6 +144,12 @@ worker_of() {
     same "$(says ".offset > $(wc -c <cut.tgz)" shardcat check cut.tgz)" true
 }
 
+@test "audit: a report never replaces an input, and a limit is no damage" {
+    fails 1 'good.mp4: it is an input' vpts --check good.mp4 -o good.mp4
+    cmp good.mp4 "$BATS_FILE_TMPDIR/good.mp4"
+    same "$(says .status shardcat check --limit-pixels 100 good.tar)" unreadable
+}
+
 @test "audit: traits make a warning, which is no failure" {
     ff -i good.mp4 -c copy -metadata:s:v rotate=90 rotated.mp4
     film vfr.mp4 -vf "setpts='PTS+max(N-10,0)*2/25/TB'" -vsync passthrough

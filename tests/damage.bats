@@ -78,6 +78,9 @@ cut_at() {
         ff -i a.mp4 -c copy $file
     done
     film a.ivf "${VP9[@]}"
+    film a.avi -c:v rawvideo
+    film a.mxf -c:v mpeg2video "${MPEG[@]}"
+    film a.mjpeg -pix_fmt yuvj420p
     for file in a.*; do
         size=$(stat -c %s "$file")
         cut_at "$file" 0
@@ -112,6 +115,48 @@ cut_at() {
         vread "$file" >/dev/null
         blank "$file" $(($(packet_at "$file" 1) - 600)) 256
         damaged "$file" 'part of a picture is blank'
+    done
+}
+
+@test "lost chunks of an AVI, whose other frames keep their times" {
+    film whole.avi -c:v mjpeg -pix_fmt yuvj420p
+    cp whole.avi a.avi
+    blank a.avi $(($(packet_at whole.avi 20) - 8)) 16
+    damaged a.avi 'a chunk that its index lists is lost'
+    same "$(vpts --salvage a.avi 2>/dev/null | tail -n +2 | cut -f 2 | xargs)" "$(span 0 19) $(span 21 47)"
+    same "$(shown --salvage --index 30,3,20 a.avi 2>/dev/null)" '31 3 21'
+}
+
+@test "a failed checksum in an Ogg's first page of sound" {
+    ff -f lavfi -i anoisesrc=d=4:seed=1 a.opus
+    blank a.opus 2048 512
+    damaged a.opus 'CRC mismatch'
+}
+
+@test "a cut GIF, DV or layer II" {
+    film a.gif
+    cp a.gif b.gif
+    truncate -s -1 b.gif
+    whole b.gif
+    film a.dv -s 720x576 -frames:v 3
+    ff "${SOUND[@]}" a.mp2
+    for file in a.*; do
+        truncate -s -100 "$file"
+        damaged "$file" 'cut|incomplete'
+    done
+}
+
+@test "an absurd packet size is damage, not a want of memory" {
+    film a.ivf "${VP9[@]}"
+    printf '\377\377\377\377' | overwrite a.ivf "$(packet_at a.ivf 30)"
+    damaged a.ivf 'damaged near'
+}
+
+@test "a sound track that was declared and never filled is no sound" {
+    for file in a.mkv a.ts a.flv; do
+        film $file "${SOUND[@]}" "${H264[@]}" -af atrim=start=9
+        same "$(vpts --check $file | jq -c '[.status, .audio]')" '["ok",null]'
+        same "$(shown --audio $file 2>&1)" "$(span 0 47)"
     done
 }
 

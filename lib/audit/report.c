@@ -169,10 +169,25 @@ static bool continue_file(int fd, const char *path, const struct stat *facts, dc
            (last == '\n' || dc_write_all(fd, &(struct iovec){"\n", 1}, 1, err));
 }
 
-bool dc_report_open(const char *path, const char *resumed, int *fd, dc_error *err)
+static bool is_file(const char *path, const struct stat *facts)
+{
+    struct stat own;
+    return path && stat(path, &own) == 0 && own.st_dev == facts->st_dev && own.st_ino == facts->st_ino;
+}
+
+static bool is_named(const dc_input_options *inputs, const struct stat *facts)
+{
+    for (size_t i = 0; facts->st_size && i < inputs->path_count; i++)
+        if (is_file(inputs->paths[i], facts))
+            return true;
+    return is_file(inputs->files_from, facts) || is_file(inputs->manifest, facts);
+}
+
+bool dc_report_open(const char *path, const char *resumed, const dc_input_options *inputs, int *fd,
+                    dc_error *err)
 {
     bool standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-    struct stat ours, earlier;
+    struct stat ours;
 
     *fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                    : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
@@ -180,8 +195,9 @@ bool dc_report_open(const char *path, const char *resumed, int *fd, dc_error *er
         return dc_fail_errno(err);
     if (!S_ISREG(ours.st_mode))
         return true;
-    if (resumed && stat(resumed, &earlier) == 0 && earlier.st_dev == ours.st_dev &&
-        earlier.st_ino == ours.st_ino)
+    if (is_file(resumed, &ours))
         return continue_file(*fd, resumed, &ours, err);
+    if (!standard && is_named(inputs, &ours))
+        return dc_fail(err, DC_INVALID, "it is an input, and -o would replace it");
     return standard || ftruncate(*fd, 0) == 0 || dc_fail_errno(err);
 }

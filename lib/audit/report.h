@@ -8,7 +8,9 @@
 bool dc_report_leave_out(dc_inputs *inputs, const char *path, dc_error *err);
 
 /* Opens `path`, or if that is NULL or "-" copies standard output's descriptor. If it is the file that is
- * being `resumed`, which may be NULL, it is continued on a fresh line. Otherwise it is emptied. */
-bool dc_report_open(const char *path, const char *resumed, int *fd, dc_error *err);
+ * being `resumed`, which may be NULL, it is continued on a fresh line. Otherwise it is emptied, unless it is
+ * named among the `inputs`. */
+bool dc_report_open(const char *path, const char *resumed, const dc_input_options *inputs, int *fd,
+                    dc_error *err);
 
 #endif

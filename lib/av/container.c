@@ -26,6 +26,8 @@ static dc_container_kind kind_of(dc_source *source, const AVInputFormat *format)
                                         [DC_ASF] = "asf",
                                         [DC_Y4M] = "yuv4mpegpipe",
                                         [DC_MXF] = "mxf",
+                                        [DC_GIF] = "gif",
+                                        [DC_DV] = "dv",
                                         [DC_PCM] = "wav,w64,aiff,au,sox"};
     for (size_t kind = 0; kind < DC_COUNT(names); kind++)
         if (names[kind] && dc_av.av_match_list(format->name, names[kind], ','))

@@ -20,6 +20,8 @@ typedef enum {
     DC_ASF,
     DC_Y4M,
     DC_MXF,
+    DC_GIF,
+    DC_DV,
     DC_PCM /* WAV and its kin */
 } dc_container_kind;
 

@@ -1,5 +1,6 @@
 #include "av/demux.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,6 +32,7 @@ static int64_t on_seek(void *opaque, int64_t offset, int whence)
 {
     dc_demuxer *d = opaque;
     const dc_source *source = d->track->source;
+    d->has_sought = true;
     if (whence & AVSEEK_SIZE && d->track->container.tags_at)
         return d->track->container.tags_at;
     if (whence & AVSEEK_SIZE) /* demuxers take 0 for a pipe's; given an error, MP3's forgets its padding */
@@ -55,20 +57,39 @@ static int64_t place_of(const dc_demuxer *d)
 }
 
 /* Probing reads ahead, so a complaint is kept with its place and raised when the reading gets there. */
-static void on_complaint(void *context, const dc_complaint *complaint)
+static void keep_complaint(dc_demuxer *d, const dc_complaint *complaint)
 {
-    dc_demuxer *d = context;
-    if (d->vigilant && complaint->object == d->context && d->heard_count < (int)DC_COUNT(d->heard)) {
+    if (complaint->object == d->context && d->heard_count < (int)DC_COUNT(d->heard)) {
         d->heard[d->heard_count].position = place_of(d);
         d->heard[d->heard_count++].complaint = *complaint;
     }
 }
 
-static void keep_first_complaint(void *context, const dc_complaint *complaint)
+static void on_complaint(void *context, const dc_complaint *complaint)
 {
-    dc_complaint *first = context;
-    if (!first->text[0])
-        *first = *complaint;
+    dc_demuxer *d = context;
+    if (d->vigilant)
+        keep_complaint(d, complaint);
+}
+
+typedef struct {
+    dc_demuxer *demuxer;
+    dc_complaint first;
+} opening;
+
+/* A header's flaws cost no sample, but two demuxers read on into the data. AVI's gets there unawares if the
+ * start of the frames is lost. Ogg's then goes looking for the last page, where any bytes may pass for one.
+ */
+static void on_complaint_in_opening(void *context, const dc_complaint *complaint)
+{
+    opening *o = context;
+    dc_container_kind kind = o->demuxer->track->container.kind;
+
+    if (!o->first.text[0])
+        o->first = *complaint;
+    if ((kind == DC_AVI && strstr(complaint->text, "header parsing, tag [")) ||
+        (kind == DC_OGG && !o->demuxer->has_sought && strstr(complaint->text, "CRC")))
+        keep_complaint(o->demuxer, complaint);
 }
 
 static bool fail_reading(const dc_demuxer *d, int code, const char *cause, dc_error *err)
@@ -115,7 +136,7 @@ static bool open_context(dc_demuxer *d, dc_error *err)
     const dc_track *track = d->track;
     uint8_t *buffer = dc_av.av_malloc(IO_BYTES);
     AVDictionary *options = NULL;
-    dc_complaint cause = {0};
+    opening heard = {.demuxer = d};
 
     d->io = buffer ? dc_av.avio_alloc_context(buffer, IO_BYTES, 0, d, on_read, NULL, on_seek) : NULL;
     if (!d->io)
@@ -131,11 +152,11 @@ static bool open_context(dc_demuxer *d, dc_error *err)
         d->context->flags |= AVFMT_FLAG_NOFILLIN;
     if (dc_av.av_dict_set(&options, "protocol_whitelist", "none", 0) < 0)
         return dc_fail_memory(err);
-    dc_log_listen(keep_first_complaint, &cause);
+    dc_log_listen(on_complaint_in_opening, &heard);
     int code = dc_av.avformat_open_input(&d->context, "", track->container.format, &options);
     dc_log_listen(NULL, NULL);
     dc_av.av_dict_free(&options);
-    return code >= 0 || fail_opening(d, code, cause.text, err);
+    return code >= 0 || fail_opening(d, code, heard.first.text, err);
 }
 
 /* Decodes the first frames, which takes about 10 ms. FFmpeg takes options only for the streams that it knows
@@ -268,7 +289,10 @@ static int fetch(dc_demuxer *d, AVPacket *packet)
     dc_log_listen(on_complaint, d);
     do {
         dc_av.av_packet_unref(packet);
+        errno = 0;
         code = dc_av.av_read_frame(d->context, packet);
+        if (code == AVERROR(ENOMEM) && errno != ENOMEM) /* a packet's size was too absurd to be tried */
+            code = AVERROR_INVALIDDATA;
     } while ((code == AVERROR(EAGAIN) && !d->io_error.fault) ||
              (code >= 0 && (packet->stream_index != d->track->number || !packet->size)));
     dc_log_listen(NULL, NULL);
@@ -319,6 +343,13 @@ static bool is_cut_mp3(const dc_demuxer *d, const AVPacket *packet)
 static bool fail_corrupt(int64_t position, dc_error *err)
 {
     return dc_fail_at(err, position, "damaged near byte %" PRId64 ": a packet is incomplete", position);
+}
+
+static bool fail_lost_chunk(const dc_demuxer *d, dc_error *err)
+{
+    return dc_fail_at(err, d->chunks.lost_at,
+                      "damaged near byte %" PRId64 ": a chunk that its index lists is lost",
+                      d->chunks.lost_at);
 }
 
 /* Raises what was heard before `position`. */
@@ -382,15 +413,28 @@ static bool is_incomplete(const dc_demuxer *d, const AVPacket *packet)
     return packet->flags & AV_PKT_FLAG_CORRUPT || is_cut_mp3(d, packet);
 }
 
+/* Once chunks have been lost, only the index knows the stamps of the rest. */
+static void follow_chunks(dc_demuxer *d, AVPacket *packet, int code)
+{
+    if (d->track->container.kind != DC_AVI || !d->track->source->seekable)
+        return;
+    AVStream *stream = d->context->streams[d->track->number];
+    int64_t stamp = dc_avi_follow(&d->chunks, d->track->source, stream, code < 0 ? INT64_MAX : packet->pos);
+    if (d->chunks.lost_at && !d->track->is_sound && stamp != AV_NOPTS_VALUE)
+        packet->dts = stamp;
+}
+
 /* Looks for damage up to the packet just taken, or if `code` says that there was none, up to the end. */
 static bool watch(dc_demuxer *d, const AVPacket *packet, int code, dc_error *err)
 {
     if (d->blank_at && (code < 0 || packet->pos >= d->blank_at))
         return dc_fail_at(err, d->blank_at, "damaged near byte %" PRId64 ": part of the file is blank",
                           d->blank_at);
+    if (d->chunks.lost_at && code >= 0)
+        return fail_lost_chunk(d, err);
     if (code < 0)
-        return check_end(d, err) && check_complaints(d, INT64_MAX, err) &&
-               (code == AVERROR_EOF || fail_reading(d, code, "", err));
+        return check_end(d, err) && (!d->chunks.lost_at || fail_lost_chunk(d, err)) &&
+               check_complaints(d, INT64_MAX, err) && (code == AVERROR_EOF || fail_reading(d, code, "", err));
     if (is_incomplete(d, packet) && !is_excused(d))
         return check_end(d, err) && fail_corrupt(DC_MAX(packet->pos, d->last_pos), err);
     return check_complaints(d, packet->pos, err);
@@ -412,6 +456,8 @@ bool dc_demux_read(dc_demuxer *d, AVPacket *packet, bool *got, dc_error *err)
         int code = take(d, packet);
         if (d->io_error.fault || code == AVERROR(ENOMEM))
             return fail_reading(d, code, "", err);
+        if (d->vigilant || track->damage)
+            follow_chunks(d, packet, code);
         if (d->vigilant && !dc_track_is_salvaged(track) && !watch(d, packet, code, err) &&
             !dc_put_up_with(err, track->damage))
             return false;
@@ -447,6 +493,7 @@ bool dc_demux_seek(dc_demuxer *d, int64_t pos, int64_t pts, int64_t dts)
 
     d->vigilant = false;
     d->ahead_count = d->heard_count = 0;
+    d->chunks.next = INT_MAX;
     if (kind == DC_TS) /* its stamps may restart, and it has no index to look them up in */
         return pos >= 0 && dc_av.av_seek_frame(d->context, d->track->number, pos, AVSEEK_FLAG_BYTE) >= 0;
     return (by_pts ? pts : dts) != AV_NOPTS_VALUE &&

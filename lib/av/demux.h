@@ -2,6 +2,7 @@
 #ifndef DC_AV_DEMUX_H
 #define DC_AV_DEMUX_H
 
+#include "av/avi.h"
 #include "av/log.h"
 #include "av/track.h"
 
@@ -23,6 +24,8 @@ typedef struct {
     } heard[16];
     int heard_count;
     int64_t blank_at; /* the first wiped packet that has been read, or 0 */
+    bool has_sought;
+    dc_avi_tracker chunks;
     AVPacket *ahead[DC_LOOK_AHEAD];
     int ahead_count, since_restart;
     int64_t last_dts, last_pos;

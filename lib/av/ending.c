@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "av/avi.h"
 #include "av/container.h"
 #include "av/look.h"
 #include "av/mp4.h"
@@ -9,6 +10,7 @@
 
 #define SECTOR 512
 #define TS_SYNC 0x47
+#define MXF_KEY 16
 
 /* Each of the following gives the size that the file should have at least, or -1. */
 
@@ -131,7 +133,40 @@ static int64_t mxf_size(dc_source *source)
         pack[16] > 0x88)
         return -1;
     int value = 17 + (pack[16] & 0x80 ? pack[16] & 0x7f : 0);
-    return (int64_t)DC_MIN(dc_load_be(pack + value + 24, 8), (uint64_t)1 << 60) + 16;
+    return (int64_t)DC_MIN(dc_load_be(pack + value + 24, 8), (uint64_t)1 << 60) + MXF_KEY;
+}
+
+static int64_t gif_table_bytes(uint8_t flags)
+{
+    return flags & 0x80 ? 6 << (flags & 7) : 0;
+}
+
+/* Each block is a header, then pieces that are led by their lengths, then a 0. Only a file that lacks the
+ * trailer need be gone through. */
+static int64_t gif_size(dc_source *source)
+{
+    uint8_t bytes[13];
+
+    if (!dc_container_look(source, source->size - 2, bytes, 2) || memcmp(bytes, "\0;", 2) == 0 ||
+        !dc_container_look(source, 0, bytes, 13))
+        return -1;
+    int64_t at = 13 + gif_table_bytes(bytes[10]);
+    while (dc_container_look(source, at, bytes, 1) && bytes[0] != ';') {
+        if (bytes[0] != '!' && bytes[0] != ',') /* the rest is lost, unless it is a stray byte or two */
+            return source->size - at > SECTOR ? source->size + 1 : -1;
+        at += bytes[0] == '!'
+                  ? 2
+                  : 11 + (dc_container_look(source, at, bytes, 10) ? gif_table_bytes(bytes[9]) : 0);
+        while (dc_container_look(source, at++, bytes, 1) && bytes[0])
+            at += bytes[0];
+    }
+    return at;
+}
+
+/* Every frame is a multiple of one of the two sizes of standard definition. */
+static int64_t dv_size(const dc_source *source)
+{
+    return source->size % 120000 && source->size % 144000 ? source->size + 1 : -1;
 }
 
 static int64_t needed_size(const dc_container *container, dc_source *source, AVFormatContext *context,
@@ -157,6 +192,10 @@ static int64_t needed_size(const dc_container *container, dc_source *source, AVF
         return DC_MAX(pcm_size(source), headed_pcm_size(source));
     case DC_MXF:
         return mxf_size(source);
+    case DC_GIF:
+        return gif_size(source);
+    case DC_DV:
+        return dv_size(source);
     case DC_Y4M: /* whatever follows the last frame is the start of another */
         return last_pos >= 0 && source->size > last_pos + last_size ? last_pos + 2 * (int64_t)last_size + 6
                                                                     : -1;
@@ -178,7 +217,14 @@ static int64_t blank_at(const dc_container *container, dc_source *source, AVForm
 {
     if (container->kind == DC_FRAGMENTED_MP4)
         return dc_mp4_lost_fragments(source, context);
-    bool silent = dc_av.av_match_list(container->format->name, "mpegts,ivf,h264,hevc", ',');
+    if (container->kind == DC_MXF && is_zeroed(source, mxf_size(source) - MXF_KEY, MXF_KEY))
+        return mxf_size(source) - MXF_KEY;
+    if (container->kind == DC_TS && is_zeroed(source, 0, SECTOR))
+        return 0;
+    bool silent =
+        container->kind == DC_AVI
+            ? avi_size(source) >= 0 && dc_avi_lacks_frames(context)
+            : dc_av.av_match_list(container->format->name, "mpegts,ivf,h264,hevc,mjpeg,jpeg_pipe", ',');
     return silent && is_zeroed(source, source->size - SECTOR, SECTOR) ? source->size - SECTOR : -1;
 }
 

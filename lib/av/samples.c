@@ -214,8 +214,11 @@ bool dc_samples_open(dc_samples *s, const dc_track *track, dc_demuxer *demuxer,
     for (bool got; !s->usual_count; s->next_packet++) {
         if (!dc_demux_read(demuxer, packet, &got, err))
             return false;
-        if (!got)
-            return dc_fail(err, DC_DAMAGED, "its sound has no samples");
+        if (!got) /* beside video, a track may be declared and never filled */
+            return dc_fail(err,
+                           setting->video && !s->next_packet && !dc_track_is_salvaged(track) ? DC_ABSENT
+                                                                                             : DC_DAMAGED,
+                           "its sound has no samples");
         if (!decode(s, packet, s->next_packet, s->next_packet < BAD_HEAD_PACKETS, &s->usual_count, err))
             return false;
         int64_t skipped = trimming(packet, false); /* which may only repeat the container's copy */

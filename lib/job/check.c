@@ -197,7 +197,7 @@ static bool open_report(audit *a, const char *resumed, dc_error *err)
     const char *path = a->options->output;
     bool ok =
         (!path || (dc_pattern_open(&pattern, path, err) && (path = dc_pattern_name(&pattern, 0, "", err)))) &&
-        dc_report_open(path, resumed, &a->fd, err);
+        dc_report_open(path, resumed, &a->options->inputs, &a->fd, err);
 
     dc_pattern_close(&pattern);
     return ok;
