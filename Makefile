@@ -12,6 +12,8 @@ CFLAGS ?= -O3 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 # Kernels and their portable twins must round alike, so no multiply may fuse with an add.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -ffp-contract=off -fno-math-errno -fno-trapping-math -Ilib
+# The installed library may be linked into a plugin.
+LANGUAGE += -fPIC -fno-semantic-interposition
 LIBS := -ljpeg -lpng -ldeflate -lisal -lcsv -lunistring -lcjson -lm -pthread
 
 ifdef FFMPEG_PREFIX

@@ -251,6 +251,48 @@ photo() {
     same "$(shardcat --salvage x.zip | fields)" 'a bin txt|b* bin|c* bin txt|d* bin txt|e* txt|f bin txt'
 }
 
+@test "a zip does not pass for the zip within it, or for the one joined to it" {
+    echo 1 | tee a.cls b.cls x.npy >/dev/null
+    /usr/bin/python3 -IS -m zipfile -c a.npz x.npy
+    /usr/bin/python3 -IS -c 'import zipfile
+with zipfile.ZipFile("x.zip", "w") as z:
+    z.comment = b"-" * 30000
+    for name in "a.npz", "a.cls", "b.cls": z.write(name)'
+    same "$(shardcat --raw x.zip | fields)" 'a cls npz|b cls'
+    head -c "$(offset_of x.zip b.cls)" x.zip >cut.zip
+    fails 1 'that of another zip' shardcat list cut.zip
+    same "$(shardcat --raw --salvage cut.zip | fields)" 'a* cls npz'
+    cat a.npz x.zip >joined.zip
+    fails 1 'that of another zip' shardcat list joined.zip
+    same "$(shardcat --raw --salvage joined.zip | fields)" 'x* npy|a cls npz|b cls'
+}
+
+@test "a zip's directory and its members' headers must agree" {
+    seq 100 | tee {a,b,c}.txt >/dev/null
+    /usr/bin/python3 -IS -m zipfile -c whole.zip {a,b,c}.txt
+    for name in blank name size data; do cp whole.zip $name.zip; done
+    blank blank.zip $(($(offset_of whole.zip a.txt 2) - 46)) 100
+    fails 1 'its directory is broken' shardcat blank.zip
+    same "$(shardcat --salvage blank.zip | fields)" 'a* txt|b txt|c* txt'
+    printf d | overwrite name.zip "$(offset_of whole.zip b.txt)"
+    printf '\1' | overwrite size.zip $(($(offset_of whole.zip b.txt) - 6))
+    for name in name size; do
+        fails 1 'not as the directory lists it' shardcat $name.zip
+        same "$(shardcat --salvage $name.zip | fields)" 'a* txt|c* txt'
+    done
+    printf '\377\377' | overwrite data.zip $(($(offset_of whole.zip b.txt) + 5))
+    run -1 shardcat -o out.stream data.zip
+    same "$(fields <out.stream)" 'a txt|c txt'
+}
+
+@test "a tar is read on after a bad first header" {
+    echo 1 | tee {a,b,c}.cls >/dev/null
+    tar -cf x.tar {a,b,c}.cls
+    printf z | overwrite x.tar 0
+    fails 1 'its first header is damaged' shardcat x.tar
+    same "$(shardcat --salvage x.tar | fields) $(gzip <x.tar | shardcat --salvage - | fields)" 'b* cls|c cls b* cls|c cls'
+}
+
 @test "a stopped download is known even at a length that would suit a tape" {
     seq 51000 >a.txt
     seq 6000 >b.txt

@@ -11,6 +11,7 @@
 
 #include "archive/gzip.h"
 #include "archive/links.h"
+#include "archive/zip_map.h"
 #include "base/library.h"
 #include "base/text.h"
 
@@ -63,15 +64,16 @@ struct dc_archive {
     dc_source *source;
     const dc_limits *limits;
     dc_gzip *gzip;
-    bool zip, in_place, begun, broken, unread;
+    bool zip, in_place, broken, unread;
     bool astray; /* the last header was bad, and the next good one is still to be found */
     bool held;   /* `member` follows a hole, which has been reported in its place */
-    /* A fatal error ends one of libarchive's readers. To salvage, another takes over. */
-    bool lost;            /* that is due */
-    bool lacks_directory; /* it is a zip that no reader has opened yet */
-    bool restarted;       /* a zip is then read by its members' headers, without its directory */
-    int64_t base;         /* where the reader's own count of bytes starts */
-    size_t lead, left;    /* bytes to give it before reading on: zeros, then the end of `block` */
+    dc_zip_map map;
+    dc_error bad_start; /* is kept for the first call for a member, after which the rest can be salvaged */
+    /* A fatal error ends one of libarchive's readers, and another takes over. */
+    bool lost;         /* that is due */
+    bool restarted;    /* a zip then has a reader for each member, which starts at its header */
+    int64_t base;      /* where the reader's own count of bytes starts */
+    size_t lead, left; /* bytes to give it before reading on: zeros, then the end of `block` */
     int64_t position;
     size_t filled; /* of `block`, which ends at that position */
     /* In a plain tar: where the latest of any joined ones starts, and the zeros where a header is due */
@@ -208,37 +210,55 @@ static bool make_reader(dc_archive *a, dc_error *err)
            dc_fail(err, DC_SYSTEM, "libarchive cannot be set up to read it");
 }
 
+static bool start_reader(dc_archive *a)
+{
+    return lib.archive_read_open2(a->reader, a, NULL, on_read, on_skip, NULL) == ARCHIVE_OK;
+}
+
+/* libarchive does not find a directory that a long comment follows. */
+static bool begin_zip(dc_archive *a, const uint8_t *start, dc_error *err)
+{
+    if (start[2] == 5)
+        return dc_fail(err, DC_UNSUPPORTED, "the zip is empty");
+    if (!dc_source_make_seekable(a->source, err) ||
+        !(dc_zip_map_read(&a->map, a->source, a->limits, err) || dc_put_up_with(err, &a->bad_start)))
+        return false;
+    a->restarted = !a->map.has_directory || !start_reader(a);
+    return true;
+}
+
+static bool begin_tar(dc_archive *a, const uint8_t *start, size_t size, dc_error *err)
+{
+    if (dc_is_gzip(start, size) && !(a->gzip = dc_gzip_open(a->source, err)))
+        return false;
+    bool started = start_reader(a), unfiltered = lib.archive_filter_count(a->reader) == 1;
+    a->plain = unfiltered && !a->gzip;
+    a->in_place = a->plain && a->source->seekable && (a->source->fd >= 0 || a->source->memory);
+    if (started)
+        return true;
+    /* A decompressor that fails before its first byte takes every filter with it, the source's too. */
+    if (a->trouble.fault || !unfiltered)
+        return fail(a, err);
+    if (a->position != (int64_t)a->filled || a->filled < TAR_BLOCK || memcmp(a->block + 257, "ustar", 5) != 0)
+        return dc_fail(err, DC_UNSUPPORTED, "not a tar or zip archive%s",
+                       dc_looks_like_web_page(start, size) ? ": it holds a web page"
+                                                           : ", or one that is cut at its start");
+    dc_fail_at(&a->bad_start, 0, "its first header is damaged");
+    return true;
+}
+
 static bool begin(dc_archive *a, const uint8_t *start, size_t size, dc_error *err)
 {
     a->zip = size >= 4 && (memcmp(start, "PK\3\4", 4) == 0 || memcmp(start, "PK\5\6", 4) == 0);
-    if (!size)
-        return dc_fail(err, DC_UNSUPPORTED, "the file is empty");
-    if (!load(err) || (a->zip && !dc_source_make_seekable(a->source, err)) ||
-        (dc_is_gzip(start, size) && !(a->gzip = dc_gzip_open(a->source, err))))
-        return false;
-    if (!((a->block = malloc(BLOCK)) || dc_fail_memory(err)) || !make_reader(a, err))
-        return false;
-    if (lib.archive_read_open2(a->reader, a, NULL, on_read, on_skip, NULL) == ARCHIVE_OK) {
-        a->plain = !a->zip && !a->gzip && lib.archive_filter_count(a->reader) == 1;
-        a->in_place = a->plain && a->source->seekable && (a->source->fd >= 0 || a->source->memory);
-        return true;
-    }
-    /* A decompressor that fails before its first byte takes every filter with it, the source's too. */
-    if (a->trouble.fault || lib.archive_filter_count(a->reader) != 1)
-        return fail(a, err);
-    if (a->zip && start[2] == 5)
-        return dc_fail(err, DC_UNSUPPORTED, "the zip is empty");
-    if (a->zip) /* the first call for a member says so */
-        return a->broken = a->lacks_directory = true;
-    return dc_fail(err, DC_UNSUPPORTED, "not a tar or zip archive%s",
-                   dc_looks_like_web_page(start, size) ? ": it holds a web page"
-                                                       : ", or one that is cut at its start");
+    return (size || dc_fail(err, DC_UNSUPPORTED, "the file is empty")) && load(err) &&
+           ((a->block = malloc(BLOCK)) || dc_fail_memory(err)) && make_reader(a, err) &&
+           (a->zip ? begin_zip(a, start, err) : begin_tar(a, start, size, err));
 }
 
 dc_archive *dc_archive_open(dc_source *source, const dc_limits *limits, dc_error *err)
 {
     dc_archive *a = calloc(1, sizeof *a);
-    uint8_t start[64];
+    uint8_t start[TAR_BLOCK];
     size_t got;
 
     if (!a) {
@@ -260,6 +280,7 @@ void dc_archive_close(dc_archive *a)
     if (a->reader)
         lib.archive_read_free(a->reader);
     dc_gzip_close(a->gzip);
+    dc_zip_map_free(&a->map);
     dc_links_free(&a->links);
     free(a->block);
     free(a);
@@ -301,7 +322,7 @@ static bool check_end(dc_archive *a, dc_error *err)
     a->broken = true;
     if (a->trouble.fault)
         return fail(a, err);
-    if (!a->zip && zeros < END_MARKER)
+    if (zeros < END_MARKER)
         return dc_fail_at(err, total, "it is cut: it ends at byte %" PRId64 " without an end marker", total);
     if (is_unfinished(a, total, zeros))
         return dc_fail_at(err, total - zeros, "it is cut: its last %" PRId64 " bytes are blank", zeros);
@@ -324,8 +345,7 @@ static bool describe(dc_archive *a, struct archive_entry *entry, dc_error *err)
     else if (a->in_place && !lib.archive_entry_sparse_count(entry) &&
              m->size <= a->source->size - dc_archive_position(a))
         m->offset = dc_archive_position(a);
-    a->unread = !a->zip || a->restarted;
-    a->begun = true;
+    a->unread = !a->map.has_directory;
     a->is_folder = type == AE_IFDIR;
     a->last_byte_at = a->plain && m->size ? dc_archive_position(a) + DC_MIN(m->size, INT64_MAX / 2) - 1 : 0;
     a->ends_blank = false;
@@ -338,64 +358,26 @@ bool dc_archive_can_resume(const dc_archive *archive)
     return archive->astray || archive->held || archive->lost;
 }
 
-/* Whether a new reader could go on from where this one has failed. A tar's needs the bytes that this one was
- * given, so not those of one of libarchive's decompressors; and it must get further than the last. */
+/* Whether a new reader could go on in a tar from where this one has failed. It needs the bytes that this one
+ * was given, so not those of one of libarchive's decompressors; and it must get further than the last. */
 static bool can_restart(const dc_archive *a)
 {
     int64_t at = dc_archive_position(a);
-    return !a->trouble.fault &&
-           (a->zip || (lib.archive_filter_count(a->reader) == 1 && at >= a->position - (int64_t)a->filled &&
-                       (!a->restarted || at > a->base + END_MARKER)));
+    return !a->trouble.fault && lib.archive_filter_count(a->reader) == 1 &&
+           at >= a->position - (int64_t)a->filled && (!a->restarted || at > a->base + END_MARKER);
 }
 
-/* Moves to the next header of a zip's member, or to the end. */
-static bool find_zip_header(dc_archive *a, dc_error *err)
-{
-    for (size_t got;; a->position += BLOCK - 3) {
-        if (!dc_source_read(a->source, a->position, a->block, BLOCK, &got, err))
-            return false;
-        const uint8_t *header = memmem(a->block, got, "PK\3\4", 4);
-        if (header || got < BLOCK) {
-            a->position += header ? header - a->block : (int64_t)got;
-            return true;
-        }
-    }
-}
-
-/* A tar's reader is led in by an end marker, since it will not open on a bad header. A zip's broken directory
- * may have pointed anywhere for the first member. */
-static bool restart(dc_archive *a, bool *more, dc_error *err)
-{
-    int64_t at = a->zip && !a->begun ? 0 : DC_MAX(dc_archive_position(a), a->base + a->zip);
-
-    a->lost = a->unread = a->lacks_directory = false;
-    a->restarted = a->begun = true;
-    a->astray = !a->zip;
-    a->lead = a->zip ? 0 : END_MARKER;
-    a->left = a->zip ? 0 : (size_t)(a->position - at);
-    a->position = a->zip ? at : a->position;
-    if (a->zip && !find_zip_header(a, err))
-        return false;
-    a->base = a->zip ? a->position : at - END_MARKER;
-    if (!(*more = !a->zip || a->position < a->source->size))
-        return true;
-    if (make_reader(a, err) &&
-        (lib.archive_read_open2(a->reader, a, NULL, on_read, on_skip, NULL) == ARCHIVE_OK || fail(a, err)))
-        return true;
-    a->astray = false;
-    return false;
-}
-
-/* Without a directory, libarchive would pass in silence over whatever is no header. */
-static bool check_zip_header(dc_archive *a, dc_error *err)
+/* The new reader is led in by an end marker, since it would not open on a bad header. */
+static bool restart_tar(dc_archive *a, dc_error *err)
 {
     int64_t at = dc_archive_position(a);
-    uint8_t mark[4] = {0};
 
-    if (!dc_source_read(a->source, at, mark, sizeof mark, &(size_t){0}, err))
-        return false;
-    a->broken = a->lost = memcmp(mark, "PK\3\4", 4) != 0 && memcmp(mark, "PK\1\2", 4) != 0;
-    return !a->lost || dc_fail_at(err, at, "cut or damaged at byte %" PRId64 ": no member starts there", at);
+    a->lost = a->unread = false;
+    a->restarted = true;
+    a->lead = END_MARKER;
+    a->left = (size_t)(a->position - at);
+    a->base = at - END_MARKER;
+    return a->astray = make_reader(a, err) && (start_reader(a) || fail(a, err));
 }
 
 /* libarchive passes over a bad header, and tries the next block when it is asked again. Of a broken pax
@@ -411,7 +393,7 @@ static int read_header(dc_archive *a, struct archive_entry **entry)
     while (code == ARCHIVE_RETRY && a->astray);
     const char *warning = code == ARCHIVE_WARN ? lib.archive_error_string(a->reader) : NULL;
     code = warning && strstr(warning, "pax extended attribute") ? ARCHIVE_RETRY : code;
-    a->astray = code == ARCHIVE_RETRY && !a->zip;
+    a->astray = code == ARCHIVE_RETRY;
     return code;
 }
 
@@ -434,36 +416,69 @@ static bool check_zeros(dc_archive *a, dc_error *err)
 }
 
 /* After a failed skip, the next header would be a clean end. */
-static bool next_entry(dc_archive *a, bool *found, dc_error *err)
+static bool next_in_tar(dc_archive *a, bool *found, dc_error *err)
 {
     struct archive_entry *entry;
 
-    *found = true;
-    if (a->lost && !restart(a, found, err))
+    if (a->lost && !restart_tar(a, err))
         return false;
-    if (!*found)
-        return true;
-    if (a->lacks_directory) {
-        a->lost = true;
-        return dc_fail(err, DC_DAMAGED, "the zip is cut or damaged: its directory cannot be found");
-    }
-    if (a->broken || (a->unread && lib.archive_read_data_skip(a->reader) != ARCHIVE_OK)) {
-        a->lost = a->zip && can_restart(a);
+    if (a->unread && lib.archive_read_data_skip(a->reader) != ARCHIVE_OK)
         return fail(a, err);
-    }
     a->unread = false;
-    if (a->zip && a->restarted && !check_zip_header(a, err))
-        return false;
-    locale_t before = uselocale(a->zip ? utf8 : (locale_t)0);
     int code = read_header(a, &entry);
+    a->lost = code < ARCHIVE_WARN && can_restart(a);
     /* A name that the locale cannot spell comes as it is, with a warning. */
     *found = code == ARCHIVE_OK || code == ARCHIVE_WARN;
-    bool ok = *found                ? describe(a, entry, err) && check_zeros(a, err)
-              : code == ARCHIVE_EOF ? check_end(a, err)
-                                    : fail(a, err);
+    return *found                ? describe(a, entry, err) && check_zeros(a, err)
+           : code == ARCHIVE_EOF ? check_end(a, err)
+                                 : fail(a, err);
+}
+
+static bool read_zip_header(dc_archive *a, const dc_zip_entry *listed, dc_error *err)
+{
+    struct archive_entry *entry;
+    dc_member *m = &a->member;
+
+    if (a->restarted) {
+        a->base = a->position = listed->offset;
+        if (!make_reader(a, err) || !(start_reader(a) || fail(a, err)))
+            return false;
+    }
+    int code = lib.archive_read_next_header(a->reader, &entry);
+    if (!(code == ARCHIVE_OK || code == ARCHIVE_WARN ? describe(a, entry, err) : fail(a, err)))
+        return false;
+    if (a->restarted && !m->size) /* a writer that could not seek states it after the data */
+        m->size = DC_MAX(listed->size, 0);
+    return listed->size < 0 || m->size == listed->size || m->type != DC_MEMBER_FILE ||
+           dc_fail_at(err, listed->offset,
+                      "damaged at byte %" PRId64 ": a member's size is not as the directory lists it",
+                      listed->offset);
+}
+
+static bool next_in_zip(dc_archive *a, bool *found, dc_error *err)
+{
+    bool ok = !a->unread || lib.archive_read_data_skip(a->reader) == ARCHIVE_OK || fail(a, err);
+    locale_t before = uselocale(utf8);
+    dc_zip_entry listed;
+
+    a->unread = false;
+    ok = ok && dc_zip_map_next(&a->map, a->source, dc_archive_position(a), &listed, found, err) &&
+         (!*found || read_zip_header(a, &listed, err));
     uselocale(before);
-    a->lost = code < ARCHIVE_WARN && can_restart(a);
+    a->broken = !ok;
+    a->restarted |= !ok;
+    a->lost = !ok && err->fault == DC_DAMAGED && !a->trouble.fault;
     return ok;
+}
+
+static bool next_entry(dc_archive *a, bool *found, dc_error *err)
+{
+    if (!a->bad_start.fault)
+        return a->broken ? fail(a, err) : (a->zip ? next_in_zip : next_in_tar)(a, found, err);
+    *err = a->bad_start;
+    a->bad_start.fault = DC_OK;
+    a->broken = a->lost = true;
+    return false;
 }
 
 bool dc_archive_next(dc_archive *a, dc_member *member, bool *found, dc_error *err)
@@ -501,7 +516,11 @@ static bool read_through(dc_archive *a, dc_buffer *into, dc_error *err)
         int code = lib.archive_read_data_block(a->reader, &block, &size, &offset);
 
         if (code == ARCHIVE_EOF) {
-            dc_buffer_fill(into, 0, a->zip ? 0 : (size_t)DC_MAX(a->member.size - (int64_t)total, 0));
+            size_t lacking = (size_t)DC_MAX(a->member.size - (int64_t)total, 0);
+            if (a->zip && lacking)
+                return dc_fail(err, DC_DAMAGED, "it has %zu bytes, and should have %" PRId64, total,
+                               a->member.size);
+            dc_buffer_fill(into, 0, lacking);
             return dc_buffer_check(into, err);
         }
         if (code >= ARCHIVE_WARN && size) {
@@ -516,7 +535,8 @@ static bool read_through(dc_archive *a, dc_buffer *into, dc_error *err)
             return false;
         if (code != ARCHIVE_OK) {
             fail(a, err);
-            a->broken = !a->zip || code == ARCHIVE_FATAL;
+            a->broken = !a->zip || a->trouble.fault;
+            a->restarted |= a->zip && code == ARCHIVE_FATAL;
             return false;
         }
     }

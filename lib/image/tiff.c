@@ -226,7 +226,10 @@ static bool open_tiff(dc_image *image, void *state, dc_error *err)
                                     .format.orientation = dc_orientation_of_tag(r->orientation)};
     if (image->use != DC_FOR_FACTS && !r->plain && (!is_unsigned || !tiff.TIFFRGBAImageOK(r->file, reason)))
         return dc_fail(err, DC_UNSUPPORTED, "this kind of TIFF (%d samples of %d bits%s) is not supported",
-                       r->samples, r->bits, is_unsigned ? "" : ", signed");
+                       r->samples, r->bits,
+                       is_unsigned                               ? ""
+                       : r->sample_format == SAMPLEFORMAT_IEEEFP ? ", floats"
+                                                                 : ", signed");
     /* Extra samples may be an editor's masks, but several after a gray one are a sensor's bands. */
     if (image->use != DC_FOR_FACTS && r->plain && r->samples > channels &&
         (image->use == DC_FOR_STORED || (gray && r->samples > 2)))
