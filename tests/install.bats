@@ -101,6 +101,11 @@ EOF
     completes 'zsh -f' "fpath+=$PWD/share/zsh/site-functions; autoload compinit; compinit -uD; bindkey -e; unsetopt automenu"
 }
 
+@test "the library links into a shared object" {
+    echo '#include <decant.h>' >plugin.c
+    "${CC:-cc}" -shared -fPIC -I"$TOP/lib" plugin.c -Wl,--whole-archive "$DECANT_BUILD/libdecant.a" -Wl,--no-whole-archive
+}
+
 @test "a library that does not load is named, with its Debian package" {
     make_video
     soname=$(ffmpeg_soname)

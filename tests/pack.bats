@@ -175,14 +175,16 @@ teardown() {
     local table
     put in/0.jpg=A in/1.jpg=B
     for table in ',id,label\n0,1,0\n1,0,1' '"","id","y"\n"1",1,0\n"2",0,1' ',file,y\n0,0.jpg,1\n1,1.jpg,0' \
-        '0,0.jpg,1\n1,1.jpg,0' 'label,id\n1,0\n0,1' 'id,y,file\n0,1,0.jpg\n1,0,1.jpg'; do
+        '0,0.jpg,1\n1,1.jpg,0' 'label,id\n1,0\n0,1' 'id,y,file\n0,1,0.jpg\n1,0,1.jpg' \
+        'index,image_id,label\n0,1,0\n1,0,1' ',Unnamed: 0,id,label\n0,0,1,0\n1,1,0,1' 'split,id,label\na,0,1\nb,1,0' \
+        ',label,width\n0,1,9\n1,0,9' 'file,width,label,file,label\n,-,-,,\n0.jpg,9,1,x,5\n1.jpg,9,0,y,5'; do
         same "$(labelled "$table")" '0.jpg=A 0.cls=1 1.jpg=B 1.cls=0'
     done
 }
 
 @test "pack: a column that is only guessed to hold the labels is named" {
     put in/a.jpg=A
-    labelled 'file,width,breed\na.jpg,640,pug' 2>&1 | grep "taken from column 2, which starts with '640'"
+    labelled 'file,width,breed\na.jpg,640,pug' 2>&1 | grep "labels from column 2, as in 'a.jpg' and '640'"
     same "$(labelled ',file,breed\n0,a.jpg,pug' 2>&1)$(labelled 'file,width,label\na.jpg,640,0' 2>&1)" \
         'a.jpg=A a.cls=0a.jpg=A a.cls=0'
 }
@@ -193,6 +195,9 @@ teardown() {
     same "$(jq -c .classes out-index.json)" '["ant","cat","dog"]'
     put $'t.jsonl={"f":"a.jpg","w":9,"label":1}\n{"f":"b.jpg","w":9}'
     says 1 'line 2: b.jpg: the row has no label' shardcat pack --labels t.jsonl -o out.tar in
+    put $'first.csv=n,file,species\n1,a.jpg,\n2,b.jpg,dog' $'comma.csv=file,label\na.jpg,tench, Tinca\nb.jpg,dog'
+    says 1 'line 2: a.jpg: the row has no label' shardcat pack --labels first.csv -o out.tar in
+    says 1 'line 2: a.jpg: the row has more cells' shardcat pack --labels comma.csv -o out.tar in
 }
 
 @test "pack: words are numbered, counting those of absent files" {

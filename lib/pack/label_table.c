@@ -8,6 +8,7 @@
 #include "pack/labeller.h"
 
 #define TOP_ROWS 100 /* in which a header is looked for */
+#define KEY_COLUMNS 4
 #define NO_COLUMN SIZE_MAX
 
 static dc_span cell(const dc_table_row *row, size_t place)
@@ -159,16 +160,25 @@ static bool says_label(const dc_table_row *header, size_t place)
 static size_t find_label_heading(const dc_table_row *header)
 {
     size_t found = NO_COLUMN;
-    for (size_t c = header->count; c-- > 0;)
-        if (is_like_label(heading(header, c)) && (found == NO_COLUMN || !says_label(header, found)))
-            found = c;
+    for (size_t c = 0; c < header->count; c++) {
+        if (says_label(header, c))
+            return c;
+        found = found == NO_COLUMN && is_like_label(heading(header, c)) ? c : found;
+    }
     return found;
 }
 
-/* pandas and R number the rows in a first column without a name. */
-static bool heads_row_numbers(const dc_table_row *header)
+/* pandas and R number the rows in a first column without a name, and in another each time that is saved. */
+static size_t count_row_numberings(const dc_table_row *header)
 {
-    return header->count > 2 && (!heading(header, 0).length || dc_span_is(heading(header, 0), "Unnamed: 0"));
+    size_t c = 0;
+    for (; header && c + 2 < header->count; c++) {
+        dc_span text = heading(header, c);
+        if (text.length && strncmp(text.text, "Unnamed: ", 9) != 0 &&
+            !dc_span_is_listed(text, "index idx row level_0 #", ' '))
+            break;
+    }
+    return c;
 }
 
 static size_t count_filled(const dc_table_row *row, size_t from)
@@ -187,8 +197,8 @@ static bool names_a_sample(dc_labeller *l, const dc_table_row *row)
     return false;
 }
 
-/* The last row above the data that says anything about the columns, since a title may seem to. In JSON Lines
- * the first row's keys serve. */
+/* The last row above the data that heads a column of labels, since a title may seem to; or else the first
+ * that heads row numbers. In JSON Lines the first row's keys serve. */
 static const dc_table_row *find_header(dc_labeller *l)
 {
     const dc_table_row *header = NULL;
@@ -199,47 +209,78 @@ static const dc_table_row *find_header(dc_labeller *l)
             return row;
         if (names_a_sample(l, row))
             break;
-        if (count_filled(row, 0) > 1 && (heads_row_numbers(row) || find_label_heading(row) != NO_COLUMN))
+        if (count_filled(row, 0) > 1 &&
+            (find_label_heading(row) != NO_COLUMN || (!header && count_row_numberings(row))))
             header = row;
     }
     return header;
 }
 
-/* The first row that names a file with its extension shows where the names are. A bare key counts only in the
- * `usual` column: elsewhere a label or a width could pass for one. */
-static size_t find_name_column(dc_labeller *l, size_t usual, const dc_table_row **shown)
+/* The first row that names a file with its extension shows where the names are, if any does. */
+static size_t find_file_column(dc_labeller *l, size_t usual)
 {
     for (size_t i = 0; i < l->table.rows.count; i++) {
         const dc_table_row *row = &l->table.rows.at[i];
         for (size_t c = 0; c < row->count; c++) {
             size_t sample = has_extension(cell(row, c)) ? find_sample(l, cell(row, c)) : DC_NO_SAMPLE;
-            if (sample == DC_NO_SAMPLE)
-                continue;
-            *shown = row;
-            return c > usual + 1 && find_sample(l, cell(row, usual)) == sample ? usual : c;
+            if (sample != DC_NO_SAMPLE)
+                return c > usual + 1 && find_sample(l, cell(row, usual)) == sample ? usual : c;
         }
     }
-    return usual;
+    return NO_COLUMN;
 }
 
-static dc_label_column column_at(const dc_table_row *row, size_t place)
+static bool holds_keys(dc_labeller *l, size_t place)
 {
-    return (dc_label_column){place, row && place < row->count ? row->cells[place].name : NULL};
+    for (size_t i = 0; i < l->table.rows.count; i++)
+        if (find_sample(l, cell(&l->table.rows.at[i], place)) != DC_NO_SAMPLE)
+            return true;
+    return false;
+}
+
+/* A label, a width or a row's number can pass for a bare key. So keys are looked for in the `usual` column;
+ * then, if the header rules out the labels, in the few after it; and last in a data frame's index. */
+static size_t find_key_column(dc_labeller *l, size_t usual, size_t headed)
+{
+    size_t end = headed == NO_COLUMN ? usual + 1 : DC_MIN(l->header->count, usual + KEY_COLUMNS);
+
+    for (size_t c = usual; c < end; c++)
+        if (c != headed && holds_keys(l, c))
+            return c;
+    return count_row_numberings(l->header) && holds_keys(l, 0) ? 0 : usual;
+}
+
+static bool is_in_use(dc_labeller *l, size_t place, size_t names)
+{
+    for (size_t i = 0; i < l->table.rows.count; i++) {
+        const dc_table_row *row = &l->table.rows.at[i];
+        if (cell(row, place).length && find_sample(l, cell(row, names)) != DC_NO_SAMPLE)
+            return true;
+    }
+    return false;
+}
+
+static dc_label_column column_at(const dc_table_row *header, size_t place)
+{
+    return (dc_label_column){place, header && place < header->count ? header->cells[place].name : NULL};
 }
 
 /* The label follows the name, unless a header says otherwise or nothing follows. */
 static void choose_columns(dc_labeller *l)
 {
-    const dc_table_row *header = l->header = find_header(l), *shown = header;
-    size_t first = header && heads_row_numbers(header),
-           headed = header ? find_label_heading(header) : NO_COLUMN;
-    size_t name = find_name_column(l, first + (headed == first), &shown);
-    size_t beside = name > first && shown && !cell(shown, name + 1).length ? name - 1 : name + 1;
+    const dc_table_row *header = l->header = find_header(l);
+    size_t first = count_row_numberings(header), headed = header ? find_label_heading(header) : NO_COLUMN;
+    size_t usual = first + (headed == first), name = find_file_column(l, usual);
+    bool has_keys = name == NO_COLUMN;
 
+    name = has_keys ? find_key_column(l, usual, headed) : name;
     headed = headed == name ? NO_COLUMN : headed;
-    l->name = column_at(shown, name);
-    l->label = headed != NO_COLUMN ? column_at(header, headed) : column_at(shown, beside);
-    l->guessed = headed == NO_COLUMN || (headed != beside && !says_label(header, headed));
+    size_t beside = name > first && !is_in_use(l, name + 1, name) ? name - 1 : name + 1;
+    l->name = column_at(header, name);
+    l->label = column_at(header, headed == NO_COLUMN ? beside : headed);
+    l->is_headed = headed != NO_COLUMN;
+    bool is_clear = l->is_headed && (headed == beside || says_label(header, headed));
+    l->guessed = is_in_use(l, first + 2, name) && (!is_clear || (has_keys && name != usual));
 }
 
 static size_t count_matches(dc_labeller *l)
@@ -251,9 +292,6 @@ static size_t count_matches(dc_labeller *l)
         if (l->table.rows.at[i].count > 1 && dc_sample_of_row(l, &l->table.rows.at[i]) != DC_NO_SAMPLE &&
             !count++)
             l->first_match = i;
-    l->guessed =
-        l->guessed && count &&
-        count_filled(&l->table.rows.at[l->first_match], l->header && heads_row_numbers(l->header)) > 2;
     return count;
 }
 
@@ -287,7 +325,7 @@ static bool split_table(dc_labeller *l, dc_buffer *text, const dc_limits *limits
     dc_span name = dc_name_in_row(l, last);
     return dc_fail(err, DC_INVALID,
                    "no row has a member's name and then a label: line %" PRId64
-                   " starts '%.*s', and members are named like '%.150s'",
+                   " has '%.*s', and members are named like '%.150s'",
                    last->line, (int)DC_MIN(name.length, 150), name.text, l->catalog->entries.at[0].name);
 }
 
@@ -303,6 +341,11 @@ bool dc_read_label_table(dc_labeller *l, dc_buffer *text, const dc_limits *limit
     dc_table_free(&l->table);
     list_loose_names(l);
     return split_table(l, text, limits, err);
+}
+
+bool dc_row_overflows(const dc_labeller *l, const dc_table_row *row)
+{
+    return l->is_headed && !l->label.key && count_filled(row, l->header->count);
 }
 
 bool dc_names_absent_file(const dc_labeller *l, size_t number)

@@ -27,7 +27,8 @@ typedef struct {
     dc_map aliases;             /* the same by other names, in their composed spellings */
     const dc_table_row *header; /* NULL unless it says something about the columns */
     dc_label_column name, label;
-    bool guessed;       /* another column might have been meant for the labels */
+    bool is_headed;     /* the header says where the labels are */
+    bool guessed;       /* other columns might have been meant */
     size_t first_match; /* a row */
 } dc_labeller;
 
@@ -42,6 +43,8 @@ bool dc_read_label_table(dc_labeller *l, dc_buffer *text, const dc_limits *limit
 dc_span dc_name_in_row(const dc_labeller *l, const dc_table_row *row);
 dc_span dc_label_in_row(const dc_labeller *l, const dc_table_row *row);
 size_t dc_sample_of_row(dc_labeller *l, const dc_table_row *row);
+/* Whether it has more cells than the header, as when a label has a comma and no quotes. */
+bool dc_row_overflows(const dc_labeller *l, const dc_table_row *row);
 /* Whether a row that names no member is about a file all the same, and is no title or header. */
 bool dc_names_absent_file(const dc_labeller *l, size_t number);
 

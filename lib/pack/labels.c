@@ -192,10 +192,12 @@ static void survey_rows(dc_labeller *l)
         warn(l, &err);
     }
     if (l->guessed) {
+        dc_span name = dc_name_in_row(l, &rows[l->first_match]);
         dc_error_set(&err, DC_INVALID,
-                     "the labels are taken from column %zu, which starts with '%.100s'; to choose another, "
-                     "head it 'label'",
-                     l->label.place + 1, dc_spell_word(l, dc_label_in_row(l, &rows[l->first_match])));
+                     "names are taken from column %zu and labels from column %zu, as in '%.*s' and '%.100s'; "
+                     "to choose the labels, head their column 'label'",
+                     l->name.place + 1, l->label.place + 1, (int)DC_MIN(name.length, 100), name.text,
+                     dc_spell_word(l, dc_label_in_row(l, &rows[l->first_match])));
         warn(l, &err);
     }
     if (absent) {
@@ -220,11 +222,14 @@ static bool apply_row(dc_labeller *l, const dc_table_row *row, dc_error *err)
         value = class_number(l, label);
     else
         dc_parse_whole(label, &value);
-    if (!label.length || (sample->labelled && sample->label != value)) {
+    const char *flaw = !label.length                                ? "the row has no label"
+                       : dc_row_overflows(l, row)                   ? "the row has more cells than the header"
+                       : sample->labelled && sample->label != value ? "an earlier row gives it another label"
+                                                                    : NULL;
+    if (flaw) {
         sample->dropped = true;
         return dc_fail(err, DC_INVALID, "%.300s: %s, so the sample is left out",
-                       dc_spell_word(l, dc_name_in_row(l, row)),
-                       label.length ? "an earlier row gives it another label" : "the row has no label");
+                       dc_spell_word(l, dc_name_in_row(l, row)), flaw);
     }
     sample->label = value;
     sample->labelled = true;

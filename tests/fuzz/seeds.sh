@@ -55,7 +55,7 @@ texts table 'path,start,end,key,label,note\na.mp4,1.5,0:02,k,7.0,"x ""y""\nz"\nb
 texts pattern 'a-{000..012}.tar' '{a,b{1..9..2},}/{-1..1}' 'out/{key}.npy\n/a/./b.mp4' '{{{stem}}}/{n:04d}\n../a.b'
 texts time 1.5 1:02:03.5 30000/1001 ' -2e-3' 1.5GiB 9223372036854775807
 texts labels 'file,label\na.jpg,cat\n"b c.jpg",Cat\n./sub/é.png,3.0\n' 'a 1\nb c.jpg 2\n' 'label;name\r\n1e1;1.jpg\r\n' \
-    '{"path": "a.jpg", "label": 1}\n'
+    '{"path": "a.jpg", "label": 1}\n' ',index,split,id,class_id\n0,0,x,1,2\n1,1,y,a,3\n'
 texts structure '{"a": {"\x24tensor": "x:a"}, "b": [1, -2.5e3, null, true, "\\u00e9", NaN]}' \
     '[{"\x24tensor": "x:b"}, {"\x24tensor": "x:a"}]' '{"k": {"\x24tensor": "x:a"}}' 18446744073709551615
 texts report '{"source":"a.mp4","status":"ok"}\n{"key": "a.mp4@1-2", "source": "a.mp4"}\n{"source":"a' \
