@@ -138,6 +138,8 @@ cut_at() {
     cp a.gif b.gif
     truncate -s -1 b.gif
     whole b.gif
+    { cat a.gif && echo; } >b.gif
+    whole b.gif
     film a.dv -s 720x576 -frames:v 3
     ff "${SOUND[@]}" a.mp2
     for file in a.*; do

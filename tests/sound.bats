@@ -213,6 +213,26 @@ ape_tag() {
     same "$(samples --channels 2 ./?.wav | od -An -v -f -w4 | awk '{ printf "%.4f\n", $1 }' | uniq)" 0.2500
 }
 
+@test "channels without places are all heard in a downmix" {
+    /usr/bin/python3 -IS -c 'import wave
+with wave.open("mics.wav", "wb") as w:
+    w.setparams((8, 2, 8000, 0, "NONE", ""))
+    w.writeframes((bytes(6) + b"\0\x40" + bytes(8)) * 10)'
+    same "$(samples --channels 1 mics.wav | od -An -v -f -w4 | uniq | xargs)" 0.0625
+}
+
+@test "sound comes from the video's own programme" {
+    ff -f lavfi -i testsrc2=s=32x32:d=0.4 -f lavfi -i sine=r=48000:d=0.4 -f lavfi -i sine=r=32000:d=0.4 \
+        -map 0 -map 1 -map 0 -map 2 -program st=0:st=1 -program st=2:st=3 a.ts
+    same "$(for n in 0 2; do vread --stream $n --audio --chunk all a.ts; done | query '.meta["audio:sample_rate"]' | xargs)" \
+        '48000 32000'
+}
+
+@test "Opus in WebM starts where its muxer put it" {
+    ff -f lavfi -i testsrc2=s=32x32:d=0.4 -f lavfi -i sine=r=48000:d=0.4 -cpu-used 8 a.webm
+    same "$(vpts --format json a.webm | jq .audio.offset)" -0.007
+}
+
 @test "--audio-pts-range is inclusive, and --stream names a track" {
     same "$(extent --audio-pts-range 800:1599 "$SHORT")" "0.1 800 1"
     same "$(extent --audio-pts-range 1:-1 --audio-timebase 1/2 "$SHORT")" "0.5 12000 1"

@@ -153,7 +153,7 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
         return false;
     container->kind = kind_of(source, container->format);
     container->mpeg1 = holds_mpeg1(source, container->format);
-    container->tags_at = source->seekable && dc_container_is_bare(container) ? find_tags(source) : 0;
+    container->cut_off = source->seekable && dc_container_is_bare(container) ? find_tags(source) : 0;
     if (container->kind == DC_ASF)
         find_asf_packets(source, container);
     if (!needs_seeking(source, container))
@@ -161,5 +161,8 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
     if (!dc_source_make_seekable(source, err))
         return false;
     container->kind = kind_of(source, container->format);
+    int64_t end = container->kind == DC_GIF ? dc_gif_size(source) : -1;
+    if (end > 0 && end < source->size)
+        container->cut_off = end;
     return true;
 }

@@ -28,8 +28,10 @@ typedef enum {
 typedef struct {
     const AVInputFormat *format;
     dc_container_kind kind;
-    bool mpeg1;      /* a program or raw stream of MPEG-1 video, whose headers do not announce B-frames */
-    int64_t tags_at; /* where the tags that follow a bare sound start, if it has any and can seek; else 0 */
+    bool mpeg1; /* a program or raw stream of MPEG-1 video, whose headers do not announce B-frames */
+    /* Where FFmpeg must think that a seekable file ends, since it would take what follows for damage: the
+     * tags after a bare sound, or anything after a GIF's trailer. Else 0. */
+    int64_t cut_off;
     struct {
         int64_t start, end, step;
     } packets; /* of an ASF that states how many it has; else the step is 0 */
@@ -53,6 +55,9 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
  * `last_size` are of the last packet that had a position. */
 bool dc_container_check_end(const dc_container *container, dc_source *source, AVFormatContext *context,
                             int64_t last_pos, int last_size, dc_error *err);
+
+/* The size that a seekable GIF should have at least, up to any trailer; or -1. */
+int64_t dc_gif_size(dc_source *source);
 
 /* Of these bytes of the file, where a packet starts with zeros; or 0. ASF's demuxer passes over it in
  * silence. */

@@ -14,10 +14,10 @@ static int on_read(void *opaque, uint8_t *into, int size)
 {
     dc_demuxer *d = opaque;
     dc_source *source = d->track->source;
-    int64_t tags_at = d->track->container.tags_at;
-    size_t got = (size_t)DC_CLAMP((tags_at ? tags_at : source->size) - d->position, 0, size);
+    int64_t cut_off = d->track->container.cut_off;
+    size_t got = (size_t)DC_CLAMP((cut_off ? cut_off : source->size) - d->position, 0, size);
 
-    if (tags_at && !(size = (int)got))
+    if (cut_off && !(size = (int)got))
         return AVERROR_EOF;
     if (!d->hollow && !dc_source_read_some(source, d->position, into, (size_t)size, &got, &d->io_error))
         return AVERROR(EIO);
@@ -33,8 +33,8 @@ static int64_t on_seek(void *opaque, int64_t offset, int whence)
     dc_demuxer *d = opaque;
     const dc_source *source = d->track->source;
     d->has_sought = true;
-    if (whence & AVSEEK_SIZE && d->track->container.tags_at)
-        return d->track->container.tags_at;
+    if (whence & AVSEEK_SIZE && d->track->container.cut_off)
+        return d->track->container.cut_off;
     if (whence & AVSEEK_SIZE) /* demuxers take 0 for a pipe's; given an error, MP3's forgets its padding */
         return source->seekable ? source->size : 0;
     if (!source->seekable)

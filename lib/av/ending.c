@@ -143,7 +143,7 @@ static int64_t gif_table_bytes(uint8_t flags)
 
 /* Each block is a header, then pieces that are led by their lengths, then a 0. Only a file that lacks the
  * trailer need be gone through. */
-static int64_t gif_size(dc_source *source)
+int64_t dc_gif_size(dc_source *source)
 {
     uint8_t bytes[13];
 
@@ -151,7 +151,9 @@ static int64_t gif_size(dc_source *source)
         !dc_container_look(source, 0, bytes, 13))
         return -1;
     int64_t at = 13 + gif_table_bytes(bytes[10]);
-    while (dc_container_look(source, at, bytes, 1) && bytes[0] != ';') {
+    while (dc_container_look(source, at, bytes, 1)) {
+        if (bytes[0] == ';')
+            return at + 1;
         if (bytes[0] != '!' && bytes[0] != ',') /* the rest is lost, unless it is a stray byte or two */
             return source->size - at > SECTOR ? source->size + 1 : -1;
         at += bytes[0] == '!'
@@ -193,7 +195,7 @@ static int64_t needed_size(const dc_container *container, dc_source *source, AVF
     case DC_MXF:
         return mxf_size(source);
     case DC_GIF:
-        return gif_size(source);
+        return dc_gif_size(source);
     case DC_DV:
         return dv_size(source);
     case DC_Y4M: /* whatever follows the last frame is the start of another */

@@ -16,6 +16,7 @@ static const char *const harmless[] = {
     "SEI",                         /* captions, timing hints and the like */
     "unable to decode APP fields", /* a camera's notes in Motion JPEG */
     "EOI missing",
+    "first frame is no keyframe", /* H.261 has none */
 };
 
 static bool is_complaint(int level, const char *format)

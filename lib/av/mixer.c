@@ -12,11 +12,12 @@ static bool check(int code, dc_error *err)
 
 /* Each output channel's shares are made to sum to 1, so that mono is stereo's mean and stereo from mono a
  * copy. Channels without known places are averaged. */
-static int set_matrix(struct SwrContext *context, const AVChannelLayout *in, const AVChannelLayout *out)
+static int set_matrix(struct SwrContext *context, const AVChannelLayout *in, const AVChannelLayout *out,
+                      bool placed)
 {
     double matrix[DC_MOST_CHANNELS][DC_MOST_CHANNELS] = {0};
-    bool known = dc_swr.swr_build_matrix2(in, out, M_SQRT1_2, M_SQRT1_2, 0, 1, 1, matrix[0], DC_MOST_CHANNELS,
-                                          AV_MATRIX_ENCODING_NONE, NULL) >= 0;
+    bool known = placed && dc_swr.swr_build_matrix2(in, out, M_SQRT1_2, M_SQRT1_2, 0, 1, 1, matrix[0],
+                                                    DC_MOST_CHANNELS, AV_MATRIX_ENCODING_NONE, NULL) >= 0;
 
     for (int to = 0; to < out->nb_channels; to++) {
         double sum = 0;
@@ -51,7 +52,7 @@ static bool begin_mixing(dc_mixer *m, const AVFrame *frame, dc_error *err)
     int code = dc_swr.swr_alloc_set_opts2(&m->context, &out, AV_SAMPLE_FMT_FLT, frame->sample_rate, &in,
                                           frame->format, frame->sample_rate, 0, NULL);
     if (code >= 0 && m->channels != in.nb_channels)
-        code = set_matrix(m->context, &in, &out);
+        code = set_matrix(m->context, &in, &out, m->layout.u.mask || in.nb_channels <= 2);
     return check(code < 0 ? code : dc_swr.swr_init(m->context), err);
 }
 

@@ -10,7 +10,8 @@
 #define WARMING_PACKETS 12
 #define WARMING_SECONDS 0.5
 #define VORBIS_SLACK 1024 /* FFmpeg's stamps for it miss by up to a quarter of a long block */
-#define MP3_PADDING 1200  /* samples that an encoder adds at the end, at most */
+#define LONGEST_VORBIS_BLOCK 8192
+#define MP3_PADDING 1200 /* samples that an encoder adds at the end, at most */
 #define MOST_RATE (1 << 22)
 
 static bool is_one_of(const dc_track *track, const char *formats)
@@ -165,7 +166,7 @@ static bool decode(dc_samples *s, AVPacket *packet, int64_t number, bool excused
     return true;
 }
 
-/* Matroska rounds the priming to a whole tick before it takes it from the stamps. */
+/* Matroska rounds the priming to a whole tick, halves up, before it takes it from the stamps. */
 static void set_clock(dc_samples *s, const AVPacket *packet, int64_t priming, const dc_sound_setting *setting)
 {
     const dc_track *track = s->track;
@@ -174,7 +175,11 @@ static void set_clock(dc_samples *s, const AVPacket *packet, int64_t priming, co
     int64_t pts = packet->pts == AV_NOPTS_VALUE ? 0 : packet->pts;
 
     if (dc_ratio_compare(tick, dc_whole(1)) > 0)
-        lead = dc_whole(dc_ratio_round(lead));
+        lead = dc_whole(dc_ratio_floor(dc_ratio_add(lead, (dc_ratio){1, 2})));
+    /* FFmpeg counts back from a page's end, and gives even empty packets a length. Ogg may trim one block. */
+    if (track->container.kind == DC_OGG && track->codec->codec_id == AV_CODEC_ID_VORBIS &&
+        pts < -LONGEST_VORBIS_BLOCK)
+        pts = 0;
     if (dc_given(setting->zero)) {
         dc_ratio first =
             dc_ratio_sub(dc_ratio_add(dc_whole(pts), lead), dc_ratio_div(setting->zero, track->timebase));

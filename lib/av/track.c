@@ -26,7 +26,8 @@ static enum AVMediaType type_wanted(const AVFormatContext *context, dc_stream_wa
     return sound ? AVMEDIA_TYPE_AUDIO : AVMEDIA_TYPE_VIDEO;
 }
 
-static bool choose_stream(AVFormatContext *context, dc_stream_want want, int *number, dc_error *err)
+static bool choose_stream(AVFormatContext *context, dc_stream_want want, int related, int *number,
+                          dc_error *err)
 {
     enum AVMediaType type = type_wanted(context, want);
 
@@ -42,7 +43,7 @@ static bool choose_stream(AVFormatContext *context, dc_stream_want want, int *nu
                dc_fail(err, DC_INVALID, "stream %d is %s, not %s", *number, name ? name : "of no known kind",
                        dc_av.av_get_media_type_string(type));
     }
-    int best = dc_av.av_find_best_stream(context, type, -1, -1, NULL, 0);
+    int best = dc_av.av_find_best_stream(context, type, -1, related, NULL, 0);
     if (!count_streams(context, type, number))
         return dc_fail(err, DC_ABSENT, "it has no %s",
                        want == DC_WANT_EITHER  ? "video or sound"
@@ -95,7 +96,8 @@ bool dc_track_choose(dc_track *track, AVFormatContext *context, dc_stream_want w
                      dc_error *err)
 {
     track->number = number;
-    return choose_stream(context, want, &track->number, err) && describe_track(track, context, err);
+    return choose_stream(context, want, track->beside ? track->beside->number : -1, &track->number, err) &&
+           describe_track(track, context, err);
 }
 
 void dc_track_free(dc_track *track)

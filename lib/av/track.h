@@ -7,12 +7,13 @@
 #include "base/ratio.h"
 
 /* What every demuxer and decoder of one stream shares. The first demuxer fills it in. */
-typedef struct {
+typedef struct dc_track {
     dc_source *source;
     const dc_limits *limits;
     dc_error *damage; /* NULL unless it is salvaged. Only the thread that opened the video looks inside. */
     dc_container container;
     int number;
+    const struct dc_track *beside; /* the video that a sound goes with, from whose programme it is chosen */
     AVCodecParameters *codec;
     bool is_sound;
     int64_t duration; /* in ticks, if the container states it */

@@ -93,8 +93,10 @@ dc_sound *dc_video_sound(dc_video *video, int number, int rate, int channels, dc
         setting.video = &video->timeline;
         setting.zero = dc_ratio_mul(dc_whole(video->timeline.frames.at[0].pts), video->timeline.timebase);
     }
-    video->sound_track =
-        (dc_track){.source = track->source, .limits = track->limits, .damage = track->damage};
+    video->sound_track = (dc_track){.source = track->source,
+                                    .limits = track->limits,
+                                    .damage = track->damage,
+                                    .beside = track->is_sound ? NULL : track};
     demuxer = dc_demux_first(&video->sound_track, DC_WANT_SOUND, number, err);
     return video->sound = demuxer ? dc_sound_open(&video->sound_track, demuxer, &setting, err) : NULL;
 }

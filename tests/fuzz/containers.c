@@ -58,7 +58,7 @@ void fuzz_container(const uint8_t *data, size_t size)
     load_modest_ffmpeg();
     dc_source_from_memory(&source, data, size);
     if (dc_container_identify(&source, &container, &err)) {
-        REQUIRE(container.tags_at >= 0 && container.tags_at < source.size);
+        REQUIRE(container.cut_off >= 0 && container.cut_off < source.size);
         check_as_every_kind(&source, container.format);
         scan(&source);
     } else {

@@ -21,7 +21,7 @@ static const struct {
     {"container", fuzz_container}, {"table", fuzz_table},
     {"pattern", fuzz_pattern},     {"time", fuzz_time},
     {"labels", fuzz_labels},       {"structure", fuzz_structure},
-    {"report", fuzz_report},
+    {"report", fuzz_report},       {"archive", fuzz_archive},
 };
 
 static fuzz_target *chosen;

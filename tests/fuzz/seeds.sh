@@ -8,7 +8,7 @@ PATH=$(readlink -f "$1")/bin:$PATH
 . "$tests/records.bash"
 # shellcheck source=tests/pictures.bash
 . "$tests/pictures.bash"
-mkdir -p "$2"/{records,exif,container,table,pattern,time,labels,structure,report}
+mkdir -p "$2"/{records,exif,container,table,pattern,time,labels,structure,report,archive}
 cd "$2"
 
 # texts TARGET TEXT...: each may have printf's escapes.
@@ -60,3 +60,13 @@ texts structure '{"a": {"\x24tensor": "x:a"}, "b": [1, -2.5e3, null, true, "\\u0
     '[{"\x24tensor": "x:b"}, {"\x24tensor": "x:a"}]' '{"k": {"\x24tensor": "x:a"}}' 18446744073709551615
 texts report '{"source":"a.mp4","status":"ok"}\n{"key": "a.mp4@1-2", "source": "a.mp4"}\n{"source":"a' \
     '\xef\xbb\xbf{"source":"%FF\\n","source:escaped":"percent","traits":[]}\r\n'
+
+cd archive
+echo 1 | tee a.cls b.txt >/dev/null
+tar -b 1 --format pax -cf pax.tar a.cls b.txt
+/usr/bin/python3 -IS -c 'import sys, zipfile
+for out, method in ("stored.zip", 0), (sys.stdout.buffer, 8):
+    with zipfile.ZipFile(out, "w", method) as archive:
+        for name in "a.cls", "b.txt":
+            with archive.open(name, "w", force_zip64=name == "b.txt") as member:
+                member.write(b"1")' | cat >piped.zip
