@@ -182,6 +182,20 @@ teardown() {
     done
 }
 
+@test "pack: labels and folds, which repeat, are not taken for the keys of numbered files" {
+    local table
+    put in/0.jpg=A in/1.jpg=B in/2.jpg=C
+    for table in 'index,label,fold\n0,1,0\n1,0,1\n2,1,0' ',label,fold\n0,1,0\n1,0,1\n2,1,0' \
+        'idx,digit,writer\n0,1,7\n1,0,7\n2,1,8' 'Class list\n0 1\n1 0\n2 1' 'Birds,labels\n0,1,x\n1,0,y\n2,1,z' \
+        '{"version":1,"labels":2}\n{"f":"0.jpg","y":1}\n{"f":"1.jpg","y":0}\n{"f":"2.jpg","y":1}' \
+        'id,label,copy of\n0,1,\n1,0,\n2,1,0.jpg'; do
+        same "$(labelled "$table")" '0.jpg=A 0.cls=1 1.jpg=B 1.cls=0 2.jpg=C 2.cls=1'
+    done
+    labelled 'index,label,rank\n0,1,2\n1,0,1\n2,1,0' 2>&1 | grep 'names are taken from column 3'
+    put in/label.csv=
+    same "$(labelled 'file,width,label\n0.jpg,9,1')" '0.jpg=A 0.cls=1'
+}
+
 @test "pack: a column that is only guessed to hold the labels is named" {
     put in/a.jpg=A
     labelled 'file,width,breed\na.jpg,640,pug' 2>&1 | grep "labels from column 2, as in 'a.jpg' and '640'"
@@ -453,6 +467,8 @@ print([pickle.load(open(path[:-1], "rb")) for path in open("train.txt")])')" \
     run -1 cmp {in,out}/rgba.png
     shardcat pack --short 8 -o - in/gray16be.png | tar -xO >small.png
     same "$(imgcodec info small.png | cut -f 6 | xargs)" 'bits 16'
+    truncate -s -30 in/pal8.png
+    says 1 'pal8.png: .*cut' shardcat pack --compression 1 -o out.tar in
 }
 
 @test "pack: what is seldom meant gets a warning" {

@@ -121,6 +121,10 @@ refused_midway() {
     same "$(asked)" "0 0"
 }
 
+@test "a drop that was got over is no error in a video" {
+    like_local 'long.mkv?whole=1&wall=500000&once=1' vread --width 16
+}
+
 @test "a changed file is not spliced" {
     same "$(wc -c <b.stream)" "$(wc -c <a.stream)"
     refused_midway 'changed on the server' 'drop=700000&then=b.stream'

@@ -19,8 +19,9 @@ static bool rest(int64_t ms, const atomic_bool *stop, dc_error *err)
     return !(stop && *stop) || dc_fail_stopped(err);
 }
 
-/* After a failure: whether to try again, once the wait is over. The first try is at once, since a server
- * drops a connection that has been idle. A stall has been a long wait already, and counts twice. */
+/* After a failure: whether to try again, once the wait is over, and then the failure is forgotten. The first
+ * try is at once, since a server drops a connection that has been idle. A stall has been a long wait already,
+ * and counts twice. */
 static bool recover(dc_download *d, const dc_origin *origin, dc_error *err)
 {
     dc_setback setback = dc_transfer_setback(d->transfer);
@@ -33,6 +34,7 @@ static bool recover(dc_download *d, const dc_origin *origin, dc_error *err)
         return d->next ? dc_context(err, "gave up retrying at byte %" PRId64, d->next)
                        : dc_context(err, "gave up retrying");
     int64_t own = d->failures > 1 ? FIRST_WAIT_MS << (d->failures - 2) : 0;
+    err->fault = DC_OK;
     return rest(DC_MAX(own, 1000 * DC_CLAMP(setback.wait_seconds, 0, LONGEST_WAIT_SECONDS)), origin->stop,
                 err);
 }

@@ -189,65 +189,119 @@ static size_t count_filled(const dc_table_row *row, size_t from)
     return count;
 }
 
+/* The table may lie among the files as label.csv, so such a word names nothing. */
 static bool names_a_sample(dc_labeller *l, const dc_table_row *row)
 {
     for (size_t c = 0; c < row->count; c++)
-        if (find_sample(l, cell(row, c)) != DC_NO_SAMPLE)
+        if (find_sample(l, cell(row, c)) != DC_NO_SAMPLE && !is_like_label(cell(row, c)))
             return true;
     return false;
 }
 
-/* The last row above the data that heads a column of labels, since a title may seem to; or else the first
- * that heads row numbers. In JSON Lines the first row's keys serve. */
-static const dc_table_row *find_header(dc_labeller *l)
+static bool spans_a_row(dc_labeller *l, const dc_table_row *header)
 {
-    const dc_table_row *header = NULL;
-
-    for (size_t i = 0; i < DC_MIN(l->table.rows.count, TOP_ROWS); i++) {
+    for (size_t i = 0; i < l->table.rows.count; i++) {
         const dc_table_row *row = &l->table.rows.at[i];
-        if (row->count && row->cells[0].name)
-            return row;
-        if (names_a_sample(l, row))
-            break;
-        if (count_filled(row, 0) > 1 &&
-            (find_label_heading(row) != NO_COLUMN || (!header && count_row_numberings(row))))
-            header = row;
+        if (!count_filled(row, header->count) && names_a_sample(l, row))
+            return true;
     }
-    return header;
+    return false;
 }
 
-/* The first row that names a file with its extension shows where the names are, if any does. */
+/* The keys of the first row serve, unless the next has none of them: then it describes the table. */
+static const dc_table_row *find_json_header(const dc_table_row *rows, size_t count)
+{
+    for (size_t c = 0; count > 1 && c < rows[0].count; c++)
+        if (dc_table_cell(&rows[1], rows[0].cells[c].name))
+            return &rows[0];
+    return &rows[count > 1 && rows[1].count];
+}
+
+/* The last row above the data that heads a column of labels, since a title may seem to; or else the first
+ * that heads row numbers. */
+static const dc_table_row *find_header(dc_labeller *l)
+{
+    const dc_table_row *rows = l->table.rows.at, *header = NULL;
+    size_t count = l->table.rows.count, top = 0;
+
+    for (; top < DC_MIN(count, TOP_ROWS); top++) {
+        if (rows[top].count && rows[top].cells[0].name)
+            return find_json_header(rows + top, count - top);
+        if (names_a_sample(l, &rows[top]))
+            break;
+        if (count_filled(&rows[top], 0) > 1 &&
+            (find_label_heading(&rows[top]) != NO_COLUMN || (!header && count_row_numberings(&rows[top]))))
+            header = &rows[top];
+    }
+    return header && (top == count || spans_a_row(l, header)) ? header : NULL;
+}
+
+static size_t count_in_column(const dc_labeller *l, size_t place)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < l->table.rows.count; i++)
+        count += cell(&l->table.rows.at[i], place).length > 0;
+    return count;
+}
+
+/* The first row that names a file with its extension shows where the names are, if any does. A column that is
+ * mostly empty holds remarks, such as which file another is a copy of. */
 static size_t find_file_column(dc_labeller *l, size_t usual)
 {
     for (size_t i = 0; i < l->table.rows.count; i++) {
         const dc_table_row *row = &l->table.rows.at[i];
         for (size_t c = 0; c < row->count; c++) {
             size_t sample = has_extension(cell(row, c)) ? find_sample(l, cell(row, c)) : DC_NO_SAMPLE;
-            if (sample != DC_NO_SAMPLE)
-                return c > usual + 1 && find_sample(l, cell(row, usual)) == sample ? usual : c;
+            if (sample == DC_NO_SAMPLE)
+                continue;
+            size_t keyed = find_sample(l, cell(row, usual));
+            if (c <= usual + 1 || keyed == DC_NO_SAMPLE)
+                return c;
+            return keyed == sample                                         ? usual
+                   : 2 * count_in_column(l, c) > count_in_column(l, usual) ? c
+                                                                           : NO_COLUMN;
         }
     }
     return NO_COLUMN;
 }
 
-static bool holds_keys(dc_labeller *l, size_t place)
+typedef enum { NO_KEYS, REPEATED_KEYS, DISTINCT_KEYS } keyness;
+
+static keyness judge_keys(dc_labeller *l, size_t place)
 {
-    for (size_t i = 0; i < l->table.rows.count; i++)
-        if (find_sample(l, cell(&l->table.rows.at[i], place)) != DC_NO_SAMPLE)
-            return true;
-    return false;
+    bool *seen = calloc(l->catalog->samples.count + 1, sizeof *seen);
+    size_t matches = 0, distinct = 0;
+
+    l->failed |= !seen;
+    for (size_t i = 0; seen && i < l->table.rows.count; i++) {
+        size_t sample = find_sample(l, cell(&l->table.rows.at[i], place));
+        if (sample == DC_NO_SAMPLE)
+            continue;
+        matches++;
+        distinct += !seen[sample];
+        seen[sample] = true;
+    }
+    free(seen);
+    return !matches ? NO_KEYS : 4 * distinct > 3 * matches ? DISTINCT_KEYS : REPEATED_KEYS;
 }
 
-/* A label, a width or a row's number can pass for a bare key. So keys are looked for in the `usual` column;
- * then, if the header rules out the labels, in the few after it; and last in a data frame's index. */
+/* Where files are numbered, a label, a fold or a row's number can pass for a key, but the first two repeat.
+ * The first of these columns that does best is taken: the `usual` one; if the header rules out the labels,
+ * the few after it; and the table's first, which a header may only seem to give to row numbers or labels. */
 static size_t find_key_column(dc_labeller *l, size_t usual, size_t headed)
 {
-    size_t end = headed == NO_COLUMN ? usual + 1 : DC_MIN(l->header->count, usual + KEY_COLUMNS);
+    size_t end = headed == NO_COLUMN ? usual + 1 : DC_MIN(l->header->count, usual + KEY_COLUMNS),
+           best = usual;
+    keyness most = NO_KEYS;
 
-    for (size_t c = usual; c < end; c++)
-        if (c != headed && holds_keys(l, c))
-            return c;
-    return count_row_numberings(l->header) && holds_keys(l, 0) ? 0 : usual;
+    for (size_t c = usual; c < end && most < DISTINCT_KEYS; c++) {
+        keyness keys = c == headed ? NO_KEYS : judge_keys(l, c);
+        best = keys > most ? c : best;
+        most = DC_MAX(keys, most);
+    }
+    if (!usual || most == DISTINCT_KEYS || (!headed && says_label(l->header, 0)))
+        return best;
+    return judge_keys(l, 0) > most ? 0 : best;
 }
 
 static bool is_in_use(dc_labeller *l, size_t place, size_t names)
@@ -280,7 +334,10 @@ static void choose_columns(dc_labeller *l)
     l->label = column_at(header, headed == NO_COLUMN ? beside : headed);
     l->is_headed = headed != NO_COLUMN;
     bool is_clear = l->is_headed && (headed == beside || says_label(header, headed));
-    l->guessed = is_in_use(l, first + 2, name) && (!is_clear || (has_keys && name != usual));
+    bool has_rival = has_keys && first && name && !(is_clear && headed > name) &&
+                     (name > first || heading(header, 0).length) && judge_keys(l, 0) == DISTINCT_KEYS;
+    l->guessed = has_rival || (has_keys && name < first && !is_clear) ||
+                 (is_in_use(l, first + 2, name) && (!is_clear || (has_keys && name != usual)));
 }
 
 static size_t count_matches(dc_labeller *l)

@@ -146,9 +146,8 @@ bool dc_recode_member(dc_recoder *r, const char *field, const void *bytes, size_
         return false;
     if (!mask && !is_jpeg(name) && !options.has_type && r->reader.format.type == DC_U16)
         options.type = DC_U16;
-    if (!mask && !is_jpeg(name) && !r->options->changes_pixels) { /* --compression alone loses nothing */
-        if (is_stored_narrowly(r->reader.facts))
-            return keep_as_stored(r, bytes, size, extension, err);
+    bool lossless = !mask && !is_jpeg(name) && !r->options->changes_pixels; /* --compression alone */
+    if (lossless) {
         options.color = DC_COLOR_KEEP;
         if (!dc_geometry_choose(&r->reader.geometry, &options, &r->reader.format, (dc_ratio){0}, r->draw,
                                 r->limits, err))
@@ -161,6 +160,8 @@ bool dc_recode_member(dc_recoder *r, const char *field, const void *bytes, size_
     if (!make_room(r, geometry, &options, err) ||
         !dc_image_reader_convert(&r->reader, &options, (dc_target){r->pixels.data, 0}, err))
         return false;
+    if (lossless && is_stored_narrowly(r->reader.facts)) /* only now is it known to be whole */
+        return keep_as_stored(r, bytes, size, extension, err);
     if (mask)
         dc_restore_mask(&r->reader, r->pixels.data, r->pixels.size);
     return encode(r, name, geometry, &options, extension, err) && (!gzip || dc_recoder_gzip(r, err));

@@ -166,8 +166,6 @@ static bool write_paddle_lists(dc_shelf *s, const dc_classes *classes, dc_error 
         dc_put_cell(&text, classes->at[i]);
         dc_buffer_putc(&text, '\n');
     }
-    if (!classes->count)
-        unlink(dc_buffer_text(&path)); /* an earlier run's */
     bool ok = dc_buffer_check(&path, err) &&
               (!classes->count || dc_update_file(dc_buffer_text(&path), &text, err)) &&
               dc_update_file(dc_buffer_text(&s->index), &s->entries, err);

@@ -69,3 +69,5 @@ class Sharing(Case):
     def test_a_shell_script_must_pass_options_on(self):
         self.assertRaisesRegex(decant.Error, "--part", Command, ["sh", "-c", "shardcat a.tar | tensorcat"])
         self.assertEqual(Command(["sh", "-c", 'shardcat "$@"', "-"]).adding({"--skip": 0})[-2:], ["--skip", "0"])
+        for words in (["bash", "-c", 'shardcat "${@}"'], ["sh", "-c", "shardcat $*"], ["ssh", "-c", "cipher", "host"]):
+            self.assertEqual(Command(words).adding({}), words)

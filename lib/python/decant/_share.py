@@ -10,6 +10,7 @@ from ._format import Error
 
 _DEFAULT_MEMORY = 1 << 30  # the tools' own
 _TOOLS = ("vread", "clipsample", "imgcodec", "shardcat")
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 
 
 class Part(NamedTuple):
@@ -105,7 +106,8 @@ class Command:
         # Behind a wrapper such as `nice -n 5` or `srun --mpi=none --`, the options start after the tool's name.
         tools = [at for at, word in enumerate(words) if os.path.basename(word) in _TOOLS]
         start = tools[0] if tools else 0
-        if not tools and words[1:2] == ["-c"] and words[0].endswith("sh") and not any("$@" in word for word in words):
+        is_script = not tools and words[1:2] == ["-c"] and os.path.basename(words[0]) in _SHELLS
+        if is_script and not re.search(r"\$\{?[@*1-9]", "".join(words[2:3])):
             raise Error('a Dataset adds options such as --part, so a shell script must pass "$@" on to the tool')
         end = words.index("--", start) if "--" in words[start:] else len(words)
         self._before, self._options, self._after = words[:start], words[start:end], words[end:]
