@@ -301,3 +301,34 @@ with zipfile.ZipFile("x.zip", "w") as z:
     blank x.tar $((5 * 65536 - 40960)) 40960
     run -1 shardcat list x.tar
 }
+
+@test "a tape's padding after a member that ends in a few zeros is no cut" {
+    seq 47000 >a.txt
+    seq 9 | gzip >b.txt.gz
+    tar -b 128 -cf x.tar a.txt b.txt.gz
+    same "$(wc -c <x.tar)" $((5 * 65536))
+    same "$(shardcat list --count x.tar) $(shardcat list --count - < <(cat x.tar))" '2 2'
+}
+
+@test "what follows a bzip2 stream is not dropped in silence" {
+    seq 9 >a.txt
+    seq 9 >b.txt
+    tar -cjf x.tar.bz2 a.txt
+    { cat x.tar.bz2 && tar -cj b.txt && head -c 999 /dev/zero; } >both.tar.bz2
+    same "$(shardcat list --count both.tar.bz2)" 2
+    tar -cz b.txt >>x.tar.bz2
+    run -1 shardcat list x.tar.bz2
+    [[ $output == *'not compressed like the rest'* ]]
+}
+
+@test "a zip may lack checksums, or spell a name's slashes in two ways" {
+    python3 - <<'PYTHON'
+import zipfile
+with zipfile.ZipFile("x.zip", "w") as archive:
+    archive.writestr("in/a.txt", "text")
+whole = open("x.zip", "rb").read()
+open("slashes.zip", "wb").write(whole.replace(b"in/a", b"in\\a", 1))
+open("bare.zip", "wb").write(whole.replace(whole[14:18], bytes(4)))
+PYTHON
+    same "$(shardcat slashes.zip bare.zip | tensorcat --to raw)" texttext
+}

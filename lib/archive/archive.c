@@ -12,6 +12,7 @@
 #include "archive/gzip.h"
 #include "archive/links.h"
 #include "archive/zip_map.h"
+#include "base/bytes.h"
 #include "base/library.h"
 #include "base/text.h"
 
@@ -51,6 +52,7 @@ static struct {
 #define TAR_BLOCK 512
 #define END_MARKER 1024
 #define USUAL_RECORD 10240
+#define BLANK_END 16 /* zeros; a gzip or zip ends in fewer */
 
 /* libarchive gives a zip's UTF-8 names only in such a locale, and alters a tar's in it. */
 static locale_t utf8;
@@ -79,9 +81,9 @@ struct dc_archive {
     /* In a plain tar: where the latest of any joined ones starts, and the zeros where a header is due */
     bool plain;
     int64_t joined_at, zeros_from, zeros_to;
-    int64_t last_byte_at; /* of the latest member's data, or 0 if it has none */
-    bool ends_blank;      /* that byte has come by, and is 0 */
-    dc_error trouble;     /* from the source, which libarchive would only paraphrase */
+    /* Where the latest member's data ends, or 0 if it has none; and how far its last few bytes are zeros */
+    int64_t data_end, blank_to;
+    dc_error trouble; /* from the source, which libarchive would only paraphrase */
     dc_member member;
     bool is_folder;
     dc_links links;
@@ -111,13 +113,17 @@ static bool load(dc_error *err)
     return dc_library_load(&library, err);
 }
 
-static void look_for_zeros(dc_archive *a)
+static void pass_zeros(const dc_archive *a, int64_t *at, int64_t end)
 {
     int64_t start = a->position - (int64_t)a->filled;
-    while (a->plain && a->zeros_to >= start && a->zeros_to < a->position && !a->block[a->zeros_to - start])
-        a->zeros_to++;
-    if (a->plain && a->last_byte_at >= DC_MAX(start, 1) && a->last_byte_at < a->position)
-        a->ends_blank = !a->block[a->last_byte_at - start];
+    while (a->plain && *at >= start && *at < DC_MIN(a->position, end) && !a->block[*at - start])
+        ++*at;
+}
+
+static void look_for_zeros(dc_archive *a)
+{
+    pass_zeros(a, &a->zeros_to, INT64_MAX);
+    pass_zeros(a, &a->blank_to, a->data_end);
 }
 
 static la_ssize_t on_read(struct archive *reader, void *context, const void **bytes)
@@ -223,6 +229,8 @@ static bool begin_zip(dc_archive *a, const uint8_t *start, dc_error *err)
     if (!dc_source_make_seekable(a->source, err) ||
         !(dc_zip_map_read(&a->map, a->source, a->limits, err) || dc_put_up_with(err, &a->bad_start)))
         return false;
+    if (a->map.lacks_checksums)
+        lib.archive_read_set_options(a->reader, "ignorecrc32");
     a->restarted = !a->map.has_directory || !start_reader(a);
     return true;
 }
@@ -303,16 +311,37 @@ static bool is_unfinished(dc_archive *a, int64_t total, int64_t zeros)
 {
     int64_t record = TAR_BLOCK;
     dc_error ignored;
-    uint8_t last;
+    uint8_t last[BLANK_END];
+    size_t unseen = (size_t)(a->data_end - a->blank_to);
 
     while (record < zeros - END_MARKER)
         record *= 2;
     if (!a->plain || zeros <= USUAL_RECORD + END_MARKER)
         return false;
-    if (a->in_place && a->last_byte_at && dc_source_need(a->source, a->last_byte_at, &last, 1, "", &ignored))
-        a->ends_blank = !last;
+    bool ends_blank =
+        a->data_end &&
+        (!unseen || (a->in_place && dc_source_need(a->source, a->blank_to, last, unseen, "", &ignored) &&
+                     dc_is_zeroed(last, unseen)));
     bool usual = total % USUAL_RECORD == 0;
-    return zeros == total || (total % record == 0 ? usual && a->ends_blank : usual || a->ends_blank);
+    return zeros == total || (total % record == 0 ? usual && ends_blank : usual || ends_blank);
+}
+
+/* libarchive's bzip2 ends in silence at bytes that start no further stream. Zeros are a tape's padding. */
+static bool check_leftovers(dc_archive *a, dc_error *err)
+{
+    int64_t used = lib.archive_filter_bytes(a->reader, -1);
+    const void *block;
+
+    for (size_t left = (size_t)DC_CLAMP(a->position - used, 0, (int64_t)a->filled);; left = a->filled) {
+        if (!dc_is_zeroed(a->block + a->filled - left, left))
+            return dc_fail_at(err, dc_archive_position(a),
+                              "damaged at byte %" PRId64
+                              " of the file: what follows is not compressed like the rest",
+                              used);
+        la_ssize_t got = on_read(a->reader, a, &block);
+        if (got <= 0)
+            return !got || fail(a, err);
+    }
 }
 
 static bool check_end(dc_archive *a, dc_error *err)
@@ -326,7 +355,7 @@ static bool check_end(dc_archive *a, dc_error *err)
         return dc_fail_at(err, total, "it is cut: it ends at byte %" PRId64 " without an end marker", total);
     if (is_unfinished(a, total, zeros))
         return dc_fail_at(err, total - zeros, "it is cut: its last %" PRId64 " bytes are blank", zeros);
-    return true;
+    return lib.archive_filter_count(a->reader) == 1 || check_leftovers(a, err);
 }
 
 static bool describe(dc_archive *a, struct archive_entry *entry, dc_error *err)
@@ -347,8 +376,8 @@ static bool describe(dc_archive *a, struct archive_entry *entry, dc_error *err)
         m->offset = dc_archive_position(a);
     a->unread = !a->map.has_directory;
     a->is_folder = type == AE_IFDIR;
-    a->last_byte_at = a->plain && m->size ? dc_archive_position(a) + DC_MIN(m->size, INT64_MAX / 2) - 1 : 0;
-    a->ends_blank = false;
+    a->data_end = a->plain && m->size ? dc_archive_position(a) + DC_MIN(m->size, INT64_MAX / 2) : 0;
+    a->blank_to = a->data_end ? a->data_end - DC_MIN(m->size, BLANK_END) : 0;
     look_for_zeros(a);
     return true;
 }
@@ -447,6 +476,8 @@ static bool read_zip_header(dc_archive *a, const dc_zip_entry *listed, dc_error 
     int code = lib.archive_read_next_header(a->reader, &entry);
     if (!(code == ARCHIVE_OK || code == ARCHIVE_WARN ? describe(a, entry, err) : fail(a, err)))
         return false;
+    if (listed->is_link) /* which only the directory tells */
+        m->type = DC_MEMBER_SYMBOLIC_LINK;
     if (a->restarted && !m->size) /* a writer that could not seek states it after the data */
         m->size = DC_MAX(listed->size, 0);
     return listed->size < 0 || m->size == listed->size || m->type != DC_MEMBER_FILE ||

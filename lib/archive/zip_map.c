@@ -4,6 +4,7 @@
 #include <isa-l.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/bytes.h"
 
@@ -14,6 +15,7 @@
 #define LOCATOR 20
 #define WIDE_END 56
 
+#define FROM_UNIX 3
 #define LONGEST_TEXT 65535 /* a name or a comment */
 #define WIDE UINT32_MAX    /* in place of a number: it is in the zip64 field */
 
@@ -75,12 +77,21 @@ static int by_offset(const void *left, const void *right)
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-static bool list_entries(dc_zip_map *map, const directory *d, const uint8_t *bytes, dc_error *err)
+/* Some writers for Windows mend the slashes of only one of a name's two copies. */
+static uint32_t sum_name(uint8_t *name, size_t bytes)
+{
+    for (size_t i = 0; i < bytes; i++)
+        name[i] = name[i] == '\\' ? '/' : name[i];
+    return crc32_gzip_refl(0, name, bytes);
+}
+
+static bool list_entries(dc_zip_map *map, const directory *d, uint8_t *bytes, dc_error *err)
 {
     size_t at = 0;
+    uint64_t checksums = 0;
 
     while (at + LISTING <= d->bytes && memcmp(bytes + at, "PK\1\2", 4) == 0) {
-        const uint8_t *listing = bytes + at, *name = listing + LISTING;
+        uint8_t *listing = bytes + at, *name = listing + LISTING;
         size_t name_bytes = dc_load_le(listing + 28, 2), extra_bytes = dc_load_le(listing + 30, 2);
         uint64_t numbers[3] = {dc_load_le(listing + 24, 4), dc_load_le(listing + 20, 4),
                                dc_load_le(listing + 42, 4)};
@@ -90,14 +101,17 @@ static bool list_entries(dc_zip_map *map, const directory *d, const uint8_t *byt
         widen(numbers, name + name_bytes, extra_bytes);
         if (numbers[0] > INT64_MAX || numbers[2] >= d->start)
             return fail_directory("is broken", err);
+        checksums |= dc_load_le(listing + 16, 4);
+        bool is_link = listing[5] == FROM_UNIX && S_ISLNK(dc_load_le(listing + 40, 2));
         if (!DC_PUSH(&map->entries,
-                     (dc_zip_entry){(int64_t)numbers[2], (int64_t)numbers[0],
-                                    crc32_gzip_refl(0, name, name_bytes), (uint32_t)name_bytes}))
+                     (dc_zip_entry){(int64_t)numbers[2], (int64_t)numbers[0], sum_name(name, name_bytes),
+                                    (uint16_t)name_bytes, is_link}))
             return dc_fail_memory(err);
     }
     /* Some writers let the count wrap round, rather than use zip64. */
     if (at != d->bytes || !map->entries.count || (uint16_t)map->entries.count != (uint16_t)d->count)
         return fail_directory("is broken", err);
+    map->lacks_checksums = !checksums;
     qsort(map->entries.at, map->entries.count, sizeof *map->entries.at, by_offset);
     for (size_t i = 1; i < map->entries.count; i++)
         if (map->entries.at[i].offset == map->entries.at[i - 1].offset)
@@ -126,7 +140,7 @@ static bool check_header(dc_source *source, const dc_zip_entry *entry, dc_error 
     return dc_source_need(source, entry->offset, header, HEADER + entry->name_bytes, "a member's header",
                           err) &&
            ((memcmp(header, "PK\3\4", 4) == 0 && dc_load_le(header + 26, 2) == entry->name_bytes &&
-             crc32_gzip_refl(0, header + HEADER, entry->name_bytes) == entry->name_crc) ||
+             sum_name(header + HEADER, entry->name_bytes) == entry->name_crc) ||
             dc_fail_at(err, entry->offset,
                        "damaged at byte %" PRId64 ": a member's header is not as the directory lists it",
                        entry->offset));

@@ -10,12 +10,15 @@
 typedef struct {
     int64_t offset; /* of its header */
     int64_t size;   /* once inflated; -1 without a directory */
-    uint32_t name_crc, name_bytes;
+    uint32_t name_crc;
+    uint16_t name_bytes;
+    bool is_link;
 } dc_zip_entry;
 
 /* Zeroed to begin with. */
 typedef struct {
     bool has_directory;
+    bool lacks_checksums;            /* all are 0, as torch.save can be told to leave them */
     DC_VECTOR(dc_zip_entry) entries; /* by offset */
     size_t next;
     /* Without a directory */

@@ -1,8 +1,10 @@
-/* Integers as file formats store them. */
+/* Integers and padding as file formats store them. */
 #ifndef DC_BASE_BYTES_H
 #define DC_BASE_BYTES_H
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 static inline uint64_t dc_load_le(const uint8_t *bytes, int count)
 {
@@ -24,6 +26,11 @@ static inline void dc_store_le(uint8_t *bytes, int count, uint64_t value)
 {
     for (int i = 0; i < count; i++)
         bytes[i] = (uint8_t)(value >> 8 * i);
+}
+
+static inline bool dc_is_zeroed(const uint8_t *bytes, size_t size)
+{
+    return !size || (!bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
 
 #endif
