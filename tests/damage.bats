@@ -118,6 +118,54 @@ cut_at() {
     done
 }
 
+@test "a blank block that runs on from the end of a picture" {
+    film a.mp4 "${OPEN_HEVC[@]}" -vf scale=256:192,noise=alls=40 -frames:v 3
+    blank a.mp4 $(($(packet_at a.mp4 1) - 300)) 512
+    fails 1 'frame 0 .*part of a picture is blank' vread --index 0 a.mp4
+}
+
+@test "a blank block in the index of an MP4" {
+    film short.mp4 "${H264[@]}"
+    ff -stream_loop 19 -i short.mp4 "${SOUND[@]}" -c:v copy whole.mp4
+    for ((at = $(offset_of whole.mp4 trak); at < $(offset_of whole.mp4 udta) - 512; at += 509)); do
+        cp whole.mp4 a.mp4
+        blank a.mp4 $at 512
+        fails 1 'part of its index is blank' vpts a.mp4
+    done
+    vread --salvage --index 0 a.mp4 | query .meta.damaged | grep 'its index is blank'
+}
+
+@test "a fragmented MP4 cut where a fragment starts" {
+    film listed.mp4 "${H264[@]}" -movflags frag_keyframe+empty_moov+global_sidx+dash
+    film a.mp4 "${H264[@]}" -movflags frag_keyframe+empty_moov
+    whole listed.mp4
+    truncate -s $(($(offset_of listed.mp4 moof 3) - 4)) listed.mp4
+    truncate -s $(($(offset_of a.mp4 moof 3) + 2)) a.mp4
+    damaged listed.mp4 'the file is cut'
+    damaged a.mp4 'the file is cut'
+}
+
+@test "a Matroska file whose first cluster is lost" {
+    film a.mkv "${H264[@]}" -cluster_time_limit 400
+    blank a.mkv "$(offset_of a.mkv $'\x1fC\xb6u')" 64
+    damaged a.mkv 'damaged near'
+}
+
+@test "a Matroska cluster that fails its checksum" {
+    film a.mkv -c:v rawvideo -cluster_time_limit 400
+    overwrite a.mkv $(($(packet_at a.mkv 30) + 100)) '\377'
+    damaged a.mkv 'a cluster fails its checksum'
+    same "$(vread --salvage --chunk all a.mkv | query '[.tensors.video.shape[0], .meta.damaged != null]')" '[48,true]'
+}
+
+@test "zeros after a whole AVI or a lone JPEG are padding" {
+    film a.mp4 "${H264[@]}"
+    ff -i a.mp4 -c copy a.avi
+    film a.mjpeg -frames:v 1 -pix_fmt yuvj420p
+    truncate -s +4096 a.avi a.mjpeg
+    same "$(shown a.avi 2>&1) $(shown a.mjpeg 2>&1)" "$(span 0 47) 0"
+}
+
 @test "lost chunks of an AVI, whose other frames keep their times" {
     film whole.avi -c:v mjpeg -pix_fmt yuvj420p
     cp whole.avi a.avi
@@ -171,6 +219,7 @@ cut_at() {
 @test "a stream that ends in a server's error page" {
     film a.ts "${H264[@]}"
     ff -i a.ts -c copy a.h264
+    ff -i a.ts -c copy -f matroska - >a.mkv
     for file in a.*; do
         cut_at "$file" 0
         echo '<html><body>502 Bad Gateway</body></html>' >>"$file"

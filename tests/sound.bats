@@ -314,3 +314,24 @@ with wave.open("mics.wav", "wb") as w:
     printf 'xx' | overwrite a.flac $(($(wc -c <a.flac) - 2))
     fails 1 'damaged' vread a.flac
 }
+
+@test "empty Vorbis packets take no time" {
+    film a.ogv -i "$SHORT" -c:v libtheora -c:a libvorbis
+    python3 - <<'PYTHON'
+data = open("a.ogv", "rb").read()
+serial = data[data.rindex(b"OggS", 0, data.index(b"\1vorbis")) + 14 :][:4]
+pages = [b"OggS" + page for page in data.split(b"OggS")[1:]]
+at = [i for i, page in enumerate(pages) if page[14:18] == serial][2]
+page = bytearray(pages[at])
+page[22:30] = bytes([0, 0, 0, 0, page[26] + 150]) + page[27:30] + bytes(150)
+crc = 0
+for byte in page:
+    crc ^= byte << 24
+    for _ in range(8):
+        crc = crc << 1 ^ (0x104C11DB7 if crc >> 31 else 0)
+page[22:26] = crc.to_bytes(4, "little")
+pages[at] = page
+open("b.ogv", "wb").write(b"".join(pages))
+PYTHON
+    same "$(vpts --format json b.ogv | jq .audio.offset) $(piped b.ogv vpts --format json | jq .audio.offset)" '0 0'
+}

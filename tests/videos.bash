@@ -73,7 +73,7 @@ packet_at() {
 
 # offset_of FILE TEXT [N]: where the text stands for the Nth time, or the first.
 offset_of() {
-    LC_ALL=C grep -abo -- "$2" "$1" | sed -n "${3:-1}s/:.*//p"
+    LC_ALL=C grep -abo -- "$2" "$1" | LC_ALL=C sed -n "${3:-1}s/:.*//p"
 }
 
 # exact FILE [NUMBERS]: it shows these frames, or all, and every way of reading it gives the same pixels and

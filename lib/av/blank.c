@@ -5,31 +5,35 @@
 #include "base/bytes.h"
 #include "base/size.h"
 
-#define LEAST_BLANK 128 /* bytes */
-
 enum { SOF0 = 0xc0, SOF1, DHT = 0xc4, RST0 = 0xd0, SOS = 0xda };
 
 typedef struct {
     size_t start, end;
 } stretch;
 
-/* Finds the next run of zeros after `run` that is long enough, and that something follows. */
+/* Finds the next run of zeros after `run` that is long enough. */
 static bool next_run(const uint8_t *bytes, size_t size, stretch *run)
 {
     static const uint8_t zeros[8];
 
-    for (size_t from = run->end, at = from; at + sizeof zeros <= size; at += LEAST_BLANK / 2) {
+    for (size_t from = run->end, at = from; at + sizeof zeros <= size; at += DC_LEAST_BLANK / 2) {
         if (memcmp(bytes + at, zeros, sizeof zeros) != 0)
             continue;
         for (run->start = at; run->start > from && !bytes[run->start - 1];)
             run->start--;
         for (run->end = at; run->end < size && !bytes[run->end];)
             run->end++;
-        if (run->end - run->start >= LEAST_BLANK)
-            return run->end < size;
+        if (run->end - run->start >= DC_LEAST_BLANK)
+            return true;
         at = run->end;
     }
     return false;
+}
+
+size_t dc_first_blank(const uint8_t *bytes, size_t size)
+{
+    stretch run = {0};
+    return next_run(bytes, size, &run) ? run.start : size;
 }
 
 /* Of the AC tables in a segment, notes those whose code of all zeros ends a block. */
@@ -79,7 +83,8 @@ size_t dc_blank_in_jpeg(const uint8_t *bytes, size_t size)
 {
     stretch run = {0, find_scan(bytes, size)};
 
-    for (size_t from = run.end; from && next_run(bytes, size, &run) && !ends_scan(bytes, from, run.start);
+    for (size_t from = run.end;
+         from && next_run(bytes, size, &run) && run.end < size && !ends_scan(bytes, from, run.start);
          from = run.end)
         if (bytes[run.end] != 0xff) /* before a marker, they are a camera's padding */
             return run.start;
@@ -92,7 +97,7 @@ static bool is_slice(uint8_t header, bool hevc)
 }
 
 /* Within a unit, a 3 is put after any two zeros. More may come only at its end, or before a start code. */
-size_t dc_blank_in_slices(const uint8_t *bytes, size_t size, bool hevc, int length_bytes)
+size_t dc_blank_in_slices(const uint8_t *bytes, size_t size, bool hevc, int length_bytes, bool beyond)
 {
     size_t lead = (size_t)length_bytes;
     stretch unit = {0}, run = {0};
@@ -105,8 +110,8 @@ size_t dc_blank_in_slices(const uint8_t *bytes, size_t size, bool hevc, int leng
         for (const uint8_t *code;
              !lead && (code = memmem(bytes + searched, run.start - searched, "\0\0\1", 3));)
             searched = unit.start = (size_t)(code - bytes) + 3;
-        if (unit.start && bytes[run.end] != 1 && (!lead || run.end < unit.end) &&
-            is_slice(bytes[unit.start], hevc))
+        bool is_inside = run.end == size ? beyond : bytes[run.end] != 1 && (!lead || run.end < unit.end);
+        if (unit.start && is_inside && is_slice(bytes[unit.start], hevc))
             return run.start;
     }
     return 0;

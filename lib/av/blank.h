@@ -7,12 +7,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Each gives where such a stretch starts, or 0 if there is none. */
+#define DC_LEAST_BLANK 128 /* bytes */
+
+/* Where the first such run of zeros starts in any bytes, or `size`. */
+size_t dc_first_blank(const uint8_t *bytes, size_t size);
+
+/* Each of the following gives where such a stretch starts, or 0 if there is none. */
 
 /* In the first scan of a sequential JPEG with Huffman codes. */
 size_t dc_blank_in_jpeg(const uint8_t *bytes, size_t size);
 /* In the slices of an H.264 or HEVC packet, whose units are led by lengths of `length_bytes`, or if that is 0
- * by start codes. */
-size_t dc_blank_in_slices(const uint8_t *bytes, size_t size, bool hevc, int length_bytes);
+ * by start codes. Zeros at its end are taken for padding, unless the file is known to be blank `beyond` it.
+ */
+size_t dc_blank_in_slices(const uint8_t *bytes, size_t size, bool hevc, int length_bytes, bool beyond);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "av/blank.h"
+#include "av/look.h"
 #include "base/bytes.h"
 
 #define HEVC_SPS 33
@@ -115,11 +116,23 @@ static int length_bytes(const AVCodecParameters *codec)
     return codec->extradata_size > at && lacks_start_code(data) ? (data[at] & 3) + 1 : 0;
 }
 
-static bool has_blank(const AVCodecParameters *codec, const AVPacket *packet)
+/* In an MP4 the next packet follows at once, and a picture's never starts with so many zeros. */
+static bool is_blank_beyond(const dc_track *track, const AVPacket *packet)
 {
+    uint8_t after[8];
+    return track->container.kind == DC_MP4 && packet->size >= DC_LEAST_BLANK &&
+           !dc_first_blank(packet->data + packet->size - DC_LEAST_BLANK, DC_LEAST_BLANK) &&
+           dc_container_look(track->source, packet->pos + packet->size, after, sizeof after) &&
+           !dc_load_le(after, 8);
+}
+
+static bool has_blank(const dc_track *track, const AVPacket *packet)
+{
+    const AVCodecParameters *codec = track->codec;
     bool hevc = codec->codec_id == AV_CODEC_ID_HEVC;
     if (hevc || codec->codec_id == AV_CODEC_ID_H264)
-        return dc_blank_in_slices(packet->data, (size_t)packet->size, hevc, length_bytes(codec));
+        return dc_blank_in_slices(packet->data, (size_t)packet->size, hevc, length_bytes(codec),
+                                  is_blank_beyond(track, packet));
     return codec->codec_id == AV_CODEC_ID_MJPEG && dc_blank_in_jpeg(packet->data, (size_t)packet->size);
 }
 
@@ -170,7 +183,7 @@ void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool
         packet->pts = packet->dts = decoder->last_packet = number;
         /* Callers drop such frames themselves, after looking at them. */
         packet->flags &= ~AV_PKT_FLAG_DISCARD;
-        if (has_blank(decoder->track->codec, packet))
+        if (has_blank(decoder->track, packet))
             note_damage(decoder, number, "part of a picture is blank");
     }
     decoder->context->skip_frame = may_skip ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "av/bare.h"
+#include "av/mp4.h"
 
 #define IO_BYTES 32768
 #define MOST_VAIN_READS 64 /* that fail in a row without moving on */
@@ -24,6 +25,8 @@ static int on_read(void *opaque, uint8_t *into, int size)
     dc_container_bridge_gaps(&d->track->container, d->position, into, d->hollow ? 0 : got);
     if (!d->blank_at && !d->hollow)
         d->blank_at = dc_container_blank_packet(&d->track->container, d->position, into, got);
+    if (d->track->container.kind == DC_MATROSKA)
+        dc_sum_clusters(&d->clusters, d->position, into, got);
     d->position += (int64_t)got;
     return got ? (int)got : AVERROR_EOF;
 }
@@ -77,9 +80,10 @@ typedef struct {
     dc_complaint first;
 } opening;
 
-/* A header's flaws cost no sample, but two demuxers read on into the data. AVI's gets there unawares if the
- * start of the frames is lost. Ogg's then goes looking for the last page, where any bytes may pass for one.
- */
+/* A header's flaws cost no sample, but three demuxers read on into the data. AVI's and Matroska's get there
+ * unawares if the start of the frames is lost. After the header, Ogg's goes looking for the last page, where
+ * any bytes may pass for one, and Matroska's for what it can do without, so its complaints count only if
+ * the outer elements do not follow on from each other. */
 static void on_complaint_in_opening(void *context, const dc_complaint *complaint)
 {
     opening *o = context;
@@ -88,7 +92,9 @@ static void on_complaint_in_opening(void *context, const dc_complaint *complaint
     if (!o->first.text[0])
         o->first = *complaint;
     if ((kind == DC_AVI && strstr(complaint->text, "header parsing, tag [")) ||
-        (kind == DC_OGG && !o->demuxer->has_sought && strstr(complaint->text, "CRC")))
+        (kind == DC_OGG && !o->demuxer->has_sought && strstr(complaint->text, "CRC")) ||
+        (kind == DC_MATROSKA && o->demuxer->clusters.is_lost &&
+         (strstr(complaint->text, "EBML number") || strstr(complaint->text, "exceeds containing"))))
         keep_complaint(o->demuxer, complaint);
 }
 
@@ -217,6 +223,9 @@ dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_
     if (track->damage && !dc_container_find_gaps(&track->container, track->source, err))
         dc_put_up_with(err, track->damage);
     if (!track->damage && !dc_container_check_counts(&track->container, track->source, err))
+        return NULL;
+    if (track->container.kind == DC_MP4 && !dc_mp4_check_index(track->source, err) &&
+        !dc_put_up_with(err, track->damage))
         return NULL;
     dc_demuxer *d = begin(track, err);
     if (!d)
@@ -352,6 +361,16 @@ static bool fail_lost_chunk(const dc_demuxer *d, dc_error *err)
                       d->chunks.lost_at);
 }
 
+/* It is told only when the packets have got past it, so that how far the reading is ahead does not matter. */
+static bool check_cluster(const dc_demuxer *d, int64_t position, dc_error *err)
+{
+    const dc_cluster_sums *sums = &d->clusters;
+    return !sums->has_failed || position < sums->end ||
+           dc_fail_at(err, sums->start,
+                      "damaged between bytes %" PRId64 " and %" PRId64 ": a cluster fails its checksum",
+                      sums->start, sums->end);
+}
+
 /* Raises what was heard before `position`. */
 static bool check_complaints(dc_demuxer *d, int64_t position, dc_error *err)
 {
@@ -434,10 +453,11 @@ static bool watch(dc_demuxer *d, const AVPacket *packet, int code, dc_error *err
         return fail_lost_chunk(d, err);
     if (code < 0)
         return check_end(d, err) && (!d->chunks.lost_at || fail_lost_chunk(d, err)) &&
-               check_complaints(d, INT64_MAX, err) && (code == AVERROR_EOF || fail_reading(d, code, "", err));
+               check_complaints(d, INT64_MAX, err) && check_cluster(d, INT64_MAX, err) &&
+               (code == AVERROR_EOF || fail_reading(d, code, "", err));
     if (is_incomplete(d, packet) && !is_excused(d))
         return check_end(d, err) && fail_corrupt(DC_MAX(packet->pos, d->last_pos), err);
-    return check_complaints(d, packet->pos, err);
+    return check_complaints(d, packet->pos, err) && check_cluster(d, packet->pos, err);
 }
 
 /* A short packet would only spoil a frame. In MPEG's streams the flag tells of a loss somewhere near. */

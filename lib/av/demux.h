@@ -4,6 +4,7 @@
 
 #include "av/avi.h"
 #include "av/log.h"
+#include "av/matroska.h"
 #include "av/track.h"
 
 #define DC_LOOK_AHEAD 4
@@ -26,6 +27,7 @@ typedef struct {
     int64_t blank_at; /* the first wiped packet that has been read, or 0 */
     bool has_sought;
     dc_avi_tracker chunks;
+    dc_cluster_sums clusters;
     AVPacket *ahead[DC_LOOK_AHEAD];
     int ahead_count, since_restart;
     int64_t last_dts, last_pos;

@@ -5,6 +5,7 @@
 #include "av/avi.h"
 #include "av/container.h"
 #include "av/look.h"
+#include "av/matroska.h"
 #include "av/mp4.h"
 #include "base/bytes.h"
 
@@ -13,23 +14,6 @@
 #define MXF_KEY 16
 
 /* Each of the following gives the size that the file should have at least, or -1. */
-
-/* The end of the EBML element with a four-byte ID at `offset`. All ones in its size mean unknown. */
-static int64_t element_end(dc_source *source, int64_t offset, uint32_t id)
-{
-    uint8_t header[12];
-    if (offset < 0 || !dc_container_look(source, offset, header, sizeof header) ||
-        dc_load_be(header, 4) != id || !header[4])
-        return -1;
-    int length = __builtin_clz(header[4]) - 23;
-    uint64_t all = ((uint64_t)1 << 7 * length) - 1, size = dc_load_be(header + 4, length) & all;
-    return size == all ? -1 : offset + 4 + length + (int64_t)size;
-}
-
-static int64_t matroska_size(dc_source *source)
-{
-    return element_end(source, element_end(source, 0, 0x1a45dfa3), 0x18538067);
-}
 
 static int64_t avi_size(dc_source *source)
 {
@@ -179,7 +163,7 @@ static int64_t needed_size(const dc_container *container, dc_source *source, AVF
     case DC_FRAGMENTED_MP4:
         return dc_mp4_size(source, context);
     case DC_MATROSKA:
-        return matroska_size(source);
+        return dc_matroska_size(source);
     case DC_AVI:
         return avi_size(source);
     case DC_TS:
@@ -206,37 +190,42 @@ static int64_t needed_size(const dc_container *container, dc_source *source, AVF
     }
 }
 
-static bool is_zeroed(dc_source *source, int64_t offset, size_t size)
+static bool is_blank(dc_source *source, int64_t offset, size_t size)
 {
-    static const uint8_t zeros[SECTOR];
     uint8_t bytes[SECTOR];
-    return offset >= 0 && dc_container_look(source, offset, bytes, size) && memcmp(bytes, zeros, size) == 0;
+    return offset >= 0 && dc_container_look(source, offset, bytes, size) && dc_is_zeroed(bytes, size);
 }
 
 /* Where data is missing from a file of the right length, as when a download reserved it all and stopped; or
  * -1. The demuxers of these formats pass over zeros in silence. */
-static int64_t blank_at(const dc_container *container, dc_source *source, AVFormatContext *context)
+static int64_t blank_at(const dc_container *container, dc_source *source, AVFormatContext *context,
+                        int64_t last_pos)
 {
     if (container->kind == DC_FRAGMENTED_MP4)
         return dc_mp4_lost_fragments(source, context);
-    if (container->kind == DC_MXF && is_zeroed(source, mxf_size(source) - MXF_KEY, MXF_KEY))
+    if (container->kind == DC_MXF && is_blank(source, mxf_size(source) - MXF_KEY, MXF_KEY))
         return mxf_size(source) - MXF_KEY;
-    if (container->kind == DC_TS && is_zeroed(source, 0, SECTOR))
+    if (container->kind == DC_TS && is_blank(source, 0, SECTOR))
         return 0;
-    bool silent =
-        container->kind == DC_AVI
-            ? avi_size(source) >= 0 && dc_avi_lacks_frames(context)
-            : dc_av.av_match_list(container->format->name, "mpegts,ivf,h264,hevc,mjpeg,jpeg_pipe", ',');
-    return silent && is_zeroed(source, source->size - SECTOR, SECTOR) ? source->size - SECTOR : -1;
+    int64_t end = -1;
+    if (container->kind == DC_AVI && dc_avi_lacks_frames(context))
+        end = avi_size(source);
+    else if (dc_av.av_match_list(container->format->name, "mpegts,ivf,h264,hevc", ',') ||
+             (last_pos > 0 && dc_av.av_match_list(container->format->name, "mjpeg,jpeg_pipe", ',')))
+        end = source->size;
+    return is_blank(source, end - SECTOR, SECTOR) ? end - SECTOR : -1;
 }
 
 /* A server that fails in mid-transfer may finish with its error page. */
 static bool ends_in_web_page(const dc_container *container, dc_source *source)
 {
     char tail[17] = "";
-    return dc_av.av_match_list(container->format->name, "mpegts,mpeg,h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe",
-                               ',') &&
-           dc_container_look(source, source->size - 16, (uint8_t *)tail, 16) && strcasestr(tail, "</html>");
+    bool open_ended = container->kind == DC_MATROSKA
+                          ? dc_matroska_size(source) < 0
+                          : dc_av.av_match_list(container->format->name,
+                                                "mpegts,mpeg,h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe", ',');
+    return open_ended && dc_container_look(source, source->size - 16, (uint8_t *)tail, 16) &&
+           strcasestr(tail, "</html>");
 }
 
 bool dc_container_check_end(const dc_container *container, dc_source *source, AVFormatContext *context,
@@ -251,7 +240,7 @@ bool dc_container_check_end(const dc_container *container, dc_source *source, AV
                           source->size, needed);
     if (ends_in_web_page(container, source))
         return dc_fail_at(err, DC_MAX(last_pos, 0), "the file is cut: it ends in a web page");
-    int64_t blank = blank_at(container, source, context);
+    int64_t blank = blank_at(container, source, context, last_pos);
     return blank < 0 ||
            dc_fail_at(err, blank, "damaged near byte %" PRId64 ": part of the file is blank or lost", blank);
 }

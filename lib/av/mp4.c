@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "av/blank.h"
 #include "av/look.h"
 #include "base/bytes.h"
 #include "base/size.h"
@@ -44,6 +45,91 @@ bool dc_mp4_is_fragmented(dc_source *source)
            find_box(source, movie.body, movie.end, "mvex", &extends);
 }
 
+/* The first long run of zeros from `at` to `end`, or -1. */
+static int64_t find_blank(dc_source *source, int64_t at, int64_t end)
+{
+    uint8_t block[32 * DC_KIB];
+
+    for (size_t size; end - at >= DC_LEAST_BLANK; at += (int64_t)(size - DC_LEAST_BLANK + 1)) {
+        size = (size_t)DC_MIN((int64_t)sizeof block, end - at);
+        if (!dc_container_look(source, at, block, size))
+            break;
+        size_t start = dc_first_blank(block, size);
+        if (start < size)
+            return at + (int64_t)start;
+    }
+    return -1;
+}
+
+/* No table of pictures or sound has many zeros in a row. A camera may leave room after the entries. */
+static int64_t find_blank_entries(dc_source *source, const mp4_box *box)
+{
+    static const struct {
+        const char *type;
+        int lead, entry; /* bytes: up to the end of the count, and of each entry */
+    } tables[] = {{"stts", 8, 8},  {"ctts", 8, 8}, {"stss", 8, 4}, {"stsc", 8, 12},
+                  {"stsz", 12, 4}, {"stco", 8, 4}, {"co64", 8, 8}};
+    uint8_t count[4];
+
+    for (size_t i = 0; i < DC_COUNT(tables); i++) {
+        int64_t start = box->body + tables[i].lead;
+        if (strcmp(box->type, tables[i].type) == 0 && dc_container_look(source, start - 4, count, 4))
+            return find_blank(source, start,
+                              DC_MIN(box->end, start + (int64_t)dc_load_be(count, 4) * tables[i].entry));
+    }
+    return -1;
+}
+
+static bool is_padding(dc_source *source, int64_t at, int64_t end)
+{
+    uint8_t block[4 * DC_KIB];
+
+    for (size_t size; at < end; at += (int64_t)size) {
+        size = (size_t)DC_MIN((int64_t)sizeof block, end - at);
+        if (dc_container_look(source, at, block, size) && !dc_is_zeroed(block, size))
+            return false;
+    }
+    return true;
+}
+
+/* Subtitles and other notes may well have empty samples. */
+static bool holds_notes(dc_source *source, const mp4_box *box)
+{
+    mp4_box handler;
+    uint8_t kind[4];
+    return strcmp(box->type, "mdia") == 0 && find_box(source, box->body, box->end, "hdlr", &handler) &&
+           dc_container_look(source, handler.body + 8, kind, 4) && memcmp(kind, "vide", 4) != 0 &&
+           memcmp(kind, "soun", 4) != 0;
+}
+
+/* Follows the boxes from the movie down to the tables of samples. Any of them may end in a few zeros, and the
+ * movie in any number. */
+static int64_t find_blank_in(dc_source *source, const mp4_box *parent, size_t depth)
+{
+    static const char *const path[] = {"trak", "mdia", "minf", "stbl"};
+    const int64_t terminator = 16;
+    int64_t at = parent->body, blank = -1;
+
+    for (mp4_box box; blank < 0 && at < parent->end && read_box(source, at, &box) && box.type[0];
+         at = box.end)
+        if (depth == DC_COUNT(path))
+            blank = find_blank_entries(source, &box);
+        else if (strcmp(box.type, path[depth]) == 0 && box.end <= parent->end && !holds_notes(source, &box))
+            blank = find_blank_in(source, &box, depth + 1);
+    if (blank >= 0 || parent->end - at <= terminator)
+        return blank;
+    return is_padding(source, at + 4, at + 8) && (depth || !is_padding(source, at, parent->end)) ? at : -1;
+}
+
+bool dc_mp4_check_index(dc_source *source, dc_error *err)
+{
+    mp4_box movie;
+    int64_t at = find_box(source, 0, INT64_MAX, "moov", &movie) && movie.end <= source->size
+                     ? find_blank_in(source, &movie, 0)
+                     : -1;
+    return at < 0 || dc_fail_at(err, at, "damaged near byte %" PRId64 ": part of its index is blank", at);
+}
+
 static int64_t samples_end(AVFormatContext *context)
 {
     int64_t size = -1;
@@ -56,13 +142,38 @@ static int64_t samples_end(AVFormatContext *context)
     return size;
 }
 
+/* Where the fragments that a segment index lists end, or -1. */
+static int64_t listed_end(dc_source *source, const mp4_box *index)
+{
+    uint8_t head[32], entry[4];
+
+    if (!dc_container_look(source, index->body, head, sizeof head))
+        return -1;
+    int wide = head[0] ? 8 : 4;
+    int64_t end = index->end + (int64_t)DC_MIN(dc_load_be(head + 12 + wide, wide), (uint64_t)1 << 60);
+    int64_t at = index->body + 16 + 2 * (int64_t)wide;
+    for (uint64_t count = dc_load_be(head + (at - index->body) - 2, 2);
+         count && at < index->end && dc_container_look(source, at, entry, sizeof entry); count--, at += 12)
+        end += (int64_t)(dc_load_be(entry, 4) & INT32_MAX);
+    return end;
+}
+
 int64_t dc_mp4_size(dc_source *source, AVFormatContext *context)
 {
-    int64_t size = samples_end(context);
-    mp4_box box = {0};
-    while (read_box(source, box.end, &box))
+    int64_t size = samples_end(context), at = 0;
+    bool fragmented = false;
+    uint8_t first;
+
+    for (mp4_box box; read_box(source, at, &box); at = box.end) {
+        fragmented |= strcmp(box.type, "moof") == 0;
         if (strcmp(box.type, "mdat") == 0 || strcmp(box.type, "moov") == 0 || strcmp(box.type, "moof") == 0)
             size = DC_MAX(size, box.end);
+        int64_t listed = strcmp(box.type, "sidx") == 0 ? listed_end(source, &box) : -1;
+        size = DC_MAX(size, listed);
+    }
+    /* The start of a box's length, rather than a stray newline */
+    if (fragmented && source->size - at < 8 && dc_container_look(source, at, &first, 1) && !first)
+        size = DC_MAX(size, at + 8);
     return size;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "av/look.h"
 #include "base/bytes.h"
 
 #define BAD_HEAD_PACKETS 16 /* a recording that starts in mid-stream may need so many to find its feet */
@@ -166,6 +167,19 @@ static bool decode(dc_samples *s, AVPacket *packet, int64_t number, bool excused
     return true;
 }
 
+/* An Ogg page lists its packets' sizes in pieces of at most 255. */
+static bool has_empty_packets(dc_source *source, int64_t page)
+{
+    uint8_t count, pieces[256] = {0};
+
+    if (dc_container_look(source, page + 26, &count, 1) &&
+        dc_container_look(source, page + 27, pieces + 1, count))
+        for (int i = 1; i <= count; i++)
+            if (!pieces[i] && pieces[i - 1] != 255)
+                return true;
+    return false;
+}
+
 /* Matroska rounds the priming to a whole tick, halves up, before it takes it from the stamps. */
 static void set_clock(dc_samples *s, const AVPacket *packet, int64_t priming, const dc_sound_setting *setting)
 {
@@ -176,9 +190,9 @@ static void set_clock(dc_samples *s, const AVPacket *packet, int64_t priming, co
 
     if (dc_ratio_compare(tick, dc_whole(1)) > 0)
         lead = dc_whole(dc_ratio_floor(dc_ratio_add(lead, (dc_ratio){1, 2})));
-    /* FFmpeg counts back from a page's end, and gives even empty packets a length. Ogg may trim one block. */
+    /* FFmpeg counts back from a page's end, and gives even empty packets a length. */
     if (track->container.kind == DC_OGG && track->codec->codec_id == AV_CODEC_ID_VORBIS &&
-        pts < -LONGEST_VORBIS_BLOCK)
+        pts < -LONGEST_VORBIS_BLOCK && has_empty_packets(track->source, packet->pos))
         pts = 0;
     if (dc_given(setting->zero)) {
         dc_ratio first =
