@@ -52,7 +52,8 @@ static void advise_on_recoding(const dc_packing *p)
         dc_error_set(&err, DC_INVALID, "no member is a picture that the options would re-encode");
         warn(p, &err);
     }
-    for (const dc_suffix_rule *rule = recoding->as.at; rule < recoding->as.at + recoding->as.count; rule++) {
+    for (size_t i = 0; i < recoding->as.count; i++) {
+        const dc_suffix_rule *rule = &recoding->as.at[i];
         if (find_member(p, has_suffix, &rule->suffix))
             continue;
         dc_error_set(&err, DC_INVALID, "no member has the suffix of --as %.*s",
