@@ -109,12 +109,16 @@ lint: deps
 
 lint-c: $(patsubst %.c,$(BUILD)/lint/%.ok,$(SOURCES))
 
+# The states that clang's analyser may explore in each function. Its own default, 225000, takes four times as long.
+LINT_STATES ?= 30000
+
 # The compiler optimises, since some of its warnings come only then. clang-tidy adds those of clang.
 $(BUILD)/lint/%.ok: %.c .clang-tidy Makefile | $(FFMPEG_HEADERS)
 	@mkdir -p $(@D)
 	@echo "  LINT $<"
 	@$(CC) $(call flags_for,$<) $(CFLAGS) -g0 -Werror -MMD -MP -MT $@ -MF $(@:.ok=.d) -S $< -o /dev/null
-	@clang-tidy --quiet $< -- $(call flags_for,$<) >$@.log 2>&1 || { cat $@.log; false; }
+	@clang-tidy --quiet $< -- $(call flags_for,$<) -Xclang -analyzer-config -Xclang max-nodes=$(LINT_STATES) \
+		>$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@
 
 # Targets that belong to one folder stand in it.
