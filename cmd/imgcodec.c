@@ -25,6 +25,11 @@ static const cli_option array_options[] = {
     {0},
 };
 
+static const cli_option epoch_options[] = {
+    {"epoch", "N", cli_count, AT(epoch), .help = "varies the random choices (default: each record's own)"},
+    {0},
+};
+
 static const cli_option sheet_options[] = {
     {"cell", "N", parse_cell, AT(cell), .fallback = "256", .help = "pixels along a picture's longer side"},
     {"columns", "N", cli_int, AT(columns), .code = 1,
@@ -32,7 +37,7 @@ static const cli_option sheet_options[] = {
     {0},
 };
 
-static dc_imgcodec_options options = {.encoding = {-1, -1, -1}};
+static dc_imgcodec_options options = {.encoding = {-1, -1, -1}, .epoch = -1};
 
 static int run(cli_tool *tool, dc_imgcodec_command *command)
 {
@@ -93,6 +98,7 @@ static int transform(cli_tool *tool, int argc, char **argv)
         {NULL, array_options, &options},
         CLI_RUNNING(tool),
         {NULL, cli_seed_options, tool},
+        {NULL, epoch_options, &options},
         CLI_PICTURE_LIMITS(tool),
         {NULL, cli_depth_limit_options, &tool->run.limits},
         {0}};

@@ -66,7 +66,7 @@ static const cli_option field_options[] = {
 
 static const cli_option spec_options[] = {
     {"image", "SPEC", cli_choice, AT(image_spec), .choices = dc_image_spec_names,
-     .help = "pictures as WebDataset gives them"},
+     .help = "pictures as WebDataset gives them", .needs = DC_MET_PICTURE},
     {"rename", "SUFFIXES=FIELD", parse_rename, AT(renamings),
      .help = "give such fields one name in the record: jpg,png=image"},
     {0},
@@ -113,7 +113,7 @@ static const cli_option pack_options[] = {
     {"max-count", "N", cli_count, PACK(max_count), .code = 1, .help = "samples in a shard"},
     {"max-size", "BYTES", cli_bytes, PACK(max_bytes), .help = "of a shard (1G if neither is given)"},
     {"shuffle", NULL, cli_flag, PACK(shuffle), .help = "mix all the samples"},
-    {"labels", "TABLE", cli_text, PACK(labels),
+    {"labels", "TABLE", cli_locator, PACK(labels),
      .help = "add cls from rows of a name and a label, and pack only those"},
     {"label-by-folder", NULL, cli_flag, PACK(label_by_folder),
      .help = "add cls by numbering the top folders"},

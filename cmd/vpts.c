@@ -62,7 +62,7 @@ int main(int argc, char **argv)
         cli_begin_audit(&tool);
         return cli_finish_audit(&tool, dc_audit_media(&tool.run, &audit, options.stream, &tool.reporter));
     }
-    if (audit.resume || dc_given(audit.timeout)) {
+    if (audit.resume.name || dc_given(audit.timeout)) {
         dc_error_set(&err, DC_INVALID, "--timeout and --resume apply to --check");
         return cli_misuse(&tool, &err);
     }

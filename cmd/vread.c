@@ -103,7 +103,7 @@ static const cli_option sound_options[] = {
     {"no-video", NULL, cli_flag, offsetof(dc_vread_options, no_video),
      .help = "the sound alone, as for a sound file"},
     {"audio-pts-range", "A:B", parse_pts_range, offsetof(dc_vread_options, sound.pts),
-     .help = "choose it by its own stamps"},
+     .help = "choose it by its own stamps", .needs = DC_MET_SOUND},
     {"audio-timebase", "N/D", cli_rate, offsetof(dc_vread_options, sound.pts.timebase),
      .help = "seconds in a unit of that range"},
     {0},

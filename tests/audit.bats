@@ -145,7 +145,8 @@ worker_of() {
 }
 
 @test "audit: a report never replaces an input, and a limit is no damage" {
-    fails 1 'good.mp4: it is an input' vpts --check good.mp4 -o good.mp4
+    ln good.mp4 film
+    fails 2 'film is an input' vpts --check good.mp4 -o film
     cmp good.mp4 "$BATS_FILE_TMPDIR/good.mp4"
     same "$(says .status shardcat check --limit-pixels 100 good.tar)" unreadable
 }

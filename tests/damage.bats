@@ -206,7 +206,7 @@ cut_at() {
     for file in a.mkv a.ts a.flv; do
         film $file "${SOUND[@]}" "${H264[@]}" -af atrim=start=9
         same "$(vpts --check $file | jq -c '[.status, .audio]')" '["ok",null]'
-        same "$(shown --audio $file 2>&1)" "$(span 0 47)"
+        same "$(shown --audio $file)" "$(span 0 47)"
     done
 }
 

@@ -133,6 +133,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)' "$@"
         read -ra words <<<"$trial"
         head -c 300 "good.${words[0]}" >bad
         printf "good.${words[0]}\nbad\n%.0s" {1..60} >list
+        rm -f result
         run -1 "${words[@]:1}" -j 4 --files-from list -o result
         if [[ $trial == *check ]]; then
             same "$(grep -c '"ok"' result)" 60
@@ -172,7 +173,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)' "$@"
     fails 1 'too large' small_disk vread -o out/all good.mp4
     fails 1 'too large' small_disk imgcodec decode -o 'out/{n}' good.png
     fails 1 'too large' small_disk shardcat pack -o 'out/%02d.tar' film.tar
-    fails 1 'cannot keep a copy of the pipe.*too large' small_disk clipsample - < <(cat good.mp4)
+    fails 1 'cannot keep a copy in .*too large' small_disk clipsample - < <(cat good.mp4)
     same "$(ls -A out)" ""
 }
 
@@ -186,5 +187,5 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)' "$@"
     same "$(shardcat a.tgz | query .tensors.id.value | xargs)" "$(seq -s ' ' 10 29)"
     same "$(ls -A out)" ""
     TMPDIR=absent run -1 shardcat -o all a.tgz
-    [[ $output == *"linked/10: id: cannot keep a copy of a hard link's target in absent"* ]]
+    [[ $output == *"linked/10: id: cannot keep a copy in absent"* ]]
 }

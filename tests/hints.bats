@@ -46,14 +46,20 @@ picture() {
     fails 1 'to --manifest' imgcodec decode a.csv
     mkdir photos
     fails 1 'shardcat pack makes' shardcat photos
-    fails 0 'warning: no sample has a field of --select jpeg' shardcat --select jpeg -o out a.tar
+    fails 0 'warning: --select: no sample has a field named jpeg' shardcat --select jpeg -o out a.tar
     fails 1 'make its folder' imgcodec decode -o absent/out a.png
 }
 
 @test "hints: a name for -o that promises something else" {
     picture a.png
-    fails 0 'warning: .* imgcodec encode' imgcodec decode -o 'out/{n}.jpg' a.png a.png
-    fails 0 'warning: .* tensorcat --to' imgcodec decode -o a.npy a.png
+    fails 2 'to imgcodec encode' imgcodec decode -o 'out/{n}.jpg' a.png a.png
+    fails 2 'to tensorcat --to npy' imgcodec decode -o a.npy a.png
+    fails 2 'to shardcat pack' imgcodec decode -o a.TAR.gz a.png
+    fails 2 'would hold bare numbers' tensorcat --to raw -o a.npy
+    fails 2 'would hold text' imgcodec info -o a.json a.png
+    fails 2 'would hold a shard' shardcat pack -o a.mp4 a.png
+    fails 0 'warning: .* more than one record' imgcodec decode -o two.safetensors a.png a.png a.png
+    imgcodec decode a.png | tensorcat --to npy -o a.npy
     fails 0 'warning: .* \{n:04\}' imgcodec encode -o %04d.png a.npy
     same "$(imgcodec decode -o a.safetensors a.png 2>&1)" ""
     same "$(tensorcat --to npy -o b.npy a.safetensors 2>&1)" ""

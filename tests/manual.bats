@@ -27,7 +27,7 @@ make_footage() {
 
 @test "every option is in its tool's page or in decant(7)" {
     for tool in vread vpts clipsample tensorcat "imgcodec "{decode,encode,transform,info,sheet,check} shardcat{," list"," check"," pack"}; do
-        pages=("$MAN/${tool%% *}.1" "$MAN/decant.7")
+        pages=("$MAN/${tool%% *}.1" "$MAN"/decant{,-network}.7)
         [ "$tool" != shardcat ] || pages+=("$MAN/clipsample.1")
         [ "$tool" != "shardcat pack" ] || pages+=("$MAN/shardcat-pack.1")
         options=$($tool --help | grep -oE '^  (-., )?--[a-z-]+' | sed 's/.*--//')

@@ -353,7 +353,7 @@ for field in "pth", "ten", "npz":
     head -c 2048 links.tar >cut.tar
     says 1 'cut.tar: .*none of it is packed' shardcat pack -o no.tar cut.tar
     gzip <out.tar >out.tgz
-    TMPDIR=/absent fails 1 'cannot keep its members in /absent' shardcat pack --on-error skip -o no.tar out.tgz
+    TMPDIR=/absent fails 1 'cannot keep a copy in /absent' shardcat pack --on-error skip -o no.tar out.tgz
     [ ! -e no.tar ]
 }
 
@@ -399,7 +399,7 @@ for field in "pth", "ten", "npz":
     shardcat pack -o 'in/s%d.tar' ./in/
     same "$(members in/s0.tar)" '0.txt=0 1.txt=1'
     ln -s in/s0.tar link.tar
-    fails 1 'link.tar is an input' shardcat pack --max-count 1 -o 'in/s%d.tar' link.tar
+    fails 2 'link.tar is an input' shardcat pack --max-count 1 -o 'in/s%d.tar' link.tar
 }
 
 @test "pack: a full disk or a kill leaves whole shards and no index, and a rerun finishes" {
@@ -452,7 +452,7 @@ print([pickle.load(open(path[:-1], "rb")) for path in open("train.txt")])')" \
 
 @test "pack: the label table is never replaced by the output" {
     put in/a.jpg=A 'train.txt=a.jpg 1'
-    fails 1 'train.txt is an input' shardcat pack --format paddle --labels train.txt -o train in
+    fails 2 'train.txt is an input' shardcat pack --format paddle --labels train.txt -o train in
     same "$(cat train.txt)" 'a.jpg 1'
 }
 
@@ -473,14 +473,13 @@ print([pickle.load(open(path[:-1], "rb")) for path in open("train.txt")])')" \
 
 @test "pack: what is seldom meant gets a warning" {
     put in/{cat,zebra}/0.txt= in/cat/.old/0.txt= in/.git/a.txt=
-    mkdir in/dog shards
-    says 0 'in has no sample in dog' shardcat pack --label-by-folder -o out.tar in
+    mkdir shards
     tar -cf shards/in.tar -C in .
     says 0 'hidden one are left out.*2 in all' shardcat pack --label-by-folder -o out.tar shards/in.tar
     same "$(jq -c .classes out-index.json)" '["cat","zebra"]'
     says 0 'shards/in.tar, are packed as files' shardcat pack -o out.tar shards
     says 0 'no member is a picture' shardcat pack --quality 90 --as seg.png=mask -o out.tar in
-    grep -q 'no member has the suffix of --as seg.png' .err
+    grep -q 'as: no sample has a field that ends with seg.png' .err
     same "$(for _ in 1 2; do shardcat pack --part 0/2 -o part.tar in 2>&1; done | xargs)" 'part.tar part.tar'
     says 0 'replaces the shards of --part 0/2' shardcat pack --part 1/2 -o part.tar in
 }

@@ -129,13 +129,13 @@ scribble() {
 @test "shardcat: pipe: reads a command, and one that fails is an error even after a whole shard" {
     gives "$ABC" 'pipe:gzip <abc.tar'
     same "$(order 'pipe:cat s-{00..01}.tar')" "$(echo {00..19})"
-    fails 1 'pipe:exit 7: .*7' shardcat 'pipe:exit 7'
-    spoiled 'pipe:cat abc.tar; exit 7: .*7' 'pipe:cat abc.tar; exit 7'
+    fails 1 'pipe:exit#[0-9a-f]{16}: .*7' shardcat 'pipe:exit 7'
+    spoiled 'pipe:abc.tar: .*7' 'pipe:cat abc.tar; exit 7'
 }
 
 @test "shardcat: pipe: in a list of inputs is never run" {
     echo 'pipe:touch ran; cat abc.tar' >names
-    fails 1 'pipe:touch' shardcat --files-from names
+    fails 1 'only a shard on the command line' shardcat --files-from names
     [ ! -e ran ]
 }
 

@@ -94,20 +94,20 @@ mixed() {
     same "$(joined bytes)" '["bytes",[1,3],[49,91,50,93]]'
 }
 
-@test "tensorcat: --batch reports a record of another shape and goes on" {
-    { record a && record b abc && record c; } >s
-    run -1 tensorcat --batch 2 -o out s
-    same "$output" "tensorcat: s: b: x is U8 [3], but its batch holds U8 [2]"
-    same "$(keys <out)" '["a","c"]'
+@test "tensorcat: a record of another shape stops --batch" {
+    { record a && record b && record c && record d abc && record e && record f; } >s
+    run -1 bash -c 'tensorcat --batch 2 --on-error skip s >out'
+    [[ $output == "tensorcat: s: d: x is U8 [3], but its batch holds U8 [2]; "* ]]
+    same "$(keys <out)" '["a","b"]'
 }
 
-@test "tensorcat: --batch blames the odd record, wherever in a batch it comes" {
-    { record a abc && record b && record c && record d && record e x && record f abc && record g && record h; } >s
+@test "tensorcat: --batch blames the record with other fields, wherever in a batch it comes" {
+    { record a a text && record b && record c && record d && record e x bytes && record f a text && record g && record h; } >s
     run -1 tensorcat --batch 3 -o out s
     same "$(cut -d ' ' -f 3 <<<"$output" | head -n 3 | sort | xargs)" 'a: e: f:'
     same "$(keys <out)" '["b","c","d"] ["g","h"]'
     run -1 tensorcat --batch 3 --on-error stop s
-    same "$output" "tensorcat: s: b: x is U8 [2], but its batch holds U8 [3]"
+    same "$output" "tensorcat: s: b: x is array, but its batch holds text"
 }
 
 @test "tensorcat: shapes may change from one batch to the next" {

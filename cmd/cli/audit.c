@@ -6,7 +6,7 @@
 const cli_option cli_audit_options[] = {
     {"timeout", "SECONDS", cli_duration, offsetof(dc_audit_options, timeout),
      .help = "give up on an input after this long (default: never)"},
-    {"resume", "REPORT", cli_text, offsetof(dc_audit_options, resume),
+    {"resume", "REPORT", cli_locator, offsetof(dc_audit_options, resume), .code = true,
      .help = "leave out the inputs that it lists; with the same -o, add to it"},
     {0},
 };

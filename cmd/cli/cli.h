@@ -19,6 +19,7 @@ struct cli_option {
     const char *fallback;       /* the default, which goes through the parser too */
     const char *const *choices; /* ends with NULL */
     int code;                   /* tells apart the options that share a parser */
+    unsigned needs;             /* to have met any of these DC_MET_*, or a run warns that it had no effect */
 };
 
 typedef struct {
@@ -40,8 +41,9 @@ typedef struct {
     dc_run_options run;
     bool progress, quiet;
 
-    bool shows_progress; /* a line of it is on the terminal now */
-    bool line_lost;      /* cli_print_line has failed */
+    DC_VECTOR(const cli_option *) given; /* those with needs */
+    atomic_bool shows_progress;          /* a line of it is on the terminal now */
+    bool line_lost;                      /* cli_print_line has failed */
     int stage;
     double started; /* that stage */
     double next_progress;

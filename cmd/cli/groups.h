@@ -3,10 +3,14 @@
 #define CLI_GROUPS_H
 
 #include "cli/values.h"
+#include "io/network.h"
 
 /* These fill in a cli_tool. */
 extern const cli_option cli_input_options[], cli_manifest_options[], cli_seed_options[], cli_output_options[],
     cli_run_options[], cli_salvage_options[];
+/* These fill in dc_network. The second is for shards. */
+extern const cli_option cli_network_options[], cli_cache_options[];
+cli_parser cli_header;
 /* These fill in a dc_pixel_options. The second is for tools that decode. */
 extern const cli_option cli_pixel_options[], cli_decoding_options[];
 /* These fill in a dc_sampling. */
@@ -28,11 +32,15 @@ extern const cli_option cli_window_options[], cli_stream_options[], cli_sound_op
     {NULL, cli_batch_options, &(tool)->run.batch}
 #define CLI_FILE_INPUTS(tool) \
     {"Inputs: files, folders, URLs, or - for standard input", cli_input_options, tool}, \
-    {NULL, cli_manifest_options, tool}
+    {NULL, cli_manifest_options, tool}, \
+    {NULL, cli_network_options, &dc_network}
 #define CLI_STREAM_INPUTS(tool) \
-    {"Inputs: files, folders, URLs, or standard input by default", cli_input_options, tool}
+    {"Inputs: files, folders, URLs, or standard input by default", cli_input_options, tool}, \
+    {NULL, cli_network_options, &dc_network}
 #define CLI_SHARD_INPUTS(tool) \
-    {"Inputs: files, folders, URLs, patterns like {000..146}, pipe:COMMAND, or -", cli_input_options, tool}
+    {"Inputs: files, folders, URLs, patterns like {000..146}, pipe:COMMAND, or -", cli_input_options, tool}, \
+    {NULL, cli_network_options, &dc_network}, \
+    {NULL, cli_cache_options, &dc_network}
 #define CLI_RUNNING(tool) \
     {"Running", cli_output_options, tool}, \
     {NULL, cli_run_options, tool}

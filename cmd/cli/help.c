@@ -65,7 +65,7 @@ void cli_put_help(const cli_tool *tool, dc_buffer *out)
 /* Any text that is taken as it stands names a file, but for a list of fields. */
 static bool takes_path(const cli_option *o)
 {
-    return o->value && o->parse == cli_text && strcmp(o->value, "FIELDS") != 0;
+    return o->value && (o->parse == cli_text || o->parse == cli_locator) && strcmp(o->value, "FIELDS") != 0;
 }
 
 static void put_rows(const cli_option *options, dc_buffer *out)

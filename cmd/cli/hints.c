@@ -195,7 +195,8 @@ bool cli_fail_unknown(const cli_tool *tool, const char *word, dc_error *err)
         else
             dc_buffer_puts(&hint, "; see --help");
     }
-    dc_error_set(err, DC_INVALID, "unknown option %.60s%s", word, dc_buffer_text(&hint));
+    dc_error_set(err, DC_INVALID, "unknown option %.*s%s", (int)DC_MIN(strcspn(word, "= "), 60), word,
+                 dc_buffer_text(&hint));
     dc_buffer_free(&hint);
     return false;
 }

@@ -2,8 +2,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/groups.h"
 #include "cli/hints.h"
 #include "decant.h"
+#include "io/network.h"
 #include "record/read.h"
 
 typedef struct {
@@ -21,20 +23,43 @@ static match find(const cli_tool *tool, const char *name, size_t length, char le
     return (match){0};
 }
 
-static bool apply(match found, const char *value, dc_error *err)
+static bool note_given(cli_tool *tool, match found)
+{
+    const cli_option *o = found.option;
+
+    if (o->parse == cli_locator && !o->code &&
+        !DC_PUSH(&tool->run.inputs.tables, ((dc_locator *)found.member)->name))
+        return false;
+    for (size_t i = 0; i < tool->given.count; i++)
+        if (tool->given.at[i] == o)
+            return true;
+    return !o->needs || DC_PUSH(&tool->given, o);
+}
+
+/* A value that was meant for another option, or is no value at all, may be a header or a URL. */
+static bool may_quote(const cli_option *option, const char *value)
+{
+    return option->parse != cli_header && !strstr(value, "://") &&
+           strncmp(value, DC_COMMAND_PREFIX, strlen(DC_COMMAND_PREFIX)) != 0;
+}
+
+static bool apply(cli_tool *tool, match found, const char *value, dc_error *err)
 {
     const cli_option *o = found.option;
     if (!o->value && value)
         return dc_fail(err, DC_INVALID, "--%s takes no value", o->name);
     if (o->value && !value)
         return dc_fail(err, DC_INVALID, "--%s needs a value: %s", o->name, o->value);
-    return o->parse(o, value, found.member, err) ||
-           dc_context(err, "--%s %.80s", o->name, value && *value ? value : "''");
+    if (o->parse(o, value, found.member, err))
+        return note_given(tool, found) || dc_fail_memory(err);
+    if (!value || !may_quote(o, value))
+        return dc_context(err, "--%s", o->name);
+    return dc_context(err, "--%s %.80s", o->name, *value ? value : "''");
 }
 
 /* Takes one word that starts with a dash, and perhaps the next. Abbreviations are not accepted: a later
  * release's options would make them ambiguous. */
-static bool take_option(const cli_tool *tool, char ***rest, dc_error *err)
+static bool take_option(cli_tool *tool, char ***rest, dc_error *err)
 {
     const char *word = *(*rest)++;
     bool is_long = word[1] == '-';
@@ -47,7 +72,7 @@ static bool take_option(const cli_tool *tool, char ***rest, dc_error *err)
         const char *value = at[length] && (is_long || found.option->value) ? at + length + is_long : NULL;
         if (!value && found.option->value && **rest)
             value = *(*rest)++;
-        if (!apply(found, value, err))
+        if (!apply(tool, found, value, err))
             return false;
         if (is_long || value || !at[1])
             return true;
@@ -115,11 +140,13 @@ void cli_begin(cli_tool *tool, int argc, char **argv)
     tool->run.limits = dc_default_limits;
     cli_prepare_run(tool);
     bool ok = parse(tool, argv + (argc > 0), &err);
-    if (!inputs->path_count && !inputs->files_from && !inputs->manifest && tool->reads_standard_input &&
-        !isatty(STDIN_FILENO)) {
+    if (!inputs->path_count && !inputs->files_from.name && !inputs->manifest.name &&
+        tool->reads_standard_input && !isatty(STDIN_FILENO)) {
         inputs->paths = standard_input;
         inputs->path_count = 1;
     }
+    if (ok && dc_network.cache_bytes && !dc_network.cache)
+        ok = dc_fail(&err, DC_INVALID, "--cache-size applies to --cache");
     if (!ok || !dc_run_options_check(&tool->run, &err))
         exit(cli_misuse(tool, &err));
 }

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "cli/hints.h"
 #include "io/command.h"
+#include "io/network.h"
 
 #define CLEAR_LINE "\r\033[K"
 #define FIRST_PROGRESS 1.0 /* seconds; shorter work shows none */
@@ -53,6 +54,37 @@ static void on_problem(void *context, const char *subject, const char *cause, bo
         cli_put_hint_for_input(context, subject, &text);
     cli_say(context, subject, is_warning ? "warning: " : "", text.failed ? cause : dc_buffer_text(&text));
     dc_buffer_free(&text);
+}
+
+static void on_network_warning(void *context, const char *subject, const char *text)
+{
+    cli_say(context, subject, "warning: ", text);
+}
+
+static void review_options(void *context, unsigned met)
+{
+    static const struct {
+        unsigned needs;
+        const char *lack;
+    } lacks[] = {{DC_MET_PIXELS, "no picture or video was decoded"},
+                 {DC_MET_PICTURE, "no picture was decoded"},
+                 {DC_MET_VIDEO, "no video was decoded"},
+                 {DC_MET_SOUND, "no sound was read (beside video, it takes --audio)"},
+                 {DC_MET_RESIZE, "nothing was resized"},
+                 {DC_MET_CENTRE_CROP, "nothing got a centre crop"}};
+    const cli_tool *tool = context;
+    dc_error note;
+
+    for (size_t i = 0; i < tool->given.count; i++) {
+        const cli_option *o = tool->given.at[i];
+        for (size_t k = 0; !(o->needs & met) && k < DC_COUNT(lacks); k++) {
+            if (lacks[k].needs != o->needs)
+                continue;
+            dc_error_set(&note, DC_INVALID, "--%s had no effect: %s", o->name,
+                         strcmp(o->name, "audio") == 0 ? "no input has sound" : lacks[k].lack);
+            cli_say(tool, NULL, "warning: ", note.text);
+        }
+    }
 }
 
 void cli_print_line(void *context, const char *text)
@@ -150,8 +182,13 @@ static void on_signal(int number)
     dc_worker_end_all();     /* NOLINT(bugprone-signal-handler): it makes only system calls */
     dc_command_end_all();    /* NOLINT(bugprone-signal-handler): it makes only system calls */
     dc_output_abandon_all(); /* NOLINT(bugprone-signal-handler): it calls only unlink */
+    sigset_t own;
+    sigemptyset(&own);
+    sigaddset(&own, number);
     signal(number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &own, NULL);
     raise(number);
+    _exit(128 + number); /* as process 1, which its own signals do not end */
 }
 
 void cli_prepare_run(cli_tool *tool)
@@ -169,7 +206,11 @@ void cli_prepare_run(cli_tool *tool)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL); /* left ignored by a parent, it would discard the exit status of commands */
-#ifdef M_MMAP_THRESHOLD
+#ifdef __GLIBC__
+    /* libjxl, for one, prints its troubles there, though they are reported too. The tools write to the
+     * descriptor. */
+    FILE *nowhere = fopencookie(NULL, "w", (cookie_io_functions_t){0});
+    stderr = nowhere ? nowhere : stderr;
     /* Decoders free their frames after each file. Kept, that memory need not be faulted in again for the
      * next. */
     mallopt(M_MMAP_THRESHOLD, (int)(16 * DC_MIB));
@@ -179,7 +220,9 @@ void cli_prepare_run(cli_tool *tool)
 #endif
     tool->started = dc_steady_seconds();
     tool->next_progress = tool->started + FIRST_PROGRESS;
-    tool->reporter = (dc_reporter){tool, on_problem, on_progress, make_room};
+    tool->reporter = (dc_reporter){tool, on_problem, on_progress, make_room, review_options};
+    dc_network.warn = on_network_warning;
+    dc_network.context = tool;
 }
 
 void cli_describe_terminal(const cli_tool *tool, int *columns, bool *unicode)
@@ -220,7 +263,7 @@ int cli_finish_saying(cli_tool *tool, dc_tally tally, dc_buffer *summary)
         cli_say(tool, "standard output", "", err.text);
         return 1;
     }
-    return tally.failed || tool->line_lost || (tally.bad_inputs && !skips);
+    return tally.misused ? 2 : tally.failed || tool->line_lost || (tally.bad_inputs && !skips);
 }
 
 int cli_finish(cli_tool *tool, dc_tally tally)

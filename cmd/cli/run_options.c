@@ -29,14 +29,48 @@ static bool parse_jobs(const cli_option *option, const char *text, void *member,
     return cli_int_between(text, 1, MOST_JOBS, member, err);
 }
 
+static bool parse_max_errors(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_max_errors *limit = member;
+    dc_span number = dc_span_of(text);
+
+    limit->is_percent = number.length && text[number.length - 1] == '%';
+    number.length -= limit->is_percent;
+    bool ok = dc_parse_ratio(number, &limit->most) && limit->most.num >= 0;
+    if (ok && (limit->is_percent ? dc_ratio_compare(limit->most, dc_whole(100)) <= 0 : limit->most.den == 1))
+        return true;
+    return cli_expected(err, "a count from 0, or a share such as 5%%");
+}
+
+bool cli_header(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return dc_headers_add(member, text, err);
+}
+
+const cli_option cli_network_options[] = {
+    {"header", "'NAME: VALUE'|@FILE", cli_header, offsetof(dc_network_options, headers),
+     .help = "send this to each URL's own host, and to no other"},
+    {"retry-seconds", "TIME", cli_time, offsetof(dc_network_options, retry_seconds), .fallback = "600",
+     .help = "the longest wait for a server"},
+    {0},
+};
+
+const cli_option cli_cache_options[] = {
+    {"cache", "DIR", cli_text, offsetof(dc_network_options, cache),
+     .help = "keep remote shards there, for later epochs and runs"},
+    {"cache-size", "BYTES", cli_bytes, offsetof(dc_network_options, cache_bytes),
+     .help = "drop the least recently used beyond this (default 100G)"},
+    {0},
+};
+
 #define AT(member) offsetof(cli_tool, member)
 
 const cli_option cli_input_options[] = {
-    {"files-from", "LIST", cli_text, AT(run.inputs.files_from),
+    {"files-from", "LIST", cli_locator, AT(run.inputs.files_from),
      .help = "also read the inputs named in LIST, one a line"},
     {"null", NULL, cli_flag, AT(run.inputs.nul), .letter = '0', .help = "names in that list end with NUL"},
     {"part", "I/N|auto", parse_part, AT(run.inputs.part),
-     .help = "take inputs I, I+N, I+2N, ..., from 0; auto asks torchrun or srun"},
+     .help = "take inputs I, I+N, I+2N, ..., from 0; auto asks torchrun, mpirun or srun"},
     {0},
 };
 
@@ -48,7 +82,7 @@ const cli_option cli_input_options[] = {
     }
 
 const cli_option cli_manifest_options[] = {
-    {"manifest", "TABLE", cli_text, AT(run.inputs.manifest),
+    {"manifest", "TABLE", cli_locator, AT(run.inputs.manifest),
      .help = "also read those in a CSV, TSV or JSON Lines table: path, start, end, key, label"},
     DEPTH_LIMIT(AT(run.limits)),
     {0},
@@ -72,6 +106,8 @@ const cli_option cli_run_options[] = {
     {"memory", "BYTES", cli_bytes, AT(run.memory), .fallback = "1G", .help = "for records in flight"},
     {"on-error", "WHAT", cli_choice, AT(run.on_error), .choices = dc_on_error_names, .fallback = "continue",
      .help = "after a bad input"},
+    {"max-errors", "N|P%", parse_max_errors, AT(run.max_errors),
+     .help = "fail once more are bad, in all or of the last 1000 (with --repeat, 50%)"},
     {"progress", NULL, cli_flag, AT(progress),
      .help = "show progress even where standard error is not a terminal"},
     {"quiet", NULL, cli_flag, AT(quiet), .letter = 'q', .help = "never show progress"},
@@ -134,10 +170,11 @@ static bool parse_channels(const cli_option *option, const char *text, void *mem
 
 const cli_option cli_sound_options[] = {
     {"audio", NULL, cli_flag, offsetof(dc_sound_options, wanted),
-     .help = "add the sound that plays during the frames"},
-    {"sample-rate", "HZ", parse_rate, offsetof(dc_sound_options, rate), .help = "resample it"},
+     .help = "add the sound that plays during the frames", .needs = DC_MET_SOUND},
+    {"sample-rate", "HZ", parse_rate, offsetof(dc_sound_options, rate), .help = "resample it",
+     .needs = DC_MET_SOUND},
     {"channels", "N", parse_channels, offsetof(dc_sound_options, channels),
-     .help = "mix it to N channels, at the same level"},
+     .help = "mix it to N channels, at the same level", .needs = DC_MET_SOUND},
     {0},
 };
 
@@ -156,6 +193,8 @@ const cli_option cli_order_options[] = {
     {"repeat", NULL, cli_flag, offsetof(dc_order_options, repeat),
      .help = "that epoch and the later ones, without end"},
     {"skip", "N", parse_skip, 0, .help = "resume at position N, decoding nothing before it"},
+    {"order-id", "ID|-", cli_text, offsetof(dc_order_options, id),
+     .help = "state the order's ID in each record, and refuse any order but this"},
     {0},
 };
 

@@ -21,32 +21,42 @@ static bool parse_range(const cli_option *option, const char *text, void *member
 #define AT(member) offsetof(dc_sampling, member)
 
 const cli_option cli_sampling_options[] = {
-    {"sampler", "NAME", cli_choice, AT(sampler), .choices = dc_sampler_names,
-     .help = "how frames are chosen"},
+    {"sampler", "NAME", cli_choice, AT(sampler), .choices = dc_sampler_names, .help = "how frames are chosen",
+     .needs = DC_MET_VIDEO},
     {"frames", "T", cli_count, AT(frames), .code = 1,
-     .help = "frames in a clip (default 8); with --fps, the most"},
-    {"clips", "N", cli_count, AT(clips), .code = 1, .help = "clips from each video (default 1)"},
-    {"snap", "TIME", cli_time, AT(snap), .help = "move frames, or clips' starts, to a keyframe this near"},
+     .help = "frames in a clip (default 8); with --fps, the most", .needs = DC_MET_VIDEO},
+    {"clips", "N", cli_count, AT(clips), .code = 1, .help = "clips from each video (default 1)",
+     .needs = DC_MET_VIDEO},
+    {"snap", "TIME", cli_time, AT(snap), .help = "move frames, or clips' starts, to a keyframe this near",
+     .needs = DC_MET_VIDEO},
     {0},
 };
 
 const cli_option cli_spread_options[] = {
     {"rule", "NAME", cli_choice, AT(rule), .choices = dc_rule_names, .fallback = "round",
-     .help = "uniform's spacing"},
-    {"fps", "R", cli_rate, AT(fps), .help = "uniform takes R frames for each second"},
-    {"min-frames", "N", cli_count, AT(min_frames), .code = 1, .help = "but at least N"},
-    {"frame-multiple", "M", cli_count, AT(frame_multiple), .code = 1, .help = "and a multiple of M"},
-    {"total-pixels", "N", cli_pixels, AT(total_pixels), .help = "lower --max-pixels to N*M/T"},
-    {"jitter", NULL, cli_flag, AT(jitter), .help = "segments takes a random frame, not the middle one"},
+     .help = "uniform's spacing", .needs = DC_MET_VIDEO},
+    {"fps", "R", cli_rate, AT(fps), .help = "uniform takes R frames for each second", .needs = DC_MET_VIDEO},
+    {"min-frames", "N", cli_count, AT(min_frames), .code = 1, .help = "but at least N",
+     .needs = DC_MET_VIDEO},
+    {"frame-multiple", "M", cli_count, AT(frame_multiple), .code = 1, .help = "and a multiple of M",
+     .needs = DC_MET_VIDEO},
+    {"total-pixels", "N", cli_pixels, AT(total_pixels), .help = "lower --max-pixels to N*M/T",
+     .needs = DC_MET_VIDEO},
+    {"jitter", NULL, cli_flag, AT(jitter), .help = "segments takes a random frame, not the middle one",
+     .needs = DC_MET_VIDEO},
     {0},
 };
 
 const cli_option cli_start_options[] = {
-    {"stride", "N", cli_count, AT(stride), .code = 1, .help = "frames between a clip's frames (default 1)"},
-    {"interval", "TIME", cli_duration, AT(interval), .help = "time between them (default: a frame's)"},
-    {"every", "TIME", cli_duration, AT(every), .help = "time between the starts of regular-times"},
-    {"range", "A:B", parse_range, AT(range), .help = "where clips may start, in frames or seconds"},
+    {"stride", "N", cli_count, AT(stride), .code = 1, .help = "frames between a clip's frames (default 1)",
+     .needs = DC_MET_VIDEO},
+    {"interval", "TIME", cli_duration, AT(interval), .help = "time between them (default: a frame's)",
+     .needs = DC_MET_VIDEO},
+    {"every", "TIME", cli_duration, AT(every), .help = "time between the starts of regular-times",
+     .needs = DC_MET_VIDEO},
+    {"range", "A:B", parse_range, AT(range), .help = "where clips may start, in frames or seconds",
+     .needs = DC_MET_VIDEO},
     {"policy", "NAME", cli_choice, AT(policy), .choices = dc_policy_names, .fallback = "repeat_last",
-     .help = "for a clip that runs past the end"},
+     .help = "for a clip that runs past the end", .needs = DC_MET_VIDEO},
     {0},
 };

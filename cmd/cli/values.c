@@ -19,6 +19,14 @@ bool cli_text(const cli_option *option, const char *text, void *member, dc_error
     return *text || cli_expected(err, "%s", option->value);
 }
 
+bool cli_locator(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    static dc_arena names;
+    if (!*text)
+        return cli_expected(err, "%s", option->value);
+    return dc_locator_of(member, text, &names) || dc_fail_memory(err);
+}
+
 bool cli_choice(const cli_option *option, const char *text, void *member, dc_error *err)
 {
     dc_buffer choices = {0};

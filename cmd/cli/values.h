@@ -6,6 +6,7 @@
 
 cli_parser cli_flag;     /* bool */
 cli_parser cli_text;     /* const char * */
+cli_parser cli_locator;  /* dc_locator; unless the option has a code, -o may not replace it */
 cli_parser cli_choice;   /* int: the place among the option's choices */
 cli_parser cli_int;      /* int, from the option's code up */
 cli_parser cli_count;    /* int64_t, from the option's code up */

@@ -9,12 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "archive/gzip.h"
 #include "archive/links.h"
 #include "archive/zip_map.h"
 #include "base/bytes.h"
 #include "base/library.h"
 #include "base/text.h"
+#include "io/gzip.h"
 
 #define FUNCTIONS(X)                                                                                         \
     X(archive_entry_filetype)                                                                                \
@@ -66,7 +66,8 @@ struct dc_archive {
     dc_source *source;
     const dc_limits *limits;
     dc_gzip *gzip;
-    bool zip, in_place, broken, unread;
+    bool zip, can_skip, in_place, broken, unread;
+    bool lists_folders;
     bool astray; /* the last header was bad, and the next good one is still to be found */
     bool held;   /* `member` follows a hole, which has been reported in its place */
     dc_zip_map map;
@@ -85,7 +86,7 @@ struct dc_archive {
     int64_t data_end, blank_to;
     dc_error trouble; /* from the source, which libarchive would only paraphrase */
     dc_member member;
-    bool is_folder;
+
     dc_links links;
 
     uint8_t *block;
@@ -153,7 +154,7 @@ static la_int64_t on_skip(struct archive *reader, void *context, la_int64_t coun
 {
     dc_archive *a = context;
     (void)reader;
-    count = a->in_place && !a->left && count <= a->source->size - a->position ? count : 0;
+    count = a->can_skip && !a->left && count <= a->source->size - a->position ? count : 0;
     a->position += count;
     a->filled = count ? 0 : a->filled;
     return count;
@@ -183,6 +184,8 @@ static bool fail(dc_archive *a, dc_error *err)
                        "its zstd window is over 128 MiB, which libarchive does not read");
     if (strcasestr(cause, "passphrase") || strcasestr(cause, "crypt"))
         return dc_fail(err, DC_UNSUPPORTED, "it is encrypted");
+    if (strstr(cause, "Unsupported ZIP compression") || strstr(cause, "not supported"))
+        return dc_fail(err, DC_UNSUPPORTED, "%.*s", (int)strcspn(cause, "\n"), cause);
     int64_t offset = dc_archive_position(a);
     return dc_fail_at(err, offset, "cut or damaged near byte %" PRId64 ": %.*s", offset,
                       (int)strcspn(cause, "\n"), cause);
@@ -225,7 +228,7 @@ static bool start_reader(dc_archive *a)
 static bool begin_zip(dc_archive *a, const uint8_t *start, dc_error *err)
 {
     if (start[2] == 5)
-        return dc_fail(err, DC_UNSUPPORTED, "the zip is empty");
+        return dc_fail(err, DC_FOREIGN, "the zip is empty");
     if (!dc_source_make_seekable(a->source, err) ||
         !(dc_zip_map_read(&a->map, a->source, a->limits, err) || dc_put_up_with(err, &a->bad_start)))
         return false;
@@ -241,14 +244,15 @@ static bool begin_tar(dc_archive *a, const uint8_t *start, size_t size, dc_error
         return false;
     bool started = start_reader(a), unfiltered = lib.archive_filter_count(a->reader) == 1;
     a->plain = unfiltered && !a->gzip;
-    a->in_place = a->plain && a->source->seekable && (a->source->fd >= 0 || a->source->memory);
+    a->can_skip = a->plain && a->source->seekable;
+    a->in_place = a->can_skip && !a->source->remote;
     if (started)
         return true;
     /* A decompressor that fails before its first byte takes every filter with it, the source's too. */
     if (a->trouble.fault || !unfiltered)
         return fail(a, err);
     if (a->position != (int64_t)a->filled || a->filled < TAR_BLOCK || memcmp(a->block + 257, "ustar", 5) != 0)
-        return dc_fail(err, DC_UNSUPPORTED, "not a tar or zip archive%s",
+        return dc_fail(err, DC_FOREIGN, "not a tar or zip archive%s",
                        dc_looks_like_web_page(start, size) ? ": it holds a web page"
                                                            : ", or one that is cut at its start");
     dc_fail_at(&a->bad_start, 0, "its first header is damaged");
@@ -258,7 +262,7 @@ static bool begin_tar(dc_archive *a, const uint8_t *start, size_t size, dc_error
 static bool begin(dc_archive *a, const uint8_t *start, size_t size, dc_error *err)
 {
     a->zip = size >= 4 && (memcmp(start, "PK\3\4", 4) == 0 || memcmp(start, "PK\5\6", 4) == 0);
-    return (size || dc_fail(err, DC_UNSUPPORTED, "the file is empty")) && load(err) &&
+    return (size || dc_fail(err, DC_FOREIGN, "the file is empty")) && load(err) &&
            ((a->block = malloc(BLOCK)) || dc_fail_memory(err)) && make_reader(a, err) &&
            (a->zip ? begin_zip(a, start, err) : begin_tar(a, start, size, err));
 }
@@ -270,7 +274,7 @@ dc_archive *dc_archive_open(dc_source *source, const dc_limits *limits, dc_error
     size_t got;
 
     if (!a) {
-        dc_error_set(err, DC_SYSTEM, "out of memory");
+        dc_error_memory(err);
         return NULL;
     }
     a->source = source;
@@ -299,9 +303,28 @@ int64_t dc_archive_position(const dc_archive *archive)
     return archive->base + DC_MAX(lib.archive_filter_bytes(archive->reader, 0), 0);
 }
 
+void dc_archive_list_folders(dc_archive *archive)
+{
+    archive->lists_folders = true;
+}
+
 bool dc_archive_is_broken(const dc_archive *archive)
 {
     return archive->broken;
+}
+
+/* Whether `tar -b` would have padded it so, with one of the sizes of record that people give. */
+static bool fills_record(int64_t total, int64_t zeros, bool binary)
+{
+    static const int blocks[] = {40, 60, 100, 126, 200};
+    int64_t record = TAR_BLOCK;
+
+    for (size_t i = 0; i < DC_COUNT(blocks); i++)
+        if (total % (blocks[i] * record) == 0 && zeros <= blocks[i] * record + END_MARKER)
+            return true;
+    while (record < zeros - END_MARKER)
+        record *= 2;
+    return binary && total % record == 0;
 }
 
 /* A tar ends with a marker of zeros, padded to a whole record. Many more than that may be a tape's padding,
@@ -309,21 +332,18 @@ bool dc_archive_is_broken(const dc_archive *archive)
  * the last member too; where the length would suit a tape as well, it takes both. */
 static bool is_unfinished(dc_archive *a, int64_t total, int64_t zeros)
 {
-    int64_t record = TAR_BLOCK;
     dc_error ignored;
     uint8_t last[BLANK_END];
     size_t unseen = (size_t)(a->data_end - a->blank_to);
 
-    while (record < zeros - END_MARKER)
-        record *= 2;
     if (!a->plain || zeros <= USUAL_RECORD + END_MARKER)
         return false;
     bool ends_blank =
         a->data_end &&
-        (!unseen || (a->in_place && dc_source_need(a->source, a->blank_to, last, unseen, "", &ignored) &&
+        (!unseen || (a->can_skip && dc_source_need(a->source, a->blank_to, last, unseen, "", &ignored) &&
                      dc_is_zeroed(last, unseen)));
     bool usual = total % USUAL_RECORD == 0;
-    return zeros == total || (total % record == 0 ? usual && ends_blank : usual || ends_blank);
+    return zeros == total || ((usual || ends_blank) && !fills_record(total, zeros, !usual || !ends_blank));
 }
 
 /* libarchive's bzip2 ends in silence at bytes that start no further stream. Zeros are a tape's padding. */
@@ -375,7 +395,7 @@ static bool describe(dc_archive *a, struct archive_entry *entry, dc_error *err)
              m->size <= a->source->size - dc_archive_position(a))
         m->offset = dc_archive_position(a);
     a->unread = !a->map.has_directory;
-    a->is_folder = type == AE_IFDIR;
+    m->type = type == AE_IFDIR ? DC_MEMBER_FOLDER : m->type;
     a->data_end = a->plain && m->size ? dc_archive_position(a) + DC_MIN(m->size, INT64_MAX / 2) : 0;
     a->blank_to = a->data_end ? a->data_end - DC_MIN(m->size, BLANK_END) : 0;
     look_for_zeros(a);
@@ -521,7 +541,7 @@ bool dc_archive_next(dc_archive *a, dc_member *member, bool *found, dc_error *er
         *found = a->held;
         a->held = false;
         ok = *found || next_entry(a, found, err);
-    } while (ok && *found && a->is_folder);
+    } while (ok && *found && a->member.type == DC_MEMBER_FOLDER && !a->lists_folders);
     *member = a->member;
     return ok;
 }

@@ -8,10 +8,16 @@
 
 typedef struct dc_archive dc_archive;
 
-/* Its text lasts until the next member. Folders are passed over. */
+/* Its text lasts until the next member. */
 typedef struct {
     const char *name;
-    enum { DC_MEMBER_FILE, DC_MEMBER_HARD_LINK, DC_MEMBER_SYMBOLIC_LINK, DC_MEMBER_SPECIAL } type;
+    enum {
+        DC_MEMBER_FILE,
+        DC_MEMBER_HARD_LINK,
+        DC_MEMBER_SYMBOLIC_LINK,
+        DC_MEMBER_SPECIAL,
+        DC_MEMBER_FOLDER
+    } type;
     const char *target; /* of a hard link */
     int64_t size;
     int64_t offset; /* where its bytes lie as they are in a local source, for any thread to read; else -1 */
@@ -21,6 +27,7 @@ typedef struct {
 dc_archive *dc_archive_open(dc_source *source, const dc_limits *limits, dc_error *err);
 void dc_archive_close(dc_archive *archive);
 
+void dc_archive_list_folders(dc_archive *archive); /* which are otherwise passed over */
 /* *found is false at the end. */
 bool dc_archive_next(dc_archive *archive, dc_member *member, bool *found, dc_error *err);
 /* Whether that failed at a bad stretch, after which a further call looks for more members. */

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/output.h"
-
 typedef struct dc_link_target {
     enum { MISSING, IN_PLACE, COPIED } where;
     int64_t offset;
@@ -26,14 +24,8 @@ static bool note_link(dc_links *links, dc_archive *archive, const dc_member *mem
 
 static bool copy(dc_links *links, const dc_buffer *bytes, target *t, dc_error *err)
 {
-    dc_source *copies = &links->copies;
-
-    copies->seekable = links->has_copies = links->has_copies || dc_open_spool(&copies->fd, err);
-    if (!links->has_copies || !dc_write_all(copies->fd, &(struct iovec){bytes->data, bytes->size}, 1, err))
-        return dc_context(err, "cannot keep a copy of a hard link's target in %s", dc_spool_folder());
-    *t = (target){COPIED, copies->size, bytes->size};
-    copies->size += (int64_t)bytes->size;
-    return true;
+    *t = (target){COPIED, 0, bytes->size};
+    return dc_spool_append(&links->copies, bytes->data, bytes->size, &t->offset, err);
 }
 
 /* A target that is damaged or too large costs only its own links. */
@@ -47,7 +39,7 @@ static bool find_target(dc_links *links, dc_archive *archive, const dc_member *m
     target *t = &links->targets.at[number];
     *t = (target){member->offset >= 0 ? IN_PLACE : MISSING, member->offset, (size_t)member->size};
     bool ok = t->where == IN_PLACE ||
-              (dc_archive_read(archive, &bytes, err) ? copy(links, &bytes, t, err) : err->fault != DC_SYSTEM);
+              (dc_archive_read(archive, &bytes, err) ? copy(links, &bytes, t, err) : err->fault < DC_SYSTEM);
     dc_buffer_free(&bytes);
     return ok;
 }
@@ -98,8 +90,7 @@ bool dc_links_read(dc_links *links, dc_source *source, const dc_limits *limits, 
 
 void dc_links_free(dc_links *links)
 {
-    if (links->has_copies)
-        dc_source_close(&links->copies);
+    dc_spool_close(&links->copies);
     dc_map_free(&links->numbers);
     dc_arena_free(&links->names);
     free(links->targets.at);

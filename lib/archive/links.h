@@ -10,7 +10,7 @@
 
 /* Zeroed to begin with. */
 typedef struct {
-    bool listed, has_copies;
+    bool listed;
     dc_error trouble; /* that the listing met */
     dc_map numbers;
     dc_arena names;

@@ -97,8 +97,9 @@ static void bury(crew *c, hand *h)
     /* A scheduler signals a job's processes one by one. If ours is on its way, the input must get no line. */
     if (number == SIGTERM || number == SIGINT || number == SIGHUP)
         poll(NULL, 0, OWN_SIGNAL_MS);
-    if (number)
-        dc_error_set(&cause, DC_SYSTEM, "its worker was killed by signal %d (%s)", number, strsignal(number));
+    if (number) /* SIGKILL is how a system that is out of memory ends a process */
+        dc_error_set(&cause, number == SIGKILL ? DC_TRANSIENT : DC_SYSTEM,
+                     "its worker was killed by signal %d (%s)", number, strsignal(number));
     else
         dc_error_set(&cause, DC_SYSTEM, "its worker ended with exit status %d", WEXITSTATUS(status));
     collect_verdicts(c, h);

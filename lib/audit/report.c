@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "input/secrets.h"
 #include "io/output.h"
 #include "io/source.h"
 
@@ -18,12 +19,20 @@
 #define LONGEST_LINE (16 * DC_MIB)
 #define DEEPEST 16
 
+/* Inputs may come to one name once their secrets are gone. They stand in a ring, and since every run writes
+ * its lines in the inputs' order, each line is about the next in the ring that is not yet settled. */
+typedef struct {
+    size_t next;
+    size_t turn; /* for the first of a ring: whose line comes next */
+    size_t open; /* likewise: how many are not settled */
+    bool settled;
+} namesake;
+
 /* The report is read a block at a time, so that memory goes by the inputs alone. */
 typedef struct {
-    const dc_inputs *inputs;
     dc_map firsts; /* from each identity to the first input that has it */
     dc_arena identities;
-    bool *listed;
+    namesake *rings;
     dc_buffer source, key, spelled;
 } reading;
 
@@ -63,10 +72,53 @@ static void unescape(reading *r, dc_buffer *name)
     dc_put_unescaped_name(name, dc_buffer_text(&r->spelled));
 }
 
+static void clean(dc_buffer *out, const char *name)
+{
+    size_t prefix = strlen(DC_COMMAND_PREFIX);
+    bool is_command = strncmp(name, DC_COMMAND_PREFIX, prefix) == 0;
+
+    dc_buffer_puts(out, is_command ? DC_COMMAND_PREFIX : "");
+    if (is_command)
+        dc_put_command_name(out, name + prefix);
+    else if (dc_has_scheme(name))
+        dc_put_url_name(out, name);
+    else
+        dc_buffer_puts(out, name);
+}
+
+/* Release 0.2 wrote names in full. A segment's key is its source, and then the times. */
+static bool find_by_full_name(reading *r, const char *source, const char *key, size_t *first)
+{
+    dc_buffer clean_source = {0}, clean_key = {0};
+    bool starts_alike = strncmp(key, source, strlen(source)) == 0;
+
+    clean(&clean_source, source);
+    clean(&clean_key, starts_alike ? source : key);
+    dc_buffer_puts(&clean_key, starts_alike ? key + strlen(source) : "");
+    bool found =
+        dc_map_get(&r->firsts, identity(r, dc_buffer_text(&clean_source), dc_buffer_text(&clean_key)), first);
+    dc_buffer_free(&clean_source);
+    dc_buffer_free(&clean_key);
+    return found;
+}
+
+static void take_turn(namesake *rings, size_t first, bool settles)
+{
+    namesake *ring = &rings[first];
+
+    if (!ring->open)
+        return;
+    while (rings[ring->turn].settled)
+        ring->turn = rings[ring->turn].next;
+    rings[ring->turn].settled = settles;
+    ring->open -= settles;
+    ring->turn = rings[ring->turn].next;
+}
+
 /* Members may come in any order and spacing, since the report may have been through jq or Python. */
 static void read_line(reading *r, dc_span line)
 {
-    bool source_escaped = false, key_escaped = false;
+    bool source_escaped = false, key_escaped = false, retry = false;
     dc_span name, value;
     dc_error ignored;
     size_t first;
@@ -80,6 +132,7 @@ static void read_line(reading *r, dc_span line)
             take_string(&r->source, value);
         else if (dc_span_is(name, "\"key\""))
             take_string(&r->key, value);
+        retry |= dc_span_is(name, "\"retry\"") && dc_span_is(value, "true");
         source_escaped |= dc_span_is(name, "\"source:escaped\"");
         key_escaped |= dc_span_is(name, "\"key:escaped\"");
     }
@@ -88,8 +141,8 @@ static void read_line(reading *r, dc_span line)
     if (key_escaped)
         unescape(r, &r->key);
     const char *source = dc_buffer_text(&r->source), *key = r->key.size ? dc_buffer_text(&r->key) : source;
-    if (dc_map_get(&r->firsts, identity(r, source, key), &first))
-        r->listed[first] = true;
+    if (dc_map_get(&r->firsts, identity(r, source, key), &first) || find_by_full_name(r, source, key, &first))
+        take_turn(r->rings, first, !retry);
 }
 
 static bool read_lines(reading *r, dc_source *source, dc_error *err)
@@ -117,39 +170,49 @@ static bool read_lines(reading *r, dc_source *source, dc_error *err)
     return ok;
 }
 
-static bool index_inputs(reading *r, dc_error *err)
+/* Until all are in, a ring's turn is its last member. */
+static bool index_inputs(reading *r, const dc_input_list *inputs, dc_error *err)
 {
-    for (size_t i = r->inputs->list.count; i-- > 0;) {
-        const dc_input *input = &r->inputs->list.at[i];
-        const char *name = identity(r, input->path, input->key);
-        if (name != input->path)
-            name = dc_arena_text(&r->identities, name, strlen(name));
-        if (!name || !dc_map_put(&r->firsts, name, i))
-            return dc_fail_memory(err);
+    if (!(r->rings = dc_alloc((inputs->count + 1) * sizeof *r->rings, err)))
+        return false;
+    for (size_t i = 0; i < inputs->count; i++) {
+        const char *source = inputs->at[i]->source.name, *name = identity(r, source, inputs->at[i]->key);
+        size_t first = i;
+        if (dc_map_get(&r->firsts, name, &first)) {
+            r->rings[r->rings[first].turn].next = i;
+        } else {
+            name = name == source ? name : dc_arena_text(&r->identities, name, strlen(name));
+            if (!name || !dc_map_put(&r->firsts, name, i))
+                return dc_fail_memory(err);
+        }
+        r->rings[i].next = first;
+        r->rings[first].turn = i;
+        r->rings[first].open++;
     }
-    return (r->listed = calloc(r->inputs->list.count + 1, sizeof *r->listed)) || dc_fail_memory(err);
+    for (size_t i = 0; i < inputs->count; i++)
+        r->rings[i].turn = i;
+    return true;
 }
 
-bool dc_report_leave_out(dc_inputs *inputs, const char *path, dc_error *err)
+bool dc_report_leave_out(dc_input_list *inputs, dc_locator report, dc_error *err)
 {
-    reading r = {.inputs = inputs};
+    bool is_file = !dc_locator_is_standard_input(report) && !dc_locator_is_remote(report);
+    reading r = {0};
     dc_source source;
-    size_t kept = 0, first = 0;
+    size_t kept = 0;
 
-    if (strcmp(path, "-") != 0 && !dc_is_url(path) && access(path, F_OK) != 0 && errno == ENOENT)
+    if (is_file && access(report.name, F_OK) != 0 && errno == ENOENT)
         return true;
-    bool ok =
-        dc_source_open(&source, path, NULL, err) && index_inputs(&r, err) && read_lines(&r, &source, err);
-    for (size_t i = 0; ok && i < inputs->list.count; i++) {
-        const dc_input *input = &inputs->list.at[i];
-        if (!dc_map_get(&r.firsts, identity(&r, input->path, input->key), &first) || !r.listed[first])
-            inputs->list.at[kept++] = *input;
-    }
-    inputs->list.count = ok ? kept : inputs->list.count;
+    bool ok = dc_locator_open(&source, report, false, NULL, err) && index_inputs(&r, inputs, err) &&
+              read_lines(&r, &source, err);
+    for (size_t i = 0; ok && i < inputs->count; i++)
+        if (!r.rings[i].settled)
+            inputs->at[kept++] = inputs->at[i];
+    inputs->count = ok ? kept : inputs->count;
     dc_source_close(&source);
     dc_map_free(&r.firsts);
     dc_arena_free(&r.identities);
-    free(r.listed);
+    free(r.rings);
     dc_buffer_free(&r.source);
     dc_buffer_free(&r.key);
     dc_buffer_free(&r.spelled);
@@ -175,16 +238,13 @@ static bool is_file(const char *path, const struct stat *facts)
     return path && stat(path, &own) == 0 && own.st_dev == facts->st_dev && own.st_ino == facts->st_ino;
 }
 
-static bool is_named(const dc_input_options *inputs, const struct stat *facts)
+bool dc_report_is_resumed(const char *path, const char *resumed)
 {
-    for (size_t i = 0; facts->st_size && i < inputs->path_count; i++)
-        if (is_file(inputs->paths[i], facts))
-            return true;
-    return is_file(inputs->files_from, facts) || is_file(inputs->manifest, facts);
+    struct stat facts;
+    return stat(path, &facts) == 0 && is_file(resumed, &facts);
 }
 
-bool dc_report_open(const char *path, const char *resumed, const dc_input_options *inputs, int *fd,
-                    dc_error *err)
+bool dc_report_open(const char *path, const char *resumed, int *fd, dc_error *err)
 {
     bool standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
     struct stat ours;
@@ -197,7 +257,5 @@ bool dc_report_open(const char *path, const char *resumed, const dc_input_option
         return true;
     if (is_file(resumed, &ours))
         return continue_file(*fd, resumed, &ours, err);
-    if (!standard && is_named(inputs, &ours))
-        return dc_fail(err, DC_INVALID, "it is an input, and -o would replace it");
     return standard || ftruncate(*fd, 0) == 0 || dc_fail_errno(err);
 }

@@ -4,13 +4,15 @@
 
 #include "input/inputs.h"
 
-/* Takes out the inputs that have a whole line in the report at `path`, which need not exist. */
-bool dc_report_leave_out(dc_inputs *inputs, const char *path, dc_error *err);
+typedef DC_VECTOR(const dc_input *) dc_input_list;
+
+/* Takes out the inputs that have a whole and final line in the report, which need not exist. */
+bool dc_report_leave_out(dc_input_list *inputs, dc_locator report, dc_error *err);
+/* Whether `path` is the report that is being `resumed`, which may be NULL. */
+bool dc_report_is_resumed(const char *path, const char *resumed);
 
 /* Opens `path`, or if that is NULL or "-" copies standard output's descriptor. If it is the file that is
- * being `resumed`, which may be NULL, it is continued on a fresh line. Otherwise it is emptied, unless it is
- * named among the `inputs`. */
-bool dc_report_open(const char *path, const char *resumed, const dc_input_options *inputs, int *fd,
-                    dc_error *err);
+ * being `resumed`, it is continued on a fresh line. Otherwise it is emptied. */
+bool dc_report_open(const char *path, const char *resumed, int *fd, dc_error *err);
 
 #endif

@@ -29,8 +29,8 @@ dc_status dc_verdict_status(const dc_verdict *verdict)
 void dc_put_line_start(dc_buffer *out, const dc_input *input)
 {
     dc_buffer_putc(out, '{');
-    dc_json_put_name(out, "source", input->path);
-    if (strcmp(input->key, input->path) != 0) {
+    dc_json_put_name(out, "source", input->source.name);
+    if (strcmp(input->key, input->source.name) != 0) {
         dc_buffer_putc(out, ',');
         dc_json_put_name(out, "key", input->key);
     }
@@ -66,6 +66,8 @@ void dc_put_line_end(dc_buffer *out, const dc_verdict *verdict)
         dc_buffer_printf(out, ",\"seconds\":%.6f", place->seconds);
     if (status == DC_IS_DAMAGED && place->has_offset)
         dc_buffer_printf(out, ",\"offset\":%" PRId64, place->offset);
+    if (verdict->flaw.fault == DC_TRANSIENT)
+        dc_buffer_puts(out, ",\"retry\":true");
     dc_buffer_puts(out, ",\"traits\":[");
     put_traits(out, verdict->traits, false);
     dc_buffer_putc(out, ']');
@@ -89,17 +91,31 @@ static const struct {
     {"sgi", "sgi bw rgb rgba"},
     {"sunrast", "ras"},
     {"tga", "tga icb vda vst"},
-    {"mov", "mp4 m4v mov m4a 3gp"},
-    {"matroska", "mkv webm"},
-    {"mpegts", "ts m2ts mts mpg mpeg"},
-    {"mpeg", "mpg mpeg"},
-    {"mpegvideo", "mpg mpeg"},
-    {"ogg", "ogg ogv opus"},
-    {"asf", "wmv wma"},
+    {"mov", "mp4 m4v mov qt f4v ismv m4a m4b m4r 3gp 3g2 3ga"},
+    {"matroska", "mkv webm mka weba"},
+    {"avi", "avi divx"},
+    {"mpegts", "ts m2ts mts m2t mpg mpeg"},
+    {"mpeg", "mpg mpeg mpe vob m2p"},
+    {"mpegvideo", "mpg mpeg mpe m1v m2v mpv"},
+    {"ogg", "ogg ogv ogm oga opus spx"},
+    {"asf", "wmv wma asf"},
+    {"flv", "flv f4v"},
+    {"h264", "h264 264"},
+    {"hevc", "hevc h265 265"},
+    {"av1", "obu"},
+    {"rm", "rm rmvb ra"},
+    {"wav", "wav rf64 bwf"},
+    {"mp3", "mp3 mp2 mpa"},
+    {"aac", "aac adts"},
+    {"eac3", "eac3 ec3 ac3"},
+    {"aiff", "aiff aif aifc"},
+    {"au", "au snd"},
+    {"amr", "amr awb"},
+    {"libjxl", "jxl"},
     {"yuv4mpegpipe", "y4m"},
-    {"mjpeg", "mjpeg jpg jpeg jpe jfif"},
-    {"jpeg_pipe", "mjpeg jpg jpeg jpe jfif"},
-    {"w64", "wav"},
+    {"mjpeg", "mjpeg mjpg jpg jpeg jpe jfif"},
+    {"jpeg_pipe", "mjpeg mjpg jpg jpeg jpe jfif"},
+    {"w64", "w64 wav"},
 };
 
 bool dc_has_wrong_extension(const char *path, const char *format)

@@ -1,5 +1,6 @@
 #include "av/decoder.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "av/blank.h"
@@ -27,10 +28,11 @@ static void on_complaint(void *context, const dc_complaint *complaint)
     note_damage(decoder, decoder->last_packet, complaint->text);
 }
 
+/* Out of memory, H.264's and MPEG-4's decoders report invalid data. So errno is cleared before each call. */
 static void note_code(dc_decoder *decoder, int code)
 {
-    if (code == AVERROR(ENOMEM))
-        dc_error_set(&decoder->damage, DC_SYSTEM, "out of memory");
+    if (code == AVERROR(ENOMEM) || (errno == ENOMEM && (code < 0 || decoder->damage.fault)))
+        dc_error_memory(&decoder->damage);
     else if (code < 0)
         note_damage(decoder, decoder->last_packet, dc_av_describe(code).text);
 }
@@ -61,6 +63,7 @@ bool dc_decoder_open(dc_decoder *decoder, const dc_track *track, int delay, bool
         context->skip_loop_filter = AVDISCARD_ALL;
     else
         context->err_recognition |= AV_EF_CRCCHECK;
+    errno = 0;
     dc_log_listen(on_complaint, decoder);
     int code = dc_av.avcodec_open2(context, codec, NULL);
     dc_log_listen(NULL, NULL);
@@ -153,6 +156,7 @@ static bool reshapes(dc_decoder *decoder, const AVPacket *packet)
 
 static void send(dc_decoder *decoder, const AVPacket *packet)
 {
+    errno = 0;
     dc_log_listen(on_complaint, decoder);
     int code = dc_av.avcodec_send_packet(decoder->context, packet);
     dc_log_listen(NULL, NULL);
@@ -183,6 +187,10 @@ void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool
         packet->pts = packet->dts = decoder->last_packet = number;
         /* Callers drop such frames themselves, after looking at them. */
         packet->flags &= ~AV_PKT_FLAG_DISCARD;
+        if (dc_av.av_packet_get_side_data(packet, AV_PKT_DATA_ENCRYPTION_INFO, NULL)) {
+            dc_error_set(&decoder->damage, DC_UNSUPPORTED, "it is encrypted");
+            decoder->damaged_packet = number;
+        }
         if (has_blank(decoder->track, packet))
             note_damage(decoder, number, "part of a picture is blank");
     }
@@ -196,9 +204,12 @@ void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool
 dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame)
 {
     for (int failures = 0; failures < 64; failures++) { /* a failure uses up its packet, or its part of one */
+        errno = 0;
         dc_log_listen(on_complaint, decoder);
         int code = dc_av.avcodec_receive_frame(decoder->context, frame);
         dc_log_listen(NULL, NULL);
+        if (errno == ENOMEM && (code == AVERROR(EAGAIN) || code == AVERROR_EOF))
+            note_code(decoder, 0);
         if (code == AVERROR(EAGAIN) && decoder->waiting) {
             send(decoder, decoder->waiting);
             decoder->waiting = NULL;

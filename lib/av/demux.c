@@ -191,7 +191,7 @@ static dc_demuxer *begin(const dc_track *track, dc_error *err)
 {
     dc_demuxer *d = calloc(1, sizeof *d);
     if (!d) {
-        dc_error_set(err, DC_SYSTEM, "out of memory");
+        dc_error_memory(err);
         return NULL;
     }
     d->track = track;

@@ -40,6 +40,7 @@
     X(av_opt_set_int)                                                                                        \
     X(av_packet_alloc)                                                                                       \
     X(av_packet_free)                                                                                        \
+    X(av_packet_get_side_data)                                                                               \
     X(av_packet_move_ref)                                                                                    \
     X(av_packet_unref)                                                                                       \
     X(av_parser_close)                                                                                       \

@@ -29,7 +29,7 @@ dc_sound *dc_sound_open(const dc_track *track, dc_demuxer *demuxer, const dc_sou
     dc_sound *s = calloc(1, sizeof *s);
     if (!s) {
         dc_demux_close(demuxer);
-        dc_error_set(err, DC_SYSTEM, "out of memory");
+        dc_error_memory(err);
         return NULL;
     }
     if (!dc_samples_open(&s->samples, track, demuxer, setting, err)) {

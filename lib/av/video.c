@@ -26,7 +26,7 @@ dc_video *dc_video_open(dc_source *source, const dc_video_options *options, dc_e
 {
     dc_video *video = malloc(sizeof *video);
     if (!video) {
-        dc_error_set(err, DC_SYSTEM, "out of memory");
+        dc_error_memory(err);
         return NULL;
     }
     *video = (dc_video){.track = {.source = source, .limits = options->limits, .damage = options->damage},
@@ -141,7 +141,7 @@ dc_reader *dc_video_borrow_reader(dc_video *video, dc_error *err)
     pthread_mutex_unlock(&video->lock);
     if (!reader &&
         !(reader = dc_reader_new(&video->track, &video->index, &video->timeline, demuxer, video->fast)))
-        dc_error_set(err, DC_SYSTEM, "out of memory");
+        dc_error_memory(err);
     return reader;
 }
 

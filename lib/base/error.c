@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 void dc_error_set(dc_error *err, dc_fault fault, const char *format, ...)
@@ -31,5 +32,24 @@ void dc_error_from_errno(dc_error *err)
 {
     char text[128];
     int code = errno;
-    dc_error_set(err, code == EPIPE ? DC_CLOSED : DC_SYSTEM, "%s", strerror_r(code, text, sizeof text));
+    bool may_pass = code == EMFILE || code == ENFILE || code == ESTALE || code == ETIMEDOUT;
+    dc_fault fault = may_pass ? DC_TRANSIENT : DC_SYSTEM;
+
+    if (code == ENOMEM)
+        dc_error_memory(err);
+    else
+        dc_error_set(err, code == EPIPE ? DC_CLOSED : fault, "%s", strerror_r(code, text, sizeof text));
+}
+
+void dc_error_memory(dc_error *err)
+{
+    dc_error_set(err, DC_TRANSIENT, "out of memory");
+}
+
+void *dc_alloc(size_t bytes, dc_error *err)
+{
+    void *memory = calloc(1, bytes);
+    if (!memory)
+        dc_error_memory(err);
+    return memory;
 }

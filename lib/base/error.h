@@ -3,6 +3,7 @@
 #define DC_BASE_ERROR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define DC_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
@@ -10,11 +11,13 @@
 typedef enum {
     DC_OK,
     DC_DAMAGED,     /* the input is of a known kind, and broken */
-    DC_UNSUPPORTED, /* the input is not of a kind that can be read */
+    DC_FOREIGN,     /* the input is not of the kind that was expected */
+    DC_UNSUPPORTED, /* it is, and uses a feature that cannot be read */
     DC_ABSENT,      /* the input lacks the kind of thing that was asked for */
     DC_INVALID,     /* the request is malformed, or does not fit this input */
     DC_LIMIT,       /* over a stated limit */
     DC_SYSTEM,      /* the operating system refused */
+    DC_TRANSIENT,   /* the same, but a later try may do better: memory, the network, a file being written */
     DC_CLOSED,      /* the reader of the output has gone */
     DC_STOPPED,     /* the run is ending; there is nothing to report */
 } dc_fault;
@@ -35,13 +38,15 @@ typedef struct {
 void dc_error_set(dc_error *err, dc_fault fault, const char *format, ...) DC_PRINTF(3, 4);
 void dc_error_prefix(dc_error *err, const char *format, ...) DC_PRINTF(2, 3);
 void dc_error_from_errno(dc_error *err);
+void dc_error_memory(dc_error *err);
+void *dc_alloc(size_t bytes, dc_error *err); /* zeroed, or NULL */
 
 /* Each of these is false, so that a failure is one statement. They are macros so that the compiler and the
  * analyser can see that too. */
 #define dc_fail(err, ...) (dc_error_set(err, __VA_ARGS__), dc_false())
 #define dc_context(err, ...) (dc_error_prefix(err, __VA_ARGS__), dc_false()) /* prepends "CONTEXT: " */
 #define dc_fail_errno(err) (dc_error_from_errno(err), dc_false())
-#define dc_fail_memory(err) dc_fail(err, DC_SYSTEM, "out of memory")
+#define dc_fail_memory(err) (dc_error_memory(err), dc_false())
 #define dc_fail_stopped(err) dc_fail(err, DC_STOPPED, "stopped")
 
 static inline bool dc_false(void)

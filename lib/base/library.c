@@ -7,7 +7,10 @@
 /* Debian names a library's package after its soname: libzimg.so.2 is in libzimg2. */
 static bool fail_to_load(const char *soname, const char *cause, dc_error *err)
 {
-    return dc_fail(err, DC_SYSTEM, "needs %s (on Debian, install %.*s%s), which does not load: %s", soname,
+    if (strstr(cause, "failed to map") || strstr(cause, "annot allocate memory") ||
+        strstr(cause, "cannot map"))
+        return dc_fail(err, DC_TRANSIENT, "out of memory while loading %s", soname);
+    return dc_fail(err, DC_TRANSIENT, "needs %s (on Debian, install %.*s%s), which does not load: %s", soname,
                    (int)strcspn(soname, "."), soname, strrchr(soname, '.') + 1, cause);
 }
 

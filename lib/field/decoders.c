@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "input/inputs.h"
+#include "input/kinds.h"
 
 const char *const dc_image_spec_names[] = {
     "l8",     "rgb8",     "rgba8", "l",         "rgb",  "rgba", "torchl8", "torchrgb8", "torchrgba8",
@@ -91,6 +91,23 @@ const dc_suffix_rule *dc_find_rule(const dc_suffix_rules *rules, dc_span field)
             best = &rules->at[i];
     }
     return best;
+}
+
+dc_member_plan dc_plan_member(const char *field, const dc_suffix_rules *as, const dc_suffix_rules *handlers)
+{
+    dc_span name = dc_span_of(field);
+    dc_member_plan plan = {.inflates = dc_drop_suffix(&name, dc_span_of("gz"))};
+    const dc_suffix_rule *chosen = dc_find_rule(as, name), *handler = dc_find_rule(handlers, name);
+
+    if (handler) {
+        plan.handler = handler->command;
+        dc_drop_suffix(&name, handler->suffix);
+        chosen = chosen ? chosen : dc_find_rule(as, name);
+    }
+    plan.decoder = chosen ? chosen->decoder : dc_decoder_by_extension(name);
+    if (!chosen && strncmp(field, "__", 2) == 0)
+        plan.decoder.kind = DC_AS_TEXT;
+    return plan;
 }
 
 static bool add_int(dc_record *record, const char *field, dc_span text, dc_error *err)

@@ -49,6 +49,15 @@ const dc_suffix_rule *dc_find_rule(const dc_suffix_rules *rules, dc_span field);
 /* Takes a suffix of whole parts off the field, with its dot, if the field has it. */
 bool dc_drop_suffix(dc_span *field, dc_span suffix);
 
+/* How a member becomes a field: it is inflated, passed through a command, and decoded. */
+typedef struct {
+    bool inflates;
+    const char *handler; /* may be NULL */
+    dc_member_decoder decoder;
+} dc_member_plan;
+
+dc_member_plan dc_plan_member(const char *field, const dc_suffix_rules *as, const dc_suffix_rules *handlers);
+
 /* The decoders that need only the bytes: those up to DC_AS_TREE. */
 bool dc_add_plain_member(dc_record *record, const char *field, const dc_member_decoder *decoder,
                          const uint8_t *bytes, size_t size, const dc_limits *limits, dc_error *err);

@@ -19,7 +19,7 @@ void dc_image_reader_free(dc_image_reader *reader)
 }
 
 bool dc_image_reader_open(dc_image_reader *reader, dc_source *source, const char *name,
-                          const dc_pixel_options *options, dc_draw draw, const dc_limits *limits,
+                          const dc_pixel_options *options, dc_framing *framing, const dc_limits *limits,
                           dc_error *err)
 {
     dc_image_use use = options->color == DC_COLOR_KEEP   ? DC_FOR_STORED
@@ -33,7 +33,7 @@ bool dc_image_reader_open(dc_image_reader *reader, dc_source *source, const char
     reader->format = reader->facts->format;
     if (options->no_orient)
         reader->format.orientation = 0;
-    return dc_geometry_choose(&reader->geometry, options, &reader->format, (dc_ratio){0}, draw, limits,
+    return dc_geometry_choose(&reader->geometry, options, &reader->format, (dc_ratio){0}, framing, limits,
                               err) &&
            dc_limit_record(limits, dc_geometry_bytes(&reader->geometry, options->type), err);
 }

@@ -21,7 +21,7 @@ void dc_image_reader_free(dc_image_reader *reader);
 
 /* Reads the header and settles the geometry. */
 bool dc_image_reader_open(dc_image_reader *reader, dc_source *source, const char *name,
-                          const dc_pixel_options *options, dc_draw draw, const dc_limits *limits,
+                          const dc_pixel_options *options, dc_framing *framing, const dc_limits *limits,
                           dc_error *err);
 /* Decodes what the geometry needs, with the same options. */
 bool dc_image_reader_convert(dc_image_reader *reader, const dc_pixel_options *options, dc_target target,

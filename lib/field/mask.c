@@ -5,7 +5,7 @@
 void dc_keep_values(dc_pixel_options *o)
 {
     o->mean = o->std = (dc_per_channel){0};
-    o->mean_path = NULL;
+    o->mean_file = (dc_locator){0};
     o->mean_picture = NULL;
     o->scale = 0;
 }
@@ -20,6 +20,7 @@ void dc_options_for_mask(const dc_pixel_options *given, dc_pixel_options *o)
     o->filter = DC_NEAREST;
     o->layout = DC_HWC;
     o->type = DC_U8;
+    o->is_mask = true;
 }
 
 bool dc_image_reader_as_mask(const dc_image_reader *reader, dc_pixel_options *options, dc_error *err)

@@ -41,9 +41,11 @@ static bool read_layout(const dc_record *record, const dc_tensor *tensor, int ar
 static bool describe(const dc_record *record, const dc_tensor *tensor, int array_layout,
                      const dc_limits *limits, dc_pictures *p, dc_error *err)
 {
-    const char *color = dc_record_get(record, tensor->name, "color");
+    const char *color = dc_record_get(record, tensor->name, "color"),
+               *mask = dc_record_get(record, tensor->name, "mask");
 
     *p = (dc_pictures){.field = tensor->name, .bgr = color && strcmp(color, "bgr") == 0};
+    p->is_mask = mask && strcmp(mask, "1") == 0;
     if (!read_layout(record, tensor, array_layout, p, err))
         return false;
     int rank = p->leading.rank, layout = p->slots.layout;

@@ -10,6 +10,7 @@ typedef struct {
     const char *field;
     dc_format format;
     dc_slots slots;
+    bool is_mask;
     bool bgr, bare;   /* bare: there is no channel axis */
     dc_shape leading; /* the axes ahead of a picture's: any of a batch, then any of time */
     int time_axes;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "input/locator.h"
 #include "record/read.h"
 
 static dc_shape shape_of(const dc_shape *leading, int layout, const dc_geometry *g)
@@ -45,6 +46,8 @@ bool dc_add_pixels(dc_record *record, const char *field, const dc_shape *leading
     dc_name_pixels(record, field, leading->rank, options->layout);
     if (options->color == DC_COLOR_BGR)
         dc_record_set(record, field, "color", "bgr");
+    if (options->is_mask)
+        dc_record_set(record, field, "mask", "1");
     if (options->crop)
         dc_record_add(record, field, "crop", DC_I64, DC_SHAPE(4),
                       (int64_t[]){g->crop.x, g->crop.y, g->crop.width, g->crop.height});
@@ -79,16 +82,16 @@ static bool take_mean(dc_pixel_options *options, const dc_record *record, dc_err
 bool dc_load_mean_picture(dc_pixel_options *options, const dc_limits *limits, dc_error *err)
 {
     dc_source source;
-    dc_record_reader reader = {.source = &source, .name = options->mean_path, .limits = limits};
+    dc_record_reader reader = {.source = &source, .name = options->mean_file.name, .limits = limits};
     dc_record record = {0};
     bool found;
 
-    if (!options->mean_path)
+    if (!options->mean_file.name)
         return true;
-    bool ok = dc_source_open(&source, options->mean_path, NULL, err) &&
+    bool ok = dc_locator_open(&source, options->mean_file, false, NULL, err) &&
               dc_read_header(&reader, &record, &found, err) &&
               (!found || dc_read_data(&reader, &record, SIZE_MAX, err)) && take_mean(options, &record, err);
     dc_record_free(&record);
     dc_source_close(&source);
-    return ok || dc_context(err, "--mean-file %s", options->mean_path);
+    return ok || dc_context(err, "--mean-file %s", options->mean_file.name);
 }

@@ -23,17 +23,22 @@ int64_t dc_sample_at(const dc_sound *sound, dc_ratio seconds)
     return within_reach(dc_ratio_round(in_samples(sound, seconds)));
 }
 
-/* What plays from the earliest of these frames to the end of the latest. */
-static dc_samples_span span_of_frames(const dc_sound *sound, const dc_timeline *timeline,
-                                      const int64_t *frames, size_t count)
+static dc_samples_span span_of_clip(const dc_sound *sound, const dc_sound_cue *cue, size_t clip)
 {
+    size_t count = (size_t)cue->shape->sides[cue->shape->rank - 1];
+    const int64_t *frames = cue->frames + clip * count;
     int64_t earliest = frames[0], latest = frames[0];
+
+    if (cue->starts) {
+        int64_t first = dc_sample_at(sound, cue->starts[clip]);
+        return (dc_samples_span){first, first + dc_sample_at(sound, cue->seconds)};
+    }
     for (size_t i = 1; i < count; i++) {
         earliest = DC_MIN(earliest, frames[i]);
         latest = DC_MAX(latest, frames[i]);
     }
-    return (dc_samples_span){dc_sample_at(sound, dc_timeline_seconds(timeline, earliest)),
-                             dc_sample_at(sound, dc_timeline_seconds(timeline, latest + 1))};
+    return (dc_samples_span){dc_sample_at(sound, dc_timeline_seconds(cue->timeline, earliest)),
+                             dc_sample_at(sound, dc_timeline_seconds(cue->timeline, latest + 1))};
 }
 
 static dc_ratio stamp_in_samples(const dc_sound *sound, const dc_pts_range *range, int64_t pts)
@@ -75,23 +80,22 @@ void dc_add_sound_rows(dc_record *record, const char *field, const dc_sound *sou
     describe(record, field, sound);
 }
 
-static dc_shape shape_for(const dc_sound *sound, const dc_timeline *timeline, const int64_t *frames,
-                          const dc_shape *shape)
+static dc_shape shape_for(const dc_sound *sound, const dc_sound_cue *cue)
 {
-    int64_t clips = shape->rank > 1 ? shape->sides[0] : 1, each = shape->sides[shape->rank - 1], longest = 0;
+    const dc_shape *shape = cue->shape;
+    int64_t clips = shape->rank > 1 ? shape->sides[0] : 1, longest = 0;
     int channels = dc_sound_about(sound)->channels;
 
     for (int64_t c = 0; c < clips; c++) {
-        dc_samples_span span = span_of_frames(sound, timeline, frames + c * each, (size_t)each);
+        dc_samples_span span = span_of_clip(sound, cue, (size_t)c);
         longest = DC_MAX(longest, span.end - span.first);
     }
     return shape->rank > 1 ? *DC_SHAPE(clips, longest, channels) : *DC_SHAPE(longest, channels);
 }
 
-size_t dc_sound_bytes(const dc_sound *sound, const dc_timeline *timeline, const int64_t *frames,
-                      const dc_shape *shape)
+size_t dc_sound_bytes(const dc_sound *sound, const dc_sound_cue *cue)
 {
-    dc_shape samples = shape_for(sound, timeline, frames, shape);
+    dc_shape samples = shape_for(sound, cue);
     return dc_shape_bytes(&samples, DC_F32);
 }
 
@@ -110,13 +114,12 @@ static int by_time(const void *left, const void *right)
 
 /* Clips are read in the order of time, so that the decoder mostly goes forward. */
 bool dc_add_sound_of_frames(dc_record *record, const char *field, dc_sound *sound, dc_resampler *resampler,
-                            const dc_timeline *timeline, const int64_t *frames, const dc_shape *shape,
-                            dc_error *err)
+                            const dc_sound_cue *cue, dc_error *err)
 {
     const dc_sound_facts *facts = dc_sound_about(sound);
-    dc_shape samples = shape_for(sound, timeline, frames, shape),
-             starts = {shape->rank - 1, {shape->sides[0]}};
-    size_t clips = dc_element_count(starts.rank, starts.sides), each = (size_t)shape->sides[shape->rank - 1];
+    dc_shape samples = shape_for(sound, cue), starts = {cue->shape->rank - 1, {cue->shape->sides[0]}};
+    size_t clips = dc_element_count(starts.rank, starts.sides);
+    int64_t end = cue->starts && dc_given(cue->end) ? dc_sample_at(sound, cue->end) : FURTHEST;
     size_t values = dc_element_count(2, samples.sides + starts.rank);
     float *rows = dc_record_add(record, field, NULL, DC_F32, &samples, NULL);
     double *seconds = dc_record_add(record, field, "start_seconds", DC_F64, &starts, NULL);
@@ -126,10 +129,10 @@ bool dc_add_sound_of_frames(dc_record *record, const char *field, dc_sound *soun
         return dc_fail_memory(err);
     describe(record, field, sound);
     for (size_t c = 0; c < clips; c++)
-        order[c] = (clip_span){span_of_frames(sound, timeline, frames + c * each, each), c};
+        order[c] = (clip_span){span_of_clip(sound, cue, c), c};
     qsort(order, clips, sizeof *order, by_time);
     for (const clip_span *c = order; c < order + clips; c++) {
-        int64_t count = c->span.end - c->span.first, heard;
+        int64_t count = DC_CLAMP(end, c->span.first, c->span.end) - c->span.first, heard;
         size_t filled = (size_t)(count * facts->channels);
         float *own = rows + c->clip * values;
         seconds[c->clip] = (double)c->span.first / facts->rate;

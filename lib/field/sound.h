@@ -23,12 +23,20 @@ int64_t dc_sample_at(const dc_sound *sound, dc_ratio seconds);
  * run past the last. */
 dc_samples_span dc_span_of_range(const dc_sound *sound, const dc_window *window, const dc_pts_range *range);
 
-/* For these frames: [T], or [N,T] for clips, whose sound is padded to the longest. */
-size_t dc_sound_bytes(const dc_sound *sound, const dc_timeline *timeline, const int64_t *frames,
-                      const dc_shape *shape);
+/* The frames that sound goes with: [T], or [N,T] for clips. Without `starts`, it plays from the earliest of a
+ * clip's frames to the end of the latest, and is padded to the longest. */
+typedef struct {
+    const dc_timeline *timeline;
+    const int64_t *frames;
+    const dc_shape *shape;
+    const dc_ratio *starts; /* one for each clip, which lasts `seconds` */
+    dc_ratio seconds;
+    dc_ratio end; /* if given with those, there is silence from here on */
+} dc_sound_cue;
+
+size_t dc_sound_bytes(const dc_sound *sound, const dc_sound_cue *cue);
 bool dc_add_sound_of_frames(dc_record *record, const char *field, dc_sound *sound, dc_resampler *resampler,
-                            const dc_timeline *timeline, const int64_t *frames, const dc_shape *shape,
-                            dc_error *err);
+                            const dc_sound_cue *cue, dc_error *err);
 /* For rows that have been read already, which stay in the caller's memory. */
 void dc_add_sound_rows(dc_record *record, const char *field, const dc_sound *sound, int64_t first,
                        const dc_buffer *rows);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "field/times.h"
 #include "film/listen.h"
 
@@ -21,12 +22,13 @@ dc_film *dc_film_open(dc_job *job, dc_task *task, const dc_film_request *request
     dc_film *film = malloc(sizeof *film);
 
     if (!film) {
-        dc_error_set(err, DC_SYSTEM, "out of memory");
+        dc_error_memory(err);
         return NULL;
     }
     *film = (dc_film){.holders = 1,
                       .task = task,
-                      .draw = dc_task_draw(task, request->key ? request->key : task->input->key),
+                      .own_framing.draw = dc_task_draw(task, task->input->key),
+                      .framing = request->framing ? request->framing : &film->own_framing,
                       .opening = {request->stream, pixels && pixels->fast, request->sound_will_do,
                                   dc_task_limits(task),
                                   .damage = task->run->options->salvage ? &film->damage : NULL}};
@@ -34,7 +36,7 @@ dc_film *dc_film_open(dc_job *job, dc_task *task, const dc_film_request *request
         dc_source_from_memory(&film->source, request->bytes, request->size);
     if (pixels)
         film->pixels = *(film->asked = pixels);
-    if ((!request->key && !dc_source_open(&film->source, task->input->path, dc_job_stop_flag(job), err)) ||
+    if ((!request->key && !dc_task_open(job, task, &film->source, err)) ||
         (request->any_order && !dc_source_make_seekable(&film->source, err)) ||
         !(film->video = dc_video_open(&film->source, &film->opening, err))) {
         dc_film_release(film);
@@ -60,6 +62,7 @@ void dc_film_release(dc_film *film)
     else
         dc_source_close(&film->source);
     free(film->frames.at);
+    free(film->clips.starts);
     free(film);
 }
 
@@ -71,12 +74,13 @@ dc_film *dc_film_reopen(dc_film *film, dc_error *err)
         return NULL;
     dc_film *again = malloc(sizeof *again);
     if (!again) {
-        dc_error_set(err, DC_SYSTEM, "out of memory");
+        dc_error_memory(err);
         return NULL;
     }
     *again = (dc_film){.holders = 1,
                        .task = film->task,
-                       .draw = film->draw,
+                       .own_framing.draw = film->framing->draw,
+                       .framing = film->framing == &film->own_framing ? &again->own_framing : film->framing,
                        .source = film->source,
                        .opening = film->opening,
                        .asked = film->asked,
@@ -97,7 +101,12 @@ dc_film *dc_film_reopen(dc_film *film, dc_error *err)
 bool dc_film_fail(dc_job *job, dc_film *film, size_t record, dc_error *err)
 {
     dc_task *task = film->task;
-    dc_film *again = film->work && dc_task_alive(job, task, err) ? dc_film_reopen(film, err) : NULL;
+    bool may_redo = film->work && film->opening.damage && err->fault == DC_DAMAGED;
+
+    /* Other jobs may meet damage too, and only the first's salvage counts. */
+    if (may_redo && film->holders > 1)
+        dc_job_join(job);
+    dc_film *again = may_redo && dc_task_alive(job, task, err) ? dc_film_reopen(film, err) : NULL;
 
     if (again && film->work(job, again, record, err))
         dc_task_report_salvage(job, task, task->input, DC_ITEM_REDONE, &again->damage);
@@ -124,11 +133,13 @@ bool dc_film_frame(dc_film *film, const dc_frame *first, dc_error *err)
         return false;
     if (film->pixels.no_orient)
         film->look.format.orientation = 0;
-    if (!dc_geometry_choose(&film->geometry, &film->pixels, &film->look.format, film->look.aspect, film->draw,
-                            dc_task_limits(task), err))
+    film->pixels.is_video = true;
+    if (!dc_geometry_choose(&film->geometry, &film->pixels, &film->look.format, film->look.aspect,
+                            film->framing, dc_task_limits(task), err))
         return false;
     film->frame_bytes = dc_geometry_bytes(&film->geometry, film->pixels.type) + DC_TIME_BYTES;
     film->framed = true;
+    dc_task_note_pixels(task, &film->pixels, DC_MET_VIDEO);
     return true;
 }
 
@@ -141,11 +152,38 @@ bool dc_film_frame_first(dc_film *film, const int64_t *upcoming, size_t count, d
     return ok;
 }
 
+dc_sound_cue dc_film_cue(const dc_film *film, const int64_t *frames, const dc_shape *shape, dc_ratio *start)
+{
+    dc_sound_cue cue = {film->timeline,      frames,          shape, film->clips.starts,
+                        film->clips.seconds, film->window.end};
+
+    if (!film->clips.index && dc_given(film->rate)) {
+        *start = dc_ratio_div(dc_whole(frames - film->frames.at), film->rate);
+        if (dc_given(film->window.start))
+            *start = dc_ratio_add(*start, film->window.start);
+        cue.starts = start;
+        cue.seconds = dc_ratio_div(dc_whole(shape->sides[0]), film->rate);
+    }
+    return cue;
+}
+
+void dc_film_add_times(const dc_film *film, dc_record *record, const char *field, const int64_t *frames,
+                       const dc_shape *shape)
+{
+    dc_add_frame_times(record, field, film->timeline, frames, shape);
+    if (dc_given(film->rate))
+        dc_record_set(record, field, "rate", dc_ratio_text(film->rate).text);
+}
+
 size_t dc_film_record_bytes(const dc_film *film, const int64_t *frames, const dc_shape *shape)
 {
-    bool follows_frames = film->sound && !film->sound_range.given;
-    return dc_add(dc_mul(dc_element_count(shape->rank, shape->sides), film->frame_bytes),
-                  follows_frames ? dc_sound_bytes(film->sound, film->timeline, frames, shape) : 0);
+    size_t bytes = dc_mul(dc_element_count(shape->rank, shape->sides), film->frame_bytes);
+    dc_ratio start;
+
+    if (!film->sound || film->sound_range.given)
+        return bytes;
+    dc_sound_cue cue = dc_film_cue(film, frames, shape, &start);
+    return dc_add(bytes, dc_sound_bytes(film->sound, &cue));
 }
 
 dc_item *dc_film_record(dc_job *job, const dc_film *film, const int64_t *frames, const dc_shape *shape,
@@ -155,7 +193,7 @@ dc_item *dc_film_record(dc_job *job, const dc_film *film, const int64_t *frames,
     if (!item)
         return NULL;
     bool ok = dc_add_pixels(&item->record, "video", shape, &film->pixels, &film->geometry, NULL, slots, err);
-    dc_add_frame_times(&item->record, "video", film->timeline, frames, shape);
+    dc_film_add_times(film, &item->record, "video", frames, shape);
     if (ok && dc_film_add_sound(job, film, item, frames, shape, err)) {
         dc_mark_salvaged(&item->record, &film->damage);
         return item;
@@ -255,12 +293,21 @@ static void share_pixels(dc_pixel_options *pixels, const dc_sampling *sampling, 
         pixels->max_pixels = share;
 }
 
-bool dc_film_sample(dc_film *film, const dc_sampling *sampling, dc_clips *clips, dc_error *err)
+bool dc_film_sample(dc_film *film, const dc_sampling *sampling, const dc_clips *leader, const dc_ratio *times,
+                    dc_error *err)
 {
-    if (!dc_sample(sampling, film->timeline, film->draw, dc_task_limits(film->task), clips, err))
-        return false;
+    dc_clips *clips = &film->clips;
+    bool ok = leader ? dc_clips_follow(leader, times, film->timeline, clips, err)
+                     : dc_sample(sampling, film->timeline, film->framing->draw, dc_task_limits(film->task),
+                                 clips, err);
+
     film->frames.at = clips->index;
+    if (!ok)
+        return false;
     film->frames.count = (size_t)(clips->clips * clips->frames);
+    film->window = sampling->window;
+    if (dc_given(sampling->interval))
+        film->rate = dc_ratio_div(dc_whole(1), sampling->interval);
     if (sampling->total_pixels)
         share_pixels(&film->pixels, sampling, clips->frames);
     return true;

@@ -16,12 +16,15 @@ typedef bool dc_film_work(dc_job *job, dc_film *film, size_t first, dc_error *er
 struct dc_film {
     atomic_int holders;
     dc_task *task;
-    dc_draw draw;
+    dc_framing own_framing, *framing;
     dc_source source;
     dc_video_options opening;
     dc_video *video;
     const dc_timeline *timeline;
     DC_VECTOR(int64_t) frames; /* that were chosen, in the order of the output */
+    dc_clips clips;            /* if a sampler chose them; its index is those */
+    dc_ratio rate;             /* that was asked for, by --fps or --interval */
+    dc_window window;          /* in which they were chosen */
     atomic_size_t fetched;     /* of those, for progress */
 
     const dc_pixel_options *asked;
@@ -55,6 +58,7 @@ typedef struct {
     bool sound_will_do;
     /* For a shard's member, in place of the task's input */
     const char *key;
+    dc_framing *framing; /* may be NULL */
     const uint8_t *bytes;
     size_t size;
 } dc_film_request;
@@ -73,8 +77,14 @@ bool dc_film_fail(dc_job *job, dc_film *film, size_t record, dc_error *err);
 /* Does all of a film's work, with a warning if it was salvaged. */
 bool dc_film_do(dc_job *job, dc_film *film, dc_film_work *work, dc_error *err);
 
-/* Chooses an indexed film's frames. It keeps clips->index as its own. */
-bool dc_film_sample(dc_film *film, const dc_sampling *sampling, dc_clips *clips, dc_error *err);
+/* Chooses an indexed film's clips. With a `leader`, they are at its `times`, one for each of its frames. */
+bool dc_film_sample(dc_film *film, const dc_sampling *sampling, const dc_clips *leader, const dc_ratio *times,
+                    dc_error *err);
+/* For some of the film's own frames. Under --fps the cue points to *start. */
+dc_sound_cue dc_film_cue(const dc_film *film, const int64_t *frames, const dc_shape *shape, dc_ratio *start);
+/* Which frames a field holds, and when they are shown. */
+void dc_film_add_times(const dc_film *film, dc_record *record, const char *field, const int64_t *frames,
+                       const dc_shape *shape);
 
 /* Settles the geometry from the video's first frame. */
 bool dc_film_frame(dc_film *film, const dc_frame *first, dc_error *err);

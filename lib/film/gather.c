@@ -73,7 +73,7 @@ static part *make_part(dc_film *film, const dc_want *wants, size_t count, bool a
 {
     part *p = malloc(sizeof *p + count * (sizeof *p->frames + sizeof *p->targets));
     if (!p) {
-        dc_error_set(err, DC_SYSTEM, "out of memory");
+        dc_error_memory(err);
         return NULL;
     }
     *p = (part){dc_film_hold(film), count, 0, alone, (dc_target *)(p->frames + count)};

@@ -2,12 +2,19 @@
 
 #define STEP 65536 /* rows by which a record of unknown length grows */
 
+static bool open_stream(dc_film *film, int number, const dc_sound_options *options, dc_error *err)
+{
+    film->sound = dc_video_sound(film->video, number, options->rate, options->channels, err);
+    if (film->sound)
+        dc_task_note(film->task, DC_MET_SOUND);
+    return film->sound != NULL;
+}
+
 bool dc_film_open_sound(dc_film *film, const dc_sound_options *options, dc_error *err)
 {
     film->sound_range = options->pts;
-    return !options->wanted ||
-           (film->sound = dc_video_sound(film->video, -1, options->rate, options->channels, err)) ||
-           err->fault == DC_ABSENT || dc_put_up_with(err, film->opening.damage);
+    return !options->wanted || open_stream(film, -1, options, err) || err->fault == DC_ABSENT ||
+           dc_put_up_with(err, film->opening.damage);
 }
 
 bool dc_film_open_sound_alone(dc_film *film, int number, const dc_sound_options *options, dc_error *err)
@@ -15,7 +22,7 @@ bool dc_film_open_sound_alone(dc_film *film, int number, const dc_sound_options 
     const dc_frame *first;
     film->sound_range = options->pts;
     return (!dc_video_has_frames(film->video) || dc_video_stream(film->video, &first, err)) &&
-           (film->sound = dc_video_sound(film->video, number, options->rate, options->channels, err));
+           open_stream(film, number, options, err);
 }
 
 /* Holds a span to the limit on a record, when `bytes` of it have been read. */
@@ -80,8 +87,10 @@ bool dc_film_add_sound(dc_job *job, const dc_film *film, dc_item *item, const in
         return read_span(job, film, item, dc_span_of_range(film->sound, &(dc_window){0}, &film->sound_range),
                          err);
     dc_film_bench *bench = dc_task_borrow_bench(job, film->task, err);
-    bool ok = bench && dc_add_sound_of_frames(&item->record, "audio", film->sound, &bench->resampler,
-                                              film->timeline, frames, shape, err);
+    dc_ratio start;
+    dc_sound_cue cue = dc_film_cue(film, frames, shape, &start);
+    bool ok =
+        bench && dc_add_sound_of_frames(&item->record, "audio", film->sound, &bench->resampler, &cue, err);
     dc_task_return_bench(job, film->task, bench);
     return ok;
 }

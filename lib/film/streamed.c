@@ -2,7 +2,6 @@
  * next has been decoded, so the choosing runs one frame behind the decoder. */
 #include <string.h>
 
-#include "field/times.h"
 #include "film/chunks.h"
 
 #define SMALL_BYTES DC_MIB
@@ -81,7 +80,7 @@ static bool end_chunk(stream *s, dc_error *err)
         memcpy((uint8_t *)target.data + plane % slots.channels * target.channel_bytes,
                item->bytes.data + plane * slots.plane_bytes, slots.plane_bytes);
     }
-    dc_add_frame_times(&item->record, "video", film->timeline, film->frames.at, DC_SHAPE((int64_t)count));
+    dc_film_add_times(film, &item->record, "video", film->frames.at, DC_SHAPE((int64_t)count));
     dc_mark_salvaged(&item->record, &film->damage);
     size_t bytes = count * film->frame_bytes, weight = DC_MAX(bytes, DC_LEAST_RESULT);
     ok = ok && (weight == bytes || afford(s, weight - bytes, err));

@@ -3,6 +3,7 @@
 #define DC_IMAGE_ENCODE_H
 
 #include "base/buffer.h"
+#include "pixel/picture.h"
 
 #define DC_USUAL_QUALITY 75
 #define DC_USUAL_COMPRESSION 6
@@ -21,7 +22,8 @@ typedef struct {
 typedef struct {
     const uint8_t *pixels;
     int width, height, channels;
-    int bytes; /* in a sample: 1, or for PNG also 2 */
+    int bytes;          /* in a sample: 1, or for PNG also 2 */
+    dc_palette palette; /* for PNG, if the one channel holds its indices */
 } dc_raster;
 
 /* One thread's compressors, kept from picture to picture. Zeroed to begin with. */

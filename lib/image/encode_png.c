@@ -82,6 +82,24 @@ static bool filter_rows(dc_encoder *e, const dc_raster *raster, bool tries)
     return true;
 }
 
+/* It has a colour for every index in use, or a reader could refuse the file. */
+static void put_palette(dc_buffer *out, const dc_raster *raster)
+{
+    uint8_t colors[256][3] = {0}, alphas[256];
+    size_t count = (size_t)raster->palette.count, translucent = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        memcpy(colors[i], raster->palette.colors[i], 3);
+        alphas[i] = raster->palette.colors[i][3];
+        translucent = alphas[i] < 255 ? i + 1 : translucent;
+    }
+    for (size_t i = 0; i < (size_t)raster->width * (size_t)raster->height; i++)
+        count = DC_MAX(count, raster->pixels[i] + 1U);
+    put_chunk(out, "PLTE", colors, 3 * count);
+    if (translucent)
+        put_chunk(out, "tRNS", alphas, translucent);
+}
+
 bool dc_encode_png(dc_encoder *e, int level, const dc_raster *raster, dc_buffer *out, dc_error *err)
 {
     uint32_t sides[] = {__builtin_bswap32((uint32_t)raster->width),
@@ -90,6 +108,8 @@ bool dc_encode_png(dc_encoder *e, int level, const dc_raster *raster, dc_buffer 
                           [9] = (raster->channels > 2 ? DC_PNG_COLOR : 0) |
                                 (raster->channels % 2 ? 0 : DC_PNG_ALPHA)};
 
+    if (raster->palette.count)
+        header[9] = DC_PNG_COLOR | DC_PNG_PALETTE;
     if (!e->deflater || e->level != level) {
         libdeflate_free_compressor(e->deflater);
         e->deflater = libdeflate_alloc_compressor(e->level = level);
@@ -103,6 +123,8 @@ bool dc_encode_png(dc_encoder *e, int level, const dc_raster *raster, dc_buffer 
     size_t size = libdeflate_zlib_compress(e->deflater, e->filtered.data, e->filtered.size, stream, room);
     dc_buffer_puts(out, DC_PNG_SIGNATURE);
     put_chunk(out, "IHDR", memcpy(header, sides, sizeof sides), sizeof header);
+    if (raster->palette.count)
+        put_palette(out, raster);
     for (size_t done = 0; done < size; done += DC_GIB)
         put_chunk(out, "IDAT", stream + done, DC_MIN(size - done, DC_GIB));
     put_chunk(out, "IEND", "", 0);

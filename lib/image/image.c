@@ -149,7 +149,7 @@ static bool read_head(dc_image *image, dc_error *err)
     memset(image->head, 0, sizeof image->head);
     return (!whole || dc_image_load(image, err)) &&
            dc_source_read(image->source, 0, image->head, sizeof image->head, &got, err) &&
-           (got || dc_fail(err, DC_UNSUPPORTED, "the file is empty"));
+           (got || dc_fail(err, DC_FOREIGN, "the file is empty"));
 }
 
 const dc_image_facts *dc_image_open(dc_image *image, dc_source *source, const char *name, dc_image_use use,
@@ -171,7 +171,7 @@ const dc_image_facts *dc_image_open(dc_image *image, dc_source *source, const ch
         image->codec++;
     void **state = &image->states[image->codec];
     if (!*state && !(*state = calloc(1, codecs[image->codec]->state_bytes + 1))) {
-        dc_error_set(err, DC_SYSTEM, "out of memory");
+        dc_error_memory(err);
         return NULL;
     }
     bool ok = codecs[image->codec]->open(image, *state, err);

@@ -22,6 +22,7 @@ typedef struct {
     dc_format format;   /* of what decoding will give; for facts, only the size and orientation */
     int most_shrink;    /* that the decoder can do for itself */
     bool inks;          /* it is stored as CMYK */
+    dc_palette palette; /* if decoding will give its indices */
 } dc_image_facts;
 
 dc_image *dc_image_new(void);

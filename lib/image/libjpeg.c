@@ -12,7 +12,7 @@ static void on_error(j_common_ptr object)
 
     object->err->format_message(object, text);
     if (code == JERR_OUT_OF_MEMORY)
-        dc_error_set(host->err, DC_SYSTEM, "out of memory");
+        dc_error_memory(host->err);
     else if (code == JERR_BAD_PRECISION || code == JERR_SOF_UNSUPPORTED || code == JERR_IMAGE_TOO_BIG)
         dc_error_set(host->err, DC_UNSUPPORTED, "%s", text);
     else

@@ -183,7 +183,7 @@ static bool identify(dc_image *image, reading *r, dc_error *err)
     if (memcmp(text, "P7\n", 3) == 0) /* which FFmpeg's probe misses */
         return name_it(image, r, "pam", "pam", 0, 0);
     if (dc_looks_like_web_page(image->head, sizeof image->head))
-        return dc_fail(err, DC_UNSUPPORTED, "not a picture: it holds a web page");
+        return dc_fail(err, DC_FOREIGN, "not a picture: it holds a web page");
     if (!dc_source_read(image->source, 0, start, sizeof start, &got, err) ||
         !dc_still_identify(start, got, &decoder, err))
         return false;
@@ -197,7 +197,7 @@ static bool identify(dc_image *image, reading *r, dc_error *err)
         return name_it(image, r, decoder + (strncmp(decoder, "lib", 3) == 0 ? 3 : 0), decoder, 0, 0);
     if (memcmp(text + 4, "ftyphei", 7) == 0 || memcmp(text + 4, "ftypmif1", 8) == 0)
         return dc_fail(err, DC_UNSUPPORTED, "HEIC pictures are not supported");
-    return dc_fail(err, DC_UNSUPPORTED, "not a picture: its format is not recognised");
+    return dc_fail(err, DC_FOREIGN, "not a picture: its format is not recognised");
 }
 
 static bool widen_gif_screen(reading *r, dc_error *err)

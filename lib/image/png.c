@@ -111,8 +111,10 @@ static bool open_png(dc_image *image, void *state, dc_error *err)
                            (int64_t)dc_load_be(image->head + 20, 4), channels,
                            png->depth == 16 ? DC_U16 : DC_U8, err))
         return false;
-    if (stored && indexed)
+    if (stored && indexed) {
         image->facts.format.model = DC_OPAQUE_VALUES;
+        image->facts.palette = (dc_palette){(const uint8_t(*)[4])png->palette, png->palette_size};
+    }
     return true;
 }
 

@@ -198,7 +198,7 @@ bool dc_sheet_draw(dc_sheet *sheet, dc_raster *page, dc_error *err)
     cairo_status_t status = cairo.cairo_status(p.pen);
     cairo.cairo_destroy(p.pen);
     cairo.cairo_surface_destroy(p.surface);
-    *page = (dc_raster){p.pixels, p.at.width, p.at.height, 3, 1};
+    *page = (dc_raster){p.pixels, p.at.width, p.at.height, 3, .bytes = 1};
     return !status ||
            dc_fail(err, DC_SYSTEM, "its labels cannot be drawn: %s", cairo.cairo_status_to_string(status));
 }

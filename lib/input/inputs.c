@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,40 +13,23 @@
 #include "input/braces.h"
 #include "input/manifest.h"
 #include "input/spelling.h"
-#include "io/source.h"
 
-#define VIDEO_EXTENSIONS "mp4 m4v mov mkv webm avi ogv mpg mpeg wmv h264 hevc mjpeg ts m2ts mts flv 3gp y4m"
+typedef struct dc_file_id {
+    dev_t device;
+    ino_t inode;
+} file_id;
 
-const dc_file_kind dc_video_files = {"video", VIDEO_EXTENSIONS, false};
-const dc_file_kind dc_media_files = {"video or sound",
-                                     VIDEO_EXTENSIONS " wav flac mp3 m4a aac ogg opus wma aiff sox", false};
-const dc_file_kind dc_picture_files = {
-    "picture",
-    "jpg jpeg jpe jfif png apng webp gif bmp dib tif tiff pbm pgm ppm pnm avif qoi jp2 j2k jpc jpf jpx j2c "
-    "pcx sgi bw rgb rgba ras tga icb vda vst ico dds psd xbm xpm",
-    false};
-const dc_file_kind dc_record_files = {"tensor", "safetensors npy stream", false};
-
-const dc_file_kind dc_shard_files = {"shard", "tar tgz tar.gz tar.bz2 tar.xz tar.zst zip", true};
+typedef struct dc_seen_version {
+    bool seen;
+    dc_version version;
+} seen_version;
 
 typedef struct {
     dc_inputs *inputs;
     const dc_file_kind *kind;
-    dc_part part;
+    DC_VECTOR(dc_input) unlisted;
     bool failed, took_standard_input;
 } lister;
-
-bool dc_has_extension(const char *path, const char *extensions)
-{
-    size_t length = strlen(path);
-    dc_span rest = dc_span_of(extensions), extension;
-    while (dc_span_split(&rest, ' ', &extension)) {
-        const char *tail = length > extension.length ? path + length - extension.length : NULL;
-        if (tail && tail[-1] == '.' && dc_span_is_like((dc_span){tail, extension.length}, extension))
-            return true;
-    }
-    return false;
-}
 
 static const char *keep(lister *l, const char *text)
 {
@@ -54,22 +38,26 @@ static const char *keep(lister *l, const char *text)
     return copy;
 }
 
-static bool takes_next(lister *l)
+static dc_locator locate(lister *l, const char *text)
 {
-    int64_t number = (int64_t)l->inputs->total++;
-    return !l->part.count || number % l->part.count == l->part.index;
+    dc_locator locator;
+    l->failed |= !dc_locator_of(&locator, text, &l->inputs->names);
+    return locator;
 }
 
-static void keep_input(lister *l, const char *path, const char *problem)
+static dc_input input_of(lister *l, dc_locator source, const char *problem)
 {
-    path = keep(l, path);
-    l->failed |= !DC_PUSH(&l->inputs->list, (dc_input){path, path, path, .problem = keep(l, problem)});
+    return (dc_input){source, source.name, source.name, .problem = keep(l, problem)};
 }
 
 static void add(lister *l, const char *path, const char *problem)
 {
-    if (takes_next(l))
-        keep_input(l, path, problem);
+    l->failed |= !DC_PUSH(&l->inputs->list, input_of(l, locate(l, path), problem));
+}
+
+static void add_unlisted(lister *l, dc_locator list, const dc_error *err)
+{
+    l->failed |= !DC_PUSH(&l->unlisted, input_of(l, list, err->text));
 }
 
 static void add_system_problem(lister *l, const char *path)
@@ -136,20 +124,20 @@ static void add_path(lister *l, const char *path)
     if (strcmp(path, "-") == 0) {
         add(l, path, l->took_standard_input ? "standard input can be read only once" : NULL);
         l->took_standard_input = true;
-    } else if (dc_is_url(path) || stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode)) {
+    } else if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode)) {
         add(l, path, NULL); /* if it is missing, its job says so */
     } else {
         dc_buffer walked = {0};
-        size_t before = l->inputs->total, first = l->inputs->list.count, length = strlen(path);
+        size_t first = l->inputs->list.count, length = strlen(path);
         l->inputs->several = true;
         dc_buffer_puts(&walked, path);
         add_folder(l, &walked, &facts, NULL);
         l->failed |= walked.failed;
         for (size_t i = first; !l->failed && i < l->inputs->list.count; i++) {
             dc_input *found = &l->inputs->list.at[i];
-            found->within = found->path + length + (found->path[length] == '/');
+            found->within = found->source.name + length + (found->source.name[length] == '/');
         }
-        if (l->inputs->total == before) {
+        if (l->inputs->list.count == first) {
             dc_buffer_clear(&walked);
             dc_buffer_printf(&walked, "the folder has no %s files", l->kind->noun);
             if (l->kind->extensions)
@@ -164,28 +152,26 @@ static void add_path(lister *l, const char *path)
 
 static void add_shard(void *context, const char *name)
 {
-    static const char prefix[] = "pipe:";
+    size_t prefix = strlen(DC_COMMAND_PREFIX);
     lister *l = context;
-    size_t before = l->inputs->list.count;
+    dc_locator command;
 
-    if (strncmp(name, prefix, strlen(prefix)) != 0) {
+    if (strncmp(name, DC_COMMAND_PREFIX, prefix) != 0 || dc_name_exists(name))
         add_path(l, name);
-        return;
-    }
-    add(l, name, NULL);
-    if (l->inputs->list.count > before && !l->failed)
-        l->inputs->list.at[before].command = l->inputs->list.at[before].path + strlen(prefix);
+    else if (!dc_locator_of_command(&command, name + prefix, &l->inputs->names) ||
+             !DC_PUSH(&l->inputs->list, input_of(l, command, NULL)))
+        l->failed = true;
 }
 
-/* Only the command line can name a command: a list is data. A file that has braces in its name is taken as it
- * is. */
+/* Only the command line can name a command: a list is data. So is a name that exists, whatever is in it,
+ * since a shell's * may have put it there. */
 static void add_operand(lister *l, const char *operand)
 {
     dc_error err;
-    if (!l->kind->is_shards || (strncmp(operand, "pipe:", 5) != 0 && access(operand, F_OK) == 0))
+    if (!l->kind->is_shards || dc_name_exists(operand))
         add_path(l, operand);
     else if (!dc_expand_braces(operand, add_shard, l, &err))
-        keep_input(l, operand, err.text);
+        add_unlisted(l, locate(l, operand), &err);
 }
 
 static void add_lines(lister *l, dc_buffer *text, bool nul)
@@ -209,14 +195,12 @@ static void add_lines(lister *l, dc_buffer *text, bool nul)
     dc_buffer_free(&path);
 }
 
-static void add_list(lister *l, const char *path, bool nul)
+static void add_list(lister *l, dc_locator list, bool nul)
 {
-    dc_source source;
     dc_buffer text = {0};
     dc_error err;
 
-    bool ok = dc_source_open(&source, path, NULL, &err) && dc_source_read_all(&source, SIZE_MAX, &text, &err);
-    dc_source_close(&source);
+    bool ok = dc_locator_read(list, &text, &err);
     if (ok && !nul && memchr(text.data, 0, text.size))
         ok = dc_fail(&err, DC_INVALID,
                      "the list has NUL bytes: save it as UTF-8, or give -0 if they end the names");
@@ -227,22 +211,21 @@ static void add_list(lister *l, const char *path, bool nul)
     if (ok)
         add_lines(l, &text, nul);
     else
-        keep_input(l, path, err.text); /* in every part, since each has lost its inputs */
+        add_unlisted(l, list, &err);
     dc_buffer_free(&text);
 }
 
-static void add_manifest(lister *l, const char *path, const dc_limits *limits)
+static void add_manifest(lister *l, dc_locator table, const dc_limits *limits)
 {
     dc_manifest manifest;
     dc_error err;
 
-    if (!dc_manifest_open(&manifest, path, limits, &err))
-        keep_input(l, path, err.text);
+    if (!dc_manifest_open(&manifest, table, limits, &err))
+        add_unlisted(l, table, &err);
     for (size_t row = 0; row < manifest.table.rows.count; row++) {
         dc_input input;
-        if (takes_next(l))
-            l->failed |= !dc_manifest_input(&manifest, row, &l->inputs->names, &input) ||
-                         !DC_PUSH(&l->inputs->list, input);
+        l->failed |= !dc_manifest_input(&manifest, row, &l->inputs->names, &input) ||
+                     !DC_PUSH(&l->inputs->list, input);
     }
     dc_manifest_close(&manifest);
 }
@@ -265,9 +248,9 @@ dc_window dc_input_window(const dc_input *input, dc_window window)
 
 bool dc_input_options_check(const dc_input_options *options, dc_error *err)
 {
-    if (options->nul && !options->files_from)
+    if (options->nul && !options->files_from.name)
         return dc_fail(err, DC_INVALID, "-0 applies to --files-from");
-    if (!options->path_count && !options->files_from && !options->manifest)
+    if (!options->path_count && !options->files_from.name && !options->manifest.name)
         return dc_fail(err, DC_INVALID, "expected a file, a folder, or - for standard input");
     return true;
 }
@@ -275,23 +258,99 @@ bool dc_input_options_check(const dc_input_options *options, dc_error *err)
 bool dc_inputs_list(dc_inputs *inputs, const dc_input_options *options, const dc_file_kind *kind,
                     const dc_limits *limits, dc_error *err)
 {
-    lister l = {.inputs = inputs, .kind = kind, .part = options->part};
+    lister l = {.inputs = inputs, .kind = kind};
+    dc_locator list = options->files_from, table = options->manifest;
 
-    *inputs = (dc_inputs){.several = options->path_count > 1 || options->files_from || options->manifest};
-    l.took_standard_input = (options->files_from && strcmp(options->files_from, "-") == 0) ||
-                            (options->manifest && strcmp(options->manifest, "-") == 0);
+    *inputs = (dc_inputs){
+        .several = options->path_count > 1 || list.name || table.name, .options = options, .kind = kind};
+    l.took_standard_input = dc_locator_is_standard_input(list) || dc_locator_is_standard_input(table);
     for (size_t i = 0; i < options->path_count; i++)
         add_operand(&l, options->paths[i]);
-    if (options->files_from)
-        add_list(&l, options->files_from, options->nul);
-    if (options->manifest)
-        add_manifest(&l, options->manifest, limits);
+    if (list.name)
+        add_list(&l, list, options->nul);
+    if (table.name)
+        add_manifest(&l, table, limits);
+    for (; inputs->unlisted < l.unlisted.count; inputs->unlisted++)
+        l.failed |= !DC_PUSH(&inputs->list, l.unlisted.at[inputs->unlisted]);
+    free(l.unlisted.at);
     return !l.failed || dc_fail_memory(err);
 }
 
 void dc_inputs_free(dc_inputs *inputs)
 {
     free(inputs->list.at);
+    free(inputs->versions);
+    free(inputs->files.at);
     dc_arena_free(&inputs->names);
     *inputs = (dc_inputs){0};
+}
+
+bool dc_inputs_watch(dc_inputs *inputs, dc_error *err)
+{
+    inputs->versions = dc_alloc((inputs->list.count + 1) * sizeof *inputs->versions, err);
+    return inputs->versions != NULL;
+}
+
+bool dc_input_open(const dc_inputs *inputs, const dc_input *input, dc_source *source, const atomic_bool *stop,
+                   dc_error *err)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+    *source = DC_NO_SOURCE;
+    if (input->problem)
+        return dc_fail(err, DC_SYSTEM, "%s", input->problem);
+    if (!dc_locator_open(source, input->source, inputs->kind->is_shards, stop, err))
+        return false;
+    if (!inputs->versions)
+        return true;
+    seen_version *first = &inputs->versions[input - inputs->list.at];
+    pthread_mutex_lock(&lock);
+    if (!first->seen)
+        *first = (seen_version){true, source->version};
+    pthread_mutex_unlock(&lock);
+    return dc_source_is_still(source, first->version, err);
+}
+
+static int by_id(const void *left, const void *right)
+{
+    const file_id *a = left, *b = right;
+    if (a->device != b->device)
+        return a->device < b->device ? -1 : 1;
+    return (a->inode > b->inode) - (a->inode < b->inode);
+}
+
+static bool note_file(dc_inputs *inputs, const char *path)
+{
+    struct stat facts;
+    int failed = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &facts) : stat(path, &facts);
+    return failed || DC_PUSH(&inputs->files, (file_id){facts.st_dev, facts.st_ino});
+}
+
+static bool find_files(dc_inputs *inputs)
+{
+    bool ok = DC_RESERVE(&inputs->files, 1);
+
+    for (size_t i = 0; ok && i < inputs->list.count; i++)
+        if (!dc_locator_is_remote(inputs->list.at[i].source))
+            ok = note_file(inputs, inputs->list.at[i].source.name);
+    for (size_t i = 0; ok && i < inputs->options->tables.count; i++)
+        ok = note_file(inputs, inputs->options->tables.at[i]);
+    if (ok)
+        qsort(inputs->files.at, inputs->files.count, sizeof *inputs->files.at, by_id);
+    return inputs->knows_files = ok;
+}
+
+/* The inputs are looked at only once an output turns out to be there already. */
+bool dc_inputs_check_output(dc_inputs *inputs, const char *path, dc_error *err)
+{
+    struct stat facts;
+
+    if (strcmp(path, "-") == 0 || stat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
+        return true;
+    if (!inputs->knows_files && !find_files(inputs))
+        return dc_fail_memory(err);
+    if (bsearch(&(file_id){facts.st_dev, facts.st_ino}, inputs->files.at, inputs->files.count,
+                sizeof(file_id), by_id))
+        return dc_fail(err, DC_INVALID, "%.300s is an input, and -o would replace it", path);
+    return true;
 }

@@ -2,27 +2,22 @@
 #ifndef DC_INPUT_INPUTS_H
 #define DC_INPUT_INPUTS_H
 
-#include "base/arena.h"
+#include <sys/stat.h>
+
 #include "base/limits.h"
+#include "input/kinds.h"
+#include "input/locator.h"
 #include "input/part.h"
 #include "select/selection.h"
 
 typedef struct {
     char **paths;
     size_t path_count;
-    const char *files_from, *manifest;
+    dc_locator files_from, manifest;
     bool nul; /* names in that list end with NUL */
     dc_part part;
+    DC_VECTOR(const char *) tables; /* the names of those two, and of any other file that an option reads */
 } dc_input_options;
-
-/* The files that a tool takes from folders. */
-typedef struct {
-    const char *noun;       /* "video" */
-    const char *extensions; /* in lower case, separated by spaces; NULL for every file */
-    bool is_shards;         /* so the command line may have brace patterns and pipe: commands */
-} dc_file_kind;
-
-extern const dc_file_kind dc_video_files, dc_media_files, dc_picture_files, dc_record_files, dc_shard_files;
 
 /* What a manifest's row adds to an input. */
 typedef struct {
@@ -34,19 +29,24 @@ typedef struct {
 } dc_row_facts;
 
 typedef struct {
-    const char *path, *key;
-    const char *name;    /* for messages: its path, after any table and line */
+    dc_locator source;
+    const char *key;
+    const char *name;    /* for messages: its source, after any table and line */
     const char *problem; /* if set, this stands for something that could not be listed, and is a bad input */
     const dc_row_facts *row; /* NULL unless it is from a manifest */
-    const char *command;     /* if set, the input is what this writes */
-    const char *within;      /* if it was found in a folder, the end of its path from there on */
+    const char *within;      /* if it was found in a folder, the end of its source from there on */
 } dc_input;
 
 typedef struct {
-    DC_VECTOR(dc_input) list;
-    size_t total; /* in all parts */
-    bool several; /* there could have been more than one: a folder or a list counts, however short */
+    DC_VECTOR(dc_input) list; /* of all parts */
+    size_t unlisted; /* the last few stand for lists that could not be read, which every part has lost */
+    bool several;    /* there could have been more than one: a folder or a list counts, however short */
+    const dc_input_options *options;
+    const dc_file_kind *kind;
     dc_arena names;
+    struct dc_seen_version *versions; /* if set, one for each input, as it was first opened */
+    bool knows_files;
+    DC_VECTOR(struct dc_file_id) files;
 } dc_inputs;
 
 bool dc_input_options_check(const dc_input_options *options, dc_error *err);
@@ -55,10 +55,16 @@ bool dc_inputs_list(dc_inputs *inputs, const dc_input_options *options, const dc
                     const dc_limits *limits, dc_error *err);
 void dc_inputs_free(dc_inputs *inputs);
 
+/* From now on, an input that has changed since it was first opened fails to open. */
+bool dc_inputs_watch(dc_inputs *inputs, dc_error *err);
+/* For any thread. The source must be closed even after a failure. */
+bool dc_input_open(const dc_inputs *inputs, const dc_input *input, dc_source *source, const atomic_bool *stop,
+                   dc_error *err);
+/* Fails if `path` is an input, a list or a table, by any name or link. */
+bool dc_inputs_check_output(dc_inputs *inputs, const char *path, dc_error *err);
+
 /* The part of `window` that lies in the input's segment. */
 dc_window dc_input_window(const dc_input *input, dc_window window);
 bool dc_input_has_segment(const dc_input *input);
-
-bool dc_has_extension(const char *path, const char *extensions);
 
 #endif

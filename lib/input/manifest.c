@@ -5,8 +5,7 @@
 
 #include "base/json.h"
 #include "base/parse.h"
-#include "input/spelling.h"
-#include "io/source.h"
+#include "input/secrets.h"
 
 #define DIGITS "0123456789"
 
@@ -33,10 +32,10 @@ static char last_mark(const char *text)
     return (char)(comma && (!point || comma > point) ? ',' : point ? '.' : 0);
 }
 
-bool dc_manifest_open(dc_manifest *m, const char *path, const dc_limits *limits, dc_error *err)
+bool dc_manifest_open(dc_manifest *m, dc_locator file, const dc_limits *limits, dc_error *err)
 {
-    *m = (dc_manifest){.path = path};
-    if (!dc_table_read(&m->table, path, "path", limits, err))
+    *m = (dc_manifest){.file = file};
+    if (!dc_table_read(&m->table, file, "path", limits, err))
         return false;
     for (size_t i = 0; i < 2 * m->table.rows.count; i++) {
         const char *time = text_of(&m->table.rows.at[i / 2], i % 2 ? "end" : "start");
@@ -141,6 +140,15 @@ static const char *take_text(dc_manifest *m, dc_arena *arena, bool *ok)
     return copy;
 }
 
+static void put_clean(dc_buffer *out, const char *cell)
+{
+    const char *start = cell + strspn(cell, " \t");
+    if (dc_has_scheme(start))
+        dc_put_url_name(out, start);
+    else
+        dc_buffer_puts(out, cell);
+}
+
 static bool check_row(dc_manifest *m, const dc_table_row *row, dc_window *segment, dc_error *err)
 {
     if (row->problem)
@@ -154,7 +162,7 @@ static bool check_row(dc_manifest *m, const dc_table_row *row, dc_window *segmen
 bool dc_manifest_input(dc_manifest *m, size_t number, dc_arena *arena, dc_input *input)
 {
     const dc_table_row *row = &m->table.rows.at[number];
-    const char *path = text_of(row, "path"), *key = text_of(row, "key"), *slash = strrchr(m->path, '/');
+    const char *path = text_of(row, "path"), *key = text_of(row, "key");
     const dc_cell *label = dc_table_cell(row, "label");
     dc_row_facts *facts = dc_arena_take(arena, sizeof *facts);
     dc_buffer *text = &m->text;
@@ -167,20 +175,16 @@ bool dc_manifest_input(dc_manifest *m, size_t number, dc_arena *arena, dc_input 
     *input = (dc_input){.row = facts};
     bool good = check_row(m, row, &facts->segment, &err);
     dc_buffer_clear(text);
-    dc_buffer_printf(text, "%s: line %" PRId64 "%s%s", m->path, row->line, good ? ": " : "",
-                     good ? path : "");
-    input->name = input->path = input->key = take_text(m, arena, &ok);
+    dc_buffer_printf(text, "%s: line %" PRId64 "%s", m->file.name, row->line, good ? ": " : "");
+    put_clean(text, good ? path : "");
+    input->name = input->source.name = input->key = take_text(m, arena, &ok);
     if (!good) {
         dc_buffer_puts(text, err.text);
         input->problem = take_text(m, arena, &ok);
         return ok;
     }
-    dc_buffer_printf(text, "%.*s%s",
-                     slash && *path != '/' && !dc_is_url(path) ? (int)(slash - m->path) + 1 : 0, m->path,
-                     !slash && strcmp(path, "-") == 0 ? "./-" : path);
-    dc_respell_path(text);
-    input->path = take_text(m, arena, &ok);
-    dc_buffer_puts(text, *key ? key : path);
+    ok &= dc_locator_beside(&input->source, m->file, path, arena);
+    put_clean(text, *key ? key : path);
     if (!*key && dc_input_has_segment(input)) {
         dc_buffer_putc(text, '@');
         put_time(text, facts->segment.start);

@@ -1,16 +1,17 @@
 #include "input/order.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-dc_order dc_order_as_listed(const dc_inputs *inputs)
+static size_t count_listed(const dc_inputs *inputs)
 {
-    return (dc_order){inputs, inputs->list.count, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return inputs->list.count - inputs->unlisted;
 }
 
 static void permute(dc_order *order, uint64_t epoch)
 {
     dc_draw draw = dc_draw_for(dc_draw_start(order->seed, epoch, ""), "order");
-    size_t count = order->inputs->list.count, *places = order->places;
+    size_t count = count_listed(order->inputs), *places = order->places;
 
     for (size_t i = 0; i < count; i++)
         places[i] = i;
@@ -18,31 +19,52 @@ static void permute(dc_order *order, uint64_t epoch)
     order->epoch = epoch;
 }
 
-bool dc_order_shuffled(dc_order *order, const dc_inputs *inputs, dc_part part, uint64_t seed, uint64_t epoch,
-                       dc_error *err)
+bool dc_order_open(dc_order *order, const dc_inputs *inputs, dc_part part, const dc_order_options *options,
+                   uint64_t seed, dc_error *err)
 {
-    size_t all = inputs->list.count;
+    size_t all = count_listed(inputs), parts = (size_t)DC_MAX(part.count, 1);
+    size_t own = all / parts + ((size_t)part.index < all % parts);
 
-    *order = dc_order_as_listed(inputs);
-    order->part = (dc_part){part.index, DC_MAX(part.count, 1)};
-    order->count = all / (size_t)order->part.count + ((size_t)part.index < all % (size_t)order->part.count);
-    order->seed = seed;
-    if (!(order->places = calloc(all + 1, sizeof *order->places)))
-        return dc_fail_memory(err);
-    permute(order, epoch);
+    *order = (dc_order){inputs, own + inputs->unlisted,           own, {part.index, (int64_t)parts},
+                        seed,   .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!options->shuffle)
+        return true;
+    if (!(order->places = dc_alloc((all + 1) * sizeof *order->places, err)))
+        return false;
+    permute(order, (uint64_t)options->epoch);
     return true;
+}
+
+dc_digest dc_order_digest(const dc_order *order, int64_t buffer)
+{
+    dc_digester digester = dc_digest_start();
+
+    if (order->places)
+        dc_digest_add(&digester, (uint64_t[]){order->seed, (uint64_t)buffer}, 2 * sizeof(uint64_t));
+    for (size_t i = 0; i < order->inputs->list.count; i++) {
+        const dc_input *input = &order->inputs->list.at[i];
+        const char *name = input->key, *slash = strrchr(name, '/');
+        if (strncmp(name, DC_COMMAND_PREFIX, strlen(DC_COMMAND_PREFIX)) == 0)
+            name += strlen(DC_COMMAND_PREFIX);
+        dc_digest_add_text(&digester, slash ? slash + 1 : name);
+    }
+    return dc_digest_finish(&digester);
 }
 
 const dc_input *dc_order_input(dc_order *order, uint64_t epoch, size_t number)
 {
+    size_t place = (size_t)order->part.index + number * (size_t)order->part.count;
+
+    if (number >= order->own)
+        return &order->inputs->list.at[count_listed(order->inputs) + number - order->own];
     if (order->places) {
         pthread_mutex_lock(&order->lock);
         if (epoch != order->epoch)
             permute(order, epoch);
-        number = order->places[(size_t)order->part.index + number * (size_t)order->part.count];
+        place = order->places[place];
         pthread_mutex_unlock(&order->lock);
     }
-    return &order->inputs->list.at[number];
+    return &order->inputs->list.at[place];
 }
 
 void dc_order_free(dc_order *order)

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "base/digest.h"
 #include "base/draw.h"
 #include "input/inputs.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     int64_t epoch;
     bool resumes;
     int64_t skip;
+    const char *id; /* if set, records state the order's digest, which unless this is "-" must be this */
 } dc_order_options;
 
 /* Whether records state their position. */
@@ -24,6 +26,7 @@ static inline bool dc_order_has_positions(const dc_order_options *order)
 typedef struct {
     const dc_inputs *inputs;
     size_t count; /* in an epoch */
+    size_t own;   /* of those, less the lists that could not be read */
 
     dc_part part;
     uint64_t seed, epoch;
@@ -31,11 +34,12 @@ typedef struct {
     pthread_mutex_t lock;
 } dc_order;
 
-/* The list as it stands, in every epoch. */
-dc_order dc_order_as_listed(const dc_inputs *inputs);
-/* Permutes a list of all the inputs and then takes a part, which so gets others in each epoch. */
-bool dc_order_shuffled(dc_order *order, const dc_inputs *inputs, dc_part part, uint64_t seed, uint64_t epoch,
-                       dc_error *err);
+/* With a shuffle, all the inputs are permuted before a part is taken, which so gets others in each epoch. */
+bool dc_order_open(dc_order *order, const dc_inputs *inputs, dc_part part, const dc_order_options *options,
+                   uint64_t seed, dc_error *err);
+/* A digest of all that decides what a position means, but for the epoch and the part. Inputs count by the
+ * last part of their names, so that data may move. `buffer` is the shuffle buffer's size, if there is one. */
+dc_digest dc_order_digest(const dc_order *order, int64_t buffer);
 /* For any thread. A change of epoch permutes the list again. */
 const dc_input *dc_order_input(dc_order *order, uint64_t epoch, size_t number);
 void dc_order_free(dc_order *order);

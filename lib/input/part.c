@@ -1,9 +1,12 @@
 #include "input/part.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/parse.h"
+#include "base/size.h"
 
 bool dc_parse_part(const char *text, dc_part *part)
 {
@@ -35,15 +38,29 @@ static bool read_part(const char *index, const char *count, dc_part *part, dc_er
                     count, part->count));
 }
 
-/* Under torchrun inside srun, a node's ranks share one SLURM_PROCID, so RANK comes first. SLURM_NTASKS is no
- * guide: a batch script has it too, though it is one process. */
+/* The tasks of an srun that is typed in that shell inherit the variable, but not the terminal. */
+static bool is_interactive_shell(void)
+{
+    int terminal = getenv("SLURM_PTY_PORT") ? open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (terminal >= 0)
+        close(terminal);
+    return terminal >= 0;
+}
+
+/* Launchers nest, and the innermost knows best: under torchrun inside mpirun or srun, a node's ranks share
+ * the outer one's number. SLURM_NTASKS is no guide: a batch script has it too, though it is one process. */
 bool dc_part_from_environment(dc_part *part, dc_error *err)
 {
+    static const char *const launchers[][2] = {
+        {"RANK", "WORLD_SIZE"}, {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"PMI_RANK", "PMI_SIZE"}};
     static const char step_tasks[] = "SLURM_STEP_NUM_TASKS";
 
     *part = (dc_part){0, 1};
-    if (getenv("RANK"))
-        return read_part("RANK", "WORLD_SIZE", part, err);
+    for (size_t i = 0; i < DC_COUNT(launchers); i++)
+        if (getenv(launchers[i][0]))
+            return read_part(launchers[i][0], launchers[i][1], part, err);
+    if (is_interactive_shell())
+        return true;
     if (getenv(step_tasks) && !read_number(step_tasks, 1, &part->count, err))
         return false;
     if (part->count > 1)

@@ -4,10 +4,10 @@
 
 #include "base/unicode.h"
 
-static bool exists(dc_buffer *path)
+bool dc_name_exists(const char *path)
 {
     struct stat facts;
-    return lstat(dc_buffer_text(path), &facts) == 0;
+    return lstat(path, &facts) == 0;
 }
 
 /* Folders and files may come from different machines, so each part is looked for by itself. */
@@ -16,7 +16,8 @@ static bool put_part(dc_buffer *found, dc_span part)
     size_t before = found->size;
 
     dc_buffer_append(found, part.text, part.length);
-    for (dc_spelling spelling = DC_COMPOSED; part.length && !exists(found); spelling++) {
+    for (dc_spelling spelling = DC_COMPOSED; part.length && !dc_name_exists(dc_buffer_text(found));
+         spelling++) {
         if (spelling > DC_DECOMPOSED || found->failed)
             return false;
         found->size = before;
@@ -33,7 +34,7 @@ void dc_respell_path(dc_buffer *path)
 
     while (rest.length && (rest.text[rest.length - 1] == ' ' || rest.text[rest.length - 1] == '\t'))
         rest.length--;
-    if (!rest.length || (rest.length == path->size && dc_is_ascii(rest)) || exists(path))
+    if (!rest.length || (rest.length == path->size && dc_is_ascii(rest)) || dc_name_exists(rest.text))
         return;
     while (ok && dc_span_split(&rest, '/', &part)) {
         ok = put_part(&found, part);

@@ -8,7 +8,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "io/source.h"
+#include "input/locator.h"
 
 #define HEADER_WITHIN 100 /* rows from the top */
 
@@ -349,16 +349,14 @@ static bool parse_file(dc_table *table, dc_buffer *file, const char *column, cha
     return ok;
 }
 
-bool dc_table_read(dc_table *table, const char *path, const char *column, const dc_limits *limits,
+bool dc_table_read(dc_table *table, dc_locator locator, const char *column, const dc_limits *limits,
                    dc_error *err)
 {
-    dc_source source;
     dc_buffer file = {0};
 
     *table = (dc_table){0};
-    bool ok = dc_source_open(&source, path, NULL, err) && dc_source_read_all(&source, SIZE_MAX, &file, err) &&
-              parse_file(table, &file, column, 0, limits, err);
-    dc_source_close(&source);
+    bool ok = dc_locator_read(locator, &file, err) && parse_file(table, &file, column, 0, limits, err);
+
     dc_buffer_free(&file);
     return ok;
 }

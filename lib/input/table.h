@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/limits.h"
+#include "base/locator.h"
 
 typedef struct {
     const char *name; /* its column's, as written; NULL in a table without a header */
@@ -27,7 +28,7 @@ typedef struct {
 
 /* The header is the first row with a cell named `column`, in any case; the separator is the one that finds
  * it. On failure the table is empty. */
-bool dc_table_read(dc_table *table, const char *path, const char *column, const dc_limits *limits,
+bool dc_table_read(dc_table *table, dc_locator locator, const char *column, const dc_limits *limits,
                    dc_error *err);
 /* Every row of a file's contents, with no header. A space as the separator splits each line at its last. */
 bool dc_table_split(dc_table *table, dc_buffer *file, char separator, const dc_limits *limits, dc_error *err);

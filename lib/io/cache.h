@@ -1,35 +1,23 @@
-/* The blocks of a remote file that have been fetched: the latest in memory and, on request, far more in a
- * file. It has no lock of its own. A zeroed value is empty and valid. */
+/* --cache: copies of remote shards, in a folder that processes may share. decant-network(7) has its layout.
+ */
 #ifndef DC_IO_CACHE_H
 #define DC_IO_CACHE_H
 
-#include "base/buffer.h"
-#include "base/size.h"
+#include "io/source.h"
 
-#define DC_CACHE_BLOCK ((int64_t)64 << 10)
-#define DC_CACHE_BLOCKS 32 /* in memory: more than a probe of a file's format goes back over */
+#define DC_CACHE_PROBE ((size_t)16 << 10) /* bytes of a URL that tell which copy is its */
 
 typedef struct {
-    dc_buffer bytes;
-    int64_t start;
-    uint64_t used; /* when, by the cache's clock */
-} dc_cached_block;
+    const char *name;     /* without secrets; it must outlast the source */
+    const char *identity; /* all that could tell this shard from another of its name */
+    bool is_url;          /* so a copy can be checked */
+    /* Opens the shard itself. With a fallback, it should not wait for a server that is down. */
+    bool (*open)(dc_source *source, const void *context, bool has_fallback, dc_error *err);
+    const void *context;
+} dc_cache_request;
 
-typedef struct {
-    dc_cached_block blocks[DC_CACHE_BLOCKS];
-    uint64_t clock;
-    int64_t
-        *filed; /* for each place in the file, the end of the block that is there, or 0; NULL without one */
-    int fd;
-} dc_cache;
-
-bool dc_cache_has(const dc_cache *cache, int64_t offset);
-/* Copies from `offset` to the end of its block at most. Gives 0 if that block is not here. */
-size_t dc_cache_read(dc_cache *cache, int64_t offset, void *into, size_t size);
-/* Takes the block's memory, and leaves other memory in `bytes` for the next. */
-void dc_cache_put(dc_cache *cache, int64_t start, dc_buffer *bytes);
-/* Takes over an empty file. If it cannot be written, blocks are merely forgotten sooner. */
-void dc_cache_use_file(dc_cache *cache, int fd);
-void dc_cache_free(dc_cache *cache);
+/* Opens the copy; or else the shard, which is then copied as it is read, and kept by dc_source_vouch. Trouble
+ * with the cache costs one warning, and no shard. */
+bool dc_cache_open(dc_source *source, const dc_cache_request *request, dc_error *err);
 
 #endif

@@ -101,10 +101,10 @@ static bool check_status(int status, dc_error *err)
     if (status == -1)
         return dc_fail(err, DC_SYSTEM, "the command's exit status was lost");
     if (WIFSIGNALED(status))
-        return dc_fail(err, DC_SYSTEM, "the command was killed by signal %d (%s)", WTERMSIG(status),
+        return dc_fail(err, DC_TRANSIENT, "the command was killed by signal %d (%s)", WTERMSIG(status),
                        strsignal(WTERMSIG(status)));
     return !WEXITSTATUS(status) ||
-           dc_fail(err, DC_SYSTEM, "the command failed with exit status %d", WEXITSTATUS(status));
+           dc_fail(err, DC_TRANSIENT, "the command failed with exit status %d", WEXITSTATUS(status));
 }
 
 /* Nearly every command exits within microseconds of closing its output, so the naps start short. */

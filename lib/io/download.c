@@ -1,50 +1,81 @@
 #include "io/download.h"
 
 #include <inttypes.h>
+#include <libdeflate.h>
+#include <math.h>
 #include <poll.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/size.h"
+#include "io/network.h"
 
-#define RETRIES 5
-#define FIRST_WAIT_MS 250
-#define LONGEST_WAIT_SECONDS 10
+#define QUICK_TRIES 5
+#define FIRST_WAIT 0.25 /* seconds, which double up to the next */
+#define LONGEST_WAIT 8.0
+#define NOTICEABLE_WAIT 4.0
 #define STOP_CHECK_MS 50
-#define EMPTY_SUM 0xcbf29ce484222325
 
-static bool rest(int64_t ms, const atomic_bool *stop, dc_error *err)
+static bool rest(double seconds, const atomic_bool *stop, dc_error *err)
 {
-    for (; ms > 0 && !(stop && *stop); ms -= STOP_CHECK_MS)
-        poll(NULL, 0, STOP_CHECK_MS);
-    return !(stop && *stop) || dc_fail_stopped(err);
+    for (double until = dc_steady_seconds() + seconds; !(stop && *stop); poll(NULL, 0, STOP_CHECK_MS))
+        if (dc_steady_seconds() >= until)
+            return true;
+    return dc_fail_stopped(err);
 }
 
-/* After a failure: whether to try again, once the wait is over, and then the failure is forgotten. The first
- * try is at once, since a server drops a connection that has been idle. A stall has been a long wait already,
- * and counts twice. */
+static void forget_failures(dc_download *d)
+{
+    if (d->awaited)
+        dc_host_count_waiting(d->awaited, -1);
+    d->awaited = NULL;
+    d->failures = 0;
+}
+
+/* The first download that has to wait for a host speaks for all. */
+static void announce_wait(dc_download *d, const dc_origin *origin, const dc_error *cause)
+{
+    if (d->awaited)
+        return;
+    d->awaited = dc_route_host(origin->route);
+    if (dc_host_count_waiting(d->awaited, 1) == 1)
+        dc_network_warn(origin->request.name, "%s; trying again for up to %g s (--retry-seconds)",
+                        cause->text, dc_ratio_value(dc_network.retry_seconds));
+}
+
+/* The first try again is always made, and at once, since a server drops a connection that has been idle. */
+static bool is_worth_a_try(const dc_download *d, const dc_origin *origin, double seconds_left)
+{
+    if (d->failures == 1)
+        return true;
+    if (seconds_left <= 0 || (origin->request.has_fallback && !origin->begun))
+        return false;
+    return d->failures <= QUICK_TRIES || dc_host_has_delivered(dc_route_host(origin->route));
+}
+
+/* After a failure: whether to try again, once the wait is over. A stall has been a long wait already, and
+ * counts twice. */
 static bool recover(dc_download *d, const dc_origin *origin, dc_error *err)
 {
     dc_setback setback = dc_transfer_setback(d->transfer);
 
     d->live = false;
-    if (!setback.passing)
+    if (err->fault != DC_TRANSIENT)
         return false;
-    d->failures += setback.stalled ? 2 : 1;
-    if (d->failures > RETRIES)
+    if (!d->failures)
+        d->failing_since = dc_steady_seconds() - setback.stalled_seconds;
+    d->failures += setback.stalled_seconds ? 2 : 1;
+    double left = d->failing_since + dc_ratio_value(dc_network.retry_seconds) - dc_steady_seconds();
+    if (!is_worth_a_try(d, origin, left))
         return d->next ? dc_context(err, "gave up retrying at byte %" PRId64, d->next)
                        : dc_context(err, "gave up retrying");
-    int64_t own = d->failures > 1 ? FIRST_WAIT_MS << (d->failures - 2) : 0;
+    double wait = d->failures > 1 ? fmin(ldexp(FIRST_WAIT, d->failures - 2), LONGEST_WAIT) : 0;
+    if (!origin->request.has_fallback || origin->begun)
+        wait = fmin(fmax(wait, (double)setback.wait_seconds), left);
+    if (d->failures > QUICK_TRIES || wait > NOTICEABLE_WAIT)
+        announce_wait(d, origin, err);
     err->fault = DC_OK;
-    return rest(DC_MAX(own, 1000 * DC_CLAMP(setback.wait_seconds, 0, LONGEST_WAIT_SECONDS)), origin->stop,
-                err);
-}
-
-/* FNV-1a. libdeflate's CRC is faster, but every program that uses decant.h would have to link it. */
-static uint64_t add_to_sum(uint64_t sum, const uint8_t *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        sum = (sum ^ bytes[i]) * 0x100000001b3;
-    return sum;
+    return rest(wait, origin->request.stop, err);
 }
 
 static bool fail_changed(dc_error *err)
@@ -57,19 +88,20 @@ static void follow(dc_download *d, const dc_reply *reply)
     d->live = true;
     d->at = reply->start;
     d->end = reply->end;
-    d->repeated_sum = EMPTY_SUM;
+    d->repeated_sum = 0;
 }
 
 static bool ask_first(dc_download *d, dc_origin *origin, dc_error *err)
 {
     dc_reply *first = &origin->first;
 
-    if (!dc_transfer_begin(d->transfer, 0, -1, first, err))
+    if (!dc_route_request(origin->route, d->transfer, 0,
+                          origin->request.first_bytes ? origin->request.first_bytes : -1, first, err))
         return false;
     origin->ranged = first->partial && !first->start && first->size > 0 && first->version[0];
     /* Some servers cap a range. Where the rest could not safely be joined to it, only the whole will do. */
     if (!origin->ranged && first->partial && (first->start || first->end != first->size) &&
-        !dc_transfer_begin(d->transfer, -1, -1, first, err))
+        !dc_route_request(origin->route, d->transfer, -1, -1, first, err))
         return false;
     return origin->ranged || (!first->start && first->end == first->size) ||
            dc_fail(err, DC_SYSTEM, "the server sends only part of the file");
@@ -77,13 +109,13 @@ static bool ask_first(dc_download *d, dc_origin *origin, dc_error *err)
 
 bool dc_download_start(dc_download *d, dc_origin *origin, dc_error *err)
 {
-    if (!(d->transfer = dc_transfer_new(origin->url, origin->stop, err)))
+    if (!(d->transfer = dc_transfer_acquire(origin->request.stop, err)))
         return false;
     while (!ask_first(d, origin, err))
         if (!recover(d, origin, err))
             return false;
     d->until = origin->first.size;
-    d->given_sum = EMPTY_SUM;
+    origin->begun = true;
     follow(d, &origin->first);
     return true;
 }
@@ -101,7 +133,7 @@ static bool ask_again(dc_download *d, const dc_origin *origin, dc_error *err)
     const dc_reply *first = &origin->first;
     dc_reply reply;
 
-    if (!dc_transfer_begin(d->transfer, origin->ranged ? d->next : -1, d->until, &reply, err))
+    if (!dc_route_request(origin->route, d->transfer, origin->ranged ? d->next : -1, d->until, &reply, err))
         return false;
     if ((reply.size >= 0 && first->size >= 0 && reply.size != first->size) ||
         (origin->ranged && strcmp(reply.version, first->version) != 0))
@@ -123,7 +155,7 @@ static bool catch_up(dc_download *d, const dc_origin *origin, dc_error *err)
         if (!dc_transfer_take(d->transfer, (size_t)(d->next - d->at), &bytes, &got, err))
             return false;
         d->at += (int64_t)got;
-        d->repeated_sum = add_to_sum(d->repeated_sum, bytes, got);
+        d->repeated_sum = libdeflate_crc32(d->repeated_sum, bytes, got);
         if (!got || (!origin->ranged && d->at == d->next && d->repeated_sum != d->given_sum))
             return fail_changed(err);
     }
@@ -144,20 +176,23 @@ static bool try_read(dc_download *d, const dc_origin *origin, void *into, size_t
     if (!dc_transfer_take(d->transfer, size, &bytes, got, err))
         return false;
     if (!*got && d->next < origin->first.size)
-        return dc_fail(err, DC_SYSTEM, "the server ended it at byte %" PRId64 " of %" PRId64, d->next,
+        return dc_fail(err, DC_TRANSIENT, "the server ended it at byte %" PRId64 " of %" PRId64, d->next,
                        origin->first.size);
     memcpy(into, bytes, *got);
     if (!origin->ranged)
-        d->given_sum = add_to_sum(d->given_sum, bytes, *got);
+        d->given_sum = libdeflate_crc32(d->given_sum, bytes, *got);
     d->at = d->next += (int64_t)*got;
-    d->failures = 0;
+    if (origin->request.is_shard && !d->has_delivered)
+        dc_route_note_delivery(origin->route);
+    d->has_delivered = true;
+    forget_failures(d);
     return true;
 }
 
 bool dc_download_read(dc_download *d, const dc_origin *origin, void *into, size_t size, size_t *got,
                       dc_error *err)
 {
-    if (!d->transfer && !(d->transfer = dc_transfer_new(origin->url, origin->stop, err)))
+    if (!d->transfer && !(d->transfer = dc_transfer_acquire(origin->request.stop, err)))
         return false;
     while (!try_read(d, origin, into, size, got, err))
         if (!recover(d, origin, err))
@@ -167,6 +202,7 @@ bool dc_download_read(dc_download *d, const dc_origin *origin, void *into, size_
 
 void dc_download_close(dc_download *d)
 {
-    dc_transfer_free(d->transfer);
+    forget_failures(d);
+    dc_transfer_release(d->transfer);
     *d = (dc_download){0};
 }

@@ -7,13 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/cache.h"
+#include "base/map.h"
+#include "io/blocks.h"
 #include "io/download.h"
+#include "io/gzip.h"
 
 #define LANES 8
-#define FIRST_SPAN (2 * DC_CACHE_BLOCK)
-#define LONGEST_SPAN (1024 * DC_CACHE_BLOCK)
-#define NEAR (8 * DC_CACHE_BLOCK) /* reading on this far takes about as long as a new request */
+#define FIRST_SPAN (2 * DC_BLOCK_BYTES)
+#define LONGEST_SPAN (1024 * DC_BLOCK_BYTES)
+#define NEAR (8 * DC_BLOCK_BYTES) /* reading on this far takes about as long as a new request */
 
 typedef struct {
     int64_t next, until; /* the blocks that it has yet to put in the cache */
@@ -24,50 +26,14 @@ typedef struct {
     dc_buffer block;
 } lane;
 
-struct dc_remote {
+typedef struct {
     dc_origin origin;
     pthread_mutex_t lock; /* for all that follows */
     pthread_cond_t lane_freed;
     lane lanes[LANES];
-    dc_cache cache;
+    dc_blocks cache;
     dc_error failure;
-    char url[];
-};
-
-dc_remote *dc_remote_open(const char *url, const atomic_bool *stop, int64_t *size, dc_error *err)
-{
-    size_t url_bytes = strlen(url) + 1;
-    dc_remote *r = calloc(1, sizeof *r + url_bytes);
-
-    if (!r) {
-        dc_error_set(err, DC_SYSTEM, "out of memory");
-        return NULL;
-    }
-    r->origin = (dc_origin){.url = memcpy(r->url, url, url_bytes), .stop = stop};
-    pthread_mutex_init(&r->lock, NULL);
-    pthread_cond_init(&r->lane_freed, NULL);
-    if (!dc_download_start(&r->lanes[0].download, &r->origin, err)) {
-        dc_remote_close(r);
-        return NULL;
-    }
-    *size = r->lanes[0].until = r->origin.ranged ? r->origin.first.size : -1;
-    r->lanes[0].span = FIRST_SPAN;
-    return r;
-}
-
-void dc_remote_close(dc_remote *r)
-{
-    if (!r)
-        return;
-    for (lane *l = r->lanes; l < r->lanes + LANES; l++) {
-        dc_download_close(&l->download);
-        dc_buffer_free(&l->block);
-    }
-    dc_cache_free(&r->cache);
-    pthread_cond_destroy(&r->lane_freed);
-    pthread_mutex_destroy(&r->lock);
-    free(r);
-}
+} dc_remote;
 
 static lane *find_approaching(dc_remote *r, int64_t start)
 {
@@ -102,9 +68,9 @@ static void aim(dc_remote *r, lane *l, int64_t start)
 {
     l->span = cost_of_moving(l, start) ? FIRST_SPAN : DC_MIN(2 * l->span, LONGEST_SPAN);
     l->next = l->until = start;
-    int64_t until = start + DC_CACHE_BLOCK, most = DC_MIN(start + l->span, r->origin.first.size);
-    while (until < most && !dc_cache_has(&r->cache, until) && !find_approaching(r, until))
-        until += DC_CACHE_BLOCK;
+    int64_t until = start + DC_BLOCK_BYTES, most = DC_MIN(start + l->span, r->origin.first.size);
+    while (until < most && !dc_blocks_has(&r->cache, until) && !find_approaching(r, until))
+        until += DC_BLOCK_BYTES;
     l->until = DC_MIN(until, most);
     dc_download_aim(&l->download, start, l->until);
 }
@@ -123,7 +89,7 @@ static bool fill_block(lane *l, const dc_origin *origin, size_t size, dc_error *
 /* Lets go of the lock while it waits for the network. */
 static void fetch_block(dc_remote *r, lane *l)
 {
-    int64_t size = DC_MIN(DC_CACHE_BLOCK, l->until - l->next);
+    int64_t size = DC_MIN(DC_BLOCK_BYTES, l->until - l->next);
     dc_error err;
 
     l->busy = true;
@@ -132,7 +98,7 @@ static void fetch_block(dc_remote *r, lane *l)
     pthread_mutex_lock(&r->lock);
     l->busy = false;
     if (ok) {
-        dc_cache_put(&r->cache, l->next, &l->block);
+        dc_blocks_put(&r->cache, l->next, &l->block);
         l->next += size;
         l->used = r->cache.clock;
     } else if (!r->failure.fault) {
@@ -160,26 +126,86 @@ static bool check(const dc_remote *r, dc_error *err)
     return !r->failure.fault;
 }
 
-bool dc_remote_read_at(dc_remote *r, int64_t offset, void *into, size_t size, size_t *got, dc_error *err)
+static bool read_at(void *state, int64_t offset, void *into, size_t size, size_t *got, dc_error *err)
 {
+    dc_remote *r = state;
+
     pthread_mutex_lock(&r->lock);
-    while (!(*got = dc_cache_read(&r->cache, offset, into, size)) && check(r, err))
-        approach(r, offset - offset % DC_CACHE_BLOCK);
+    while (!(*got = dc_blocks_read(&r->cache, offset, into, size)) && check(r, err))
+        approach(r, offset - offset % DC_BLOCK_BYTES);
     pthread_mutex_unlock(&r->lock);
     return *got > 0;
 }
 
-bool dc_remote_read_next(dc_remote *r, void *into, size_t size, size_t *got, dc_error *err)
+static bool read_next(void *state, int64_t offset, void *into, size_t size, size_t *got, dc_error *err)
 {
+    dc_remote *r = state;
+
+    *got = 0;
+    if (offset == r->origin.first.size)
+        return true;
     if (check(r, err) && dc_download_read(&r->lanes[0].download, &r->origin, into, size, got, err))
         return true;
     r->failure = *err;
     return false;
 }
 
-void dc_remote_keep_in(dc_remote *r, int fd)
+/* Without the file, it only has to fetch more. */
+static void keep_what_is_fetched(void *state)
 {
+    dc_remote *r = state;
+    dc_error ignored;
+    int fd;
+
+    if (r->origin.first.size <= DC_MEMORY_BLOCKS * DC_BLOCK_BYTES || !dc_open_spool(&fd, &ignored))
+        return;
     pthread_mutex_lock(&r->lock);
-    dc_cache_use_file(&r->cache, fd);
+    dc_blocks_use_file(&r->cache, fd);
     pthread_mutex_unlock(&r->lock);
+}
+
+static void close_remote(void *state)
+{
+    dc_remote *r = state;
+
+    for (lane *l = r->lanes; l < r->lanes + LANES; l++) {
+        dc_download_close(&l->download);
+        dc_buffer_free(&l->block);
+    }
+    dc_route_free(r->origin.route);
+    dc_blocks_free(&r->cache);
+    pthread_cond_destroy(&r->lane_freed);
+    pthread_mutex_destroy(&r->lock);
+    free(r);
+}
+
+bool dc_source_from_url(dc_source *source, const dc_url_request *request, dc_error *err)
+{
+    static const dc_source_ops like_file = {read_at, close_remote, .expect_seeks = keep_what_is_fetched},
+                               like_pipe = {.read = read_next, .close = close_remote};
+    dc_remote *r = dc_alloc(sizeof *r, err);
+
+    *source = DC_NO_SOURCE;
+    if (!r)
+        return false;
+    *source = (dc_source){
+        .fd = -1, .size = -1, .remote = true, .stop = request->stop, .ops = &like_pipe, .state = r};
+    r->origin.request = *request;
+    pthread_mutex_init(&r->lock, NULL);
+    pthread_cond_init(&r->lane_freed, NULL);
+    r->origin.route = dc_route_new(request->url, request->authorization, err);
+    if (!r->origin.route || !dc_download_start(&r->lanes[0].download, &r->origin, err))
+        return false;
+    const dc_reply *first = &r->origin.first;
+    if (first->version[0])
+        source->version.content = (dc_hash_text(first->version) + (uint64_t)first->size) << 1 | 1;
+    if (first->gzip)
+        return dc_source_inflate(source, err);
+    if (r->origin.ranged) {
+        source->size = r->lanes[0].until = first->size;
+        source->seekable = true;
+        source->ops = &like_file;
+        r->lanes[0].span = FIRST_SPAN;
+    }
+    return true;
 }

@@ -15,6 +15,13 @@
 #include "base/draw.h"
 #include "base/size.h"
 
+#define HURRY_BYTES (4 * (int64_t)DC_MIB)
+
+typedef struct dc_unsynced_disk {
+    dev_t device;
+    int fd; /* of the first file, since syncfs reports the failures that came after it was opened */
+} unsynced_disk;
+
 /* The interim names that a signal handler must remove. Outputs are written in order, so few are open. */
 static _Atomic(const char *) unfinished[16];
 
@@ -60,9 +67,9 @@ static int create_beside(dc_output *output)
     const char *path = dc_buffer_text(&output->path);
 
     snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
-    int fd = access("/proc/self/fd", X_OK) == 0 ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
+    int fd = access("/proc/self/fd", X_OK) == 0 ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666) : -1;
     output->unnamed = fd >= 0;
-    return fd >= 0 ? fd : open(choose_interim(output), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return fd >= 0 ? fd : open(choose_interim(output), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
 static bool is_standard_output(const struct stat *facts)
@@ -99,6 +106,50 @@ bool dc_output_open(dc_output *output, const char *path, dc_error *err)
     return true;
 }
 
+void dc_output_hurry(dc_output *output, int64_t size)
+{
+    int64_t whole = size / HURRY_BYTES * HURRY_BYTES;
+    if (output->path.size && whole > output->hurried)
+        sync_file_range(output->fd, output->hurried, whole - output->hurried, SYNC_FILE_RANGE_WRITE);
+    output->hurried = whole;
+}
+
+int64_t dc_output_old_size(dc_output *output)
+{
+    struct stat old;
+    return output->path.size && stat(dc_buffer_text(&output->path), &old) == 0 ? old.st_size : -1;
+}
+
+const char *dc_output_divert(dc_output *output)
+{
+    dc_buffer_puts(&output->path, ".partial");
+    return dc_buffer_text(&output->path);
+}
+
+static bool check_sync(int result, dc_error *err)
+{
+    return result == 0 || errno == EINVAL || errno == ENOTSUP || errno == ENOSYS || dc_fail_errno(err);
+}
+
+bool dc_sync(int fd, dc_error *err)
+{
+    return check_sync(fsync(fd), err);
+}
+
+/* A folder that can be written and not read cannot be synced. */
+bool dc_sync_folder_of(const char *path, dc_error *err)
+{
+    char folder[PATH_MAX];
+
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == EACCES || dc_fail_errno(err);
+    bool ok = dc_sync(fd, err);
+    close(fd);
+    return ok;
+}
+
 /* A link cannot replace a file, so an unnamed file takes an interim name first if its own is in use. */
 static bool give_name(dc_output *output)
 {
@@ -109,18 +160,66 @@ static bool give_name(dc_output *output)
             linkat(AT_FDCWD, self, AT_FDCWD, choose_interim(output), AT_SYMLINK_FOLLOW) == 0);
 }
 
+static bool publish(dc_output *output, dc_error *err)
+{
+    if (output->standard)
+        return true;
+    if (!dc_buffer_check(&output->path, err))
+        return false;
+    if (output->unnamed && !give_name(output))
+        return dc_fail_errno(err);
+    output->open = false;
+    if (close(output->fd) != 0) /* where a network file system reports a failed write */
+        return dc_fail_errno(err);
+    if (output->interim.size && rename(dc_buffer_text(&output->interim), dc_buffer_text(&output->path)) != 0)
+        return dc_fail_errno(err);
+    return true;
+}
+
 bool dc_output_commit(dc_output *output, dc_error *err)
 {
-    bool ok = !output->unnamed || give_name(output);
-    if (ok && !output->standard) {
-        output->open = false;
-        ok = close(output->fd) == 0; /* where a network file system reports a failed write */
-    }
-    if (ok && output->interim.size)
-        ok = rename(dc_buffer_text(&output->interim), dc_buffer_text(&output->path)) == 0;
-    if (!ok)
-        dc_error_from_errno(err);
+    bool ok = output->path.size ? dc_sync(output->fd, err) && publish(output, err) &&
+                                      dc_sync_folder_of(dc_buffer_text(&output->path), err)
+                                : publish(output, err);
     dc_output_abandon(output);
+    return ok;
+}
+
+static bool note_disk(dc_unsynced *later, int fd, dc_error *err)
+{
+    struct stat facts;
+
+    if (fstat(fd, &facts) != 0)
+        return dc_fail_errno(err);
+    for (size_t i = 0; i < later->count; i++)
+        if (later->at[i].device == facts.st_dev)
+            return true;
+    if (!DC_RESERVE(later, later->count + 1))
+        return dc_fail_memory(err);
+    later->at[later->count] = (unsynced_disk){facts.st_dev, fcntl(fd, F_DUPFD_CLOEXEC, 0)};
+    if (later->at[later->count].fd < 0)
+        return dc_fail_errno(err);
+    later->count++;
+    return true;
+}
+
+bool dc_output_commit_unsynced(dc_output *output, dc_unsynced *later, dc_error *err)
+{
+    bool ok = (!output->path.size || note_disk(later, output->fd, err)) && publish(output, err);
+    dc_output_abandon(output);
+    return ok;
+}
+
+bool dc_sync_all(dc_unsynced *later, dc_error *err)
+{
+    bool ok = true;
+
+    for (size_t i = 0; i < later->count; i++) {
+        ok &= check_sync(syncfs(later->at[i].fd), err);
+        close(later->at[i].fd);
+    }
+    free(later->at);
+    *later = (dc_unsynced){0};
     return ok;
 }
 
@@ -180,7 +279,7 @@ void dc_widen_pipe(int fd)
     fcntl(fd, F_SETPIPE_SZ, (int)DC_MIB);
 }
 
-bool dc_make_folders(const char *path, dc_error *err)
+bool dc_make_folders(const char *path, bool synced, dc_error *err)
 {
     char folder[PATH_MAX];
     int length = folder_length(path);
@@ -190,8 +289,11 @@ bool dc_make_folders(const char *path, dc_error *err)
         return true;
     for (char *slash = folder; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = 0;
-        if (mkdir(folder, 0777) != 0 && errno != EEXIST)
+        bool made = mkdir(folder, 0777) == 0;
+        if (!made && errno != EEXIST)
             return dc_fail_errno(err);
+        if (made && synced && !dc_sync_folder_of(folder, err))
+            return false;
     }
     return true;
 }

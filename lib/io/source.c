@@ -2,16 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/size.h"
-#include "io/cache.h"
 #include "io/command.h"
-#include "io/http.h"
 #include "io/output.h"
 
 #define BLOCK (64 * DC_KIB)
@@ -28,20 +28,14 @@ bool dc_source_from_fd(dc_source *source, int fd, dc_error *err)
     return adopt(source, fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL, err);
 }
 
-bool dc_is_url(const char *path)
+/* Not the time of the inode's change, which a new link or new permissions would move. */
+static uint64_t content_version(const struct stat *facts)
 {
-    return strncasecmp(path, "http://", 7) == 0 || strncasecmp(path, "https://", 8) == 0;
+    uint64_t nanoseconds = (uint64_t)facts->st_mtim.tv_sec * 1000000000 + (uint64_t)facts->st_mtim.tv_nsec;
+    return (nanoseconds + (uint64_t)facts->st_size * 0x9e3779b97f4a7c15) << 1 | 1;
 }
 
-static bool open_url(dc_source *source, const char *url, const atomic_bool *stop, dc_error *err)
-{
-    *source = (dc_source){.fd = -1, .size = -1, .stop = stop};
-    source->remote = dc_remote_open(url, stop, &source->size, err);
-    source->seekable = source->size >= 0;
-    return source->remote != NULL;
-}
-
-static bool open_path(dc_source *source, const char *path, const atomic_bool *stop, dc_error *err)
+bool dc_source_open(dc_source *source, const char *path, const atomic_bool *stop, dc_error *err)
 {
     struct stat facts;
     bool standard = strcmp(path, "-") == 0;
@@ -60,15 +54,12 @@ static bool open_path(dc_source *source, const char *path, const atomic_bool *st
         source->base = standard ? lseek(fd, 0, SEEK_CUR) : 0;
         source->size = DC_MAX(facts.st_size - source->base, 0);
         source->seekable = true;
+        source->watched = content_version(&facts);
+        source->version = (dc_version){source->watched, facts.st_ino};
     } else if (S_ISFIFO(facts.st_mode)) {
         dc_widen_pipe(fd);
     }
     return true;
-}
-
-bool dc_source_open(dc_source *source, const char *path, const atomic_bool *stop, dc_error *err)
-{
-    return (dc_is_url(path) ? open_url : open_path)(source, path, stop, err);
 }
 
 void dc_source_from_memory(dc_source *source, const void *bytes, size_t size)
@@ -79,25 +70,65 @@ void dc_source_from_memory(dc_source *source, const void *bytes, size_t size)
 void dc_source_close(dc_source *source)
 {
     dc_command_close(source->command); /* before its pipe, or it might complain of that */
-    dc_remote_close(source->remote);
+    if (source->ops)
+        source->ops->close(source->state);
     if (source->fd >= 0)
         close(source->fd);
     dc_buffer_free(&source->head);
     dc_buffer_free(&source->tail);
     source->fd = -1;
     source->command = NULL;
-    source->remote = NULL;
+    source->ops = NULL;
+}
+
+void dc_source_vouch(dc_source *source)
+{
+    if (source->ops && source->ops->vouch)
+        source->ops->vouch(source->state);
+}
+
+/* Mounts of object stores and Windows shares make up an inode's number each time that they meet the file. */
+static bool has_steady_inodes(int fd)
+{
+    struct statfs facts;
+    if (fstatfs(fd, &facts) != 0)
+        return false;
+    uint32_t kind = (uint32_t)facts.f_type;
+    return kind != FUSE_SUPER_MAGIC && kind != CIFS_SUPER_MAGIC && kind != SMB2_SUPER_MAGIC;
+}
+
+bool dc_source_is_still(const dc_source *source, dc_version before, dc_error *err)
+{
+    bool replaced = source->version.inode != before.inode && has_steady_inodes(source->fd);
+    if (replaced || source->version.content != before.content)
+        return dc_fail(err, DC_TRANSIENT, "it has changed since this run first read it");
+    return true;
+}
+
+/* A write moves the file's time before it changes any byte, so a look after the read vouches for the read. */
+static bool check_unchanged(const dc_source *source, dc_error *err)
+{
+    struct stat facts;
+
+    if (fstat(source->fd, &facts) != 0)
+        return dc_fail_errno(err);
+    if (content_version(&facts) == source->watched)
+        return true;
+    return dc_fail(err, DC_TRANSIENT, "it %s while it was being read",
+                   facts.st_size < source->base + source->size ? "was shortened" : "changed");
 }
 
 static bool read_file(const dc_source *source, int64_t offset, void *into, size_t size, size_t *got,
                       dc_error *err)
 {
     ssize_t count;
-    if (source->remote)
-        return dc_remote_read_at(source->remote, offset, into, size, got, err);
+    if (source->fd < 0)
+        return source->ops->read(source->state, offset, into, size, got, err);
     while ((count = pread(source->fd, into, size, source->base + offset)) < 0)
         if (errno != EINTR)
             return dc_fail_errno(err);
+    if (source->watched && !check_unchanged(source, err))
+        return false;
     *got = (size_t)count;
     return true;
 }
@@ -130,8 +161,8 @@ static bool read_descriptor(const dc_source *source, void *into, size_t size, si
 
 static bool read_pipe(dc_source *source, void *into, size_t size, size_t *got, dc_error *err)
 {
-    if (!(source->remote ? dc_remote_read_next(source->remote, into, size, got, err)
-                         : read_descriptor(source, into, size, got, err)))
+    if (!(source->ops ? source->ops->read(source->state, source->taken, into, size, got, err)
+                      : read_descriptor(source, into, size, got, err)))
         return false;
     source->taken += (int64_t)*got;
     if (!*got)
@@ -242,7 +273,7 @@ bool dc_source_read_all(dc_source *source, size_t most, dc_buffer *into, dc_erro
     return true;
 }
 
-const char *dc_spool_folder(void)
+static const char *spool_folder(void)
 {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : "/tmp";
@@ -251,7 +282,7 @@ const char *dc_spool_folder(void)
 bool dc_open_spool(int *fd, dc_error *err)
 {
     dc_buffer path = {0};
-    dc_buffer_printf(&path, "%s/decant-XXXXXX", dc_spool_folder());
+    dc_buffer_printf(&path, "%s/decant-XXXXXX", spool_folder());
     bool ok = dc_buffer_check(&path, err) &&
               ((*fd = mkostemp((char *)path.data, O_CLOEXEC)) >= 0 || dc_fail_errno(err));
     if (ok)
@@ -260,37 +291,48 @@ bool dc_open_spool(int *fd, dc_error *err)
     return ok;
 }
 
-/* Without the file, it only has to fetch more. */
-static void keep_what_is_fetched(const dc_source *source)
+bool dc_spool_append(dc_source *spool, const void *bytes, size_t size, int64_t *offset, dc_error *err)
 {
-    dc_error ignored;
     int fd;
-    if (source->size > DC_CACHE_BLOCKS * DC_CACHE_BLOCK && dc_open_spool(&fd, &ignored))
-        dc_remote_keep_in(source->remote, fd);
+
+    if (!spool->seekable && dc_open_spool(&fd, err))
+        *spool = (dc_source){.fd = fd, .size = INT64_MAX, .seekable = true};
+    if (!spool->seekable || !dc_write_all(spool->fd, &(struct iovec){(void *)bytes, size}, 1, err))
+        return dc_context(err, "cannot keep a copy in %s (TMPDIR chooses that)", spool_folder());
+    *offset = spool->taken;
+    spool->taken += (int64_t)size;
+    return true;
+}
+
+void dc_spool_close(dc_source *spool)
+{
+    if (spool->seekable)
+        dc_source_close(spool);
 }
 
 bool dc_source_make_seekable(dc_source *source, dc_error *err)
 {
     uint8_t block[BLOCK];
-    int64_t size = 0;
-    size_t got = 1;
-    int fd = -1;
+    dc_source copy = {0};
 
-    if (source->seekable && source->remote)
-        keep_what_is_fetched(source);
+    if (source->seekable && source->ops && source->ops->expect_seeks)
+        source->ops->expect_seeks(source->state);
     if (source->seekable)
         return true;
-    bool readable = true, writable = dc_open_spool(&fd, err);
-    for (; readable && writable && got; size += (int64_t)got) {
-        readable = dc_source_read_some(source, size, block, sizeof block, &got, err);
-        writable = !readable || dc_write_all(fd, &(struct iovec){block, got}, 1, err);
+    for (size_t got = 1; got;) {
+        if (!dc_source_read_some(source, copy.taken, block, sizeof block, &got, err) ||
+            !dc_spool_append(&copy, block, got, &(int64_t){0}, err)) {
+            dc_spool_close(&copy);
+            return false;
+        }
     }
-    if (!readable || !writable) {
-        if (fd >= 0)
-            close(fd);
-        return writable ? false : dc_context(err, "cannot keep a copy of the pipe in %s", dc_spool_folder());
-    }
-    dc_source_close(source);
-    *source = (dc_source){.fd = fd, .size = size, .seekable = true};
+    dc_buffer_free(&source->head);
+    dc_buffer_free(&source->tail);
+    if (source->fd >= 0)
+        close(source->fd);
+    source->fd = copy.fd;
+    source->size = copy.taken;
+    source->seekable = true;
+    source->remote = false;
     return true;
 }

@@ -14,27 +14,43 @@
 
 typedef struct dc_command dc_command;
 
+/* A source that is neither a descriptor nor memory. If it is not seekable, its offsets come in order. */
 typedef struct {
-    int fd;                /* -1 for memory and URLs */
+    bool (*read)(void *state, int64_t offset, void *into, size_t size, size_t *got, dc_error *err);
+    void (*close)(void *state);
+    void (*expect_seeks)(void *state); /* optional, as is the next */
+    void (*vouch)(void *state);
+} dc_source_ops;
+
+/* Tells one version of a file from another. Zeros tell nothing. */
+typedef struct {
+    uint64_t content, inode;
+} dc_version;
+
+typedef struct {
+    int fd;                /* -1 for memory, and for what `ops` read until it is spooled */
     const uint8_t *memory; /* borrowed */
     int64_t base;          /* where a file on standard input stood */
     int64_t size;          /* -1 for a pipe that has not ended */
     bool seekable;
+    bool remote;    /* so its bytes are dear to read twice */
     bool keep_tail; /* a pipe keeps at least its latest DC_SOURCE_TAIL bytes */
+    dc_version version;
 
     _Atomic(int64_t) latest; /* the offset of the latest read */
-    int64_t taken;           /* from a pipe so far */
+    int64_t taken;           /* from a pipe so far, or put in a spool */
+    uint64_t watched;        /* if set, a file's reads fail once this is no longer its content's version */
     dc_buffer head, tail;
     const atomic_bool *stop;
-    struct dc_remote *remote; /* set for a URL, whose bytes are dear to read twice */
-    dc_command *command;      /* that writes to the pipe */
+    const dc_source_ops *ops;
+    void *state;
+    dc_command *command; /* that writes to the pipe */
 } dc_source;
 
-/* Whether it starts with http:// or https://, in any case. */
-bool dc_is_url(const char *path);
+#define DC_NO_SOURCE ((dc_source){.fd = -1, .size = -1}) /* which may be closed */
 
-/* "-" is standard input. Waiting on a pipe or a server ends with DC_STOPPED soon after *stop, which may be
- * NULL, is set. No path runs a command. */
+/* A local file, or "-" for standard input. Waiting on a pipe or a server ends with DC_STOPPED soon after
+ * *stop, which may be NULL, is set. */
 bool dc_source_open(dc_source *source, const char *path, const atomic_bool *stop, dc_error *err);
 /* Reads `fd` as a pipe, whatever it is, so that its position moves. The caller keeps its descriptor. */
 bool dc_source_from_fd(dc_source *source, int fd, dc_error *err);
@@ -54,6 +70,11 @@ bool dc_source_need(dc_source *source, int64_t offset, void *into, size_t size, 
 /* Replaces the contents of `into` with all of the source's, or with the first `most` bytes. */
 bool dc_source_read_all(dc_source *source, size_t most, dc_buffer *into, dc_error *err);
 
+/* Says that all of it has been read and found whole, so that a cache may keep it. */
+void dc_source_vouch(dc_source *source);
+/* Whether a source that was opened again is still the version that it was. */
+bool dc_source_is_still(const dc_source *source, dc_version before, dc_error *err);
+
 /* How far along the latest read was, from 0 to 1; 0 for a pipe. Any thread may ask. */
 double dc_source_share(const dc_source *source);
 
@@ -62,6 +83,8 @@ double dc_source_share(const dc_source *source);
 bool dc_source_make_seekable(dc_source *source, dc_error *err);
 /* A new, unlinked file in the folder that TMPDIR names. */
 bool dc_open_spool(int *fd, dc_error *err);
-const char *dc_spool_folder(void);
+/* Appends to such a file, which is made if `spool` is zeroed. Other threads may read what it had before. */
+bool dc_spool_append(dc_source *spool, const void *bytes, size_t size, int64_t *offset, dc_error *err);
+void dc_spool_close(dc_source *spool);
 
 #endif

@@ -1,73 +1,53 @@
 #include "io/transfer.h"
 
-#include <curl/curl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "base/library.h"
+#include "base/clock.h"
 #include "base/parse.h"
 #include "base/size.h"
 #include "decant.h"
+#include "io/curl.h"
+#include "io/network.h"
 
-#define STALL_SECONDS 20
+#define SHORTEST_STALL 5 /* seconds; --retry-seconds chooses between these two */
+#define LONGEST_STALL 20
 #define STOP_CHECK_MS 50
-#define MOST_REDIRECTS 10L
 #define RECEIVE_BYTES (64 * DC_KIB)
-#define PROTOCOLS "http,https"
-
-#define FUNCTIONS(X)                                                                                         \
-    X(curl_easy_cleanup)                                                                                     \
-    X(curl_easy_getinfo)                                                                                     \
-    X(curl_easy_header)                                                                                      \
-    X(curl_easy_init)                                                                                        \
-    X(curl_easy_pause)                                                                                       \
-    X(curl_easy_setopt)                                                                                      \
-    X(curl_easy_strerror)                                                                                    \
-    X(curl_global_init)                                                                                      \
-    X(curl_multi_add_handle)                                                                                 \
-    X(curl_multi_cleanup)                                                                                    \
-    X(curl_multi_info_read)                                                                                  \
-    X(curl_multi_init)                                                                                       \
-    X(curl_multi_perform)                                                                                    \
-    X(curl_multi_poll)                                                                                       \
-    X(curl_multi_remove_handle)
-
-/* The header wraps these in macros, which would take the pointers' names for calls. */
-#undef curl_easy_getinfo
-#undef curl_easy_setopt
-
-static struct {
-    FUNCTIONS(DC_LIBRARY_POINTER)
-} curl;
+#define MOST_IDLE 64
 
 struct dc_transfer {
-    CURLM *multi; /* holds the connection between requests */
+    dc_transfer *next_idle;
+    CURLM *multi; /* holds the connections between requests */
     CURL *easy;
     const atomic_bool *stop;
     dc_buffer body; /* what one turn of libcurl gave */
     size_t used;
-    bool paused, done;
+    bool has_head, paused, done;
     CURLcode result;
     dc_setback setback;
     char cause[CURL_ERROR_SIZE];
 };
 
-static CURLcode started; /* after a failure, nothing else of libcurl's may be called */
+static struct {
+    pthread_mutex_t lock;
+    pid_t owner; /* a forked child must leave its parent's connections alone */
+    dc_transfer *first, *inherited;
+    int count;
+} idle = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void prepare(void)
+/* libcurl takes a connection that drops inside the headers for a whole reply with no body. */
+static size_t on_header(char *line, size_t size, size_t count, void *opaque)
 {
-    started = curl.curl_global_init(CURL_GLOBAL_DEFAULT);
-}
-
-static bool load(dc_error *err)
-{
-    static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
-    static dc_library library = {"libcurl.so.4", names, &curl, prepare, false};
-    return dc_library_load(&library, err) &&
-           (started == CURLE_OK ||
-            dc_fail(err, DC_SYSTEM, "libcurl does not start (its error %d)", (int)started));
+    dc_transfer *t = opaque;
+    if (size * count >= 5 && memcmp(line, "HTTP/", 5) == 0)
+        t->has_head = false;
+    t->has_head |= *line == '\r' || *line == '\n';
+    return size * count;
 }
 
 /* Left alone, libcurl fills its buffer a hundred times in one turn if the server keeps up. */
@@ -89,46 +69,108 @@ static curl_socket_t on_socket(void *opaque, curlsocktype purpose, struct curl_s
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
-#define SET(option, value) (curl.curl_easy_setopt(t->easy, CURLOPT_##option, value) == CURLE_OK)
+#define SET(option, value) (dc_curl.curl_easy_setopt(t->easy, CURLOPT_##option, value) == CURLE_OK)
 
-/* HTTP/2 would let a server send a whole window, tens of megabytes, to a reader that has gone elsewhere. */
-static bool configure(dc_transfer *t, const char *url)
+/* libcurl reads none of these. Environments set the last for their own ends, so it yields to the others. */
+static bool name_authority(dc_transfer *t)
 {
-    return SET(URL, url) && SET(PROTOCOLS_STR, PROTOCOLS) && SET(REDIR_PROTOCOLS_STR, PROTOCOLS) &&
-           SET(FOLLOWLOCATION, 1L) && SET(MAXREDIRS, MOST_REDIRECTS) && SET(FAILONERROR, 1L) &&
-           SET(NOSIGNAL, 1L) && SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
-           SET(USERAGENT, "decant/" DECANT_VERSION) && SET(BUFFERSIZE, (long)RECEIVE_BYTES) &&
-           SET(ERRORBUFFER, t->cause) && SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, t) &&
-           SET(OPENSOCKETFUNCTION, on_socket);
+    static const char *const variables[] = {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"};
+    struct stat facts;
+
+    for (size_t i = 0; i < DC_COUNT(variables); i++) {
+        const char *path = getenv(variables[i]);
+        if (path && *path)
+            return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode) ? SET(CAPATH, path) : SET(CAINFO, path);
+    }
+    return true;
 }
 
-dc_transfer *dc_transfer_new(const char *url, const atomic_bool *stop, dc_error *err)
+static bool allow_netrc(dc_transfer *t)
 {
-    if (!load(err))
-        return NULL;
-    dc_transfer *t = calloc(1, sizeof *t);
-    if (!t || !(t->multi = curl.curl_multi_init()) || !(t->easy = curl.curl_easy_init()) ||
-        !configure(t, url)) {
-        dc_error_set(err, DC_SYSTEM, "libcurl cannot start a transfer");
-        dc_transfer_free(t);
-        return NULL;
+    const char *path = getenv("NETRC");
+    return SET(NETRC, (long)CURL_NETRC_OPTIONAL) && SET(NETRC_FILE, path && *path ? path : NULL);
+}
+
+/* HTTP/2 would let a server send a whole window, tens of megabytes, to a reader that has gone elsewhere. */
+static bool configure(dc_transfer *t, const dc_request *request)
+{
+    char range[48];
+    int length = snprintf(range, sizeof range, "%" PRId64 "-", request->start);
+
+    if (request->end >= 0)
+        snprintf(range + length, sizeof range - (size_t)length, "%" PRId64, request->end - 1);
+    dc_curl.curl_easy_reset(t->easy);
+    bool ok = SET(URL, request->url);
+    ok &= SET(RANGE, request->start < 0 ? NULL : range);
+    ok &= SET(HTTPHEADER, request->headers);
+    ok &= SET(PROTOCOLS_STR, "http,https");
+    ok &= SET(FAILONERROR, 1L);
+    ok &= SET(NOSIGNAL, 1L);
+    ok &= SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    ok &= SET(USERAGENT, "decant/" DECANT_VERSION);
+    ok &= SET(BUFFERSIZE, (long)RECEIVE_BYTES);
+    ok &= SET(ERRORBUFFER, t->cause);
+    ok &= SET(HEADERFUNCTION, on_header);
+    ok &= SET(HEADERDATA, t);
+    ok &= SET(WRITEFUNCTION, on_body);
+    ok &= SET(WRITEDATA, t);
+    ok &= SET(OPENSOCKETFUNCTION, on_socket);
+    return ok && name_authority(t) && (!request->uses_netrc || allow_netrc(t));
+}
+
+static void destroy(dc_transfer *t)
+{
+    if (t->easy)
+        dc_curl.curl_easy_cleanup(t->easy);
+    if (t->multi)
+        dc_curl.curl_multi_cleanup(t->multi);
+    dc_buffer_free(&t->body);
+    free(t);
+}
+
+static dc_transfer *take_idle(void)
+{
+    pthread_mutex_lock(&idle.lock);
+    if (idle.owner != getpid()) {
+        idle.owner = getpid();
+        idle.inherited = idle.first;
+        idle.first = NULL;
+        idle.count = 0;
     }
-    t->stop = stop;
+    dc_transfer *t = idle.first;
+    if (t) {
+        idle.first = t->next_idle;
+        idle.count--;
+    }
+    pthread_mutex_unlock(&idle.lock);
     return t;
 }
 
-void dc_transfer_free(dc_transfer *t)
+static dc_transfer *create(dc_error *err)
 {
+    dc_transfer *t = dc_alloc(sizeof *t, err);
+
     if (!t)
-        return;
-    if (t->easy) {
-        curl.curl_multi_remove_handle(t->multi, t->easy);
-        curl.curl_easy_cleanup(t->easy);
-    }
-    if (t->multi)
-        curl.curl_multi_cleanup(t->multi);
-    dc_buffer_free(&t->body);
-    free(t);
+        return NULL;
+    t->multi = dc_curl.curl_multi_init();
+    t->easy = dc_curl.curl_easy_init();
+    if (t->multi && t->easy)
+        return t;
+    dc_error_set(err, DC_TRANSIENT, "libcurl cannot start a transfer");
+    destroy(t);
+    return NULL;
+}
+
+dc_transfer *dc_transfer_acquire(const atomic_bool *stop, dc_error *err)
+{
+    if (!dc_curl_load(err))
+        return NULL;
+    dc_transfer *t = take_idle();
+    if (!t)
+        t = create(err);
+    if (t)
+        t->stop = stop;
+    return t;
 }
 
 dc_setback dc_transfer_setback(const dc_transfer *t)
@@ -139,19 +181,51 @@ dc_setback dc_transfer_setback(const dc_transfer *t)
 static long status_of(const dc_transfer *t)
 {
     long status = 0;
-    curl.curl_easy_getinfo(t->easy, CURLINFO_RESPONSE_CODE, &status);
+    dc_curl.curl_easy_getinfo(t->easy, CURLINFO_RESPONSE_CODE, &status);
     return status;
+}
+
+/* It lasts until the next call. */
+static const char *header(const dc_transfer *t, const char *name)
+{
+    struct curl_header *found;
+    return dc_curl.curl_easy_header(t->easy, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value
+                                                                                             : "";
+}
+
+/* The Hub's `RateLimit: "resolvers";r=0;t=55` leaves no request for 55 seconds, rounded down. */
+static int64_t rate_limit_seconds(const dc_transfer *t)
+{
+    dc_span policies = dc_span_of(header(t, "RateLimit")), policy, part, name;
+    int64_t longest = 0;
+
+    while (dc_span_split(&policies, ',', &policy)) {
+        int64_t left = -1, seconds = -1;
+        while (dc_span_split(&policy, ';', &part)) {
+            dc_span_split(&part, '=', &name);
+            name = dc_span_trim(name);
+            if (part.text && (dc_span_is(name, "r") || dc_span_is(name, "t")))
+                dc_parse_int(part, *name.text == 'r' ? &left : &seconds);
+        }
+        if (!left)
+            longest = DC_MAX(longest, DC_MIN(seconds, INT32_MAX) + 1);
+    }
+    return longest;
 }
 
 static bool fail_status(dc_transfer *t, dc_error *err)
 {
     long status = status_of(t);
+    bool passing = status >= 500 || status == 408 || status == 429;
     curl_off_t wait = 0;
 
-    curl.curl_easy_getinfo(t->easy, CURLINFO_RETRY_AFTER, &wait);
-    t->setback =
-        (dc_setback){.passing = status >= 500 || status == 408 || status == 429, .wait_seconds = wait};
-    return dc_fail(err, DC_SYSTEM, "the server answered with HTTP status %ld", status);
+    dc_curl.curl_easy_getinfo(t->easy, CURLINFO_RETRY_AFTER, &wait);
+    if (status == 429 && !wait)
+        wait = rate_limit_seconds(t);
+    t->setback = (dc_setback){.refused = !passing, .wait_seconds = wait};
+    return dc_fail(err, passing ? DC_TRANSIENT : DC_SYSTEM, "the server answered with HTTP status %ld%s",
+                   status,
+                   status == 401 ? ": it wants a token or a password, and got none that it accepts" : "");
 }
 
 static bool may_pass(CURLcode code)
@@ -163,7 +237,8 @@ static bool may_pass(CURLcode code)
     case CURLE_SSL_CONNECT_ERROR:
     case CURLE_OPERATION_TIMEDOUT:
     case CURLE_GOT_NOTHING:
-    case CURLE_PARTIAL_FILE:
+    case CURLE_WEIRD_SERVER_REPLY:
+    case CURLE_OUT_OF_MEMORY:
     case CURLE_SEND_ERROR:
     case CURLE_RECV_ERROR:
         return true;
@@ -174,21 +249,15 @@ static bool may_pass(CURLcode code)
 
 static bool fail_transfer(dc_transfer *t, dc_error *err)
 {
+    const char *cause = t->cause[0] ? t->cause : dc_curl.curl_easy_strerror(t->result);
+
     if (t->result == CURLE_HTTP_RETURNED_ERROR)
         return fail_status(t, err);
-    if (t->result == CURLE_UNSUPPORTED_PROTOCOL && status_of(t) / 100 == 3)
-        return dc_fail(err, DC_UNSUPPORTED, "it redirects to something other than http or https");
-    t->setback.passing = may_pass(t->result);
-    if (t->result == CURLE_PARTIAL_FILE)
-        return dc_fail(err, DC_SYSTEM, "the connection was dropped");
-    return dc_fail(err, DC_SYSTEM, "%s", t->cause[0] ? t->cause : curl.curl_easy_strerror(t->result));
-}
-
-static int64_t now_ms(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    if (t->result == CURLE_PARTIAL_FILE || t->result == CURLE_OK)
+        return dc_fail(err, DC_TRANSIENT, "the connection was dropped");
+    if (t->result == CURLE_PEER_FAILED_VERIFICATION)
+        return dc_fail(err, DC_SYSTEM, "%s; SSL_CERT_FILE names a private authority's certificate", cause);
+    return dc_fail(err, may_pass(t->result) ? DC_TRANSIENT : DC_SYSTEM, "%s", cause);
 }
 
 static bool fail_turn(dc_error *err)
@@ -202,10 +271,10 @@ static bool turn(dc_transfer *t, dc_error *err)
     int count;
 
     t->paused = false;
-    if ((was_paused && curl.curl_easy_pause(t->easy, CURLPAUSE_CONT) != CURLE_OK) ||
-        curl.curl_multi_perform(t->multi, &count) != CURLM_OK)
+    if ((was_paused && dc_curl.curl_easy_pause(t->easy, CURLPAUSE_CONT) != CURLE_OK) ||
+        dc_curl.curl_multi_perform(t->multi, &count) != CURLM_OK)
         return fail_turn(err);
-    const CURLMsg *message = curl.curl_multi_info_read(t->multi, &count);
+    const CURLMsg *message = dc_curl.curl_multi_info_read(t->multi, &count);
     if (message && message->msg == CURLMSG_DONE) {
         t->done = true;
         t->result = message->data.result;
@@ -221,28 +290,55 @@ static bool await(dc_transfer *t, dc_error *err)
         return true;
     dc_buffer_clear(&t->body);
     t->used = 0;
-    for (int64_t since = now_ms(); !t->done;) {
+    int patience = (int)DC_CLAMP(dc_ratio_ceil(dc_network.retry_seconds), SHORTEST_STALL, LONGEST_STALL);
+    for (double since = dc_steady_seconds(); !t->done;) {
         if (t->stop && *t->stop)
             return dc_fail_stopped(err);
         if (!turn(t, err))
             return false;
         if (t->body.size || t->done)
             break;
-        if (now_ms() - since > (int64_t)STALL_SECONDS * 1000) {
-            t->setback = (dc_setback){.passing = true, .stalled = true};
-            return dc_fail(err, DC_SYSTEM, "the server sent nothing for %d seconds", STALL_SECONDS);
+        if (dc_steady_seconds() - since > patience) {
+            t->setback.stalled_seconds = patience;
+            return dc_fail(err, DC_TRANSIENT, "the server sent nothing for %d seconds", patience);
         }
-        if (curl.curl_multi_poll(t->multi, NULL, 0, STOP_CHECK_MS, NULL) != CURLM_OK)
+        if (dc_curl.curl_multi_poll(t->multi, NULL, 0, STOP_CHECK_MS, NULL) != CURLM_OK)
             return fail_turn(err);
     }
     return true;
 }
 
-/* Of the last reply, after any redirects. It lasts until the next call. */
-static const char *header(const dc_transfer *t, const char *name)
+/* A connection can serve another request only once its reply is over, so a short rest is read and dropped. */
+static void end_request(dc_transfer *t)
 {
-    struct curl_header *found;
-    return curl.curl_easy_header(t->easy, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value : "";
+    dc_error ignored;
+
+    dc_buffer_clear(&t->body);
+    if (t->has_head && !t->done)
+        turn(t, &ignored);
+    dc_curl.curl_multi_remove_handle(t->multi, t->easy);
+    dc_buffer_clear(&t->body);
+    t->used = 0;
+    t->has_head = t->paused = t->done = false;
+    t->result = CURLE_OK;
+    t->setback = (dc_setback){0};
+}
+
+void dc_transfer_release(dc_transfer *t)
+{
+    if (!t)
+        return;
+    end_request(t);
+    pthread_mutex_lock(&idle.lock);
+    bool kept = idle.count < MOST_IDLE;
+    if (kept) {
+        t->next_idle = idle.first;
+        idle.first = t;
+        idle.count++;
+    }
+    pthread_mutex_unlock(&idle.lock);
+    if (!kept)
+        destroy(t);
 }
 
 /* "bytes FIRST-LAST/SIZE", where the size may be a star. */
@@ -266,8 +362,13 @@ static bool read_reply(dc_transfer *t, dc_reply *reply, dc_error *err)
     long status = status_of(t);
     curl_off_t length = -1;
 
+    dc_curl.curl_easy_getinfo(t->easy, CURLINFO_REDIRECT_URL, &reply->location);
+    if (status / 100 == 3 && reply->location)
+        return true;
+    reply->location = NULL;
     if (status != 200 && status != 206)
         return fail_status(t, err);
+    reply->gzip = dc_span_is_listed(dc_span_of(header(t, "Content-Encoding")), "gzip x-gzip", ' ');
     const char *tag = header(t, "ETag");
     /* A weak tag promises the same meaning, not the same bytes. */
     snprintf(reply->version, sizeof reply->version, "%s",
@@ -276,40 +377,41 @@ static bool read_reply(dc_transfer *t, dc_reply *reply, dc_error *err)
     if (reply->partial)
         return parse_range(header(t, "Content-Range"), reply) ||
                dc_fail(err, DC_SYSTEM, "the server sent part of the file and did not say which");
-    curl.curl_easy_getinfo(t->easy, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    dc_curl.curl_easy_getinfo(t->easy, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
     reply->end = reply->size = length;
     return true;
 }
 
-static bool send_request(dc_transfer *t, int64_t start, int64_t end, dc_error *err)
+/* libcurl names a redirect's target only once its body is over. */
+static bool pass_redirect_body(dc_transfer *t, dc_error *err)
 {
-    char range[48];
-    int length = snprintf(range, sizeof range, "%" PRId64 "-", start);
-
-    if (end >= 0)
-        snprintf(range + length, sizeof range - (size_t)length, "%" PRId64, end - 1);
-    curl.curl_multi_remove_handle(t->multi, t->easy);
-    t->used = t->body.size;
-    t->paused = t->done = false;
-    t->result = CURLE_OK;
-    t->setback = (dc_setback){0};
-    return (SET(RANGE, start < 0 ? NULL : range) &&
-            curl.curl_multi_add_handle(t->multi, t->easy) == CURLM_OK) ||
-           dc_fail_memory(err);
+    for (size_t passed = 0; status_of(t) / 100 == 3 && !t->done;) {
+        if ((passed += t->body.size) > DC_MIB)
+            return dc_fail(err, DC_SYSTEM, "the server's redirect has no end");
+        t->used = t->body.size;
+        if (!await(t, err))
+            return false;
+    }
+    return true;
 }
 
-bool dc_transfer_begin(dc_transfer *t, int64_t start, int64_t end, dc_reply *reply, dc_error *err)
+bool dc_transfer_begin(dc_transfer *t, dc_request request, dc_reply *reply, dc_error *err)
 {
     *reply = (dc_reply){.end = -1, .size = -1};
-    if (!send_request(t, start, end, err) || !await(t, err))
+    end_request(t);
+    if (!configure(t, &request) || dc_curl.curl_multi_add_handle(t->multi, t->easy) != CURLM_OK)
+        return dc_fail_memory(err);
+    if (!await(t, err) || !pass_redirect_body(t, err))
         return false;
-    if (t->body.size || t->result == CURLE_OK)
+    bool has_data = t->body.size && status_of(t) / 100 == 2;
+    if (has_data || (t->result == CURLE_OK && t->has_head))
         return read_reply(t, reply, err);
-    if (status_of(t) == 416 && start == 0) /* an empty file has no byte 0 */
-        return dc_transfer_begin(t, -1, -1, reply, err);
-    if (status_of(t) == 416)
+    if (status_of(t) != 416)
+        return fail_transfer(t, err);
+    if (request.start)
         return dc_fail(err, DC_SYSTEM, "it shrank on the server while it was being read (HTTP status 416)");
-    return fail_transfer(t, err);
+    request.start = -1; /* an empty file has no byte 0 */
+    return dc_transfer_begin(t, request, reply, err);
 }
 
 bool dc_transfer_take(dc_transfer *t, size_t most, const uint8_t **bytes, size_t *got, dc_error *err)

@@ -19,7 +19,7 @@ bool dc_update_open(dc_update *u, const char *path, dc_error *err)
                 facts.st_size > 0 && dc_source_open(&u->old, path, NULL, &ignored);
     if (u->agrees)
         return dc_buffer_scratch(&u->block, BLOCK) || dc_fail_memory(err);
-    return dc_make_folders(path, err) && dc_output_open(&u->output, path, err);
+    return dc_make_folders(path, true, err) && dc_output_open(&u->output, path, err);
 }
 
 static bool old_holds(dc_update *u, int64_t offset, struct iovec part)
@@ -59,7 +59,11 @@ static bool send_with(dc_update *u, const void *bytes, size_t size, dc_error *er
         return false;
     u->size = middle + (int64_t)size;
     dc_buffer_clear(&u->pending);
-    return u->agrees || dc_write_all(u->output.fd, parts, DC_COUNT(parts), err);
+    if (u->agrees)
+        return true;
+    bool ok = dc_write_all(u->output.fd, parts, DC_COUNT(parts), err);
+    dc_output_hurry(&u->output, u->size);
+    return ok;
 }
 
 bool dc_update_put(dc_update *u, const void *bytes, size_t size, dc_error *err)
@@ -70,13 +74,26 @@ bool dc_update_put(dc_update *u, const void *bytes, size_t size, dc_error *err)
     return dc_buffer_check(&u->pending, err);
 }
 
+bool dc_update_flush(dc_update *u, dc_error *err)
+{
+    if (!send_with(u, NULL, 0, err))
+        return false;
+    return !u->agrees || u->size == u->old.size || diverge(u, err);
+}
+
+/* The dependent goes only once the new file is safe, so that a full disk costs neither. */
 bool dc_update_commit(dc_update *u, const char *dependent, dc_error *err)
 {
-    if (!send_with(u, NULL, 0, err) || (u->agrees && u->size != u->old.size && !diverge(u, err)))
+    if (!dc_update_flush(u, err))
         return false;
-    if (!u->agrees && dependent)
+    if (u->agrees)
+        return true;
+    if (dependent && access(dependent, F_OK) == 0) {
+        if (!dc_sync(u->output.fd, err))
+            return false;
         unlink(dependent);
-    return u->agrees || dc_output_commit(&u->output, err);
+    }
+    return dc_output_commit(&u->output, err);
 }
 
 void dc_update_close(dc_update *u)

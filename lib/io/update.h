@@ -18,6 +18,8 @@ typedef struct {
 /* Creates the folders that lead to `path`. "-" is standard output. */
 bool dc_update_open(dc_update *update, const char *path, dc_error *err);
 bool dc_update_put(dc_update *update, const void *bytes, size_t size, dc_error *err);
+/* After the last bytes: settles whether it `agrees`, and if not leaves them all in `output`. */
+bool dc_update_flush(dc_update *update, dc_error *err);
 /* If the file changes, `dependent`, which describes it and may be NULL, is removed first. */
 bool dc_update_commit(dc_update *update, const char *dependent, dc_error *err);
 /* Ends an update, committed or not. A zeroed one may be closed too. */

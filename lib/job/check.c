@@ -1,6 +1,8 @@
 #include "job/check.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "audit/crew.h"
@@ -12,6 +14,8 @@ typedef struct {
     const dc_examiner *examiner;
     const dc_reporter *reporter;
     dc_inputs inputs;
+    dc_input_list list; /* of this part, less those in the report already */
+    dc_tolerance tolerance;
     int cores;
     dc_post *post; /* in a worker */
 
@@ -26,7 +30,8 @@ bool dc_audit_options_check(const dc_run_options *run, dc_error *err)
     bool ok = !run->output || dc_pattern_open(&pattern, run->output, err), varies = pattern.varies;
 
     dc_pattern_close(&pattern);
-    return ok && (!varies || dc_fail(err, DC_INVALID, "an audit writes one report, so -o takes no pattern"));
+    return ok && dc_check_output_name(run->output, DC_HOLDS_JSON, err) &&
+           (!varies || dc_fail(err, DC_INVALID, "an audit writes one report, so -o takes no pattern"));
 }
 
 /* Inside a worker */
@@ -94,7 +99,7 @@ static bool examine_all(dc_job *job, dc_task *whole, const void *context, dc_err
     dc_buffer facts = {0};
 
     for (size_t number; dc_task_alive(job, whole, err) && dc_post_take(a->post, &number);) {
-        const dc_input *input = &a->inputs.list.at[number];
+        const dc_input *input = a->list.at[number];
         dc_task task = {.run = whole->run, .input = input};
         dc_check check = {&task, a->post, .lock = PTHREAD_MUTEX_INITIALIZER, .verdict.facts = facts};
 
@@ -133,7 +138,7 @@ static void serve(void *context, dc_post *post)
 
     a->post = post;
     close(a->fd);
-    dc_run_tool(&options, &tool, &(dc_reporter){NULL, ignore_problem, ignore_progress, NULL});
+    dc_run_tool(&options, &tool, &(dc_reporter){NULL, ignore_problem, .progress = ignore_progress});
 }
 
 /* In the parent */
@@ -182,24 +187,43 @@ static bool add_line(void *context, size_t number, dc_status status, dc_span lin
     audit *a = context;
     dc_tally *tally = &a->result.tally;
     bool bad = status >= DC_IS_DAMAGED;
+    dc_error err;
 
-    dc_put_line_start(&a->lines, &a->inputs.list.at[number]);
+    dc_put_line_start(&a->lines, a->list.at[number]);
     dc_buffer_append(&a->lines, line_end.text, line_end.length);
     a->result.counts[status]++;
     tally->bad_inputs += bad;
     tally->results++;
+    if (!dc_tolerate(&a->tolerance, bad, &err))
+        return write_lines(a) && fail(a, NULL, &err);
     return !(bad && a->options->on_error == DC_ON_ERROR_STOP) && (a->lines.size < DC_MIB || write_lines(a));
 }
 
-static bool open_report(audit *a, const char *resumed, dc_error *err)
+static bool open_report(audit *a, const char *resumed)
 {
     dc_pattern pattern = {0};
     const char *path = a->options->output;
+    dc_error err;
     bool ok =
-        (!path || (dc_pattern_open(&pattern, path, err) && (path = dc_pattern_name(&pattern, 0, "", err)))) &&
-        dc_report_open(path, resumed, &a->options->inputs, &a->fd, err);
+        !path || (dc_pattern_open(&pattern, path, &err) && (path = dc_pattern_name(&pattern, 0, "", &err)));
 
+    if (ok && path && !dc_report_is_resumed(path, resumed))
+        a->result.tally.misused = !(ok = dc_inputs_check_output(&a->inputs, path, &err));
+    ok = ok && dc_report_open(path, resumed, &a->fd, &err);
+    if (ok && path && strcmp(path, "-") != 0)
+        ok = dc_sync_folder_of(path, &err);
     dc_pattern_close(&pattern);
+    return ok || fail(a, a->result.tally.misused ? NULL : output_name(a), &err);
+}
+
+static bool list_part(audit *a, dc_error *err)
+{
+    dc_order order = {0};
+    bool ok = dc_run_list(&a->inputs, &order, a->options, a->examiner->files, 0, a->reporter, err);
+
+    for (size_t i = 0; ok && i < order.count; i++)
+        ok = DC_PUSH(&a->list, dc_order_input(&order, 0, i)) || dc_fail_memory(err);
+    dc_order_free(&order);
     return ok;
 }
 
@@ -208,17 +232,18 @@ static bool audit_inputs(audit *a, const dc_audit_options *options)
     const dc_run_options *run = a->options;
     dc_error err;
 
-    if (!dc_inputs_list(&a->inputs, &run->inputs, a->examiner->files, &run->limits, &err))
+    if (!list_part(a, &err))
         return fail(a, NULL, &err);
-    size_t listed = a->inputs.list.count;
-    if (options->resume && !dc_report_leave_out(&a->inputs, options->resume, &err))
-        return fail(a, options->resume, &err);
-    a->result.resumed = listed - a->inputs.list.count;
+    size_t listed = a->list.count;
+    if (options->resume.name && !dc_report_leave_out(&a->list, options->resume, &err))
+        return fail(a, options->resume.name, &err);
+    a->result.resumed = listed - a->list.count;
     a->result.tally.step_name = a->examiner->step_name;
-    a->result.tally.inputs = a->inputs.list.count;
-    if (!open_report(a, options->resume, &err))
-        return fail(a, output_name(a), &err);
-    dc_crew_setup setup = {.count = a->inputs.list.count,
+    a->result.tally.inputs = a->list.count;
+    a->tolerance.limit = run->max_errors;
+    if (!open_report(a, options->resume.name))
+        return false;
+    dc_crew_setup setup = {.count = a->list.count,
                            .cores = a->cores,
                            .timeout = dc_given(options->timeout) ? dc_ratio_value(options->timeout) : 0,
                            .memory = run->memory,
@@ -236,11 +261,14 @@ dc_audit_tally dc_audit(const dc_run_options *run, const dc_audit_options *optio
     dc_error err;
 
     audit_inputs(&a, options);
+    if (a.fd >= 0 && run->output && !dc_sync(a.fd, &err))
+        fail(&a, output_name(&a), &err);
     if (a.fd >= 0 && close(a.fd) != 0 && !a.result.tally.failed) {
         dc_error_from_errno(&err);
         fail(&a, output_name(&a), &err);
     }
     dc_buffer_free(&a.lines);
+    free(a.list.at);
     dc_inputs_free(&a.inputs);
     return a.result;
 }

@@ -8,8 +8,8 @@
 #include "job/shardcat.h"
 
 typedef struct {
-    dc_ratio timeout;   /* not given for no limit */
-    const char *resume; /* an earlier report, or NULL */
+    dc_ratio timeout;  /* not given for no limit */
+    dc_locator resume; /* an earlier report */
 } dc_audit_options;
 
 typedef struct {

@@ -105,7 +105,7 @@ static bool stream_frames(const dc_check *check, dc_film *film, dc_error *err)
  * any damage that comes sooner. */
 static bool place_in_time(const dc_check *check, dc_film *film, int stream, dc_error *err)
 {
-    dc_film again = {.task = film->task};
+    dc_film again = {.task = film->task, .framing = film->framing};
     dc_error sooner;
 
     if (err->fault != DC_DAMAGED || err->place.has_seconds)
@@ -174,7 +174,7 @@ static bool describe(dc_check *check, viewing *v, dc_error *err)
     dc_verdict *verdict = &check->verdict;
     dc_survey *survey = &v->survey;
 
-    if (dc_has_wrong_extension(check->task->input->path, dc_video_container(film->video)))
+    if (dc_has_wrong_extension(check->task->input->source.name, dc_video_container(film->video)))
         verdict->traits |= DC_TRAIT_WRONG_EXTENSION;
     if (film->framed && film->timeline->complete) {
         survey->timeline = film->timeline;

@@ -17,7 +17,7 @@ static void describe(dc_check *check, const dc_image_facts *facts)
 
     verdict->traits = (facts->format.orientation ? DC_TRAIT_ROTATED : 0) | (facts->inks ? DC_TRAIT_CMYK : 0) |
                       (facts->format.transfer != DC_SDR ? DC_TRAIT_HDR : 0);
-    if (dc_has_wrong_extension(check->task->input->path, facts->name))
+    if (dc_has_wrong_extension(check->task->input->source.name, facts->name))
         verdict->traits |= DC_TRAIT_WRONG_EXTENSION;
     dc_buffer_printf(&verdict->facts,
                      ",\"format\":\"%s\",\"width\":%d,\"height\":%d,\"channels\":%d,\"bits\":%d", facts->name,
@@ -32,11 +32,11 @@ static bool examine_picture(dc_job *job, dc_check *check, const void *pixels, dc
 
     if (dc_input_has_segment(task->input))
         return dc_fail(err, DC_INVALID, "a picture has no start or end");
-    bool ok = dc_source_open(&source, task->input->path, dc_job_stop_flag(job), err);
+    bool ok = dc_task_open(job, task, &source, err);
     dc_image_bench *bench = ok ? dc_task_borrow_bench(job, task, err) : NULL;
 
-    ok = bench && dc_image_reader_open(&bench->reader, &source, task->input->path, pixels, (dc_draw){0},
-                                       dc_task_limits(task), err);
+    ok = bench && dc_image_reader_open(&bench->reader, &source, task->input->source.name, pixels,
+                                       &(dc_framing){0}, dc_task_limits(task), err);
     if (ok)
         describe(check, bench->reader.facts);
     ok = ok && dc_check_picture(&bench->reader, err);

@@ -9,14 +9,15 @@ typedef struct {
     dc_sample_job *sample;
 } sample_part;
 
-/* Whatever keeps a sample from decoding is the shard's damage, unless the machine or a limit is to blame. */
+/* Whatever keeps a sample from decoding is the shard's damage, unless the machine, a limit or a missing
+ * feature is to blame. */
 static void check_sample(dc_job *job, dc_check_part *part)
 {
     sample_part *p = (sample_part *)part;
     dc_error err;
 
     if (!dc_try_sample(job, p->sample, &err)) {
-        err.fault = err.fault == DC_SYSTEM || err.fault == DC_LIMIT ? err.fault : DC_DAMAGED;
+        err.fault = err.fault >= DC_LIMIT || err.fault == DC_UNSUPPORTED ? err.fault : DC_DAMAGED;
         err.place = (dc_place){.has_offset = true, .offset = p->sample->sample.offset};
         dc_check_note(part->check, (double)p->sample->position, &err);
     }
@@ -57,7 +58,8 @@ static bool share_samples(dc_job *job, dc_check *check, const dc_shardcat_option
 static void add_cause(dc_error *first, const dc_error *later)
 {
     dc_error both;
-    dc_error_set(&both, first->fault, "%.250s; later, %.250s", first->text, later->text);
+    dc_error_set(&both, later->fault == DC_DAMAGED ? DC_DAMAGED : first->fault, "%.250s; later, %.250s",
+                 first->text, later->text);
     both.place = first->place;
     *first = both;
 }
@@ -65,13 +67,17 @@ static void add_cause(dc_error *first, const dc_error *later)
 static bool examine_shard(dc_job *job, dc_check *check, const void *options, dc_error *err)
 {
     dc_shard shard = {0};
-    dc_open_shard *origin = dc_open_shard_new(job, check->task, check->task->input, &shard, err);
+    dc_source source;
     size_t count = 0;
 
+    bool opened = dc_task_open(job, check->task, &source, err);
+    dc_open_shard *origin = dc_open_shard_new(&source, opened, check->task, &shard, err);
     if (!origin)
         return false;
     bool ok = share_samples(job, check, options, &shard, origin, &count, err);
-    if (!ok && !err->place.has_offset)
+    if (ok)
+        dc_source_vouch(&origin->source);
+    else if (!err->place.has_offset)
         dc_at_byte(err, dc_archive_position(shard.archive));
     dc_check_join(job, check);
     dc_buffer_printf(&check->verdict.facts, ",\"samples\":%zu,\"bad_samples\":%zu", count, check->flaws);

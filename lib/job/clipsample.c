@@ -17,10 +17,13 @@ static bool emit_plan(dc_job *job, const dc_film *film, const dc_clips *clips, d
     dc_buffer *out = &item->bytes;
     dc_buffer_putc(out, '{');
     dc_json_put_name(out, "key", task->input->key);
-    if (task->run->tool->is_random || task->run->options->order.shuffle)
+    if (dc_run_has_seed(task->run))
         dc_buffer_printf(out, ",\"seed\":\"%" PRIu64 "\"", task->run->seed);
     if (dc_order_has_positions(&task->run->options->order))
         dc_buffer_printf(out, ",\"position\":\"%" PRIu64 "\"", task->position);
+    if (dc_run_has_seed(task->run) || dc_order_has_positions(&task->run->options->order))
+        dc_buffer_printf(out, ",\"epoch\":\"%" PRIu64 "\"", task->epoch);
+    dc_task_note(task, DC_MET_ALL); /* a plan stands for the command without --plan */
     if (film->damage.fault) {
         dc_buffer_puts(out, ",\"damaged\":");
         dc_json_put_string(out, film->damage.text);
@@ -68,14 +71,14 @@ static bool sample_film(dc_job *job, dc_film *film, size_t first, dc_error *err)
 {
     const dc_clipsample_options *options = film->task->run->tool->options;
     dc_sampling sampling = options->sampling;
-    dc_clips clips;
+    const dc_clips *clips = &film->clips;
 
     sampling.window = dc_input_window(film->task->input, sampling.window);
     if (!dc_video_index(film->video, err))
         return dc_film_fail(job, film, first, err);
-    return dc_film_sample(film, &sampling, &clips, err) &&
-           (options->plan ? emit_plan(job, film, &clips, err)
-                          : emit_clips(job, film, &clips, &options->sound, err));
+    return dc_film_sample(film, &sampling, NULL, NULL, err) &&
+           (options->plan ? emit_plan(job, film, clips, err)
+                          : emit_clips(job, film, clips, &options->sound, err));
 }
 
 static bool sample(dc_job *job, dc_task *task, const void *context, dc_error *err)
@@ -104,6 +107,7 @@ dc_tally dc_clipsample(const dc_run_options *run, const dc_clipsample_options *o
                        const dc_reporter *reporter)
 {
     dc_tool tool = {.files = &dc_video_files,
+                    .contents = options->plan ? DC_HOLDS_JSON : DC_HOLDS_RECORDS,
                     .step_name = "frames",
                     .is_random = dc_sampling_is_random(&options->sampling) ||
                                  dc_pixel_options_are_random(&options->pixels),

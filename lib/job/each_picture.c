@@ -67,11 +67,11 @@ bool dc_picture_to_raster(dc_image_bench *bench, const dc_picture *picture, cons
                           const dc_limits *limits, dc_raster *raster, dc_error *err)
 {
     dc_geometry g;
-    if (!dc_geometry_choose(&g, options, &picture->format, (dc_ratio){0}, (dc_draw){0}, limits, err))
+    if (!dc_geometry_choose(&g, options, &picture->format, (dc_ratio){0}, &(dc_framing){0}, limits, err))
         return false;
     uint8_t *pixels = dc_buffer_scratch(&bench->pixels, dc_geometry_bytes(&g, options->type));
-    *raster =
-        (dc_raster){pixels, g.output.width, g.output.height, g.channels, (int)dc_dtype_size(options->type)};
+    *raster = (dc_raster){pixels, g.output.width, g.output.height, g.channels,
+                          .bytes = (int)dc_dtype_size(options->type)};
     return (pixels || dc_fail_memory(err)) &&
            dc_convert(bench->reader.converter, options, &g, picture, (dc_target){pixels, 0}, err);
 }

@@ -10,6 +10,7 @@ typedef struct {
     dc_pixel_options pixels;
     dc_encoding encoding; /* each member is -1 until it is given */
     int input_layout;
+    int64_t epoch; /* -1 for each record's own */
     int cell, columns;
 } dc_imgcodec_options;
 

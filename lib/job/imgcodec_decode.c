@@ -15,9 +15,11 @@ static bool emit_picture(dc_job *job, dc_task *task, dc_image_reader *reader, dc
                          const dc_pixel_options *pixels, dc_error *err)
 {
     reader->salvage = task->run->options->salvage;
-    if (!dc_image_reader_open(reader, source, task->input->path, pixels, dc_task_draw(task, task->input->key),
+    if (!dc_image_reader_open(reader, source, task->input->source.name, pixels,
+                              &(dc_framing){.draw = dc_task_draw(task, task->input->key)},
                               dc_task_limits(task), err))
         return false;
+    dc_task_note_pixels(task, pixels, DC_MET_PICTURE);
     size_t bytes = dc_geometry_bytes(&reader->geometry, pixels->type);
     dc_item *item = dc_task_reserve(job, task, bytes, err) ? dc_task_record(task, err) : NULL;
     bool made = item && dc_image_reader_add(reader, pixels, &item->record, "image", err);
@@ -30,10 +32,10 @@ static bool emit_picture(dc_job *job, dc_task *task, dc_image_reader *reader, dc
 
 static bool emit_facts(dc_job *job, dc_task *task, dc_image_reader *reader, dc_source *source, dc_error *err)
 {
-    const dc_image_facts *facts =
-        dc_image_reader_start(reader, err)
-            ? dc_image_open(reader->image, source, task->input->path, DC_FOR_FACTS, dc_task_limits(task), err)
-            : NULL;
+    const dc_image_facts *facts = dc_image_reader_start(reader, err)
+                                      ? dc_image_open(reader->image, source, task->input->source.name,
+                                                      DC_FOR_FACTS, dc_task_limits(task), err)
+                                      : NULL;
     dc_item *item = facts ? dc_task_item(task, DC_ITEM_BYTES, err) : NULL;
 
     if (!item)
@@ -52,7 +54,7 @@ static bool read_picture(dc_job *job, dc_task *task, const void *pixels, dc_erro
 
     if (dc_input_has_segment(task->input))
         return dc_fail(err, DC_INVALID, "a picture has no start or end");
-    bool ok = dc_source_open(&source, task->input->path, dc_job_stop_flag(job), err);
+    bool ok = dc_task_open(job, task, &source, err);
     dc_image_bench *bench = ok ? dc_task_borrow_bench(job, task, err) : NULL;
 
     ok = bench && (pixels ? emit_picture(job, task, &bench->reader, &source, pixels, err)
@@ -66,6 +68,7 @@ static dc_tally read_pictures(const dc_run_options *run, const dc_pixel_options 
                               const dc_reporter *reporter)
 {
     dc_tool tool = {.files = &dc_picture_files,
+                    .contents = pixels ? DC_HOLDS_RECORDS : DC_HOLDS_TEXT,
                     .is_random = pixels && dc_pixel_options_are_random(pixels),
                     .work = read_picture,
                     .options = pixels,

@@ -37,7 +37,7 @@ static bool encode_picture(dc_job *job, const dc_picture_job *p, dc_image_bench 
     const dc_format *format = &picture.format;
     const dc_pixel_options *options = format->type == DC_U16 && encoding->format == DC_PNG ? &deep : &narrow;
     dc_raster raster = {picture.data[0], format->width, format->height, format->channels,
-                        (int)dc_dtype_size(format->type)};
+                        .bytes = (int)dc_dtype_size(format->type)};
     bool ready = format->type == options->type && format->step == format->channels && !p->pictures->bgr;
     size_t bytes = p->pictures->slots.plane_bytes * p->pictures->slots.channels;
     dc_item *item =
@@ -84,6 +84,7 @@ dc_tally dc_imgcodec_encode(const dc_run_options *run, const dc_imgcodec_options
 {
     dc_tool tool = {.files = &dc_record_files,
                     .sink.one_to_a_file = true,
+                    .contents = DC_HOLDS_PICTURES,
                     .work = encode_stream,
                     .options = options,
                     .bench_bytes = sizeof(dc_image_bench),

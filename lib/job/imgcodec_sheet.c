@@ -49,7 +49,7 @@ static dc_item *new_thumbnail(dc_job *job, dc_task *task, const char *key, dc_si
              dc_record_add(&item->record, "image", NULL, DC_U8, DC_SHAPE(size.height, size.width, 3), NULL)))
         return item;
     dc_task_discard(task, item);
-    dc_error_set(err, DC_SYSTEM, "out of memory");
+    dc_error_memory(err);
     return NULL;
 }
 
@@ -62,8 +62,8 @@ static bool thumbnail_of_file(dc_job *job, dc_task *task, dc_source *source, int
 
     if (reader)
         reader->salvage = task->run->options->salvage;
-    dc_item *item = reader && dc_image_reader_open(reader, source, task->input->path, &options, (dc_draw){0},
-                                                   dc_task_limits(task), err)
+    dc_item *item = reader && dc_image_reader_open(reader, source, task->input->source.name, &options,
+                                                   &(dc_framing){0}, dc_task_limits(task), err)
                         ? new_thumbnail(job, task, task->input->key, reader->geometry.output, &pixels, err)
                         : NULL;
     bool ok = item != NULL;
@@ -179,7 +179,7 @@ static bool make_thumbnails(dc_job *job, dc_task *task, const void *context, dc_
     dc_source source;
     uint8_t start[16];
     size_t got;
-    bool ok = dc_source_open(&source, task->input->path, dc_job_stop_flag(job), err) &&
+    bool ok = dc_task_open(job, task, &source, err) &&
               dc_source_peek(&source, 0, start, sizeof start, &got, err) &&
               (dc_starts_records(start, got)
                    ? dc_read_records_from(job, task, &source, SIZE_MAX, thumbnails_of_record, options, err)
@@ -191,7 +191,7 @@ static bool make_thumbnails(dc_job *job, dc_task *task, const void *context, dc_
 static bool collect(void *context, const dc_item *item, dc_error *err)
 {
     const dc_tensor *image = &item->record.tensors.at[0];
-    dc_thumbnail thumbnail = {{image->data, (int)image->sides[1], (int)image->sides[0], 3, 1},
+    dc_thumbnail thumbnail = {{image->data, (int)image->sides[1], (int)image->sides[0], 3, .bytes = 1},
                               dc_record_get(&item->record, "key", NULL),
                               dc_record_get(&item->record, "time", NULL)};
     return dc_sheet_add(&((collection *)context)->sheet, &thumbnail, err);
@@ -213,6 +213,7 @@ dc_tally dc_imgcodec_sheet(const dc_run_options *run, const dc_imgcodec_options 
 {
     collection all = {{.columns = options->columns, .limits = &run->limits}, &options->encoding};
     dc_tool tool = {.files = &dc_picture_files,
+                    .contents = DC_HOLDS_PICTURES,
                     .work = make_thumbnails,
                     .options = options,
                     .bench_bytes = sizeof(dc_image_bench),

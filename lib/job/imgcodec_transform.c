@@ -1,7 +1,10 @@
 /* imgcodec transform. A record's pictures are replaced within it, so its other fields pass untouched. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "field/mask.h"
 #include "job/each_picture.h"
+#include "record/read.h"
 #include "run/records.h"
 
 typedef struct {
@@ -15,6 +18,12 @@ typedef struct {
 static dc_pixel_options options_for(const dc_pixel_options *given, const dc_pictures *p)
 {
     dc_pixel_options o = *given;
+
+    if (p->is_mask) {
+        dc_options_for_mask(given, &o);
+        o.has_color = o.has_type = o.has_layout = false;
+    }
+    o.is_video = p->time_axes > 0;
     if (!o.has_color || o.color == DC_COLOR_KEEP)
         o.color = p->bgr && p->format.channels == 3 ? DC_COLOR_BGR : DC_COLOR_KEEP;
     if (!o.has_type)
@@ -26,22 +35,41 @@ static dc_pixel_options options_for(const dc_pixel_options *given, const dc_pict
     return o;
 }
 
-static bool plan_change(dc_item *item, const dc_pixel_options *given, const dc_pictures *p, change *c,
-                        size_t *bytes, dc_error *err)
+typedef DC_VECTOR(dc_framing) framings; /* one for each member of a batch */
+
+static dc_framing *framing_of(dc_item *item, const dc_pictures *p, size_t member, framings *all,
+                              dc_error *err)
+{
+    const dc_imgcodec_options *options = item->task->run->tool->options;
+
+    if (member < all->count)
+        return &all->at[member];
+    const char *key = p->count ? dc_item_picture_key(item, p, member * p->each_member, err) : "";
+    uint64_t epoch =
+        options->epoch >= 0 ? (uint64_t)options->epoch : dc_record_member_epoch(&item->record, member);
+    if (!key || !(DC_PUSH(all, (dc_framing){.draw = dc_draw_start(item->task->run->seed, epoch, key)}) ||
+                  dc_fail_memory(err)))
+        return NULL;
+    return &all->at[member];
+}
+
+static bool plan_change(dc_item *item, const dc_pixel_options *given, const dc_pictures *p, framings *all,
+                        change *c, size_t *bytes, dc_error *err)
 {
     c->options = options_for(given, p);
     c->members = p->count ? p->count / p->each_member : 1;
     if (!(c->geometries = dc_arena_take(&item->record.arena, c->members * sizeof *c->geometries)))
         return dc_fail_memory(err);
     for (size_t m = 0; m < c->members; m++) {
-        const char *key = p->count ? dc_item_picture_key(item, p, m * p->each_member, err) : "";
-        if (!key || !dc_geometry_choose(&c->geometries[m], &c->options, &p->format, (dc_ratio){0},
-                                        dc_task_draw(item->task, key), dc_task_limits(item->task), err))
-            return false;
+        dc_framing *framing = framing_of(item, p, m, all, err);
+        if (!framing || !dc_geometry_choose(&c->geometries[m], &c->options, &p->format, (dc_ratio){0},
+                                            framing, dc_task_limits(item->task), err))
+            return p->is_mask && dc_context(err, "%s", p->field);
     }
+    dc_task_note_pixels(item->task, given, DC_MET_PICTURE);
     *bytes = dc_add(*bytes, dc_mul(p->count, dc_geometry_bytes(c->geometries, c->options.type)));
-    bool rescales =
-        dc_dtype_class(c->options.type) != 'f' || given->scale != 0 || given->mean.count || given->mean_path;
+    bool rescales = dc_dtype_class(c->options.type) != 'f' || c->options.scale != 0 ||
+                    c->options.mean.count || c->options.mean_file.name;
     return dc_limit_record(dc_task_limits(item->task), *bytes, err) &&
            (!rescales || dc_pictures_check_range(p, err));
 }
@@ -64,11 +92,10 @@ static void add_choices(dc_record *record, const dc_pictures *p, const change *c
     }
 }
 
-static bool replace_field(dc_record *record, const dc_pixel_options *given, const dc_pictures *p, change *c,
-                          dc_error *err)
+static bool replace_field(dc_record *record, const dc_pictures *p, change *c, dc_error *err)
 {
     const char *old_layout = dc_record_get(record, p->field, "layout");
-    bool stays_bare = p->bare && !given->has_layout && c->geometries->channels == 1;
+    bool stays_bare = p->bare && !c->options.has_layout && c->geometries->channels == 1;
 
     if (p->leading.rank + 3 > DC_MAX_RANK)
         return dc_fail(err, DC_LIMIT, "%.100s has too many axes", p->field);
@@ -107,21 +134,28 @@ static bool transform_record(dc_job *job, dc_item *item, size_t bytes, const voi
         dc_item_pictures(item, options->input_layout, &fields, &count, err) &&
         ((changes = dc_arena_take(&item->record.arena, count * sizeof *changes)) || dc_fail_memory(err));
 
-    for (size_t i = 0; ok && i < count; i++)
-        ok = plan_change(item, &options->pixels, &fields[i], &changes[i], &more, err);
+    framings all = {0};
+    for (int masks = 0; masks < 2; masks++)
+        for (size_t i = 0; ok && i < count; i++)
+            if (fields[i].is_mask == masks)
+                ok = plan_change(item, &options->pixels, &fields[i], &all, &changes[i], &more, err);
+    free(all.at);
     if (!ok) {
         dc_reject_record(job, item, bytes, err);
         return true;
     }
     ok = dc_task_reserve(job, item->task, more, err);
-    if (item->task->run->tool->is_random)
+    if (item->task->run->tool->is_random) {
         dc_record_set_unsigned(&item->record, "seed", NULL, item->task->run->seed);
+        if (options->epoch >= 0 || !dc_record_get(&item->record, "epoch", NULL))
+            dc_record_set_unsigned(&item->record, "epoch", NULL, (uint64_t)DC_MAX(options->epoch, 0));
+    }
     for (size_t i = 0; ok && i < count; i++) {
         dc_picture_job model = {.work = transform_picture,
                                 .on_failure = DC_ITEM_FAILURE,
                                 .pictures = &fields[i],
                                 .context = &changes[i]};
-        ok = replace_field(&item->record, &options->pixels, &fields[i], &changes[i], err) &&
+        ok = replace_field(&item->record, &fields[i], &changes[i], err) &&
              dc_spawn_pictures(job, item, model, err);
     }
     return dc_task_emit(job, item, bytes + more, ok, err);

@@ -29,13 +29,15 @@ bool dc_pack_options_finish(dc_pack_options *o, const dc_run_options *run, dc_er
         return dc_fail(err, DC_INVALID, "expected -o with %s",
                        o->format == DC_PADDLE ? "a folder for the batches"
                                               : "the shards' name, such as 'train-%06d.tar'");
-    if (o->labels && o->label_by_folder)
+    if (o->labels.name && o->label_by_folder)
         return dc_fail(err, DC_INVALID, "expected only one of --labels and --label-by-folder");
     if (o->format == DC_PADDLE && !dc_pack_is_labelled(o))
         return dc_fail(err, DC_INVALID, "--format paddle needs --labels or --label-by-folder");
     if (run->seed.given && !o->shuffle && !dc_pixel_options_are_random(&o->recoding.pixels))
         return dc_fail(err, DC_INVALID, "--seed applies to --shuffle, and to random crops and flips");
-    return dc_recoding_finish(&o->recoding, err) && check_output(o, run->output, err);
+    return dc_recoding_finish(&o->recoding, err) &&
+           (o->format == DC_PADDLE || dc_check_output_name(run->output, DC_HOLDS_SHARD, err)) &&
+           check_output(o, run->output, err);
 }
 
 dc_pack_bench *dc_packing_borrow_bench(dc_job *job, const dc_packing *p, dc_error *err)
@@ -94,10 +96,12 @@ static bool collect(void *context, const dc_item *item, dc_error *err)
             return false;
         }
         p->samples++;
+        dc_run_count_good(item->task->run, 1);
         start = i + 1;
     }
     p->bytes += bytes;
     p->progress = item->progress;
+    item->task->run->pass_yielded = true;
     return true;
 }
 
@@ -105,23 +109,35 @@ static bool collect(void *context, const dc_item *item, dc_error *err)
 static bool list_samples(dc_packing *p, const dc_input *table, dc_error *err)
 {
     const dc_pack_options *o = p->options;
-    dc_source source = {.fd = -1};
     dc_buffer text = {0};
 
-    bool ok = !o->labels ||
-              (dc_source_open(&source, o->labels, dc_job_stop_flag(p->job), err) &&
-               dc_source_read_all(&source, SIZE_MAX, &text, err)) ||
-              dc_context(err, "%s", o->labels);
-    dc_source_close(&source);
+    bool ok =
+        !o->labels.name || dc_locator_read(o->labels, &text, err) || dc_context(err, "%s", o->labels.name);
     ok =
         ok && dc_shelf_survey(&p->shelf, err) && dc_pack_gather(p, err) && dc_catalog_group(&p->catalog, err);
-    if (ok && p->catalog.samples.count && o->labels)
+    if (ok && p->catalog.samples.count && o->labels.name)
         ok = dc_label_from_table(&p->catalog, table, &text, dc_task_limits(p->task), &p->classes, err) ||
-             dc_context(err, "%s", o->labels);
+             dc_context(err, "%s", o->labels.name);
     if (ok && p->catalog.samples.count && o->label_by_folder)
         ok = dc_label_by_folder(&p->catalog, &p->classes, err);
     dc_buffer_free(&text);
     return ok;
+}
+
+/* Ends the open shard. A single archive is kept or set aside as any -o FILE is. */
+static bool end_last_shard(dc_packing *p, bool finished, dc_error *err)
+{
+    dc_outcome outcome = {true, dc_run_is_flawed(p->task->run), finished};
+    dc_update *file = &p->packer.file;
+    bool ok = dc_packer_end_shard(&p->packer, err);
+
+    bool kept =
+        finished && (p->shelf.numbered || file->agrees || dc_outcome_is_kept(&outcome, &file->output));
+    if (ok && kept)
+        ok = dc_packer_commit_shard(&p->packer, err);
+    else if (ok && file->output.path.size)
+        ok = dc_outcome_set_aside(&outcome, &file->output, &p->task->run->inputs, err);
+    return ok || dc_context(err, "%s", p->packer.path);
 }
 
 /* After an error this run may be the shorter for it, so an earlier one's shards are not removed. */
@@ -131,11 +147,22 @@ static bool finish(dc_packing *p, dc_error *err)
 
     if (!p->samples)
         return !flawless || dc_fail(err, DC_INVALID, "there is no sample to pack");
-    if (!dc_packer_end_shard(&p->packer, err))
-        return dc_context(err, "%s", p->packer.path);
+    if (!end_last_shard(p, true, err))
+        return false;
     dc_shelf_clear_stale(&p->shelf, p->packer.shards, flawless, complain, p);
     return dc_shelf_write_index(&p->shelf, &p->classes, err) ||
            dc_context(err, "%s", dc_buffer_text(&p->shelf.index));
+}
+
+/* What a single archive has so far is whole, unless it was a write that stopped the run. */
+static void keep_stopped_archive(dc_packing *p)
+{
+    const dc_run *run = p->task->run;
+    dc_error err;
+
+    dc_job_join(p->job);
+    if (p->packer.count && !p->shelf.numbered && !run->broken && !end_last_shard(p, false, &err))
+        p->reporter->problem(p->reporter->context, NULL, err.text, false);
 }
 
 static bool lead(dc_job *job, dc_task *task, const void *context, dc_error *err)
@@ -145,12 +172,15 @@ static bool lead(dc_job *job, dc_task *task, const void *context, dc_error *err)
 
     p->job = job;
     p->task = task;
-    bool ok = list_samples(p, context, err);
+    p->catalog.inputs = &task->run->inputs;
+    bool ok = dc_inputs_watch(&task->run->inputs, err) && list_samples(p, context, err);
     if (ok) {
         dc_pack_advise(p);
         dc_catalog_arrange(&p->catalog, p->options->shuffle ? &draw : NULL, p->part);
     }
     ok = ok && dc_pack_fill(p, err) && dc_packing_settle(p, err) && finish(p, err);
+    if (!ok && err->fault == DC_STOPPED)
+        keep_stopped_archive(p);
     p->failed = !ok && err->fault != DC_STOPPED && err->fault != DC_CLOSED;
     return ok || !p->failed;
 }
@@ -159,6 +189,12 @@ static void tell(void *context, const char *subject, const char *cause, bool is_
 {
     const dc_reporter *reporter = ((dc_packing *)context)->reporter;
     reporter->problem(reporter->context, subject, cause, is_warning);
+}
+
+static void review(void *context, unsigned met)
+{
+    const dc_reporter *reporter = ((dc_packing *)context)->reporter;
+    reporter->review(reporter->context, met);
 }
 
 /* The run counts inputs and what reaches standard output. Once they are being written, samples count. */
@@ -184,7 +220,7 @@ dc_tally dc_shardcat_pack(const dc_run_options *given, const dc_pack_options *o,
 {
     static const dc_file_kind any_files = {"visible", NULL, true};
     dc_packing p = {.options = o, .reporter = reporter, .part = given->inputs.part};
-    dc_input table = {.name = o->labels};
+    dc_input table = {.name = o->labels.name};
     dc_run_options run = *given;
     dc_tally tally = {.failed = true};
     dc_error err;
@@ -207,7 +243,7 @@ dc_tally dc_shardcat_pack(const dc_run_options *given, const dc_pack_options *o,
     bool ok = dc_shelf_open(&p.shelf, given->output, o->format, &err);
     p.shelf.part = given->inputs.part;
     if (ok)
-        tally = dc_run_tool(&run, &tool, &(dc_reporter){&p, tell, show_progress, NULL});
+        tally = dc_run_tool(&run, &tool, &(dc_reporter){&p, tell, show_progress, NULL, review});
     else
         tell(&p, given->output, err.text, false);
     tally.failed |= p.failed;

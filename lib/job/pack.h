@@ -11,7 +11,7 @@ typedef struct {
     int64_t max_count; /* 0 if not given, in both */
     size_t max_bytes;
     bool shuffle;
-    const char *labels;
+    dc_locator labels;
     bool label_by_folder;
     dc_recoding recoding;
     /* Is told of each shard once it is whole, with the reporter's context and under its rules. */

@@ -46,7 +46,6 @@ static bool recode(filler *f, const dc_pack_sample *sample, const char *field, d
     const char *extension;
     void *room;
 
-    b->recoder.draw = dc_task_draw(f->packing->task, sample->key);
     if (!dc_limit_member(b->recoder.limits, piece->size, err) ||
         !(dc_buffer_scratch(&b->stored, piece->size + 1) || dc_fail_memory(err)) ||
         !dc_entry_read(&b->reader, b->stored.data, piece->size, err) ||
@@ -86,24 +85,37 @@ static bool make_label(filler *f, const dc_pack_sample *sample, dc_piece *piece,
     return (piece->name && piece->bytes) || dc_fail_memory(err);
 }
 
-/* On failure, *at is the member at fault. */
+static const char *field_of(const dc_entry *entry)
+{
+    const char *dot = dc_end_of_key(entry->name);
+    return dot ? dot + 1 : "";
+}
+
+/* On failure, *at is the member at fault. Masks are made last, since they follow the pictures. */
 static bool add_sample(filler *f, const dc_pack_sample *sample, const dc_entry **at, dc_error *err)
 {
     const dc_catalog *catalog = &f->packing->catalog;
+    const dc_recoding *recoding = &f->packing->options->recoding;
     bool gets_cls = sample->labelled && !catalog->ungrouped;
     dc_buffer *pieces = &f->item->bytes;
+    size_t start = pieces->size;
     dc_piece piece;
 
     for (const dc_entry *e = dc_first_entry(catalog, sample); e; e = dc_next_entry(catalog, e)) {
-        const char *dot = dc_end_of_key(e->name), *field = dot ? dot + 1 : "";
-        *at = e;
         piece = (dc_piece){
             .name = e->name, .entry = e, .ends_sample = !e->next && !gets_cls, .label = sample->label};
-        if (gets_cls && strcasecmp(field, "cls") == 0)
-            continue;
-        if (!fetch(f, sample, field, &piece, err))
-            return false;
-        dc_buffer_append(pieces, &piece, sizeof piece);
+        if (!gets_cls || strcasecmp(field_of(e), "cls") != 0)
+            dc_buffer_append(pieces, &piece, sizeof piece);
+    }
+    f->bench->recoder.framing = (dc_framing){.draw = dc_task_draw(f->packing->task, sample->key)};
+    for (int masks = 0; masks <= (recoding->as.count > 0); masks++) {
+        for (size_t offset = start; offset < pieces->size; offset += sizeof piece) {
+            dc_piece *own = (dc_piece *)(pieces->data + offset);
+            *at = own->entry;
+            if (dc_recodes_as_mask(recoding, field_of(*at)) == masks &&
+                !fetch(f, sample, field_of(*at), own, err))
+                return false;
+        }
     }
     if (gets_cls) {
         if (!make_label(f, sample, &piece, err))
@@ -112,6 +124,13 @@ static bool add_sample(filler *f, const dc_pack_sample *sample, const dc_entry *
         dc_buffer_append(pieces, &piece, sizeof piece);
     }
     return dc_buffer_check(pieces, err);
+}
+
+static void send_samples(filler *f, size_t end)
+{
+    dc_error reported;
+    f->item->progress = (float)end / (float)f->packing->catalog.samples.count;
+    dc_task_emit(f->job, f->item, SIZE_MAX, true, &reported);
 }
 
 /* A member that cannot be read or decoded costs its sample. */
@@ -133,15 +152,15 @@ static void fill(dc_job *job, void *argument)
         f->item->bytes.size = before;
         if (at->where != DC_IN_FILE)
             dc_error_prefix(&err, "%s", at->name);
+        send_samples(f, i); /* ahead of the report, which may stop the run */
         dc_task_report_on(job, task, at->input, DC_ITEM_FLAW, &err);
+        f->item = dc_task_item(task, DC_ITEM_BYTES, &err);
     }
     dc_task_return_bench(job, task, f->bench);
-    if (f->item) {
-        f->item->progress = (float)f->end / (float)catalog->samples.count;
-        dc_task_emit(job, f->item, SIZE_MAX, true, &err);
-    } else {
+    if (f->item)
+        send_samples(f, f->end);
+    else
         dc_task_report(job, task, DC_ITEM_FAILURE, &err);
-    }
     free(f);
 }
 

@@ -1,8 +1,8 @@
 /* The first half of packing: every input is gone through for its members' names. */
+#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/command.h"
 #include "job/packing.h"
 #include "pack/members.h"
 #include "record/read.h"
@@ -24,7 +24,7 @@ static void encode_record(dc_job *job, void *argument)
     dc_pack_bench *bench = dc_packing_borrow_bench(job, r->packing, &err);
 
     if (bench)
-        bench->recoder.draw = dc_task_draw(task, key);
+        bench->recoder.framing = (dc_framing){.draw = dc_task_draw(task, key)};
     if (!bench || !dc_record_to_members(record, &bench->recoder, &r->item->bytes, &err)) {
         dc_buffer_clear(&r->item->bytes);
         dc_error_prefix(&err, "%.200s", key);
@@ -74,6 +74,8 @@ static bool add_archive(dc_packing *p, const dc_input *input, dc_source *source,
     bool ok = archive != NULL, found = true;
     dc_member member;
 
+    if (ok && p->options->label_by_folder)
+        dc_archive_list_folders(archive);
     while (ok && found) {
         ok = dc_task_alive(p->job, p->task, err) && dc_archive_next(archive, &member, &found, err) &&
              (!found || dc_catalog_add_member(catalog, input, archive, &member, err));
@@ -82,6 +84,8 @@ static bool add_archive(dc_packing *p, const dc_input *input, dc_source *source,
                             (double)p->task->run->inputs.list.count);
     }
     dc_archive_close(archive);
+    if (ok)
+        dc_source_vouch(source);
     if (!ok && catalog->entries.count > before && !catalog->spool_failed) {
         dc_error cause = *err;
         dc_error_set(err, cause.fault, "%.450s; none of it is packed", cause.text);
@@ -92,14 +96,14 @@ static bool add_archive(dc_packing *p, const dc_input *input, dc_source *source,
 
 static bool is_local(const dc_input *input)
 {
-    return !input->command && !dc_is_url(input->path) && strcmp(input->path, "-") != 0;
+    return !dc_locator_is_remote(input->source) && !dc_locator_is_standard_input(input->source);
 }
 
 /* By name, since an npz is a zip and an npy a record. */
 static bool is_named_as_member(const dc_input *input)
 {
-    const char *dot = strrchr(input->path, '.');
-    dc_span name = dc_span_of(input->path);
+    const char *dot = strrchr(input->source.name, '.');
+    dc_span name = dc_span_of(input->source.name);
 
     dc_drop_suffix(&name, dc_span_of("gz"));
     return is_local(input) && dot && !strchr(dot, '/') && dc_decoder_by_extension(name).kind != DC_AS_BYTES;
@@ -108,11 +112,11 @@ static bool is_named_as_member(const dc_input *input)
 /* Whether a file that is no archive can be packed as it is, or was meant to be one. */
 static bool may_be_member(const dc_input *input, const dc_source *source)
 {
-    const char *dot = strrchr(input->path, '.');
+    const char *dot = strrchr(input->source.name, '.');
     return is_local(input) && source->seekable && dot && !strchr(dot, '/') &&
-           !dc_has_extension(input->path, dc_shard_files.extensions) &&
-           !dc_has_extension(input->path, dc_record_files.extensions) &&
-           !dc_has_extension(input->path, "gz bz2 xz zst zstd lz4 7z rar tbz tbz2 txz tzst");
+           !dc_has_extension(input->source.name, dc_shard_files.extensions) &&
+           !dc_has_extension(input->source.name, dc_record_files.extensions) &&
+           !dc_has_extension(input->source.name, "gz bz2 xz zst zstd lz4 7z rar tbz tbz2 txz tzst");
 }
 
 static bool add_named(dc_packing *p, const dc_input *input, bool *loose, dc_error *err)
@@ -122,13 +126,12 @@ static bool add_named(dc_packing *p, const dc_input *input, bool *loose, dc_erro
     uint8_t start[16];
     size_t got;
 
-    bool ok = (input->command ? dc_source_from_command(&source, input->command, stop, err)
-                              : dc_source_open(&source, input->path, stop, err)) &&
+    bool ok = dc_input_open(p->catalog.inputs, input, &source, stop, err) &&
               dc_source_peek(&source, 0, start, sizeof start, &got, err);
     if (ok && dc_starts_records(start, got)) {
         ok = add_records(p, input, &source, err);
     } else if (ok && !(ok = add_archive(p, input, &source, err))) {
-        *loose = err->fault == DC_UNSUPPORTED && may_be_member(input, &source);
+        *loose = err->fault == DC_FOREIGN && may_be_member(input, &source);
     }
     dc_source_close(&source);
     return ok;
@@ -136,8 +139,32 @@ static bool add_named(dc_packing *p, const dc_input *input, bool *loose, dc_erro
 
 static bool in_one_folder(const dc_input *a, const dc_input *b)
 {
-    return a->within && b->within && a->within - a->path == b->within - b->path &&
-           memcmp(a->path, b->path, (size_t)(a->within - a->path)) == 0;
+    return a->within && b->within && a->within - a->source.name == b->within - b->source.name &&
+           memcmp(a->source.name, b->source.name, (size_t)(a->within - a->source.name)) == 0;
+}
+
+/* The folders in the one where `first` was found, but for any that the shards go to. */
+static bool add_top_folders(dc_packing *p, const dc_input *first, dc_error *err)
+{
+    size_t length = (size_t)(first->within - first->source.name);
+    dc_buffer path = {0};
+    struct stat facts;
+    bool ok = true;
+
+    dc_buffer_append(&path, first->source.name, length);
+    DIR *folder = opendir(dc_buffer_text(&path));
+    for (const struct dirent *entry; ok && folder && (entry = readdir(folder));) {
+        path.size = length;
+        dc_buffer_puts(&path, entry->d_name);
+        bool is_folder =
+            entry->d_type != DT_REG && stat(dc_buffer_text(&path), &facts) == 0 && S_ISDIR(facts.st_mode);
+        if (is_folder && !dc_shelf_is_in(&p->shelf, dc_buffer_text(&path)))
+            ok = dc_catalog_add_folder(&p->catalog, entry->d_name, err);
+    }
+    if (folder)
+        closedir(folder);
+    dc_buffer_free(&path);
+    return ok;
 }
 
 static bool add_input(dc_packing *p, const dc_input *input, dc_error *err)
@@ -145,11 +172,11 @@ static bool add_input(dc_packing *p, const dc_input *input, dc_error *err)
     if (input->problem)
         return dc_fail(err, DC_SYSTEM, "%s", input->problem);
     if (input->within) /* a rerun must not pack the shards that it finds there */
-        return dc_shelf_holds(&p->shelf, input->path, false) ||
+        return dc_shelf_holds(&p->shelf, input->source.name, false) ||
                dc_catalog_add_file(&p->catalog, input, input->within, err);
     bool loose = is_named_as_member(input);
     return (!loose && add_named(p, input, &loose, err)) ||
-           (loose && dc_catalog_add_file(&p->catalog, input, input->path, err));
+           (loose && dc_catalog_add_file(&p->catalog, input, input->source.name, err));
 }
 
 /* Archives are divided as they are for reading. The files of a sample must stay together, and classes must be
@@ -157,7 +184,7 @@ static bool add_input(dc_packing *p, const dc_input *input, dc_error *err)
 static bool divides_inputs(const dc_packing *p)
 {
     const dc_inputs *inputs = &p->task->run->inputs;
-    bool divides = !p->options->labels && !p->options->label_by_folder;
+    bool divides = !p->options->labels.name && !p->options->label_by_folder;
 
     for (size_t i = 0; divides && i < inputs->list.count; i++)
         divides = !inputs->list.at[i].within && !is_named_as_member(&inputs->list.at[i]);
@@ -166,7 +193,8 @@ static bool divides_inputs(const dc_packing *p)
 
 static bool is_safe(const dc_packing *p, const char *path, dc_error *err)
 {
-    return !path || !dc_shelf_holds(&p->shelf, path, true) ||
+    p->task->run->tally.misused = dc_shelf_holds(&p->shelf, path, true);
+    return !p->task->run->tally.misused ||
            dc_fail(err, DC_INVALID, "%.300s is an input, and -o would replace it", path);
 }
 
@@ -177,19 +205,26 @@ bool dc_pack_gather(dc_packing *p, dc_error *err)
     size_t count = p->task->run->inputs.list.count;
     dc_part part = {0};
 
-    for (size_t i = 0; i < count; i++)
-        if (!inputs[i].within && is_local(&inputs[i]) && !is_safe(p, inputs[i].path, err))
+    for (size_t i = 0; i < count; i++) {
+        const char *path =
+            dc_locator_is_standard_input(inputs[i].source) ? "/dev/stdin" : inputs[i].source.name;
+        if (!inputs[i].within && !is_safe(p, path, err))
             return false;
-    if (!is_safe(p, p->options->labels, err) || !is_safe(p, named->files_from, err) ||
-        !is_safe(p, named->manifest, err))
-        return false;
+    }
+    for (size_t i = 0; i < named->tables.count; i++)
+        if (!is_safe(p, named->tables.at[i], err))
+            return false;
     if (p->part.count && divides_inputs(p)) {
         part = p->part;
         p->part = (dc_part){0};
     }
     for (size_t i = (size_t)part.index; i < count; i += (size_t)DC_MAX(part.count, 1)) {
         p->place = i;
-        p->catalog.origin += !i || !in_one_folder(&inputs[i - 1], &inputs[i]);
+        bool is_first = !i || !in_one_folder(&inputs[i - 1], &inputs[i]);
+        p->catalog.origin += is_first;
+        if (is_first && inputs[i].within && p->options->label_by_folder &&
+            !add_top_folders(p, &inputs[i], err))
+            return false;
         if (!dc_task_alive(p->job, p->task, err))
             return false;
         if (add_input(p, &inputs[i], err))

@@ -33,7 +33,7 @@ typedef struct {
 
 static inline bool dc_pack_is_labelled(const dc_pack_options *options)
 {
-    return options->labels || options->label_by_folder;
+    return options->labels.name || options->label_by_folder;
 }
 
 dc_pack_bench *dc_packing_borrow_bench(dc_job *job, const dc_packing *packing, dc_error *err);

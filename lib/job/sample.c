@@ -1,26 +1,24 @@
 #include "job/sample.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "archive/gzip.h"
 #include "io/command.h"
+#include "io/gzip.h"
 #include "record/write.h"
 
-dc_open_shard *dc_open_shard_new(const dc_job *job, const dc_task *task, const dc_input *input,
-                                 dc_shard *shard, dc_error *err)
+dc_open_shard *dc_open_shard_new(dc_source *source, bool opened, const dc_task *task, dc_shard *shard,
+                                 dc_error *err)
 {
-    const atomic_bool *stop = dc_job_stop_flag(job);
-    dc_open_shard *origin = input->problem ? NULL : malloc(sizeof *origin);
+    dc_open_shard *origin = opened ? dc_alloc(sizeof *origin, err) : NULL;
 
     if (!origin) {
-        dc_error_set(err, DC_SYSTEM, "%s", input->problem ? input->problem : "out of memory");
+        dc_source_close(source);
         return NULL;
     }
-    *origin = (dc_open_shard){.holders = 1, .source.fd = -1};
-    if ((input->command ? dc_source_from_command(&origin->source, input->command, stop, err)
-                        : dc_source_open(&origin->source, input->path, stop, err)) &&
-        (shard->archive = dc_archive_open(&origin->source, dc_task_limits(task), err)))
+    *origin = (dc_open_shard){.holders = 1, .source = *source};
+    if ((shard->archive = dc_archive_open(&origin->source, dc_task_limits(task), err)))
         return origin;
     dc_open_shard_release(origin);
     return NULL;
@@ -36,12 +34,18 @@ void dc_open_shard_release(dc_open_shard *shard)
 {
     if (!shard || --shard->holders)
         return;
-    dc_source_close(&shard->source);
+    (shard->is_spool ? dc_spool_close : dc_source_close)(&shard->source);
     free(shard);
 }
 
 void dc_sample_job_free(dc_sample_job *sample)
 {
+    for (size_t i = 0; sample->origin && sample->origin->is_spool && i < sample->sample.parts.count; i++) {
+        const dc_sample_part *part = &sample->sample.parts.at[i];
+        if (part->where == DC_PART_IN_SOURCE)
+            fallocate(sample->origin->source.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, part->place,
+                      (off_t)part->size);
+    }
     dc_open_shard_release(sample->origin);
     dc_shard_sample_free(&sample->sample);
     free(sample);
@@ -102,6 +106,25 @@ void dc_sample_job_detach(dc_sample_job *s)
     s->origin = NULL;
 }
 
+bool dc_sample_job_spill(dc_sample_job *s, dc_open_shard *spool, dc_error *err)
+{
+    dc_shard_sample *sample = &s->sample;
+    int64_t offset;
+
+    if (!dc_spool_append(&spool->source, sample->data.data, sample->data.size, &offset, err))
+        return false;
+    for (size_t i = 0; i < sample->parts.count; i++) {
+        dc_sample_part *part = &sample->parts.at[i];
+        if (part->where == DC_PART_IN_SAMPLE) {
+            part->where = DC_PART_IN_SOURCE;
+            part->place += offset;
+        }
+    }
+    dc_buffer_free(&sample->data);
+    s->origin = dc_open_shard_hold(spool);
+    return true;
+}
+
 static bool add_as_stored(const dc_member_job *m, const dc_sample_part *part, dc_error *err)
 {
     dc_record_set(m->record, m->field, "kind", "bytes");
@@ -147,28 +170,15 @@ static bool run_handler(dc_member_job *m, const char *command, dc_error *err)
     return true;
 }
 
-/* Inflates the member and passes it through any handler, and finds what decodes the result. */
-static bool unwrap(dc_member_job *m, dc_member_decoder *decoder, dc_error *err)
+static bool unwrap(dc_member_job *m, const dc_member_plan *plan, dc_error *err)
 {
-    const dc_shardcat_options *options = m->sample->options;
-    dc_span name = dc_span_of(m->stored);
-
-    if (dc_drop_suffix(&name, dc_span_of("gz"))) {
+    if (plan->inflates) {
         if (!dc_gunzip(m->bytes, m->size, dc_task_limits(m->sample->task), &m->bench->inflated, err))
             return false;
         use_bytes(m, &m->bench->inflated);
         dc_record_set(m->record, m->field, "inflated", "gzip");
     }
-    const dc_suffix_rule *chosen = dc_find_rule(&options->as, name),
-                         *handler = dc_find_rule(&options->handlers, name);
-    if (handler && !run_handler(m, handler->command, err))
-        return false;
-    if (handler && dc_drop_suffix(&name, handler->suffix) && !chosen)
-        chosen = dc_find_rule(&options->as, name);
-    *decoder = chosen ? chosen->decoder : dc_decoder_by_extension(name);
-    if (!chosen && strncmp(m->stored, "__", 2) == 0)
-        decoder->kind = DC_AS_TEXT;
-    return true;
+    return !plan->handler || run_handler(m, plan->handler, err);
 }
 
 static bool add_decoded(const dc_member_job *m, const dc_member_decoder *decoder, dc_error *err)
@@ -182,8 +192,8 @@ static bool add_decoded(const dc_member_job *m, const dc_member_decoder *decoder
                             err))
         return true;
     dc_error cause = *err;
-    if (cause.fault == DC_UNSUPPORTED)
-        dc_error_set(err, DC_UNSUPPORTED, "%.300s; --as %.100s=bytes passes it on as it is", cause.text,
+    if (cause.fault == DC_UNSUPPORTED || cause.fault == DC_FOREIGN)
+        dc_error_set(err, cause.fault, "%.300s; --as %.100s=bytes passes it on as it is", cause.text,
                      m->stored);
     return false;
 }
@@ -200,10 +210,10 @@ static bool fail_spoilt(dc_error *err)
     return dc_fail(err, DC_DAMAGED, "it is cut, or fails its checksum");
 }
 
-static bool add_member(dc_member_job *m, const dc_sample_part *part, dc_error *err)
+static bool add_member(dc_member_job *m, const dc_sample_part *part, const dc_member_plan *plan,
+                       dc_error *err)
 {
     const dc_shardcat_options *options = m->sample->options;
-    dc_member_decoder decoder;
 
     if (strcmp(m->field, "__metadata__") == 0 || dc_record_tensor(m->record, m->field, NULL))
         return dc_fail(err, DC_INVALID, "a record cannot hold that name here; leave it out with --select");
@@ -211,9 +221,9 @@ static bool add_member(dc_member_job *m, const dc_sample_part *part, dc_error *e
         return false;
     if (options->raw || (options->only && !dc_span_is_listed(dc_span_of(m->stored), options->only, ',')))
         return part->spoilt ? fail_spoilt(err) : add_as_stored(m, part, err);
-    if (!fetch(m, part, err) || !unwrap(m, &decoder, err))
+    if (!fetch(m, part, err) || !unwrap(m, plan, err))
         return false;
-    return part->spoilt && !is_media(&decoder) ? fail_spoilt(err) : add_decoded(m, &decoder, err);
+    return part->spoilt && !is_media(&plan->decoder) ? fail_spoilt(err) : add_decoded(m, &plan->decoder, err);
 }
 
 static bool is_of_another_field(const char *name, bool is_tensor, const void *field)
@@ -227,7 +237,7 @@ static bool is_of_another_field(const char *name, bool is_tensor, const void *fi
 /* To salvage, leaves out a member whose content is not what its name says. */
 static bool leave_out(const dc_member_job *m, const dc_error *err)
 {
-    if (!m->damage || (err->fault != DC_DAMAGED && err->fault != DC_UNSUPPORTED))
+    if (!m->damage || err->fault > DC_UNSUPPORTED)
         return false;
     dc_member_note_damage(m, err);
     dc_record_filter(m->record, is_of_another_field, m->field);
@@ -257,35 +267,66 @@ static const char *name_in_record(const dc_shardcat_options *options, const char
     return rule ? rule->field : stored;
 }
 
+/* *lost is set if it is left out. */
+static bool add_part(dc_member_job *m, const dc_sample_part *part, const dc_member_plan *plan, bool *lost,
+                     dc_error *err)
+{
+    const char *required = m->sample->options->require;
+
+    m->field = name_in_record(m->sample->options, m->stored);
+    if (m->field != m->stored && dc_record_tensor(m->record, m->field, NULL))
+        return dc_fail(err, DC_INVALID, "%.100s: --rename makes it a second %.100s; give a longer suffix",
+                       m->stored, m->field);
+    if (add_member(m, part, plan, err))
+        return true;
+    if ((required && dc_span_is_listed(dc_span_of(m->stored), required, ',')) || !leave_out(m, err))
+        return dc_context(err, "%s", m->stored);
+    return *lost = true;
+}
+
+/* Masks come last, since they follow the pictures. */
+static bool add_parts(dc_member_job member, bool *lost, dc_error *err)
+{
+    const dc_shard_sample *sample = &member.sample->sample;
+    const dc_shardcat_options *options = member.sample->options;
+
+    for (int masks = 0; masks <= (options->as.count > 0); masks++) {
+        for (size_t i = 0; i < sample->parts.count; i++) {
+            dc_member_plan plan = {0};
+            member.stored = dc_sample_field(sample, i);
+            if (!options->raw)
+                plan = dc_plan_member(member.stored, &options->as, &options->handlers);
+            bool is_due =
+                sample->parts.at[i].where != DC_PART_UNREAD && (plan.decoder.kind == DC_AS_MASK) == masks;
+            if (is_due && !add_part(&member, &sample->parts.at[i], &plan, lost, err))
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool fill_record(dc_job *job, dc_sample_job *s, dc_sample_bench *bench, dc_record *record,
                         dc_error *err)
 {
     dc_shard_sample *sample = &s->sample;
-    dc_error *damage = s->task->run->options->salvage ? &sample->damage : NULL;
-    const char *required = s->options->require;
+    dc_sample_choices choices = {.framing.draw = dc_task_draw(s->task, dc_sample_key(sample))};
+    dc_member_job member = {job,
+                            s,
+                            bench,
+                            record,
+                            .damage = s->task->run->options->salvage ? &sample->damage : NULL,
+                            .choices = &choices};
     bool lost = false;
 
     if (sample->flaw.fault) {
         *err = sample->flaw;
         return false;
     }
-    if (!check_required(sample, required, err))
+    bool ok = check_required(sample, s->options->require, err) && add_parts(member, &lost, err);
+    dc_clips_free(&choices.clips);
+    free(choices.times);
+    if (!ok)
         return false;
-
-    for (size_t i = 0; i < sample->parts.count; i++) {
-        const char *stored = dc_sample_field(sample, i);
-        dc_member_job member = {
-            job, s, bench, record, name_in_record(s->options, stored), stored, .damage = damage};
-        if (member.field != stored && sample->parts.at[i].where != DC_PART_UNREAD &&
-            dc_record_tensor(record, member.field, NULL))
-            return dc_fail(err, DC_INVALID, "%.100s: --rename makes it a second %.100s; give a longer suffix",
-                           stored, member.field);
-        if (sample->parts.at[i].where == DC_PART_UNREAD || add_member(&member, &sample->parts.at[i], err))
-            continue;
-        if ((required && dc_span_is_listed(dc_span_of(stored), required, ',')) || !leave_out(&member, err))
-            return dc_context(err, "%s", stored);
-        lost = true;
-    }
     if (lost && !record->tensors.count) {
         *err = sample->damage;
         return false;

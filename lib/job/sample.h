@@ -10,12 +10,14 @@
 /* A shard's source, open for as long as any sample has bytes left in it. */
 typedef struct {
     atomic_int holders;
+    bool is_spool; /* of a shuffle buffer */
     dc_source source;
 } dc_open_shard;
 
-/* Opens the input, and gives `shard` its archive. The caller closes that, and then releases the source. */
-dc_open_shard *dc_open_shard_new(const dc_job *job, const dc_task *task, const dc_input *input,
-                                 dc_shard *shard, dc_error *err);
+/* Takes over the source, which may not have `opened`, and gives `shard` its archive. The caller closes that,
+ * and then releases the source. */
+dc_open_shard *dc_open_shard_new(dc_source *source, bool opened, const dc_task *task, dc_shard *shard,
+                                 dc_error *err);
 dc_open_shard *dc_open_shard_hold(dc_open_shard *shard);
 void dc_open_shard_release(dc_open_shard *shard);
 
@@ -35,6 +37,8 @@ typedef struct {
 void dc_sample_job_free(dc_sample_job *sample);
 /* Reads in the bytes that are still in the shard, and lets go of it. A failure becomes the sample's flaw. */
 void dc_sample_job_detach(dc_sample_job *sample);
+/* Moves the bytes that it has in memory to `spool`, which it then holds. */
+bool dc_sample_job_spill(dc_sample_job *sample, dc_open_shard *spool, dc_error *err);
 /* Takes over a dc_sample_job. */
 dc_job_function dc_decode_sample;
 /* Decodes it only to learn whether that works. */
@@ -53,7 +57,16 @@ void dc_sample_bench_free(void *bench);
 bool dc_options_for_spec(const dc_pixel_options *given, int spec, bool alone, dc_pixel_options *options,
                          bool *bare, dc_error *err);
 
-/* Between sample.c and sample_media.c: a member on its way into a record. */
+/* Between sample.c and sample_media.c */
+
+/* What the first picture and the first video of a sample have chosen for the rest. */
+typedef struct {
+    dc_framing framing;
+    dc_clips clips;
+    dc_ratio *times; /* of their frames */
+} dc_sample_choices;
+
+/* A member on its way into a record. */
 typedef struct {
     dc_job *job;
     const dc_sample_job *sample;
@@ -64,6 +77,7 @@ typedef struct {
     const uint8_t *bytes;
     size_t size;
     dc_error *damage; /* of the sample; NULL unless it is salvaged */
+    dc_sample_choices *choices;
 } dc_member_job;
 
 /* Notes that the member was salvaged, if there is any `damage`. */

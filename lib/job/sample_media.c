@@ -1,19 +1,13 @@
-/* A sample's pictures, videos and sounds, decoded from memory by the code that reads files. They all draw by
- * the sample's key, so they share a crop and a flip. */
+/* A sample's pictures, videos and sounds, decoded from memory by the code that reads files. The first of
+ * them chooses the box, the flip and the times for all. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "field/mask.h"
-#include "field/times.h"
 #include "film/gather.h"
 #include "film/listen.h"
 #include "job/check.h"
 #include "job/sample.h"
-
-static dc_draw draw_of(const dc_member_job *m)
-{
-    return dc_task_draw(m->sample->task, dc_sample_key(&m->sample->sample));
-}
 
 bool dc_options_for_spec(const dc_pixel_options *given, int spec, bool alone, dc_pixel_options *options,
                          bool *bare, dc_error *err)
@@ -43,11 +37,12 @@ bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *deco
     dc_source_from_memory(&source, m->bytes, m->size);
     dc_buffer_clear(&m->bench->text);
     dc_buffer_printf(&m->bench->text, ".%s", m->stored);
-    if (!dc_image_reader_open(reader, &source, dc_buffer_text(&m->bench->text), &options, draw_of(m),
-                              dc_task_limits(m->sample->task), err))
+    if (!dc_image_reader_open(reader, &source, dc_buffer_text(&m->bench->text), &options,
+                              &m->choices->framing, dc_task_limits(m->sample->task), err))
         return false;
     if (mask && !dc_image_reader_as_mask(reader, &options, err))
         return false;
+    dc_task_note_pixels(m->sample->task, &options, DC_MET_PICTURE);
     if (m->sample->only_checks)
         return dc_check_picture(reader, err);
     if (!dc_member_reserve(m, dc_geometry_bytes(&reader->geometry, options.type), err) ||
@@ -82,15 +77,24 @@ static bool add_sound(const dc_member_job *m, dc_film *film, dc_error *err)
     return true;
 }
 
+static bool lead_clips(dc_sample_choices *choices, const dc_film *film, dc_error *err)
+{
+    if (!(choices->times = dc_alloc(film->frames.count * sizeof *choices->times, err)))
+        return false;
+    for (size_t i = 0; i < film->frames.count; i++)
+        choices->times[i] = dc_timeline_seconds(film->timeline, film->frames.at[i]);
+    return dc_clips_follow(&film->clips, choices->times, film->timeline, &choices->clips, err);
+}
+
 static bool choose_frames(const dc_member_job *m, dc_film *film, dc_shape *shape, dc_error *err)
 {
     const dc_sampling *sampling = &m->sample->options->sampling;
-    dc_clips clips;
+    const dc_sample_choices *choices = m->choices;
 
     if (sampling->sampler >= 0) {
-        if (!dc_film_sample(film, sampling, &clips, err))
+        if (!dc_film_sample(film, sampling, choices->times ? &choices->clips : NULL, choices->times, err))
             return false;
-        *shape = *DC_SHAPE(clips.clips, clips.frames);
+        *shape = *DC_SHAPE(film->clips.clips, film->clips.frames);
         return true;
     }
     *shape = *DC_SHAPE(dc_timeline_count(film->timeline));
@@ -112,15 +116,17 @@ static bool add_video(const dc_member_job *m, dc_film *film, dc_error *err)
         !dc_add_pixels(m->record, m->field, &shape, &film->pixels, &film->geometry, NULL, &slots, err) ||
         !dc_gather_here(m->job, film, &slots, err))
         return false;
-    dc_add_frame_times(m->record, m->field, film->timeline, film->frames.at, &shape);
+    dc_film_add_times(film, m->record, m->field, film->frames.at, &shape);
+    if (shape.rank > 1 && !m->choices->times && !lead_clips(m->choices, film, err))
+        return false;
     if (shape.rank > 1)
         dc_record_set_unsigned(m->record, m->field, "frames", film->timeline->frames.count);
     dc_buffer_clear(name);
     dc_buffer_printf(name, "%s:audio", m->field);
+    dc_sound_cue cue = dc_film_cue(film, film->frames.at, &shape, NULL);
     return !film->sound ||
-           (dc_buffer_check(name, err) &&
-            dc_add_sound_of_frames(m->record, dc_buffer_text(name), film->sound, &m->bench->film.resampler,
-                                   film->timeline, film->frames.at, &shape, err));
+           (dc_buffer_check(name, err) && dc_add_sound_of_frames(m->record, dc_buffer_text(name), film->sound,
+                                                                 &m->bench->film.resampler, &cue, err));
 }
 
 /* A member with a video's extension may hold sound alone, as a file may. */
@@ -130,6 +136,7 @@ bool dc_add_media_member(const dc_member_job *m, bool sound_alone, dc_error *err
                                .pixels = &m->sample->options->pixels,
                                .sound_will_do = sound_alone || m->sample->options->sampling.sampler < 0,
                                .key = dc_sample_key(&m->sample->sample),
+                               .framing = &m->choices->framing,
                                .bytes = m->bytes,
                                .size = m->size};
     if (m->sample->only_checks)

@@ -3,11 +3,13 @@
 #include "job/shardcat.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "io/command.h"
+#include "field/unmatched.h"
+#include "input/opener.h"
 #include "job/sample.h"
 
 #define USUAL_BUFFER 1000
@@ -26,8 +28,12 @@ struct walk {
     int64_t *counts; /* if set, the samples in each listed shard, plus one; 0 until it has been read */
     size_t number;   /* of the shard being read */
     int64_t found;   /* samples, in it */
-    bool selects;    /* --select has named a field that is there, or has had its warning */
+    dc_opener opener;
+    dc_unmatched unmatched;
     dc_shuffler shuffler;
+    size_t held_bytes;    /* of its samples, in memory */
+    dc_open_shard *spool; /* for those that do not fit there */
+    size_t spilled;       /* samples, in that */
     dc_item *listing;
 };
 
@@ -116,11 +122,17 @@ static bool read_shard(walk *w, dc_error *err)
 {
     const dc_input *input = shard_at(w, w->number);
     dc_shard shard = {0};
-    dc_open_shard *origin = dc_open_shard_new(w->job, w->task, input, &shard, err);
+    dc_source source;
+    bool opened = dc_opener_open(&w->opener, input, &source, err);
+    dc_open_shard *origin = dc_open_shard_new(&source, opened, w->task, &shard, err);
     bool found = true, ok = origin != NULL;
 
+    if (w->number + 1 < w->task->run->order.count)
+        dc_opener_expect(&w->opener, shard_at(w, w->number + 1));
     while (ok && found)
         ok = next_sample(w, &shard, origin, &found, err);
+    if (ok && !shard.damage.fault)
+        dc_source_vouch(&origin->source);
     if (ok)
         dc_task_report_salvage(w->job, w->task, input, DC_ITEM_WARNING, &shard.damage);
     dc_shard_close(&shard);
@@ -128,10 +140,30 @@ static bool read_shard(walk *w, dc_error *err)
     return ok;
 }
 
+/* Without the rest of a shard, later positions would name other samples; and a run without end would never
+ * fail. */
+static bool report_lost_shard(walk *w, dc_error *err)
+{
+    const dc_run_options *run = w->task->run->options;
+    const char *consequence = NULL;
+    dc_error cause = *err;
+
+    if (w->position < (uint64_t)run->order.skip)
+        consequence = "--skip cannot count its samples";
+    else if (run->order.repeat && run->on_error != DC_ON_ERROR_SKIP && !run->salvage)
+        consequence = "that ends --repeat, unless --on-error skip is given";
+    if (consequence)
+        dc_error_set(err, cause.fault, "%.440s; %s", cause.text, consequence);
+    dc_task_report_on(w->job, w->task, shard_at(w, w->number), consequence ? DC_ITEM_FATAL : DC_ITEM_FLAW,
+                      err);
+    return !consequence;
+}
+
 static void read_shards(walk *w, void (*after_each)(walk *w))
 {
     dc_error err;
 
+    w->opener = (dc_opener){.inputs = &w->task->run->inputs, .stop = dc_job_stop_flag(w->job)};
     for (w->number = 0; w->number < w->task->run->order.count && dc_task_alive(w->job, w->task, &err);
          w->number++) {
         w->found = 0;
@@ -139,15 +171,17 @@ static void read_shards(walk *w, void (*after_each)(walk *w))
         after_each(w);
         if (w->counts)
             *count_of(w, w->number) = w->found + 1;
-        if (!ok)
-            dc_task_report_on(w->job, w->task, shard_at(w, w->number), DC_ITEM_FLAW, &err);
+        if (!ok && !report_lost_shard(w, &err))
+            dc_job_join(w->job); /* by when the run has stopped */
     }
+    dc_opener_close(&w->opener);
 }
 
 /* Decoding */
 
 static void dispatch(walk *w, dc_sample_job *sample)
 {
+    w->held_bytes -= w->shuffler.size ? sample->sample.data.capacity : 0;
     sample->position = w->position++;
     if (sample->position >= (uint64_t)w->task->run->options->order.skip)
         dc_job_spawn(w->job, dc_decode_sample, sample);
@@ -155,15 +189,40 @@ static void dispatch(walk *w, dc_sample_job *sample)
         dc_sample_job_free(sample);
 }
 
+/* Counts the memory of a sample in the shuffle buffer, whose bytes go to a file if there is too much. Where
+ * holes cannot be punched in that, starting another now and then bounds what they all take. */
+static bool hold(walk *w, dc_sample_job *sample, dc_error *err)
+{
+    size_t room = w->task->run->options->memory / 2;
+
+    if (w->held_bytes + sample->sample.data.capacity > room && sample->sample.data.size) {
+        if (!w->spool || w->spilled >= w->shuffler.size) {
+            dc_open_shard_release(w->spool);
+            if (!(w->spool = dc_alloc(sizeof *w->spool, err)))
+                return false;
+            *w->spool = (dc_open_shard){.holders = 1, .is_spool = true};
+            w->spilled = 0;
+        }
+        w->spilled++;
+        if (sample->origin)
+            dc_sample_job_detach(sample);
+        if (!dc_sample_job_spill(sample, w->spool, err))
+            return dc_context(err, "the shuffle buffer is over --memory");
+    }
+    w->held_bytes += sample->sample.data.capacity;
+    return true;
+}
+
 static bool take_to_decode(walk *w, dc_sample_job *sample, dc_error *err)
 {
     void *ready = sample;
-    for (size_t i = 0; !w->selects && i < sample->sample.parts.count; i++)
-        w->selects =
-            dc_span_is_listed(dc_span_of(dc_sample_field(&sample->sample, i)), w->options->select, ',');
-    if (w->shuffler.size && !dc_shuffler_put(&w->shuffler, sample, &ready)) {
+
+    for (size_t i = 0; w->unmatched.names.count && i < sample->sample.parts.count; i++)
+        dc_unmatched_see(&w->unmatched, dc_sample_field(&sample->sample, i));
+    if (w->shuffler.size &&
+        !(hold(w, sample, err) && (dc_shuffler_put(&w->shuffler, sample, &ready) || dc_fail_memory(err)))) {
         dc_sample_job_free(sample);
-        return dc_fail_memory(err);
+        return false;
     }
     if (ready)
         dispatch(w, ready);
@@ -176,8 +235,12 @@ static void detach_held(walk *w)
 {
     for (size_t i = 0; i < w->shuffler.held.count; i++) {
         dc_sample_job *sample = w->shuffler.held.at[i];
-        if (sample->origin && w->number - sample->shard_number >= OPEN_SHARDS)
-            dc_sample_job_detach(sample);
+        if (!sample->origin || sample->origin->is_spool || w->number - sample->shard_number < OPEN_SHARDS)
+            continue;
+        w->held_bytes -= sample->sample.data.capacity;
+        dc_sample_job_detach(sample);
+        if (!hold(w, sample, &sample->sample.flaw))
+            w->held_bytes += sample->sample.data.capacity;
     }
 }
 
@@ -210,21 +273,19 @@ static bool decode_pass(dc_job *job, dc_task *task, const void *context, dc_erro
         return dc_fail_memory(err);
     if (!skip_pass(w)) {
         if (order->shuffle && task->run->order.count) {
-            w->shuffler.size = (size_t)(w->options->buffer ? w->options->buffer : USUAL_BUFFER);
-            w->shuffler.draw = dc_draw_for(dc_task_draw(task, shard_at(w, 0)->key), "buffer");
+            char first[24]; /* its place in the list, which tells the parts apart */
+            snprintf(first, sizeof first, "%td", shard_at(w, 0) - task->run->inputs.list.at);
+            w->shuffler.size = (size_t)task->run->tool->buffer;
+            w->shuffler.draw = dc_draw_for(dc_task_draw(task, first), "buffer");
         }
         read_shards(w, detach_held);
         for (dc_sample_job *sample; (sample = dc_shuffler_drain(&w->shuffler));)
             dispatch(w, sample);
-    }
-    if (!w->selects && w->position > start) {
-        dc_error_set(err, DC_INVALID,
-                     "no sample has a field of --select %.200s; shardcat list shows their fields",
-                     w->options->select);
-        dc_task_report(job, task, DC_ITEM_WARNING, err);
-        w->selects = true;
+        w->held_bytes = 0;
     }
     task->resumed = start < DC_MIN(w->position, (uint64_t)order->skip);
+    while (w->position > start && !task->resumed && dc_unmatched_take(&w->unmatched, err))
+        dc_task_report(job, task, DC_ITEM_WARNING, err);
     return true;
 }
 
@@ -233,18 +294,26 @@ dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *optio
 {
     walk w = {.options = options,
               .request = {.fields = options->select, .may_leave = true, .salvage = run->salvage},
-              .selects = !options->select,
+              .unmatched.handlers = &options->handlers,
               .take = take_to_decode};
     dc_tool tool = {.files = &dc_shard_files,
                     .as_one = true,
+                    .buffer = options->buffer ? options->buffer : USUAL_BUFFER,
                     .is_random = dc_pixel_options_are_random(&options->pixels) ||
                                  dc_sampling_is_random(&options->sampling),
                     .work = decode_pass,
                     .options = &w,
                     .bench_bytes = sizeof(dc_sample_bench),
                     .free_bench = dc_sample_bench_free};
+    /* If memory runs out here, only warnings are lost. */
+    dc_unmatched_add_fields(&w.unmatched, "select", options->select);
+    dc_unmatched_add_fields(&w.unmatched, "only", options->only);
+    dc_unmatched_add_rules(&w.unmatched, "as", &options->as);
+    dc_unmatched_add_rules(&w.unmatched, "handler", &options->handlers);
+    dc_unmatched_add_rules(&w.unmatched, "rename", &options->renamings);
     dc_tally tally = dc_run_tool(run, &tool, reporter);
-
+    dc_open_shard_release(w.spool);
+    free(w.unmatched.names.at);
     free(w.counts);
     return tally;
 }
@@ -266,7 +335,8 @@ static bool take_to_list(walk *w, dc_sample_job *s, dc_error *err)
     w->position++;
     for (size_t i = 0; w->listing && i < s->sample.parts.count; i++) {
         dc_buffer *out = &w->listing->bytes;
-        const char *cells[] = {s->input->path, dc_sample_key(&s->sample), dc_sample_field(&s->sample, i)};
+        const char *cells[] = {s->input->source.name, dc_sample_key(&s->sample),
+                               dc_sample_field(&s->sample, i)};
         w->listing->heading = "shard\tkey\tfield\tsize\n";
         w->listing->key = s->input->key;
         w->listing->progress = s->progress;
@@ -300,6 +370,7 @@ dc_tally dc_shardcat_list(const dc_run_options *run, const dc_shardcat_options *
     return dc_run_tool(run,
                        &(dc_tool){.files = &dc_shard_files,
                                   .as_one = true,
+                                  .contents = DC_HOLDS_TEXT,
                                   .step_name = "samples",
                                   .work = list_all,
                                   .options = options},

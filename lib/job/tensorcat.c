@@ -60,7 +60,11 @@ static bool copy(dc_job *job, dc_task *task, const void *options, dc_error *err)
 dc_tally dc_tensorcat(const dc_run_options *run, const dc_tensorcat_options *options,
                       const dc_reporter *reporter)
 {
+    static const dc_contents contents[] = {
+        [DC_AS_NPY] = DC_HOLDS_NPY,   [DC_AS_RAW] = DC_HOLDS_RAW,   [DC_AS_WAV] = DC_HOLDS_WAV,
+        [DC_AS_LIST] = DC_HOLDS_TEXT, [DC_AS_JSON] = DC_HOLDS_JSON, [DC_AS_STATS] = DC_HOLDS_TEXT};
     dc_tool tool = {.files = &dc_record_files,
+                    .contents = contents[form_of(options)],
                     .sink = {.form = form_of(options),
                              .field = options->select,
 

@@ -175,7 +175,7 @@ static bool survey_film(dc_job *job, dc_film *film, dc_survey *survey, dc_error 
 static bool emit_survey(dc_job *job, dc_film *film, const dc_vpts_options *options, dc_error *err)
 {
     dc_task *task = film->task;
-    dc_survey survey = {.source = task->input->path};
+    dc_survey survey = {.source = task->input->source.name};
     dc_item *item = survey_film(job, film, &survey, err) &&
                             dc_task_reserve(job, task, film->timeline->frames.count * sizeof(int64_t), err)
                         ? dc_task_item(task, DC_ITEM_BYTES, err)
@@ -192,7 +192,7 @@ static bool emit_survey(dc_job *job, dc_film *film, const dc_vpts_options *optio
     if (options->plot)
         dc_survey_put_plot(&survey, options->columns ? options->columns : USUAL_COLUMNS, options->unicode,
                            &item->bytes);
-    dc_buffer_puts(&item->bytes, task->number + 1 < task->run->inputs.list.count ? "\n" : "");
+    dc_buffer_puts(&item->bytes, task->number + 1 < task->run->order.count ? "\n" : "");
     return dc_task_emit(job, item, SIZE_MAX, true, err);
 }
 
@@ -220,7 +220,9 @@ static bool list_times(dc_job *job, dc_task *task, const void *context, dc_error
 
 dc_tally dc_vpts(const dc_run_options *run, const dc_vpts_options *options, const dc_reporter *reporter)
 {
+    static const dc_contents contents[] = {DC_HOLDS_TEXT, DC_HOLDS_RECORDS, DC_HOLDS_JSON};
     dc_tool tool = {.files = options->audio || surveys(options) ? &dc_media_files : &dc_video_files,
+                    .contents = contents[options->format],
                     .work = list_times,
                     .options = options};
     return dc_run_tool(run, &tool, reporter);

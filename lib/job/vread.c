@@ -80,8 +80,6 @@ static bool check_fit(dc_job *job, dc_task *task, const dc_vread_options *option
 
     if (sound->pts.given && !makes_one_record(selection))
         return dc_fail(err, DC_INVALID, "it has video, so --audio-pts-range needs --chunk all or --no-video");
-    if (!sound->wanted && !sound->pts.given && (sound->rate || sound->channels))
-        caution(job, task, "it has video, so its sound is read only with --audio or --no-video");
     if ((selection->index.count || selection->at.count) && dc_input_has_segment(task->input))
         caution(job, task, "--index and --at count in the whole video, not in the row's segment");
     return true;
@@ -95,6 +93,8 @@ static bool read_frames(dc_job *job, dc_film *film, size_t first, dc_error *err)
     dc_sound_options sound = options->sound;
 
     sound.wanted |= sound.pts.given;
+    film->rate = selection.fps;
+    film->window = selection.window;
     if (!(sound.wanted ? dc_video_index(film->video, err) : prepare(film, &selection, err)))
         return dc_film_fail(job, film, first, err);
     if (!dc_film_open_sound(film, &sound, err) ||

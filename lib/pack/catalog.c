@@ -6,7 +6,6 @@
 
 #include "archive/key.h"
 #include "base/parse.h"
-#include "io/output.h"
 
 void dc_catalog_free(dc_catalog *c)
 {
@@ -14,8 +13,8 @@ void dc_catalog_free(dc_catalog *c)
     free(c->samples.at);
     dc_arena_free(&c->names);
     dc_buffer_free(&c->text);
-    if (c->spool.seekable)
-        dc_source_close(&c->spool);
+    free(c->folders.at);
+    dc_spool_close(&c->spool);
 }
 
 void dc_put_member_name(dc_buffer *out, const char *path)
@@ -44,6 +43,26 @@ static bool is_bare(dc_catalog *c)
     return bare;
 }
 
+/* Windows leaves these in folders, where it hides them. */
+static bool is_litter(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return dc_span_is_listed(dc_span_of(slash ? slash + 1 : path), "thumbs.db ehthumbs.db desktop.ini", ' ');
+}
+
+bool dc_catalog_add_folder(dc_catalog *c, const char *path, dc_error *err)
+{
+    dc_buffer_clear(&c->text);
+    dc_put_member_name(&c->text, path);
+    size_t length = strcspn(dc_buffer_text(&c->text), "/");
+    c->text.size = length;
+    dc_buffer_puts(&c->text, "/x.x");
+    if (!length || *dc_buffer_text(&c->text) == '.' || !dc_end_of_key(dc_buffer_text(&c->text)))
+        return dc_buffer_check(&c->text, err);
+    const char *name = dc_arena_text(&c->names, dc_buffer_text(&c->text), length);
+    return (name && DC_PUSH(&c->folders, name)) || dc_fail_memory(err);
+}
+
 /* *entry is NULL if the name is left out. It lasts until the next is added. */
 static bool add(dc_catalog *c, const dc_input *input, const char *path, dc_entry **entry, dc_error *err)
 {
@@ -51,7 +70,7 @@ static bool add(dc_catalog *c, const dc_input *input, const char *path, dc_entry
     dc_buffer_clear(&c->text);
     dc_put_member_name(&c->text, path);
     bool bare = !dc_end_of_key(dc_buffer_text(&c->text));
-    if (bare && !is_bare(c))
+    if (is_litter(path) || (bare && !is_bare(c)))
         return dc_buffer_check(&c->text, err);
     const char *name = dc_arena_text(&c->names, dc_buffer_text(&c->text), c->text.size);
     if (!name || c->text.failed)
@@ -69,19 +88,10 @@ static bool add(dc_catalog *c, const dc_input *input, const char *path, dc_entry
 static bool spool(dc_catalog *c, dc_entry *entry, dc_whereabouts where, const void *bytes, size_t size,
                   dc_error *err)
 {
-    int fd;
-
-    if (!c->spool.seekable && dc_open_spool(&fd, err))
-        c->spool = (dc_source){.fd = fd, .seekable = true};
-    c->spool_failed =
-        !c->spool.seekable || !dc_write_all(c->spool.fd, &(struct iovec){(void *)bytes, size}, 1, err);
-    if (c->spool_failed)
-        return dc_context(err, "cannot keep its members in %s (TMPDIR chooses that)", dc_spool_folder());
+    c->spool_failed = !dc_spool_append(&c->spool, bytes, size, &entry->offset, err);
     entry->where = where;
-    entry->offset = c->spool.size;
     entry->size = size;
-    c->spool.size += (int64_t)size;
-    return true;
+    return !c->spool_failed;
 }
 
 bool dc_catalog_add_file(dc_catalog *c, const dc_input *input, const char *name, dc_error *err)
@@ -102,6 +112,8 @@ bool dc_catalog_add_member(dc_catalog *c, const dc_input *input, dc_archive *arc
 {
     dc_entry *entry;
 
+    if (member->type == DC_MEMBER_FOLDER)
+        return dc_catalog_add_folder(c, member->name, err);
     if (!add(c, input, member->name, &entry, err))
         return false;
     if (!entry)
@@ -146,8 +158,10 @@ bool dc_entry_open(dc_entry_reader *r, dc_catalog *c, const dc_entry *entry, siz
     r->source = entry->where <= DC_IN_INPUT ? &r->own : &c->spool;
     if (r->source == &r->own && r->input != entry->input) {
         dc_entry_reader_close(r);
-        if (!dc_source_open(&r->own, entry->input->path, NULL, err))
+        if (!dc_input_open(c->inputs, entry->input, &r->own, NULL, err)) {
+            dc_source_close(&r->own);
             return false;
+        }
         r->input = entry->input;
     }
     if (!r->source->seekable && (fstat(r->own.fd, &facts) != 0 || !S_ISREG(facts.st_mode)))
@@ -158,11 +172,8 @@ bool dc_entry_open(dc_entry_reader *r, dc_catalog *c, const dc_entry *entry, siz
 
 bool dc_entry_read(dc_entry_reader *r, void *into, size_t size, dc_error *err)
 {
-    size_t got;
-    if (!dc_source_read(r->source, r->offset, into, size, &got, err))
-        return false;
-    r->offset += (int64_t)got;
-    return got == size || dc_fail(err, DC_DAMAGED, "it grew shorter while it was being packed");
+    r->offset += (int64_t)size;
+    return dc_source_need(r->source, r->offset - (int64_t)size, into, size, "a member", err);
 }
 
 void dc_entry_reader_close(dc_entry_reader *r)

@@ -34,15 +34,17 @@ typedef struct {
 /* Takes what is wrong with a part of the inputs. `input` may be NULL, for a warning about them all. */
 typedef void dc_complaint(void *context, const dc_input *input, bool is_warning, const dc_error *err);
 
-/* Zeroed to begin with, but for the first three. */
+/* Zeroed to begin with, but for the first four. */
 typedef struct {
+    const dc_inputs *inputs; /* which must be watched, since members are read long after they are listed */
     dc_complaint *complain;
     void *context;
     bool ungrouped; /* each member is a sample, and needs no extension */
 
     DC_VECTOR(dc_entry) entries;
     DC_VECTOR(dc_pack_sample) samples;
-    uint32_t origin; /* of the entries to come; the caller counts it up */
+    DC_VECTOR(const char *) folders; /* at the top of an input, even if they hold nothing; some may repeat */
+    uint32_t origin;                 /* of the entries to come; the caller counts it up */
     dc_arena names;
     dc_buffer text;
     size_t bare_count; /* files left out for having no extension */
@@ -57,6 +59,7 @@ void dc_catalog_free(dc_catalog *catalog);
 /* A path as a member's name: without empty and "." parts, or anything up to a "..". */
 void dc_put_member_name(dc_buffer *out, const char *path);
 
+bool dc_catalog_add_folder(dc_catalog *catalog, const char *path, dc_error *err);
 /* These leave out whatever a reader of shards would. */
 bool dc_catalog_add_file(dc_catalog *catalog, const dc_input *input, const char *name, dc_error *err);
 bool dc_catalog_add_encoded(dc_catalog *catalog, const dc_input *input, const char *name, const void *bytes,

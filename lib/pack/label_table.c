@@ -105,8 +105,8 @@ static void list_loose_names(dc_labeller *l)
         for (const dc_entry *e = dc_first_entry(c, &c->samples.at[i]); e; e = dc_next_entry(c, e)) {
             add_alias(l, without_folders(e->name), i);
             if (e->where == DC_IN_FILE)
-                add_path(l, e->input->path, i);
-            if (e->where == DC_IN_FILE && realpath(e->input->path, absolute))
+                add_path(l, e->input->source.name, i);
+            if (e->where == DC_IN_FILE && realpath(e->input->source.name, absolute))
                 add_path(l, absolute, i);
         }
     }

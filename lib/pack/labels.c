@@ -106,6 +106,10 @@ bool dc_label_by_folder(dc_catalog *c, dc_classes *classes, dc_error *err)
     for (size_t i = 0; i < c->samples.count; i++)
         if ((c->samples.at[i].labelled = top_folder(&c->samples.at[i]).length > 0))
             add_class(&l, top_folder(&c->samples.at[i]));
+    bool labels_any = classes->count > 0;
+    for (size_t i = 0; labels_any && i < c->folders.count;
+         i++) /* so that sets agree, though one lacks a class */
+        add_class(&l, dc_span_of(c->folders.at[i]));
     number_classes(&l);
     for (size_t i = 0; i < c->samples.count; i++)
         c->samples.at[i].label = class_number(&l, top_folder(&c->samples.at[i]));

@@ -194,16 +194,26 @@ static bool find_key(unpacker *u, dc_error *err)
             dc_fail(err, DC_INVALID, "its key cannot name a sample in a shard"));
 }
 
+/* Masks follow the pictures, and the fields settle which facts about them are still wanted. */
+typedef enum { FIELDS, MASKS, FACTS } turn;
+
+static turn turn_of(const unpacker *u, const char *name)
+{
+    if (strchr(name, ':'))
+        return FACTS;
+    return dc_record_get(u->record, name, "mask") || dc_recodes_as_mask(u->recoder->options, name) ? MASKS
+                                                                                                   : FIELDS;
+}
+
 bool dc_record_to_members(dc_record *record, dc_recoder *recoder, dc_buffer *pieces, dc_error *err)
 {
     unpacker u = {.record = record, .recoder = recoder, .pieces = pieces};
     bool ok = find_key(&u, err) && (record->tensors.count || dc_fail(err, DC_INVALID, "it has no fields"));
 
-    /* Fields go first, since that settles which facts about them are still wanted. */
-    for (int facts = 0; facts < 2; facts++) {
+    for (turn now = FIELDS; now <= FACTS; now++) {
         for (size_t i = 0; ok && i < record->tensors.count; i++) {
             const dc_tensor *t = &record->tensors.at[i];
-            if ((strchr(t->name, ':') != NULL) == facts && !is_absorbed(&u, t->name))
+            if (turn_of(&u, t->name) == now && !is_absorbed(&u, t->name))
                 ok = add_field(&u, t, err) || dc_context(err, "%s", t->name);
         }
     }

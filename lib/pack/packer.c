@@ -64,15 +64,18 @@ static bool begin_shard(dc_packer *p, dc_error *err)
                      NULL;
 }
 
-/* An index that outlived a change to its shards would pass a half-done set for whole. */
 bool dc_packer_end_shard(dc_packer *p, dc_error *err)
+{
+    return (is_paddle(p) ? end_batch(p, err) : dc_archive_writer_finish(p->archive, err)) &&
+           dc_update_flush(&p->file, err);
+}
+
+/* An index that outlived a change to its shards would pass a half-done set for whole. */
+bool dc_packer_commit_shard(dc_packer *p, dc_error *err)
 {
     dc_buffer *index = &p->shelf->index;
 
-    if (!p->count)
-        return true;
-    if (!(is_paddle(p) ? end_batch(p, err) : dc_archive_writer_finish(p->archive, err)) ||
-        !dc_update_commit(&p->file, index->size ? dc_buffer_text(index) : NULL, err) ||
+    if (!dc_update_commit(&p->file, index->size ? dc_buffer_text(index) : NULL, err) ||
         !dc_shelf_add(p->shelf, p->path, p->count, p->file.size, err))
         return false;
     dc_archive_writer_free(p->archive);
@@ -95,9 +98,8 @@ static bool copy_entry(dc_packer *p, const dc_piece *piece, dc_error *err)
 {
     void *block = dc_buffer_scratch(&p->block, BLOCK);
     size_t size;
-    bool read = (block || dc_fail_memory(err)) &&
-                dc_entry_open(&p->reader, p->catalog, piece->entry, &size, err) &&
-                (size == piece->size || dc_fail(err, DC_DAMAGED, "it changed while it was being packed"));
+    bool read =
+        (block || dc_fail_memory(err)) && dc_entry_open(&p->reader, p->catalog, piece->entry, &size, err);
 
     for (size_t done = 0, step; read && done < size; done += step) {
         step = DC_MIN(size - done, BLOCK);
@@ -124,7 +126,8 @@ bool dc_packer_put(dc_packer *p, const dc_piece *pieces, size_t count, dc_error 
     bool full = p->count && (p->count == p->max_count || (p->max_bytes && p->bytes + bytes > p->max_bytes));
     if (full && !p->shelf->numbered)
         return dc_fail(err, DC_INVALID, "the samples need more than one shard; number them with %%06d in -o");
-    if ((full && !dc_packer_end_shard(p, err)) || (!p->count && !begin_shard(p, err)))
+    if ((full && !(dc_packer_end_shard(p, err) && dc_packer_commit_shard(p, err))) ||
+        (!p->count && !begin_shard(p, err)))
         return false;
     p->count++;
     p->bytes += bytes;

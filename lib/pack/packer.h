@@ -36,7 +36,9 @@ typedef struct {
 
 /* Takes the pieces of one sample. After a failure it can only be closed. */
 bool dc_packer_put(dc_packer *packer, const dc_piece *pieces, size_t count, dc_error *err);
+/* The first writes the end of the open shard, and the second gives it its name. */
 bool dc_packer_end_shard(dc_packer *packer, dc_error *err);
+bool dc_packer_commit_shard(dc_packer *packer, dc_error *err);
 void dc_packer_close(dc_packer *packer);
 
 #endif

@@ -3,8 +3,8 @@
 #include <libdeflate.h>
 #include <string.h>
 
-#include "archive/gzip.h"
 #include "field/mask.h"
+#include "io/gzip.h"
 
 #define GZIP_LEVEL 6
 
@@ -62,6 +62,13 @@ bool dc_recodes(const dc_recoding *r, const char *field)
            (named_format(name) == DC_PNG && r->compression >= 0);
 }
 
+bool dc_recodes_as_mask(const dc_recoding *r, const char *field)
+{
+    dc_span name = dc_span_of(field);
+    dc_drop_suffix(&name, dc_span_of("gz"));
+    return has_rule(r, name, DC_AS_MASK);
+}
+
 void dc_recoder_free(dc_recoder *r)
 {
     dc_image_reader_free(&r->reader);
@@ -95,14 +102,14 @@ static bool make_room(dc_recoder *r, const dc_geometry *g, const dc_pixel_option
 }
 
 static bool encode(dc_recoder *r, dc_span field, const dc_geometry *g, const dc_pixel_options *o,
-                   const char **extension, dc_error *err)
+                   dc_palette palette, const char **extension, dc_error *err)
 {
     const dc_recoding *given = r->options;
     dc_encoding encoding = {is_jpeg(field) ? DC_JPEG : DC_PNG,
                             given->quality >= 0 ? given->quality : DC_USUAL_QUALITY,
                             given->compression >= 0 ? given->compression : DC_USUAL_COMPRESSION};
-    dc_raster raster = {r->pixels.data, g->output.width, g->output.height, g->channels,
-                        (int)dc_dtype_size(o->type)};
+    dc_raster raster = {
+        r->pixels.data, g->output.width, g->output.height, g->channels, (int)dc_dtype_size(o->type), palette};
 
     *extension = named_format(field) < 0 ? ".png" : "";
     dc_buffer_clear(&r->out);
@@ -140,7 +147,7 @@ bool dc_recode_member(dc_recoder *r, const char *field, const void *bytes, size_
     dc_buffer_clear(&r->name);
     dc_buffer_printf(&r->name, ".%.*s", (int)name.length, name.text);
     choose_options(r, name, &options);
-    if (!dc_image_reader_open(&r->reader, &source, dc_buffer_text(&r->name), &options, r->draw, r->limits,
+    if (!dc_image_reader_open(&r->reader, &source, dc_buffer_text(&r->name), &options, &r->framing, r->limits,
                               err) ||
         (mask && !dc_image_reader_as_mask(&r->reader, &options, err)))
         return false;
@@ -149,7 +156,7 @@ bool dc_recode_member(dc_recoder *r, const char *field, const void *bytes, size_
     bool lossless = !mask && !is_jpeg(name) && !r->options->changes_pixels; /* --compression alone */
     if (lossless) {
         options.color = DC_COLOR_KEEP;
-        if (!dc_geometry_choose(&r->reader.geometry, &options, &r->reader.format, (dc_ratio){0}, r->draw,
+        if (!dc_geometry_choose(&r->reader.geometry, &options, &r->reader.format, (dc_ratio){0}, &r->framing,
                                 r->limits, err))
             return false;
     }
@@ -164,7 +171,8 @@ bool dc_recode_member(dc_recoder *r, const char *field, const void *bytes, size_
         return keep_as_stored(r, bytes, size, extension, err);
     if (mask)
         dc_restore_mask(&r->reader, r->pixels.data, r->pixels.size);
-    return encode(r, name, geometry, &options, extension, err) && (!gzip || dc_recoder_gzip(r, err));
+    return encode(r, name, geometry, &options, r->reader.facts->palette, extension, err) &&
+           (!gzip || dc_recoder_gzip(r, err));
 }
 
 /* As in imgcodec transform, the colour and the depth stay the record's unless an option changes them. */
@@ -177,7 +185,9 @@ bool dc_encode_picture(dc_recoder *r, dc_span field, const dc_pictures *pictures
 
     if (!has_rule(r->options, field, DC_AS_BYTES))
         choose_options(r, field, &options);
-    bool mask = has_rule(r->options, field, DC_AS_MASK);
+    bool mask = has_rule(r->options, field, DC_AS_MASK) || pictures->is_mask;
+    if (mask && !has_rule(r->options, field, DC_AS_BYTES))
+        dc_options_for_mask(&r->options->pixels, &options);
     if (mask || !options.has_color)
         options.color = picture.format.has_alpha && (is_jpeg(field) || options.has_background)
                             ? DC_COLOR_RGB
@@ -185,11 +195,12 @@ bool dc_encode_picture(dc_recoder *r, dc_span field, const dc_pictures *pictures
     if ((mask || !options.has_type) && picture.format.type == DC_U16 && !is_jpeg(field))
         options.type = DC_U16;
     return dc_pictures_check_range(pictures, err) && dc_image_reader_start(&r->reader, err) &&
-           dc_geometry_choose(&geometry, &options, &picture.format, (dc_ratio){0}, r->draw, r->limits, err) &&
+           dc_geometry_choose(&geometry, &options, &picture.format, (dc_ratio){0}, &r->framing, r->limits,
+                              err) &&
            make_room(r, &geometry, &options, err) &&
            dc_convert(r->reader.converter, &options, &geometry, &picture, (dc_target){r->pixels.data, 0},
                       err) &&
-           encode(r, field, &geometry, &options, extension, err);
+           encode(r, field, &geometry, &options, (dc_palette){0}, extension, err);
 }
 
 bool dc_recoder_gzip(dc_recoder *r, dc_error *err)

@@ -20,11 +20,13 @@ bool dc_recoding_is_wanted(const dc_recoding *recoding);
 /* Whether the stored member with this field is to be decoded and encoded again. */
 bool dc_recodes(const dc_recoding *recoding, const char *field);
 
+bool dc_recodes_as_mask(const dc_recoding *recoding, const char *field);
+
 /* One thread's tools, zeroed to begin with but for the first three. */
 typedef struct {
     const dc_recoding *options;
     const dc_limits *limits;
-    dc_draw draw;
+    dc_framing framing; /* the caller starts one for each sample */
     dc_image_reader reader;
     dc_encoder encoder;
     dc_buffer pixels, inflated, name;

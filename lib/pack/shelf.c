@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -289,6 +290,17 @@ bool dc_shelf_holds(const dc_shelf *s, const char *path, bool thorough)
         if (s->old.at[i].device == facts.st_dev && s->old.at[i].inode == facts.st_ino)
             return true;
     return false;
+}
+
+bool dc_shelf_is_in(dc_shelf *s, const char *folder)
+{
+    const char *stem = dc_buffer_text(&s->stem);
+    char given[PATH_MAX], own[PATH_MAX], other[PATH_MAX];
+
+    snprintf(given, sizeof given, "%.*s.", (int)(last_part(stem) - stem), stem);
+    if (!realpath(given, own) || !realpath(folder, other))
+        return false;
+    return strncmp(own, other, strlen(other)) == 0 && (own[strlen(other)] == '/' || !own[strlen(other)]);
 }
 
 static bool was_indexed(dc_shelf *s, const dc_old_file *old, const char *path)

@@ -47,6 +47,9 @@ bool dc_shelf_survey(dc_shelf *shelf, dc_error *err);
 /* Whether `path` is one of those files. Only if `thorough` is it known under another name. */
 bool dc_shelf_holds(const dc_shelf *shelf, const char *path, bool thorough);
 
+/* Whether the shards go to this folder, or to one within it. */
+bool dc_shelf_is_in(dc_shelf *shelf, const char *folder);
+
 /* Notes a finished shard for the index. */
 bool dc_shelf_add(dc_shelf *shelf, const char *path, int64_t samples, int64_t bytes, dc_error *err);
 bool dc_shelf_write_index(dc_shelf *shelf, const dc_classes *classes, dc_error *err);

@@ -1,6 +1,7 @@
 #include "pixel/geometry.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -68,9 +69,15 @@ static dc_box place_randomly(dc_draw *draw, dc_size within, int width, int heigh
     return (dc_box){(int)dc_draw_below(draw, within.width - width + 1), y, width, height};
 }
 
-static dc_box place_centrally(dc_size within, int width, int height)
+static int halve(int margin, int rounding)
 {
-    return (dc_box){(within.width - width) / 2, (within.height - height) / 2, width, height};
+    return margin / 2 + (rounding == DC_ROUND_EVEN && margin % 4 == 3);
+}
+
+static dc_box place_centrally(dc_size within, int width, int height, int rounding)
+{
+    return (dc_box){halve(within.width - width, rounding), halve(within.height - height, rounding), width,
+                    height};
 }
 
 /* As torchvision's RandomResizedCrop: ten tries at 8% to 100% of the area and an aspect of 3:4 to 4:3. */
@@ -85,7 +92,7 @@ static dc_box draw_box(dc_draw *draw, dc_size within)
             return place_randomly(draw, within, (int)width, (int)height);
     }
     return place_centrally(within, DC_MIN(within.width, (int)lrint(within.height * widest)),
-                           DC_MIN(within.height, (int)lrint(within.width * widest)));
+                           DC_MIN(within.height, (int)lrint(within.width * widest)), DC_ROUND_DOWN);
 }
 
 static bool choose_crop(dc_geometry *g, const dc_pixel_options *o, dc_draw draw, dc_error *err)
@@ -100,7 +107,7 @@ static bool choose_crop(dc_geometry *g, const dc_pixel_options *o, dc_draw draw,
     else if (o->crop == DC_RANDOM_CROP)
         g->crop = place_randomly(&draw, g->padded, g->output.width, g->output.height);
     else
-        g->crop = place_centrally(g->padded, g->output.width, g->output.height);
+        g->crop = place_centrally(g->padded, g->output.width, g->output.height, o->crop_round);
     return true;
 }
 
@@ -123,11 +130,109 @@ static bool check_mean_picture(const dc_geometry *g, const dc_pixel_options *o, 
     return false;
 }
 
-bool dc_geometry_choose(dc_geometry *g, const dc_pixel_options *o, const dc_format *format, dc_ratio aspect,
-                        dc_draw draw, const dc_limits *limits, dc_error *err)
+/* Pictures that belong together */
+
+static bool is_same_size(dc_size a, dc_size b)
 {
-    extent size = apply_sides(o, shown_size(o, format, aspect));
-    dc_draw coin = dc_draw_for(draw, "flip");
+    return a.width == b.width && a.height == b.height;
+}
+
+/* But for the rounding of the smaller one's sides. */
+static bool is_same_aspect(dc_size a, dc_size b)
+{
+    int64_t skew = (int64_t)a.width * b.height - (int64_t)a.height * b.width;
+    return llabs(skew) <= DC_MAX(DC_MAX(a.width, a.height), DC_MAX(b.width, b.height));
+}
+
+static const struct dc_framed *find_framed(const dc_framing *framing, dc_size shown,
+                                           bool (*alike)(dc_size, dc_size))
+{
+    for (int i = 0; i < framing->count; i++)
+        if (alike(framing->pictures[i].shown, shown))
+            return &framing->pictures[i];
+    return NULL;
+}
+
+/* The picture whose box this one takes, or NULL if it chooses its own. */
+static const struct dc_framed *find_leader(const dc_framing *framing, const dc_pixel_options *o,
+                                           dc_size shown)
+{
+    const struct dc_framed *leader = find_framed(framing, shown, is_same_size);
+
+    if (!leader)
+        leader = find_framed(framing, shown, is_same_aspect);
+    if (!leader && framing->count && o->crop == DC_RANDOM_RESIZED_CROP && !o->is_mask)
+        leader = framing->pictures;
+    return leader;
+}
+
+static bool fail_mask(const struct dc_framed *picture, dc_size mask, dc_error *err)
+{
+    const char *advice = "";
+
+    if (picture->on_its_side && is_same_aspect(picture->shown, (dc_size){mask.height, mask.width}))
+        advice = "; Exif turns the picture and not the mask, and --no-orient leaves both as stored";
+    return dc_fail(err, DC_INVALID, "the mask is %dx%d, which is not the aspect of its picture, %dx%d%s",
+                   mask.width, mask.height, picture->shown.width, picture->shown.height, advice);
+}
+
+static void scale_span(int *start, int *length, int to, int from)
+{
+    int end = (int)dc_ratio_round(dc_ratio_of((dc_wide)(*start + *length) * to, from));
+
+    *start = (int)dc_ratio_round(dc_ratio_of((dc_wide)*start * to, from));
+    *start = DC_MIN(*start, to - 1);
+    *length = DC_MAX(end - *start, 1);
+}
+
+/* A box does not scale across padding, and a size that differs only by rounding is not worth a second resize.
+ * In both cases the picture is brought to its leader's size. */
+static void follow(dc_geometry *g, const dc_geometry *leader, bool crops)
+{
+    bool pads = !is_same_size(g->resized, g->padded) || !is_same_size(leader->resized, leader->padded);
+    bool near =
+        abs(g->resized.width - leader->resized.width) + abs(g->resized.height - leader->resized.height) <= 1;
+
+    g->crop = leader->crop;
+    g->output = leader->output;
+    if (pads || (crops && near)) {
+        g->resized = leader->resized;
+        g->padded = leader->padded;
+    } else if (crops) {
+        scale_span(&g->crop.x, &g->crop.width, g->padded.width, leader->padded.width);
+        scale_span(&g->crop.y, &g->crop.height, g->padded.height, leader->padded.height);
+    } else {
+        g->output = g->padded;
+        g->crop = (dc_box){0, 0, g->padded.width, g->padded.height};
+    }
+}
+
+static bool choose_box(dc_geometry *g, const dc_pixel_options *o, struct dc_framed *own, dc_framing *framing,
+                       dc_error *err)
+{
+    const struct dc_framed *leader = find_leader(framing, o, own->shown);
+
+    if (leader)
+        follow(g, &leader->geometry, o->crop != DC_NO_CROP);
+    else if (o->is_mask && framing->still.shown.width)
+        return fail_mask(&framing->still, own->shown, err);
+    else if (!choose_crop(g, o, dc_draw_for(framing->draw, "crop"), err))
+        return false;
+    own->geometry = *g;
+    if (!o->is_mask && !o->is_video && !framing->still.shown.width)
+        framing->still = *own;
+    if (!o->is_mask && framing->count < DC_MOST_FRAMED && !find_framed(framing, own->shown, is_same_size))
+        framing->pictures[framing->count++] = *own;
+    return true;
+}
+
+bool dc_geometry_choose(dc_geometry *g, const dc_pixel_options *o, const dc_format *format, dc_ratio aspect,
+                        dc_framing *framing, const dc_limits *limits, dc_error *err)
+{
+    extent shown = shown_size(o, format, aspect), size = apply_sides(o, shown);
+    struct dc_framed own = {{(int)shown.width, (int)shown.height},
+                            .on_its_side = format->orientation & DC_TRANSPOSE};
+    dc_draw coin = dc_draw_for(framing->draw, "flip");
 
     if (o->multiple || o->min_pixels || dc_given(o->max_pixels))
         size = apply_area(o, size);
@@ -140,7 +245,7 @@ bool dc_geometry_choose(dc_geometry *g, const dc_pixel_options *o, const dc_form
         .flip = o->flip == DC_RANDOM_FLIP ? (int)dc_draw_below(&coin, 2) : o->flip == DC_FLIP,
         .channels = o->color == DC_COLOR_KEEP ? format->channels : dc_color_channels(o->color),
     };
-    return choose_crop(g, o, dc_draw_for(draw, "crop"), err) &&
+    return choose_box(g, o, &own, framing, err) &&
            dc_limit_picture(limits, g->output.width, g->output.height, err) &&
            dc_pixel_options_fit(o, g->channels, err) && (!o->mean_picture || check_mean_picture(g, o, err));
 }

@@ -17,9 +17,23 @@ typedef struct {
     int channels;
 } dc_geometry;
 
+#define DC_MOST_FRAMED 8
+
+/* What the pictures, masks and videos of one sample share: the draw, and the box and flip that the first of
+ * them chose. Zeroed to begin with, but for the draw. Masks must come after the pictures. */
+typedef struct {
+    dc_draw draw;
+    int count;
+    struct dc_framed {
+        dc_size shown;
+        bool on_its_side; /* as stored */
+        dc_geometry geometry;
+    } pictures[DC_MOST_FRAMED], still; /* the first of each size, and the first that is no video */
+} dc_framing;
+
 /* `aspect` is a stored pixel's width over its height, if known. */
 bool dc_geometry_choose(dc_geometry *geometry, const dc_pixel_options *options, const dc_format *format,
-                        dc_ratio aspect, dc_draw draw, const dc_limits *limits, dc_error *err);
+                        dc_ratio aspect, dc_framing *framing, const dc_limits *limits, dc_error *err);
 
 size_t dc_geometry_bytes(const dc_geometry *geometry, dc_dtype type); /* of one output picture */
 

@@ -5,6 +5,7 @@ const char *const dc_filter_names[] = {"bilinear",  "bicubic",  "lanczos", "near
                                        "cv-linear", "cv-cubic", NULL};
 const char *const dc_layout_names[] = {"hwc", "chw", "cthw", NULL};
 const char *const dc_pixel_type_names[] = {"u8", "u16", "f32", "f16", "bf16", NULL}; /* in dc_dtype's order */
+const char *const dc_rounding_names[] = {"down", "even", NULL};
 const char *const dc_preset_names[] = {"imagenet-eval", "imagenet-train", NULL};
 
 void dc_pixel_preset(dc_pixel_options *o, int preset)
@@ -14,6 +15,7 @@ void dc_pixel_preset(dc_pixel_options *o, int preset)
         o->long_side = 0;
         o->short_side = 256;
         o->crop = DC_CENTRE_CROP;
+        o->crop_round = DC_ROUND_EVEN;
     } else {
         o->crop = DC_RANDOM_RESIZED_CROP;
         o->flip = DC_RANDOM_FLIP;
@@ -48,11 +50,11 @@ bool dc_pixel_options_finish(dc_pixel_options *o, dc_error *err)
 {
     bool integers = o->has_type && dc_dtype_class(o->type) != 'f';
 
-    if (o->mean.from_preset && (integers || o->mean_path))
+    if (o->mean.from_preset && (integers || o->mean_file.name))
         o->mean = (dc_per_channel){0};
     if (o->std.from_preset && integers)
         o->std = (dc_per_channel){0};
-    if (o->scale != 0 || o->mean.count || o->std.count || o->mean_path) {
+    if (o->scale != 0 || o->mean.count || o->std.count || o->mean_file.name) {
         if (integers)
             return dc_fail(err, DC_INVALID,
                            "--scale, --mean, --std and --mean-file need a float --dtype, not %s",
@@ -60,7 +62,7 @@ bool dc_pixel_options_finish(dc_pixel_options *o, dc_error *err)
         o->type = o->has_type ? o->type : DC_F32;
         o->has_type = true;
     }
-    if (o->mean.count && o->mean_path)
+    if (o->mean.count && o->mean_file.name)
         return dc_fail(err, DC_INVALID, "expected only one of --mean and --mean-file");
     if (dc_given(o->max_pixels) && dc_ratio_compare(dc_whole(o->min_pixels), o->max_pixels) > 0)
         return dc_fail(err, DC_INVALID, "--min-pixels is more than --max-pixels");
@@ -70,4 +72,11 @@ bool dc_pixel_options_finish(dc_pixel_options *o, dc_error *err)
 bool dc_pixel_options_are_random(const dc_pixel_options *o)
 {
     return o->crop == DC_RANDOM_CROP || o->crop == DC_RANDOM_RESIZED_CROP || o->flip == DC_RANDOM_FLIP;
+}
+
+bool dc_pixel_options_resize(const dc_pixel_options *o)
+{
+    bool by_side = o->size.width || o->size.height || o->short_side || o->long_side;
+    bool by_area = o->multiple || o->min_pixels || dc_given(o->max_pixels);
+    return by_side || by_area || o->square_pixels || o->crop == DC_RANDOM_RESIZED_CROP;
 }

@@ -2,6 +2,7 @@
 #ifndef DC_PIXEL_OPTIONS_H
 #define DC_PIXEL_OPTIONS_H
 
+#include "base/locator.h"
 #include "base/ratio.h"
 #include "base/shape.h"
 
@@ -9,12 +10,16 @@ enum { DC_COLOR_RGB, DC_COLOR_BGR, DC_COLOR_GRAY, DC_COLOR_RGBA, DC_COLOR_KEEP }
 enum { DC_BILINEAR, DC_BICUBIC, DC_LANCZOS, DC_NEAREST, DC_CV_LINEAR, DC_CV_CUBIC };
 enum { DC_HWC, DC_CHW, DC_CTHW };
 enum { DC_NO_CROP, DC_CENTRE_CROP, DC_RANDOM_CROP, DC_RANDOM_RESIZED_CROP };
+enum { DC_ROUND_DOWN, DC_ROUND_EVEN };
 enum { DC_NO_FLIP, DC_FLIP, DC_RANDOM_FLIP };
 enum { DC_IMAGENET_EVAL, DC_IMAGENET_TRAIN };
 
-extern const char *const dc_color_names[], *const dc_filter_names[], *const dc_layout_names[],
-                                                                         *const dc_pixel_type_names[],
-                                                                             *const dc_preset_names[];
+extern const char *const dc_color_names[];
+extern const char *const dc_filter_names[];
+extern const char *const dc_layout_names[];
+extern const char *const dc_pixel_type_names[];
+extern const char *const dc_preset_names[];
+extern const char *const dc_rounding_names[];
 
 typedef struct {
     int width, height;
@@ -44,24 +49,26 @@ typedef struct {
     int filter;
 
     dc_size pad, crop_size;
-    int crop, flip;
+    int crop, crop_round, flip;
 
     bool has_type;
     dc_dtype type;
     float scale;
     dc_per_channel mean, std;
-    const char *mean_path;
+    dc_locator mean_file;
     float *mean_picture; /* from that file; whoever loads it frees it */
     dc_shape mean_shape;
 
     int layout;
     bool fast;
+    bool is_mask, is_video; /* a mask must have the aspect of a still picture beside it, if there is one */
 } dc_pixel_options;
 
 void dc_pixel_preset(dc_pixel_options *options, int preset);
 /* Settles what the options imply, the type above all, and rejects those that disagree. */
 bool dc_pixel_options_finish(dc_pixel_options *options, dc_error *err);
 bool dc_pixel_options_are_random(const dc_pixel_options *options);
+bool dc_pixel_options_resize(const dc_pixel_options *options);
 /* Whether --mean and --std suit pictures of this many channels. */
 bool dc_pixel_options_fit(const dc_pixel_options *options, int channels, dc_error *err);
 /* The channels that --color gives, or 0 if that depends on the picture. */

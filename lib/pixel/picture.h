@@ -23,6 +23,11 @@ typedef struct {
     int x, y, width, height;
 } dc_box;
 
+typedef struct {
+    const uint8_t (*colors)[4]; /* RGBA */
+    int count;
+} dc_palette;
+
 /* Everything about a picture but where its pixels are. A plan serves all pictures of one format. Having no
  * padding, formats can be compared as bytes. */
 typedef struct {

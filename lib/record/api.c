@@ -144,7 +144,7 @@ void *decant_add_tensor(decant_record *record, const char *name, const char *dty
         return NULL;
     void *memory = dc_record_add(&record->record, name, NULL, type, &checked, data);
     if (!memory)
-        dc_error_set(&record->err, DC_SYSTEM, "out of memory");
+        dc_error_memory(&record->err);
     return memory && !data ? memset(memory, 0, dc_shape_bytes(&checked, type)) : memory;
 }
 

@@ -17,17 +17,22 @@ static joining joining_of(const dc_record *record, const char *field)
     return strcmp(kind, "bytes") == 0 ? BYTES : STACKED;
 }
 
-static const char *advice_on_shapes(const dc_record *first, const dc_record *record, const char *field)
+static const char *advice_on_misfit(const dc_record *first, const dc_record *record, const dc_tensor *tensor,
+                                    const dc_tensor *model)
 {
-    const char *kind = dc_record_kind(record, field);
-    const dc_tensor *theirs = dc_record_tensor(first, field, "index"),
-                    *own = dc_record_tensor(record, field, "index");
+    const char *kind = dc_record_kind(record, tensor->name);
+    const dc_tensor *theirs = dc_record_tensor(first, tensor->name, "index"),
+                    *own = dc_record_tensor(record, tensor->name, "index");
 
+    if (strcmp(kind, "audio") == 0)
+        return "give sound one length and layout, as with --end or --chunk, --sample-rate and --channels";
+    if (strcmp(kind, "image") != 0 && strcmp(kind, "video") != 0)
+        return "leave it out with --select, or pass it on as bytes with shardcat --only";
     if (theirs && own && theirs->bytes != own->bytes)
-        return "; their numbers of frames differ";
-    return strcmp(kind, "image") == 0 || strcmp(kind, "video") == 0
-               ? "; give them one size, as with --short 256 --crop 224"
-               : "";
+        return "give them one number of frames, as with clipsample, or --sampler in shardcat";
+    if (tensor->type != model->type)
+        return "give them one type, with --dtype";
+    return "give them one size and --color, as with --short 256 --crop 224, or --long 224 --pad 224";
 }
 
 static bool fail_unequal(const dc_tensor *tensor, const dc_tensor *model, const char *advice, dc_error *err)
@@ -37,7 +42,7 @@ static bool fail_unequal(const dc_tensor *tensor, const dc_tensor *model, const 
     dc_put_sides(&text, tensor->rank, tensor->sides);
     dc_buffer_printf(&text, ", but its batch holds %s ", dc_dtype_name(model->type));
     dc_put_sides(&text, model->rank, model->sides);
-    dc_error_set(err, DC_INVALID, "%s%s", dc_buffer_text(&text), tensor->type == model->type ? advice : "");
+    dc_error_set(err, DC_INVALID, "%s; %s", dc_buffer_text(&text), advice);
     dc_buffer_free(&text);
     return false;
 }
@@ -58,11 +63,20 @@ static bool accepts_tensor(const dc_record *first, const dc_record *record, cons
                        dc_record_kind(record, tensor->name), dc_record_kind(first, tensor->name));
     if (how != STACKED)
         return dc_record_check_text(record, tensor, limits->depth, err);
-    if (tensor->rank == DC_MAX_RANK)
-        return dc_fail(err, DC_LIMIT, "%.100s already has the most axes, %d", tensor->name, DC_MAX_RANK);
-    if (tensor->type != model->type || tensor->rank != model->rank ||
-        memcmp(tensor->sides, model->sides, (size_t)tensor->rank * sizeof *tensor->sides) != 0)
-        return fail_unequal(tensor, model, advice_on_shapes(first, record, tensor->name), err);
+    return tensor->rank < DC_MAX_RANK ||
+           dc_fail(err, DC_LIMIT, "%.100s already has the most axes, %d", tensor->name, DC_MAX_RANK);
+}
+
+bool dc_batch_fits(const dc_record *first, const dc_record *record, dc_error *err)
+{
+    for (size_t i = 0; i < record->tensors.count; i++) {
+        const dc_tensor *tensor = &record->tensors.at[i],
+                        *model = dc_record_tensor(first, tensor->name, NULL);
+        bool alike = tensor->type == model->type && tensor->rank == model->rank &&
+                     memcmp(tensor->sides, model->sides, (size_t)tensor->rank * sizeof *tensor->sides) == 0;
+        if (!alike && joining_of(record, tensor->name) == STACKED)
+            return fail_unequal(tensor, model, advice_on_misfit(first, record, tensor, model), err);
+    }
     return true;
 }
 

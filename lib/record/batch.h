@@ -5,12 +5,15 @@
 #include "base/limits.h"
 #include "record/record.h"
 
-/* Whether `record` can join a batch that starts with `first`. Give it as both to ask whether it can
+/* Whether `record` has the fields of a batch that starts with `first`. Give it as both to ask whether it can
  * start a batch. */
 bool dc_batch_accepts(const dc_record *first, const dc_record *record, const dc_limits *limits,
                       dc_error *err);
 
-/* Fills the empty `batch` from records that it accepts. Its tensors point into the members, which must
+/* Whether such a record has its shapes and types too. */
+bool dc_batch_fits(const dc_record *first, const dc_record *record, dc_error *err);
+
+/* Fills the empty `batch` from records that fit. Its tensors point into the members, which must
  * outlast it. */
 bool dc_batch_stack(dc_record *batch, const dc_record *const *members, size_t count, dc_error *err);
 

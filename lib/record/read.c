@@ -171,7 +171,7 @@ static bool read_safetensors_header(dc_record_reader *reader, const uint8_t star
 
     /* Text, and most other formats, have no zeros in these bytes. */
     if (length >> 48 || length < 2)
-        return dc_fail(err, DC_UNSUPPORTED, "not a record: expected a decant stream, .safetensors or .npy");
+        return dc_fail(err, DC_FOREIGN, "not a record: expected a decant stream, .safetensors or .npy");
     if (!dc_limit_header(reader->limits, length, err))
         return false;
     if (!dc_buffer_scratch(text, length))
@@ -299,4 +299,17 @@ void dc_record_put_member_key(const dc_record *record, size_t member, dc_buffer 
         dc_buffer_puts(out, own);
     cJSON_Delete(keys);
     cJSON_Delete(marks);
+}
+
+uint64_t dc_record_member_epoch(const dc_record *record, size_t member)
+{
+    const char *text = dc_record_get(record, "epoch", NULL);
+    cJSON *epochs = text && text[0] == '[' ? dc_json_parse(text) : NULL;
+    uint64_t epoch;
+
+    if (epochs)
+        text = cJSON_GetStringValue(cJSON_GetArrayItem(epochs, (int)DC_MIN(member, INT32_MAX)));
+    bool known = text && dc_parse_unsigned(dc_span_of(text), &epoch);
+    cJSON_Delete(epochs);
+    return known ? epoch : 0;
 }

@@ -28,18 +28,15 @@ const char *dc_advice_on_input(const char *path, const dc_file_kind *files)
                : "";
 }
 
-const char *dc_advice_on_output(const char *name, bool holds_records)
+const char *dc_advice_on_output(const char *name, bool is_second)
 {
     const char *percent = strchr(name, '%');
 
-    if (holds_records && dc_has_extension(name, dc_picture_files.extensions))
-        return "this gets records, not pictures; for those, pipe to imgcodec encode";
-    if (holds_records && dc_has_extension(name, "npy wav"))
-        return "this gets records, whatever its name; for that format, pipe to tensorcat --to";
-    if (holds_records && dc_has_extension(name, dc_shard_files.extensions))
-        return "this gets records, not a shard; for that, pipe to shardcat pack";
-    if (holds_records && dc_has_extension(name, dc_media_files.extensions))
-        return "this gets records, whatever its name; no tool here encodes video or compresses sound";
+    if (is_second)
+        return dc_has_extension(name, "safetensors") && !strchr(name, '{')
+                   ? "this gets more than one record, and safetensors' own readers take only one; name it "
+                     ".stream, or put {n} in it"
+                   : NULL;
     if (percent && percent[1 + strspn(percent + 1, "0123456789")] == 'd' && !strchr(name, '{'))
         return "this is one file's name; to number files, write {n} or {n:04}";
     return NULL;

@@ -11,9 +11,10 @@
 typedef enum {
     DC_ITEM_RECORD,
     DC_ITEM_BYTES,   /* written as they are */
-    DC_ITEM_WARNING, /* for these four, `bytes` is the cause */
+    DC_ITEM_WARNING, /* for these five, `bytes` is the cause */
     DC_ITEM_FLAW,    /* a part of the input is bad, and the rest goes on */
     DC_ITEM_FAILURE, /* nothing more of the input comes out */
+    DC_ITEM_FATAL,   /* nothing more of the run does */
     DC_ITEM_REDONE,  /* a warning; the rest of the input has just come out anew, so no more does */
     DC_ITEM_SPENT,   /* never written: it holds memory that the jobs ahead of it read */
     DC_ITEM_END,

@@ -8,7 +8,7 @@ bool dc_read_records(dc_job *job, dc_task *task, size_t largest, dc_record_taker
                      dc_error *err)
 {
     dc_source source;
-    bool ok = dc_source_open(&source, task->input->path, dc_job_stop_flag(job), err) &&
+    bool ok = dc_task_open(job, task, &source, err) &&
               dc_read_records_from(job, task, &source, largest, take, context, err);
     dc_source_close(&source);
     return ok;

@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,8 +18,7 @@ bool dc_run_options_check(const dc_run_options *options, dc_error *err)
     if (options->output) {
         if (strstr(options->output, "://") || strncmp(options->output, "pipe:", 5) == 0)
             return dc_fail(err, DC_INVALID,
-                           "-o %s: output goes to local files, or down a pipe to a store's own client",
-                           options->output);
+                           "-o: output goes to local files, or down a pipe to a store's own client");
         if (!dc_pattern_open(&pattern, options->output, err))
             return dc_context(err, "-o %s", options->output);
         dc_pattern_close(&pattern);
@@ -76,7 +76,7 @@ static void start_input(dc_job *job, void *context, size_t number)
 /* One after another, since where a pass starts depends on what the one before it found. */
 static void start_passes(dc_job *job, void *context, size_t number)
 {
-    static const dc_input everything = {.path = "", .key = ""};
+    static const dc_input everything = {.source.name = "", .key = ""};
     dc_run *run = context;
 
     for (; number < run->tasks && !*dc_job_stop_flag(job) && !run->out_of_memory; number++)
@@ -113,22 +113,47 @@ static void tell_progress(dc_run *run)
     pthread_mutex_unlock(&run->telling);
 }
 
-static void advise_on_output(dc_run *run, const dc_item *first)
+static void advise_on_output(dc_run *run)
 {
-    const char *advice = dc_advice_on_output(
-        run->options->output, first->kind == DC_ITEM_RECORD && run->sink.options.form == DC_AS_STREAM);
+    const char *advice = dc_advice_on_output(run->options->output, run->sink.count == 2);
     if (advice)
         tell(run, run->options->output, advice, true);
-    run->advised = true;
+}
+
+static bool fail_run(dc_run *run, const char *cause)
+{
+    tell(run, NULL, cause, false);
+    run->tally.failed = run->cut_short = true;
+    return false;
+}
+
+static bool count_outcome(dc_run *run, bool bad)
+{
+    dc_error err;
+    return !run->cut_short && (dc_tolerate(&run->tolerance, bad, &err) || fail_run(run, err.text));
+}
+
+void dc_run_count_good(dc_run *run, size_t count)
+{
+    while (count-- && count_outcome(run, false))
+        continue;
+}
+
+/* Whether --max-errors counts records, since one input has many that each stand alone. */
+static bool counts_records(const dc_run *run)
+{
+    return run->tool->as_one || run->tool->files == &dc_record_files;
 }
 
 static bool blame(dc_run *run, dc_task *task, const char *subject, const char *cause)
 {
+    bool counts = !task->bad || counts_records(run);
+
     run->tally.bad_inputs += !task->bad || run->tool->as_one;
     task->bad = true;
     tell(run, subject, cause, false);
     run->cut_short |= run->options->on_error == DC_ON_ERROR_STOP;
-    return !run->cut_short;
+    return counts ? count_outcome(run, true) : !run->cut_short;
 }
 
 static void blame_left_out(void *context, const dc_item *item, dc_error *why)
@@ -141,6 +166,7 @@ static void blame_left_out(void *context, const dc_item *item, dc_error *why)
     run->tally.bad_inputs += item->subject != run->left_out || run->tool->as_one;
     run->left_out = item->subject;
     tell(run, item->subject, why->text, false);
+    count_outcome(run, true);
 }
 
 static bool settle(dc_run *run, dc_sinking result, const dc_error *err)
@@ -150,6 +176,7 @@ static bool settle(dc_run *run, dc_sinking result, const dc_error *err)
     } else if (result != DC_TAKEN) {
         tell(run, run->sink.name, err->text, false);
         run->tally.failed = true;
+        run->broken |= result == DC_BROKEN;
         run->cut_short |= result == DC_BROKEN || run->options->on_error == DC_ON_ERROR_STOP;
     }
     return !run->satisfied && !run->cut_short;
@@ -171,14 +198,19 @@ static bool deliver_result(dc_run *run, dc_item *item)
         return settle(run, ok ? DC_TAKEN : DC_BROKEN, &err);
     }
     const char *subject = item->subject;
-    if (run->options->output && !run->advised)
-        advise_on_output(run, item);
+    int64_t before = run->sink.count;
     make_room(run);
     dc_sinking result = dc_sink_put(&run->sink, item, task->input->key, &err);
+    if (run->options->output && run->sink.count > before && run->sink.count <= 2)
+        advise_on_output(run);
     run->pass_yielded |= result == DC_TAKEN;
-    if (result == DC_REFUSED && key[0])
+    if (result != DC_REFUSED && result != DC_MISFIT)
+        return settle(run, result, &err) && (!counts_records(run) || count_outcome(run, false));
+    if (key[0])
         dc_error_prefix(&err, "%s", key);
-    return result == DC_REFUSED ? blame(run, task, subject, err.text) : settle(run, result, &err);
+    run->cut_short |= result == DC_MISFIT;
+    run->tally.failed |= result == DC_MISFIT;
+    return blame(run, task, subject, err.text);
 }
 
 static bool deliver_report(dc_run *run, dc_item *item)
@@ -187,6 +219,8 @@ static bool deliver_report(dc_run *run, dc_item *item)
     const char *cause = item->bytes.failed ? "out of memory" : dc_buffer_text(&item->bytes);
     bool more = true;
 
+    run->cut_short |= item->kind == DC_ITEM_FATAL;
+    run->tally.failed |= item->kind == DC_ITEM_FATAL;
     if (item->kind == DC_ITEM_WARNING || item->kind == DC_ITEM_REDONE)
         tell(run, item->subject, cause, true);
     else
@@ -196,17 +230,18 @@ static bool deliver_report(dc_run *run, dc_item *item)
     return more;
 }
 
-static bool fail_run(dc_run *run, const char *cause)
-{
-    tell(run, NULL, cause, false);
-    run->tally.failed = run->cut_short = true;
-    return false;
-}
-
 /* A repeat of passes that give nothing would keep its reader waiting for ever. */
 static bool end_pass(dc_run *run, const dc_task *task)
 {
     bool barren = !run->pass_yielded && !task->resumed;
+    bool is_whole = run->pass_yielded && !task->resumed;
+
+    if (is_whole && !run->reviewed && run->reporter->review) {
+        pthread_mutex_lock(&run->telling);
+        run->reporter->review(run->reporter->context, run->met);
+        pthread_mutex_unlock(&run->telling);
+    }
+    run->reviewed |= is_whole;
     run->pass_yielded = false;
     return !barren || !run->options->order.repeat ||
            fail_run(run, "a whole pass over the inputs gave nothing, so --repeat ends");
@@ -230,6 +265,8 @@ static bool deliver(void *context, dc_result *result, bool unwanted)
     if (item->kind == DC_ITEM_END) {
         if (!dropped && task->end_error.fault != DC_OK && task->end_error.fault != DC_STOPPED)
             more = blame_for_end(run, task);
+        if (!task->bad && more && !unwanted && !counts_records(run))
+            more = count_outcome(run, false);
         if (task->ends_pass && more && !unwanted)
             more = end_pass(run, task);
         run->tally.done = (double)(run->tool->as_one ? run->tally.inputs : task->number + 1);
@@ -288,19 +325,43 @@ static void work_through(dc_run *run)
     settle(run, dc_sink_wait(&run->sink, &err), &err);
 }
 
+bool dc_run_list(dc_inputs *inputs, dc_order *order, const dc_run_options *options, const dc_file_kind *files,
+                 uint64_t seed, const dc_reporter *reporter, dc_error *err)
+{
+    dc_part part = options->inputs.part;
+
+    if (!dc_inputs_list(inputs, &options->inputs, files, &options->limits, err) ||
+        !dc_order_open(order, inputs, part, &options->order, seed, err))
+        return false;
+    if (!order->count && part.count > 1 && !options->order.repeat) {
+        dc_error_set(err, DC_INVALID,
+                     "--part %" PRId64 "/%" PRId64 " is empty: there are more parts than inputs (%zu)",
+                     part.index, part.count, inputs->list.count);
+        reporter->problem(reporter->context, NULL, err->text, true);
+    }
+    return true;
+}
+
+static bool check_order(dc_run *run, dc_error *err)
+{
+    const char *id = run->options->order.id;
+
+    if (!id)
+        return true;
+    run->order_id = dc_order_digest(&run->order, run->tool->buffer);
+    return strcmp(id, "-") == 0 || strcmp(id, run->order_id.text) == 0 ||
+           dc_fail(err, DC_INVALID,
+                   "this is not the order that was saved (--order-id): the inputs, --shuffle, --seed or "
+                   "--buffer differ");
+}
+
 static bool list_inputs(dc_run *run, dc_error *err)
 {
     const dc_run_options *options = run->options;
     const dc_order_options *order = &options->order;
-    dc_input_options named = options->inputs;
 
-    if (order->shuffle)
-        named.part = (dc_part){0};
-    if (!dc_inputs_list(&run->inputs, &named, run->tool->files, &options->limits, err))
-        return false;
-    run->order = dc_order_as_listed(&run->inputs);
-    if (order->shuffle && !dc_order_shuffled(&run->order, &run->inputs, options->inputs.part, run->seed,
-                                             (uint64_t)order->epoch, err))
+    if (!dc_run_list(&run->inputs, &run->order, options, run->tool->files, run->seed, run->reporter, err) ||
+        (order->repeat && !dc_inputs_watch(&run->inputs, err)))
         return false;
     size_t count = run->order.count, left = count - DC_MIN(count, (size_t)order->skip);
     run->tasks = order->repeat ? SIZE_MAX : run->tool->as_one ? 1 : left;
@@ -309,6 +370,33 @@ static bool list_inputs(dc_run *run, dc_error *err)
     run->tally.step_name = run->tool->step_name;
     run->told = run->tally;
     return true;
+}
+
+bool dc_run_is_flawed(const dc_run *run)
+{
+    return run->tally.failed || (run->tally.bad_inputs && run->options->on_error != DC_ON_ERROR_SKIP);
+}
+
+static bool misuse(dc_run *run, const dc_error *err)
+{
+    run->tally.misused = true;
+    return fail_run(run, err->text);
+}
+
+static bool begin(dc_run *run, const dc_sink_options *sink)
+{
+    const dc_run_options *options = run->options;
+    dc_error err;
+
+    if (!dc_check_output_name(options->output, run->tool->contents, &err))
+        return misuse(run, &err);
+    if (!list_inputs(run, &err))
+        return fail_run(run, err.text);
+    if (!check_order(run, &err))
+        return misuse(run, &err);
+    if (dc_sink_open(&run->sink, options->output, sink, &options->limits, &run->stock, &err))
+        return true;
+    return err.fault == DC_INVALID ? misuse(run, &err) : settle(run, DC_BROKEN, &err);
 }
 
 dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const dc_reporter *reporter)
@@ -329,19 +417,18 @@ dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const d
     sink.batch = options->batch;
     sink.left_out = options->on_error == DC_ON_ERROR_STOP ? NULL : blame_left_out;
     sink.context = &run;
+    sink.inputs = &run.inputs;
+    run.tolerance.limit = options->max_errors;
+    if (options->order.repeat && !dc_given(options->max_errors.most))
+        run.tolerance.limit = (dc_max_errors){{50, 1}, true};
     sink.memory = options->memory;
     /* A batch's members all come back at once. */
     run.stock.most_bytes =
         sink.batch.size ? options->memory : DC_MIN(SPARE_BYTES * (size_t)run.workers, options->memory / 4);
-    if (!list_inputs(&run, &err))
-        fail_run(&run, err.text);
-    else if (!dc_sink_open(&run.sink, options->output, &sink, &options->limits, &run.stock, &err))
-        settle(&run, DC_BROKEN, &err);
-    else
+    if (begin(&run, &sink))
         work_through(&run);
-    /* A run that got nothing but errors does not put an empty file in place of an old one. */
-    bool fruitless = run.tally.bad_inputs && !run.sink.count && options->on_error != DC_ON_ERROR_SKIP;
-    if (!dc_sink_close(&run.sink, !run.cut_short && !fruitless, &err)) {
+    dc_outcome outcome = {run.sink.count > 0, dc_run_is_flawed(&run), !run.cut_short};
+    if (!dc_sink_close(&run.sink, run.broken ? NULL : &outcome, &err)) {
         tell(&run, options->output, err.text, false);
         run.tally.failed = true;
     }

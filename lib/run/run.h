@@ -4,7 +4,10 @@
 
 #include "base/draw.h"
 #include "input/order.h"
+#include "pixel/options.h"
+#include "run/output_name.h"
 #include "run/sink.h"
+#include "run/tolerance.h"
 
 enum { DC_ON_ERROR_CONTINUE, DC_ON_ERROR_STOP, DC_ON_ERROR_SKIP };
 
@@ -23,6 +26,7 @@ typedef struct {
     dc_order_options order;
     dc_batch_options batch;
     int on_error;
+    dc_max_errors max_errors;
     bool salvage;
     size_t memory;
     dc_limits limits;
@@ -38,15 +42,28 @@ typedef struct {
     const char *step_name; /* "frames" */
     int stage;             /* `done` starts again with each */
     bool met_damage;
-    bool failed; /* a write did, or the run could not go on */
+    bool failed;  /* a write did, or the run could not go on */
+    bool misused; /* the options do not suit the inputs, so nothing was done */
 } dc_tally;
+
+/* What a run has found for its options to act on */
+enum {
+    DC_MET_PICTURE = 1 << 0,
+    DC_MET_VIDEO = 1 << 1,
+    DC_MET_SOUND = 1 << 2,
+    DC_MET_RESIZE = 1 << 3,
+    DC_MET_CENTRE_CROP = 1 << 4,
+    DC_MET_PIXELS = DC_MET_PICTURE | DC_MET_VIDEO,
+    DC_MET_ALL = (1 << 5) - 1,
+};
 
 /* Called from one thread at a time. */
 typedef struct {
     void *context;
     void (*problem)(void *context, const char *subject, const char *cause, bool is_warning);
     void (*progress)(void *context, const dc_tally *tally);
-    void (*make_room)(void *context); /* for a result on the terminal; may be NULL */
+    void (*make_room)(void *context);            /* for a result on the terminal; may be NULL */
+    void (*review)(void *context, unsigned met); /* once, after the first whole pass; may be NULL */
 } dc_reporter;
 
 typedef struct dc_run dc_run;
@@ -68,7 +85,9 @@ typedef struct dc_task {
 typedef struct {
     const dc_file_kind *files;
     dc_sink_options sink;
-    bool as_one; /* one task a pass goes through all the inputs, and its items say which they are of */
+    dc_contents contents;
+    int64_t buffer; /* of a shuffle, which decides the order too */
+    bool as_one;    /* one task a pass goes through all the inputs, and its items say which they are of */
     const char *step_name; /* what dc_task_advance counts */
     bool is_random;        /* so it needs a seed, and records state it */
     /* Does one input. It may spawn jobs, which report their own failures. */
@@ -97,10 +116,14 @@ struct dc_run {
     dc_item_stock stock, ends;
     struct dc_bench **benches; /* a list of idle ones for each worker */
     dc_tally tally;
-    bool cut_short, satisfied;
-    bool pass_yielded; /* something, so far */
+    dc_tolerance tolerance;
+    dc_digest order_id;
+    atomic_uint met;
+    bool reviewed;
+    bool cut_short, satisfied, broken; /* the last is of the output */
+    bool pass_yielded;                 /* something, so far */
     atomic_bool out_of_memory, met_damage;
-    bool advised;         /* on the output's name */
+
     const char *left_out; /* the latest input to lose a record from a batch */
 
     pthread_mutex_t telling; /* for the reporter, and for the rest */
@@ -112,7 +135,24 @@ struct dc_run {
 bool dc_run_options_check(const dc_run_options *options, dc_error *err);
 dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const dc_reporter *reporter);
 
+/* Lists the inputs and orders this part of them, with a warning if it is empty. */
+bool dc_run_list(dc_inputs *inputs, dc_order *order, const dc_run_options *options, const dc_file_kind *files,
+                 uint64_t seed, const dc_reporter *reporter, dc_error *err);
+/* Whether the run would end with status 1 as it stands. */
+bool dc_run_is_flawed(const dc_run *run);
+/* For `collect`: counts good samples towards --max-errors. */
+void dc_run_count_good(dc_run *run, size_t count);
+
+static inline bool dc_run_has_seed(const dc_run *run)
+{
+    return run->tool->is_random || run->options->order.shuffle;
+}
+
 /* For jobs */
+
+bool dc_task_open(const dc_job *job, const dc_task *task, dc_source *source, dc_error *err); /* its input */
+void dc_task_note(const dc_task *task, unsigned met);
+void dc_task_note_pixels(const dc_task *task, const dc_pixel_options *options, unsigned met);
 
 static inline const dc_limits *dc_task_limits(const dc_task *task)
 {

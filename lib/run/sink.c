@@ -35,6 +35,8 @@ bool dc_sink_open(dc_sink *sink, const char *path, const dc_sink_options *option
         return true;
     if (path && !(path = dc_pattern_name(&sink->pattern, 0, "", err)))
         return false;
+    if (path && !dc_inputs_check_output(options->inputs, path, err))
+        return false;
     if (!dc_output_open(&sink->output, path, err))
         return false;
     sink->on_terminal = isatty(sink->output.fd);
@@ -76,15 +78,17 @@ static dc_sinking send_parcel(dc_sink *sink, parcel *p, const char *key, dc_erro
     int64_t number = sink->count++;
     if (sink->pattern.varies) {
         const char *path = dc_pattern_name(&sink->pattern, number, key, err);
-        if (!path)
+        if (!path || !dc_inputs_check_output(sink->options.inputs, path, err))
             return DC_REFUSED;
         sink->name = path;
-        if (!dc_make_folders(path, err) || !dc_output_open(&sink->output, path, err))
+        if (!dc_make_folders(path, false, err) || !dc_output_open(&sink->output, path, err))
             return DC_NOT_WRITTEN;
     }
     if (!write_parcel(sink, p, err))
         return DC_BROKEN;
-    if (sink->pattern.varies && !dc_output_commit(&sink->output, err))
+    if (!sink->pattern.varies)
+        dc_output_hurry(&sink->output, (int64_t)sink->bytes);
+    else if (!dc_output_commit_unsynced(&sink->output, &sink->unsynced, err))
         return DC_NOT_WRITTEN;
     return sink->options.has_head && sink->count >= sink->options.head ? DC_SATISFIED : DC_TAKEN;
 }
@@ -203,9 +207,10 @@ static dc_sinking send_batch(dc_sink *sink, dc_error *err)
     return result;
 }
 
-/* Where two records differ, either may be the odd one: a stray picture can come first in a batch as well as
- * anywhere. So those unlike the batch's first wait as its rivals, and the kind that fills a batch first is
- * kept. A third kind takes the place of the fewer. No choice outlasts a batch, so --skip resumes exactly. */
+/* Where two records have different fields, either may be the odd one: a stray can come first in a batch as
+ * well as anywhere. So those unlike the batch's first wait as its rivals, and the kind that fills a batch
+ * first is kept. A third kind takes the place of the fewer. No choice outlasts a batch, so --skip resumes
+ * exactly. */
 static dc_held_batch *choose_batch(dc_sink *sink, const dc_item *item, dc_error *err)
 {
     if (can_join(sink, sink->filling, item, err))
@@ -221,6 +226,11 @@ static dc_sinking join_batch(dc_sink *sink, dc_item *item, dc_error *err)
 {
     dc_held_batch *batch = choose_batch(sink, item, err);
     size_t count = batch ? batch->members.count + 1 : 0;
+
+    if (count > 1 && !dc_batch_fits(batch->records.at[0], &item->record, err)) {
+        dc_item_return(sink->stock, item);
+        return DC_MISFIT;
+    }
 
     if (!batch || !dc_limit_record(sink->limits, dc_mul(dc_record_bytes(&item->record), count), err) ||
         !((DC_RESERVE(&batch->members, count) && DC_PUSH(&batch->records, &item->record)) ||
@@ -255,9 +265,14 @@ dc_sinking dc_sink_flush(dc_sink *sink, dc_error *err)
     return sink->filling->members.count && !sink->options.batch.drop_last ? send_batch(sink, err) : DC_TAKEN;
 }
 
-bool dc_sink_close(dc_sink *sink, bool keep, dc_error *err)
+bool dc_sink_close(dc_sink *sink, const dc_outcome *outcome, dc_error *err)
 {
-    bool ok = !keep || !sink->output.open || dc_output_commit(&sink->output, err);
+    bool ok = dc_sync_all(&sink->unsynced, err);
+
+    if (outcome && sink->output.open)
+        ok = dc_outcome_is_kept(outcome, &sink->output)
+                 ? dc_output_commit(&sink->output, err)
+                 : dc_outcome_set_aside(outcome, &sink->output, sink->options.inputs, err);
     dc_output_abandon(&sink->output);
     for (dc_held_batch *batch = sink->batches; batch < sink->batches + DC_COUNT(sink->batches); batch++) {
         release_members(sink, batch);

@@ -8,6 +8,7 @@
 #include "io/pattern.h"
 #include "record/write.h"
 #include "run/item.h"
+#include "run/outcome.h"
 
 typedef enum {
     DC_AS_STREAM,
@@ -33,6 +34,7 @@ typedef struct {
      * Without this, a record that is unlike the first of its batch is refused at once. */
     void (*left_out)(void *context, const dc_item *item, dc_error *why);
     void *context;
+    dc_inputs *inputs;  /* which no file may replace */
     size_t memory;      /* that batches may hold */
     bool one_to_a_file; /* a named file takes only one result */
     bool has_head;
@@ -42,6 +44,7 @@ typedef struct {
 typedef enum {
     DC_TAKEN,
     DC_REFUSED,     /* this result cannot be written, through a fault of its own */
+    DC_MISFIT,      /* its shape does not suit its batch, and the next is no likelier to */
     DC_NOT_WRITTEN, /* its file could not be made, but others may be */
     DC_BROKEN,      /* the output has failed or closed */
     DC_SATISFIED,
@@ -59,6 +62,7 @@ typedef struct {
     dc_item_stock *stock;
     dc_pattern pattern;
     dc_output output;
+    dc_unsynced unsynced;
     const char *name; /* of the output, for messages */
     bool headed, on_terminal;
     bool lends; /* it can lend records' memory to a pipe */
@@ -78,7 +82,7 @@ dc_sinking dc_sink_put(dc_sink *sink, dc_item *item, const char *key, dc_error *
 dc_sinking dc_sink_flush(dc_sink *sink, dc_error *err);
 /* Waits until all that was put has been written. */
 dc_sinking dc_sink_wait(dc_sink *sink, dc_error *err);
-/* A file appears only if `keep`. */
-bool dc_sink_close(dc_sink *sink, bool keep, dc_error *err);
+/* Without an outcome, as after a failed write, no file appears. */
+bool dc_sink_close(dc_sink *sink, const dc_outcome *outcome, dc_error *err);
 
 #endif

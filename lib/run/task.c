@@ -12,6 +12,23 @@ bool dc_task_alive(const dc_job *job, const dc_task *task, dc_error *err)
     return !(*dc_job_stop_flag(job) || task->abandoned) || dc_fail_stopped(err);
 }
 
+bool dc_task_open(const dc_job *job, const dc_task *task, dc_source *source, dc_error *err)
+{
+    return dc_input_open(&task->run->inputs, task->input, source, dc_job_stop_flag(job), err);
+}
+
+void dc_task_note(const dc_task *task, unsigned met)
+{
+    if (~task->run->met & met)
+        task->run->met |= met;
+}
+
+void dc_task_note_pixels(const dc_task *task, const dc_pixel_options *options, unsigned met)
+{
+    dc_task_note(task, met | (dc_pixel_options_resize(options) ? DC_MET_RESIZE : 0) |
+                           (options->crop == DC_CENTRE_CROP ? DC_MET_CENTRE_CROP : 0));
+}
+
 bool dc_task_is_crowded(const dc_task *task)
 {
     size_t count = task->run->tasks;
@@ -29,7 +46,7 @@ void *dc_task_borrow_bench(const dc_job *job, const dc_task *task, dc_error *err
     if (link)
         *idle = link->next;
     else if (!(link = calloc(1, sizeof *link + task->run->tool->bench_bytes)))
-        dc_error_set(err, DC_SYSTEM, "out of memory");
+        dc_error_memory(err);
     return link ? link->tools : NULL;
 }
 
@@ -93,7 +110,7 @@ dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err)
 {
     dc_item *item = dc_item_take(&task->run->stock);
     if (!item) {
-        dc_error_set(err, DC_SYSTEM, "out of memory");
+        dc_error_memory(err);
         return NULL;
     }
     item->kind = kind;
@@ -122,11 +139,16 @@ dc_item *dc_task_record_of(dc_task *task, const char *key, const dc_input *input
     if (!item)
         return NULL;
     item->subject = input->name;
-    dc_record_identify(&item->record, key, input->path);
-    if (task->run->tool->is_random || task->run->options->order.shuffle)
+    const dc_order_options *order = &task->run->options->order;
+    dc_record_identify(&item->record, key, input->source.name);
+    if (dc_run_has_seed(task->run))
         dc_record_set_unsigned(&item->record, "seed", NULL, task->run->seed);
-    if (dc_order_has_positions(&task->run->options->order))
+    if (dc_order_has_positions(order))
         dc_record_set_unsigned(&item->record, "position", NULL, position);
+    if (dc_run_has_seed(task->run) || dc_order_has_positions(order))
+        dc_record_set_unsigned(&item->record, "epoch", NULL, task->epoch);
+    if (order->id)
+        dc_record_set(&item->record, "order", NULL, task->run->order_id.text);
     if (input->row)
         add_row(&item->record, input->row);
     return item;
@@ -146,7 +168,9 @@ const char *dc_run_weigh(dc_run *run, const dc_input *input, const dc_error *err
 {
     if (err->fault == DC_DAMAGED)
         run->met_damage = true;
-    return err->fault == DC_UNSUPPORTED ? dc_advice_on_input(input->path, run->tool->files) : "";
+    return err->fault == DC_FOREIGN || err->fault == DC_UNSUPPORTED
+               ? dc_advice_on_input(input->source.name, run->tool->files)
+               : "";
 }
 
 void dc_task_report(dc_job *job, dc_task *task, dc_item_kind kind, const dc_error *err)
@@ -167,7 +191,7 @@ void dc_task_report_on(dc_job *job, dc_task *task, const dc_input *input, dc_ite
     }
     item->subject = input->name;
     dc_buffer_puts(&item->bytes, err->text);
-    if (kind == DC_ITEM_FLAW || kind == DC_ITEM_FAILURE)
+    if (kind != DC_ITEM_WARNING && kind != DC_ITEM_REDONE)
         dc_buffer_puts(&item->bytes, dc_run_weigh(task->run, input, err));
     dc_job_emit(job, &item->link, 0);
 }

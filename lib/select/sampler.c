@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define DEFAULT_FRAMES 8
 
@@ -89,11 +90,24 @@ static int64_t scale(int64_t value, int64_t num, int64_t den)
     return (int64_t)((dc_wide)value * num / den);
 }
 
-static bool allocate(sampler *s, dc_error *err)
+static bool allocate_clips(dc_clips *clips, bool with_starts, dc_error *err)
+{
+    clips->index = calloc((size_t)(clips->clips * clips->frames), sizeof *clips->index);
+    clips->starts = with_starts ? calloc((size_t)clips->clips, sizeof *clips->starts) : NULL;
+    return (clips->index && (clips->starts || !with_starts)) || dc_fail_memory(err);
+}
+
+static bool allocate(sampler *s, bool with_starts, dc_error *err)
 {
     size_t count = dc_mul((size_t)s->out->clips, (size_t)s->out->frames);
     return dc_limit_record(s->limits, dc_mul(count, DC_TIME_BYTES), err) &&
-           ((s->out->index = calloc(count, sizeof(int64_t))) || dc_fail_memory(err));
+           allocate_clips(s->out, with_starts, err);
+}
+
+static dc_ratio mean_period(const dc_timeline *timeline)
+{
+    int64_t total = dc_timeline_count(timeline);
+    return dc_ratio_div(dc_timeline_span(timeline, 0, total), dc_whole(total));
 }
 
 /* The keyframe nearest to `seconds`, the earlier of two, if one is within --snap; else -1. */
@@ -161,7 +175,7 @@ static int64_t spread(sampler *s, int64_t i, int64_t n)
 static bool sample_parts(sampler *s, dc_error *err)
 {
     dc_clips *out = s->out;
-    if ((dc_given(s->options->fps) && !count_frames_by_rate(s, err)) || !allocate(s, err))
+    if ((dc_given(s->options->fps) && !count_frames_by_rate(s, err)) || !allocate(s, false, err))
         return false;
     for (int64_t clip = 0; clip < out->clips; clip++) {
         int64_t start = scale(clip, s->end - s->first, out->clips);
@@ -200,7 +214,7 @@ static bool sample_indices(sampler *s, dc_error *err)
         return dc_fail(err, DC_INVALID,
                        "no clip can start in that --range: the frames are %" PRId64 " to %" PRId64, s->first,
                        s->end - 1);
-    if (!allocate(s, err))
+    if (!allocate(s, true, err))
         return false;
     for (int64_t c = 0; c < out->clips; c++) {
         int64_t *clip = out->index + c * out->frames, filled = 0;
@@ -210,9 +224,11 @@ static bool sample_indices(sampler *s, dc_error *err)
         for (int64_t frame = snap_frame(s, low + offset); filled < out->frames && frame < s->end;
              frame += stride)
             clip[filled++] = frame;
+        out->starts[c] = dc_timeline_seconds(s->timeline, clip[0]);
         if (!apply_policy(s, clip, filled, err))
             return false;
     }
+    out->seconds = dc_ratio_mul(dc_whole(out->frames * stride), mean_period(s->timeline));
     return true;
 }
 
@@ -234,9 +250,7 @@ static dc_ratio step_from(dc_ratio start, int64_t steps, dc_ratio step)
 /* The first frame always stands, even if a snap has moved it to the very end. */
 static int64_t fill_by_time(const sampler *s, int64_t *clip, dc_ratio start, dc_ratio interval, dc_ratio end)
 {
-    int64_t filled = 0, key = keyframe_near(s, start);
-    if (key >= 0)
-        start = dc_timeline_seconds(s->timeline, key);
+    int64_t filled = 0;
     for (dc_ratio time = start; filled < s->out->frames && (!filled || dc_ratio_compare(time, end) < 0);
          time = step_from(start, filled, interval)) {
         int64_t frame = dc_timeline_frame_at(s->timeline, time);
@@ -253,7 +267,7 @@ static bool sample_times(sampler *s, dc_error *err)
     dc_clips *out = s->out;
     int64_t total = dc_timeline_count(s->timeline);
     dc_ratio length = dc_timeline_span(s->timeline, 0, total);
-    dc_ratio interval = dc_given(o->interval) ? o->interval : dc_ratio_div(length, dc_whole(total));
+    dc_ratio interval = dc_given(o->interval) ? o->interval : mean_period(s->timeline);
     dc_ratio end = s->end < total ? dc_timeline_span(s->timeline, 0, s->end) : length;
     dc_ratio begin = dc_timeline_span(s->timeline, 0, s->first), low = later(begin, o->range.start);
     dc_ratio high =
@@ -266,16 +280,19 @@ static bool sample_times(sampler *s, dc_error *err)
     int64_t choices = DC_MAX(dc_ratio_ceil(dc_ratio_mul(room, dc_whole(ticks))), 1);
     if (o->sampler == DC_REGULAR_TIMES)
         out->clips = DC_MAX(dc_ratio_ceil(dc_ratio_div(room, o->every)), 1);
-    if (!allocate(s, err))
+    if (!allocate(s, true, err))
         return false;
     for (int64_t c = 0; c < out->clips; c++) {
         int64_t *clip = out->index + c * out->frames;
         dc_ratio start = o->sampler == DC_REGULAR_TIMES
                              ? step_from(low, c, o->every)
                              : step_from(low, dc_draw_below(&s->draw, choices), (dc_ratio){1, ticks});
-        if (!apply_policy(s, clip, fill_by_time(s, clip, start, interval, end), err))
+        int64_t key = keyframe_near(s, start);
+        out->starts[c] = key >= 0 ? dc_timeline_seconds(s->timeline, key) : start;
+        if (!apply_policy(s, clip, fill_by_time(s, clip, out->starts[c], interval, end), err))
             return false;
     }
+    out->seconds = dc_ratio_mul(dc_whole(out->frames), interval);
     return true;
 }
 
@@ -285,8 +302,8 @@ bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_draw
     sampler s = {sampling, timeline, limits, dc_draw_for(draw, "sampler"), .out = clips};
     bool ok = true;
 
-    *clips =
-        (dc_clips){DC_MAX(sampling->clips, 1), sampling->frames ? sampling->frames : DEFAULT_FRAMES, NULL};
+    *clips = (dc_clips){DC_MAX(sampling->clips, 1),
+                        .frames = sampling->frames ? sampling->frames : DEFAULT_FRAMES};
     dc_window_frames(&sampling->window, timeline, &s.first, &s.end);
     if (s.first >= s.end)
         return dc_fail(err, DC_INVALID, "no frame starts in that range: the video lasts %g s",
@@ -297,9 +314,28 @@ bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_draw
                 : by_times(sampling) ? sample_times
                                      : sample_parts)(&s, err);
     free(s.keyframes.at);
-    if (!ok) {
-        free(clips->index);
-        clips->index = NULL;
-    }
+    if (!ok)
+        dc_clips_free(clips);
     return ok;
+}
+
+bool dc_clips_follow(const dc_clips *leader, const dc_ratio *times, const dc_timeline *timeline,
+                     dc_clips *clips, dc_error *err)
+{
+    *clips = *leader;
+    if (!allocate_clips(clips, leader->starts != NULL, err))
+        return false;
+    if (leader->starts)
+        memcpy(clips->starts, leader->starts, (size_t)clips->clips * sizeof *clips->starts);
+    for (int64_t i = 0; i < clips->clips * clips->frames; i++)
+        clips->index[i] = dc_timeline_frame_at(timeline, times[i]);
+    return true;
+}
+
+void dc_clips_free(dc_clips *clips)
+{
+    free(clips->index);
+    free(clips->starts);
+    clips->index = NULL;
+    clips->starts = NULL;
 }

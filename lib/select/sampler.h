@@ -30,7 +30,9 @@ typedef struct {
 
 typedef struct {
     int64_t clips, frames;
-    int64_t *index; /* [clips][frames]; the caller frees it */
+    int64_t *index; /* [clips][frames] */
+    /* From the samplers that step: when each clip starts, and how long all its steps last. Else NULL. */
+    dc_ratio *starts, seconds;
 } dc_clips;
 
 bool dc_sampling_check(const dc_sampling *sampling, dc_error *err);
@@ -40,5 +42,9 @@ bool dc_sampling_is_random(const dc_sampling *sampling);
 
 bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_draw draw,
                const dc_limits *limits, dc_clips *clips, dc_error *err);
+/* The clips of another video, whose frames show at the same times. */
+bool dc_clips_follow(const dc_clips *leader, const dc_ratio *times, const dc_timeline *timeline,
+                     dc_clips *clips, dc_error *err);
+void dc_clips_free(dc_clips *clips);
 
 #endif

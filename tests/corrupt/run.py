@@ -123,7 +123,8 @@ def run(command: str, folder: Path, given: bytes = b"") -> subprocess.CompletedP
 @functools.cache
 def healthy_output(command: str, neighbour: str, folder: Path) -> bytes:
     done = run(f"{command} {neighbour}", folder)
-    expect(done.stdout and not done.stderr, f"a false alarm: {done.stderr!r}")
+    alarms = [line for line in done.stderr.splitlines() if b": warning: --" not in line]  # of an option with no effect
+    expect(done.stdout and not alarms, f"a false alarm: {done.stderr!r}")
     return done.stdout
 
 

@@ -14,7 +14,7 @@ static void take_complaint(void *context, const dc_input *input, bool is_warning
 void fuzz_labels(const uint8_t *data, size_t size)
 {
     static const char *const names[] = {"a.jpg", "a.txt", "b c.jpg", "sub/é.png", "1.jpg"};
-    const dc_input input = {.path = "in", .key = "in", .name = "in"};
+    const dc_input input = {.source.name = "in", .key = "in", .name = "in"};
     dc_catalog catalog = {.complain = take_complaint};
     dc_classes classes = {0};
     dc_buffer text = {0};

@@ -8,7 +8,7 @@ PATH=$(readlink -f "$1")/bin:$PATH
 . "$tests/records.bash"
 # shellcheck source=tests/pictures.bash
 . "$tests/pictures.bash"
-mkdir -p "$2"/{records,exif,container,table,pattern,time,labels,structure,report,archive}
+mkdir -p "$2"/{records,exif,container,table,pattern,time,labels,structure,report,archive,secrets}
 cd "$2"
 
 # texts TARGET TEXT...: each may have printf's escapes.
@@ -53,6 +53,7 @@ texts table 'path,start,end,key,label,note\na.mp4,1.5,0:02,k,7.0,"x ""y""\nz"\nb
     '\xef\xbb\xbftitle\r\n\r\n;Path;start;end\r\n0;é.mp4;1,5;1.234,5\r\n' 'path\tlabel\ra\t"Stop" she said\r' \
     '{"path": "a\\u00e9", "start": 1e-3, "label": "7", "x": [NaN, {}]}\n\n{"path": null}\n[1]\n' 'a.jpg,3\nb.jpg,4\n'
 texts pattern 'a-{000..012}.tar' '{a,b{1..9..2},}/{-1..1}' 'out/{key}.npy\n/a/./b.mp4' '{{{stem}}}/{n:04d}\n../a.b'
+texts secrets 'a.tar?X-Amz-Signature=1&key=2&v=3#t' "curl -H 'A: b' \"https://u:p@h/a.tar?sig=1\" | cat"
 texts time 1.5 1:02:03.5 30000/1001 ' -2e-3' 1.5GiB 9223372036854775807
 texts labels 'file,label\na.jpg,cat\n"b c.jpg",Cat\n./sub/é.png,3.0\n' 'a 1\nb c.jpg 2\n' 'label;name\r\n1e1;1.jpg\r\n' \
     '{"path": "a.jpg", "label": 1}\n' ',index,split,id,class_id\n0,0,x,1,2\n1,1,y,a,3\n'

@@ -29,7 +29,7 @@ static void require_usable(const dc_input *input)
     const char *meta = input->row->meta;
     dc_error err;
 
-    REQUIRE(*input->name && *input->path && *input->key);
+    REQUIRE(*input->name && *input->source.name && *input->key);
     REQUIRE(input->problem ? *input->problem : dc_window_check(&input->row->segment, &err));
     REQUIRE(!meta || dc_json_check(meta, strlen(meta), &(dc_json_rules){SIZE_MAX, true, NULL}, &err));
 }
@@ -41,7 +41,7 @@ static void read_as_manifest(const char *path)
     dc_input input;
     dc_error err = {0};
 
-    if (!dc_manifest_open(&manifest, path, &fuzz_limits, &err))
+    if (!dc_manifest_open(&manifest, (dc_locator){.name = path}, &fuzz_limits, &err))
         require_refusal(&err);
     require_sound_rows(&manifest.table);
     for (size_t r = 0; r < manifest.table.rows.count; r++) {
@@ -63,7 +63,8 @@ static void require_quoting_works(const char *text, char separator)
     for (const char *at = text; *at; at++)
         dc_buffer_fill(&file, *at, *at == '"' ? 2 : 1);
     dc_buffer_printf(&file, "\"\r\nb%cc\n", separator);
-    REQUIRE(dc_table_read(&table, path_of(file.data, file.size).text, "path", &fuzz_limits, &err));
+    REQUIRE(dc_table_read(&table, (dc_locator){.name = path_of(file.data, file.size).text}, "path",
+                          &fuzz_limits, &err));
     REQUIRE(table.rows.count == 2 && strcmp(dc_table_cell(&table.rows.at[0], "note")->text, text) == 0);
     dc_table_free(&table);
     dc_buffer_free(&file);

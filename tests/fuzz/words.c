@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "input/braces.h"
+#include "input/secrets.h"
 #include "io/pattern.h"
 
 typedef struct {
@@ -132,5 +133,24 @@ void fuzz_time(const uint8_t *data, size_t size)
         wanted = fminl(ldexpl(wanted, unit ? 10 * (int)(unit - units + 1) : 0), INT64_MAX);
         REQUIRE(fabsl(bytes - wanted) <= 1 + 1e-9L * wanted);
     }
+    free(text);
+}
+
+/* Whatever follows it, a login is gone from the name. */
+void fuzz_secrets(const uint8_t *data, size_t size)
+{
+    char *text = fuzz_text(data, size);
+    dc_buffer name = {0}, url = {0};
+
+    dc_put_command_name(&name, text);
+    dc_buffer_printf(&url, "https://user:\1\2@host/%s", text);
+    dc_buffer_clear(&name);
+    dc_put_url_name(&name, dc_buffer_text(&url));
+    REQUIRE(!strstr(dc_buffer_text(&name), "\1\2") || strstr(text, "\1\2"));
+    dc_buffer_clear(&name);
+    dc_put_url_identity(&name, dc_buffer_text(&url));
+    REQUIRE(name.size < url.size);
+    dc_buffer_free(&name);
+    dc_buffer_free(&url);
     free(text);
 }

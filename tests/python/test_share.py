@@ -1,4 +1,7 @@
 import os
+import subprocess
+import sys
+from pathlib import Path
 from unittest import mock
 
 import decant
@@ -19,6 +22,8 @@ class Sharing(Case):
             "SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=3 WORLD_SIZE=9": "1/3",
             "SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 RANK=2 WORLD_SIZE=4": "2/4",
             "SLURM_PROCID=0 SLURM_NTASKS=2": "0/1",
+            "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=3": "2/3",
+            "PMI_RANK=1 PMI_SIZE=4": "1/4",
         }.items():
             with self.subTest(variables), job(variables):
                 self.assertEqual(str(_share.launched_part()), part)
@@ -26,6 +31,22 @@ class Sharing(Case):
                 self.assertEqual(auto, stated)
         with job("SLURM_ARRAY_TASK_ID=2 SLURM_PROCID=0"):
             self.assertEqual(_share.launched_part(), Part(0, 1))
+
+    def test_the_shell_of_an_interactive_job_takes_everything(self):
+        script = "from decant import _share; print(_share.launched_part())"
+        tool = " ".join(self.shardcat("--part auto")) + " | tensorcat --json | wc -l"
+        ours, theirs = os.openpty()
+        with job("SLURM_PTY_PORT=1 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=4"), open(ours), open(theirs) as terminal:
+            for flags, wanted in (("-wc", [b"0/1", b"26"]), ("-w", [b"0/4", b"9"])):
+                command = ["setsid", flags, "sh", "-c", f"{sys.executable} -c '{script}'; {tool}"]
+                self.assertEqual(subprocess.check_output(command, stdin=terminal).split(), wanted)
+
+    def test_the_tightest_quota_counts(self):
+        for name, text in {"v2": "0::/a/b", "v1": "2:cpu,cpuacct:/a/b", "a/cpu.max": "5 10"}.items():
+            os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+            Path(name).write_text(text)
+        self.assertEqual(_share._cpus_allowed("v2", "."), 1)
+        self.assertEqual(_share._cpus_allowed("v1", "."), len(os.sched_getaffinity(0)))
 
     def test_a_malformed_variable_is_named(self):
         for variables, name in {

@@ -5,8 +5,11 @@ import multiprocessing
 import os
 import signal
 import sys
+import warnings
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import torch
 from torch.utils.data import DataLoader, get_worker_info
@@ -49,6 +52,45 @@ class Loading(Case):
         batch = next(iter(Dataset(self.shardcat("--batch 2"))))
         self.assertEqual((batch["__key__"], batch["cls"].tolist()), (KEYS[:2], [0, 1]))
 
+    def test_each_iteration_takes_the_next_epoch_until_one_is_set(self):
+        def epochs(items):
+            return {int(item["__meta__"]["epoch"]) for item in items}
+
+        dataset = Dataset(self.shardcat("--epoch 3"), meta=True)
+        lasting = loader(dataset, 2, persistent_workers=True)
+        found = [epochs(items) for items in (dataset, loader(dataset, 3), lasting)]
+        found += [epochs(islice(lasting, 1)), epochs(lasting)]
+        self.assertEqual(found, [{3}, {4}, {5}, {6}, {7}])
+        dataset.set_epoch(1)
+        self.assertEqual([epochs(lasting), epochs(lasting)], [{1}, {1}])
+
+    def test_a_transform_makes_the_items(self):
+        self.assertEqual(list(Dataset(self.shardcat(), transform=lambda item: item["__key__"])), KEYS)
+
+    def test_a_state_knows_its_order_from_the_start(self):
+        first = Dataset(self.shardcat(SHUFFLED))
+        items = iter(first)
+        for options, shards in (("--seed 2", "{0..3}"), ("--buffer 5", "{0..3}"), ("", "{3..0}")):
+            other = Dataset(self.shardcat(f"{SHUFFLED} {options}", shards))
+            other.load_state_dict(through_json(first))
+            self.assertRaisesRegex(decant.Error, "not the order", list, other)
+        self.assertEqual(len(list(items)), len(KEYS))
+
+    def test_a_state_of_0_2_loads_and_warns_where_the_order_has_changed(self):
+        state = {"epoch": 0, "part": "0/1", "position": 20}
+        plain, shuffled = Dataset(self.shardcat()), Dataset(self.shardcat(SHUFFLED))
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            plain.load_state_dict(state)
+        self.assertEqual([item["__key__"] for item in plain], KEYS[20:])
+        self.assertWarnsRegex(UserWarning, "0.2", shuffled.load_state_dict, state)
+
+    def test_under_accelerate_the_part_must_be_given(self):
+        running = SimpleNamespace(PartialState=SimpleNamespace(_shared_state={"num_processes": 2}))
+        with mock.patch.dict(sys.modules, {"accelerate.state": running}):
+            self.assertRaisesRegex(decant.Error, "--part 0/1", list, Dataset(self.shardcat()))
+            self.assertEqual(len(list(Dataset(self.shardcat("--part 0/1")))), len(KEYS))
+
     def test_epochs_reach_every_kind_of_worker(self):
         for workers, options in [(0, {}), (2, {}), (3, {"persistent_workers": True})]:
             dataset = copy.deepcopy(Dataset(self.shardcat(f"{SHUFFLED} --epoch 5")))
@@ -90,7 +132,7 @@ class Loading(Case):
 
         os.environ.update(RANK="0", WORLD_SIZE="4096", LOCAL_WORLD_SIZE="4096")
         self.assertRegex(words("--batch 9"), f" -j 1 --memory {128 << 10}$")
-        self.assertRegex(words("--batch 9 -j3 --memory=9M"), " --part [0-9]+/8192$")
+        self.assertRegex(words("--batch 9 -j3 --memory=9M"), " --part [0-9]+/8192 --order-id -$")
 
     def test_misuse(self):
         for options in ("--skip 3", "--part 2/2", "--epoch x"):
@@ -116,7 +158,7 @@ class Resuming(Case):
             dataset.load_state_dict(state)
             dataset.set_epoch(0)
             items = iter(dataset)
-            self.assertEqual(through_json(dataset), state)
+            self.assertEqual(through_json(dataset), {"order": mock.ANY, **state})
             found = seen(islice(items, 1), field)
             state = through_json(dataset)
             self.assertEqual(found + seen(islice(items, 2), field), whole[stop : stop + 3])

@@ -174,9 +174,9 @@ static void a_filter_fails_with_its_cause(void)
 {
     CHECK(filters("printf abc", NULL, 2, DC_LIMIT, "2 B"));
     CHECK(filters("yes", NULL, DC_MIB, DC_LIMIT, "limit"));
-    CHECK(filters("echo half; exit 7", NULL, 100, DC_SYSTEM, "exit status 7"));
+    CHECK(filters("echo half; exit 7", NULL, 100, DC_TRANSIENT, "exit status 7"));
     signal(SIGPIPE, SIG_IGN); /* as the tools do, and the command must not */
-    CHECK(filters("kill -PIPE $$", NULL, 100, DC_SYSTEM, "signal 13"));
+    CHECK(filters("kill -PIPE $$", NULL, 100, DC_TRANSIENT, "signal 13"));
     signal(SIGPIPE, SIG_DFL);
     CHECK(has_no_children());
 }

@@ -2,9 +2,9 @@
 #include <libdeflate.h>
 #include <string.h>
 
-#include "archive/gzip.h"
 #include "chance.h"
 #include "check.h"
+#include "io/gzip.h"
 
 #define READ_BLOCK (128 * DC_KIB) /* what the reader fetches at a time */
 

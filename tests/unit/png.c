@@ -71,7 +71,7 @@ static size_t row_bytes(const dc_raster *raster)
 /* Some rows follow their neighbours, so that the encoder has a use for every filter. */
 static dc_raster random_raster(void)
 {
-    dc_raster raster = {NULL, between(1, 70), between(1, 20), between(1, 4), between(1, 2)};
+    dc_raster raster = {NULL, between(1, 70), between(1, 20), between(1, 4), .bytes = between(1, 2)};
     size_t n = row_bytes(&raster), step = n / (size_t)raster.width;
     uint8_t *pixels = noise(n * (size_t)raster.height);
 

@@ -263,7 +263,10 @@ static void a_batch_keeps_its_members_in_order(void)
     dc_record_add(&members[2], "n", NULL, DC_I64, DC_SCALAR, numbers);
     dc_record_add(&members[3], "more", NULL, DC_I64, DC_SCALAR, numbers);
     dc_record_set(&members[4], "raw", "kind", "text");
-    for (int i = 1; i <= 4; i++)
+    for (int i = 1; i <= 2; i++)
+        CHECK(dc_batch_accepts(members, &members[i], &dc_default_limits, &err) &&
+              !dc_batch_fits(members, &members[i], &err));
+    for (int i = 3; i <= 4; i++)
         CHECK(!dc_batch_accepts(members, &members[i], &dc_default_limits, &err) &&
               !dc_batch_accepts(&members[i], members, &dc_default_limits, &err));
     dc_record_free(&batch);

@@ -160,7 +160,7 @@ static bool samples(dc_sampling sampling, const char *expected)
     dc_put_sides(&text, (int)(clips.clips * clips.frames), clips.index);
     bool same = expected && strcmp(dc_buffer_text(&text), expected) == 0;
     dc_buffer_free(&text);
-    free(clips.index);
+    dc_clips_free(&clips);
     return same;
 }
 
@@ -224,15 +224,16 @@ static void clips_run_forward_inside_their_window(void)
             CHECK(clips.index[i] >= first && clips.index[i] < end && clips.index[i] == again.index[i]);
             CHECK(i % s.frames == 0 || clips.index[i] >= clips.index[i - 1]);
         }
-        free(clips.index);
-        free(again.index);
+        dc_clips_free(&clips);
+        dc_clips_free(&again);
     }
 }
 
 static bool shape(dc_geometry *g, dc_pixel_options options, int width, int height)
 {
     dc_format format = {.width = width, .height = height, .channels = 3};
-    return dc_geometry_choose(g, &options, &format, (dc_ratio){4, 3}, chance, &dc_default_limits, &err);
+    return dc_geometry_choose(g, &options, &format, (dc_ratio){4, 3}, &(dc_framing){.draw = chance},
+                              &dc_default_limits, &err);
 }
 
 static bool resizes(dc_pixel_options options, int width, int height, int to_width, int to_height)

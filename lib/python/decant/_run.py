@@ -26,7 +26,7 @@ _LAST_WORDS_SECONDS = 2.0  # a daemon that it started, such as ssh's, may hold s
 
 def words_of(argv: Sequence[object]) -> list[str]:
     if isinstance(argv, (str, bytes)) or not argv:
-        raise TypeError(f"expected a command as a list of words, such as ['shardcat', 'a.tar'], not {argv!r}")
+        raise TypeError("expected a command as a list of words, such as ['shardcat', 'a.tar']")
     return [os.fsdecode(word) if isinstance(word, (bytes, os.PathLike)) else str(word) for word in argv]
 
 

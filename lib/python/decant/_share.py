@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+import sys
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from ._format import Error
@@ -11,6 +13,7 @@ from ._format import Error
 _DEFAULT_MEMORY = 1 << 30  # the tools' own
 _TOOLS = ("vread", "clipsample", "imgcodec", "shardcat")
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+_LAUNCHERS = (("RANK", "WORLD_SIZE"), ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), ("PMI_RANK", "PMI_SIZE"))
 
 
 class Part(NamedTuple):
@@ -44,16 +47,36 @@ def _part_in(number_name: str, total_name: str) -> Part:
     return part
 
 
+def _is_interactive_shell() -> bool:
+    """Of srun --pty. The tasks of an srun that is typed there inherit the variable, but not the terminal."""
+    if "SLURM_PTY_PORT" not in os.environ:
+        return False
+    try:
+        os.close(os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK))
+    except OSError:
+        return False
+    return True
+
+
 def _under_srun() -> bool:
     """A batch script is one process whatever its SLURM_NTASKS, so only a step's count is believed."""
-    return "SLURM_STEP_NUM_TASKS" in os.environ and _variable("SLURM_STEP_NUM_TASKS", 1) > 1
+    if "SLURM_STEP_NUM_TASKS" not in os.environ or _is_interactive_shell():
+        return False
+    return _variable("SLURM_STEP_NUM_TASKS", 1) > 1
 
 
 def launched_part() -> Part:
     """As --part auto, except that a job array's task is a whole job: such arrays sweep settings."""
-    if "RANK" in os.environ:
-        return _part_in("RANK", "WORLD_SIZE")
+    for number, total in _LAUNCHERS:
+        if number in os.environ:
+            return _part_in(number, total)
     return _part_in("SLURM_PROCID", "SLURM_STEP_NUM_TASKS") if _under_srun() else Part(0, 1)
+
+
+def accelerate_processes() -> int:
+    """Many libraries import Accelerate. Only its state, which it keeps nowhere public, shows that it is running."""
+    state = getattr(sys.modules.get("accelerate.state"), "PartialState", None)
+    return int(getattr(state, "_shared_state", {}).get("num_processes", 1))
 
 
 def _tasks_on_node() -> int | None:
@@ -68,8 +91,9 @@ def _tasks_on_node() -> int | None:
 
 def launched_neighbours() -> int | None:
     """The ranks on this machine, this one included, if the launcher says."""
-    if "LOCAL_WORLD_SIZE" in os.environ:
-        return _variable("LOCAL_WORLD_SIZE", 1)
+    for name in ("LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"):
+        if name in os.environ:
+            return _variable(name, 1)
     return _tasks_on_node() if _under_srun() else None
 
 
@@ -77,14 +101,25 @@ def _divide_up(total: int, shares: int) -> int:
     return -(-total // shares)
 
 
-def _cpus_allowed() -> int:
-    cpus = len(os.sched_getaffinity(0))
+def _words_in(*paths: PurePath) -> list[str]:
     try:
-        with open("/sys/fs/cgroup/cpu.max", encoding="ascii") as file:
-            quota, period = map(int, file.read().split())
-    except (OSError, ValueError):  # no container, or no quota
-        return cpus
-    return min(cpus, _divide_up(quota, period))
+        return [word for path in paths for word in Path(path).read_text(encoding="utf-8").split()]
+    except (OSError, ValueError):
+        return []
+
+
+def _cpus_allowed(groups: str = "/proc/self/cgroup", root: str = "/sys/fs/cgroup") -> int:
+    """The affinity, and the tightest quota from this process's control group up."""
+    cpus = len(os.sched_getaffinity(0))
+    for controllers, path in re.findall(r"\b[0-9]+:(\S*?):/(\S*)", " ".join(_words_in(PurePath(groups)))):
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        top, names = ("cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]) if controllers else ("", ["cpu.max"])
+        for group in (PurePath(path), *PurePath(path).parents):
+            numbers = _words_in(*(PurePath(root, top, group, name) for name in names))
+            if len(numbers) == 2 and all(number.isdecimal() and int(number) for number in numbers):
+                cpus = min(cpus, _divide_up(int(numbers[0]), int(numbers[1])))
+    return cpus
 
 
 def jobs_for(ranks: int, workers: int) -> int:
@@ -110,6 +145,7 @@ class Command:
         if is_script and not re.search(r"\$\{?[@*1-9]", "".join(words[2:3])):
             raise Error('a Dataset adds options such as --part, so a shell script must pass "$@" on to the tool')
         end = words.index("--", start) if "--" in words[start:] else len(words)
+        self.tool = os.path.basename(words[start])
         self._before, self._options, self._after = words[:start], words[start:end], words[end:]
 
     def value(self, name: str, letter: str = "") -> str | None:

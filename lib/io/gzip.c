@@ -1,4 +1,4 @@
-#include "archive/gzip.h"
+#include "io/gzip.h"
 
 #include <isa-l.h>
 #include <stdlib.h>
@@ -30,7 +30,7 @@ dc_gzip *dc_gzip_open(dc_source *source, dc_error *err)
 {
     dc_gzip *g = malloc(sizeof *g);
     if (!g) {
-        dc_error_set(err, DC_SYSTEM, "out of memory");
+        dc_error_memory(err);
         return NULL;
     }
     g->source = source;
@@ -162,6 +162,39 @@ bool dc_gzip_read(dc_gzip *g, void *into, size_t size, size_t *got, dc_error *er
             return false;
     }
     return true;
+}
+
+typedef struct {
+    dc_source deflated;
+    dc_gzip *gzip;
+} inflater;
+
+static bool read_inflated(void *state, int64_t offset, void *into, size_t size, size_t *got, dc_error *err)
+{
+    (void)offset;
+    return dc_gzip_read(((inflater *)state)->gzip, into, size, got, err);
+}
+
+static void close_inflater(void *state)
+{
+    inflater *f = state;
+    dc_gzip_close(f->gzip);
+    dc_source_close(&f->deflated);
+    free(f);
+}
+
+bool dc_source_inflate(dc_source *source, dc_error *err)
+{
+    static const dc_source_ops ops = {.read = read_inflated, .close = close_inflater};
+    inflater *f = dc_alloc(sizeof *f, err);
+
+    if (!f)
+        return false;
+    f->deflated = *source;
+    *source = (dc_source){
+        .fd = -1, .size = -1, .remote = source->remote, .version = source->version, .ops = &ops, .state = f};
+    f->gzip = dc_gzip_open(&f->deflated, err);
+    return f->gzip != NULL;
 }
 
 /* Inflates it all and keeps nothing. Damage is left for the real reading to find. */

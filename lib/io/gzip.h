@@ -1,7 +1,7 @@
 /* gzip, to its very end: libarchive never checks the CRC. ISA-L inflates a stream faster than zlib, and
  * libdeflate takes only whole buffers. */
-#ifndef DC_ARCHIVE_GZIP_H
-#define DC_ARCHIVE_GZIP_H
+#ifndef DC_IO_GZIP_H
+#define DC_IO_GZIP_H
 
 #include "base/limits.h"
 #include "io/source.h"
@@ -14,6 +14,9 @@ dc_gzip *dc_gzip_open(dc_source *source, dc_error *err);
 /* Up to `size` inflated bytes, through any number of joined streams. *got is 0 only at the end. */
 bool dc_gzip_read(dc_gzip *gzip, void *into, size_t size, size_t *got, dc_error *err);
 void dc_gzip_close(dc_gzip *gzip);
+
+/* Makes `source` a pipe of its own inflated bytes. */
+bool dc_source_inflate(dc_source *source, dc_error *err);
 
 /* Replaces the contents of `out`, within the limit on a member. */
 bool dc_gunzip(const uint8_t *bytes, size_t size, const dc_limits *limits, dc_buffer *out, dc_error *err);

@@ -1,0 +1,21 @@
+/* Whether the name given to -o suits what it will hold. */
+#ifndef DC_RUN_OUTPUT_NAME_H
+#define DC_RUN_OUTPUT_NAME_H
+
+#include "base/error.h"
+
+typedef enum {
+    DC_HOLDS_RECORDS,
+    DC_HOLDS_NPY,
+    DC_HOLDS_WAV,
+    DC_HOLDS_RAW,
+    DC_HOLDS_TEXT,
+    DC_HOLDS_JSON,
+    DC_HOLDS_PICTURES,
+    DC_HOLDS_SHARD,
+} dc_contents;
+
+/* An extension that promises another format is misuse. `name` may be NULL. */
+bool dc_check_output_name(const char *name, dc_contents contents, dc_error *err);
+
+#endif
