@@ -120,7 +120,7 @@ EOF
 
 @test "the Debian package depends on what is loaded on demand, and its tools work" {
     dpkg-query --search "$(ffmpeg_soname)" || skip "this build is not for the FFmpeg of a Debian system"
-    (cd "$TOP" && packaging/deb.sh "$DECANT_BUILD" "$VERSION" "$BATS_TEST_TMPDIR")
+    (cd "$TOP" && cmd/packaging/deb.sh "$DECANT_BUILD" "$VERSION" "$BATS_TEST_TMPDIR")
     depends=$(dpkg-deb --field decant_"$VERSION"_*.deb Depends)
     for library in c cjson jpeg avformat swscale swresample zimg archive curl avif tiff webpdemux cairo; do
         grep -qE "(^|, )lib${library}[0-9]" <<<"$depends" || same "$depends" "lib$library"

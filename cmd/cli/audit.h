@@ -1,6 +1,5 @@
 /* What the audits share on the command line. */
-#ifndef CLI_AUDIT_H
-#define CLI_AUDIT_H
+#pragma once
 
 #include "cli/values.h"
 #include "job/check.h"
@@ -12,5 +11,3 @@ extern const cli_option cli_audit_options[];
 void cli_begin_audit(const cli_tool *tool);
 /* As cli_finish. A terminal gets a count by status. */
 int cli_finish_audit(cli_tool *tool, dc_audit_tally result);
-
-#endif

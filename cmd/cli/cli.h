@@ -1,6 +1,5 @@
 /* The command line. An option is one row of a table, which gives the parser, --help and completion. */
-#ifndef CLI_CLI_H
-#define CLI_CLI_H
+#pragma once
 
 #include "run/run.h"
 
@@ -81,5 +80,3 @@ void cli_put_choices(const char *const *choices, dc_buffer *out);
 int cli_finish_saying(cli_tool *tool, dc_tally tally, dc_buffer *summary); /* and frees it */
 void cli_prepare_run(cli_tool *tool);
 void cli_say(const cli_tool *tool, const char *subject, const char *prefix, const char *text);
-
-#endif

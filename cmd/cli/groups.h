@@ -1,6 +1,5 @@
 /* The options that tools share, and rows of cli_group for those that always go together. */
-#ifndef CLI_GROUPS_H
-#define CLI_GROUPS_H
+#pragma once
 
 #include "cli/values.h"
 #include "io/network.h"
@@ -56,5 +55,3 @@ extern const cli_option cli_window_options[], cli_stream_options[], cli_sound_op
     {NULL, cli_member_limit_options, &(tool)->run.limits}, \
     {NULL, cli_depth_limit_options, &(tool)->run.limits}
 /* clang-format on */
-
-#endif

@@ -1,6 +1,5 @@
 /* What was probably meant by a word that a tool does not know. */
-#ifndef CLI_HINTS_H
-#define CLI_HINTS_H
+#pragma once
 
 #include "cli/cli.h"
 
@@ -11,5 +10,3 @@ bool cli_fail_unknown(const cli_tool *tool, const char *word, dc_error *err);
 void cli_put_hint_for_choice(const char *const *choices, const char *typed, dc_buffer *out);
 /* For a word that was taken for an input, and names none. */
 void cli_put_hint_for_input(const cli_tool *tool, const char *word, dc_buffer *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* Parsers for options' values, each beside the type of member that it sets. */
-#ifndef CLI_VALUES_H
-#define CLI_VALUES_H
+#pragma once
 
 #include "cli/cli.h"
 
@@ -22,5 +21,3 @@ cli_parser cli_compression; /* int, of PNG */
 bool cli_int_between(const char *text, int least, int most, int *member, dc_error *err);
 
 #define cli_expected(err, ...) dc_fail(err, DC_INVALID, "expected " __VA_ARGS__)
-
-#endif

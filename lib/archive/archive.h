@@ -1,7 +1,6 @@
 /* The members of a tar (plain, gzip, bzip2, xz or zstd) or a zip, in order, through libarchive. An archive
  * that is cut anywhere, even between members, is an error. */
-#ifndef DC_ARCHIVE_ARCHIVE_H
-#define DC_ARCHIVE_ARCHIVE_H
+#pragma once
 
 #include "base/limits.h"
 #include "io/source.h"
@@ -41,5 +40,3 @@ int64_t dc_archive_position(const dc_archive *archive);
 bool dc_archive_is_broken(const dc_archive *archive);
 
 void dc_archive_put_versions(dc_buffer *out);
-
-#endif

@@ -1,8 +1,7 @@
 /* Inside archive/: the files that a tar's hard links stand for, all found when the first link is met. Those
  * that cannot be read where they lie are copied to an unlinked file in TMPDIR, since inflating up to its
  * target for each link would take the square of the time. */
-#ifndef DC_ARCHIVE_LINKS_H
-#define DC_ARCHIVE_LINKS_H
+#pragma once
 
 #include "archive/archive.h"
 #include "base/arena.h"
@@ -22,5 +21,3 @@ typedef struct {
 bool dc_links_read(dc_links *links, dc_source *source, const dc_limits *limits, const char *name,
                    dc_buffer *into, dc_error *err);
 void dc_links_free(dc_links *links);
-
-#endif

@@ -1,6 +1,5 @@
 /* A WebDataset shard: an archive whose neighbouring members with one key make a sample. */
-#ifndef DC_ARCHIVE_SHARD_H
-#define DC_ARCHIVE_SHARD_H
+#pragma once
 
 #include "archive/archive.h"
 
@@ -58,5 +57,3 @@ typedef struct {
 bool dc_shard_next(dc_shard *shard, const dc_shard_request *request, dc_shard_sample *sample, bool *found,
                    dc_error *err);
 void dc_shard_close(dc_shard *shard); /* and its archive */
-
-#endif

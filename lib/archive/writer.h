@@ -1,7 +1,6 @@
 /* Writing a tar, plain or compressed, or a zip, through libarchive. The bytes depend on the members' names
  * and contents alone. */
-#ifndef DC_ARCHIVE_WRITER_H
-#define DC_ARCHIVE_WRITER_H
+#pragma once
 
 #include "base/buffer.h"
 
@@ -33,5 +32,3 @@ bool dc_archive_writer_put(dc_archive_writer *writer, const void *bytes, size_t 
 bool dc_archive_writer_finish(dc_archive_writer *writer, dc_error *err);
 /* Gives the taker nothing more, finished or not. */
 void dc_archive_writer_free(dc_archive_writer *writer);
-
-#endif

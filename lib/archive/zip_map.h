@@ -1,8 +1,7 @@
 /* Where a zip's members start. libarchive trusts whatever looks like a directory, even that of a zip within a
  * cut one, and takes a broken directory for a short one. So the directory is checked here, and each member's
  * header against it. */
-#ifndef DC_ARCHIVE_ZIP_MAP_H
-#define DC_ARCHIVE_ZIP_MAP_H
+#pragma once
 
 #include "base/limits.h"
 #include "io/source.h"
@@ -32,5 +31,3 @@ bool dc_zip_map_read(dc_zip_map *map, dc_source *source, const dc_limits *limits
 bool dc_zip_map_next(dc_zip_map *map, dc_source *source, int64_t ended, dc_zip_entry *entry, bool *found,
                      dc_error *err);
 void dc_zip_map_free(dc_zip_map *map);
-
-#endif

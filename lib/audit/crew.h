@@ -3,8 +3,7 @@
  *
  * This runs on one thread and not on the pool, since only a process with one thread can safely fork at any
  * time. Each worker has a pool of its own. */
-#ifndef DC_AUDIT_CREW_H
-#define DC_AUDIT_CREW_H
+#pragma once
 
 #include "audit/worker.h"
 
@@ -22,5 +21,3 @@ typedef struct {
 
 /* Fails only if no worker can be started, or memory runs out. */
 bool dc_crew_run(const dc_crew_setup *setup, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* An audit's report as a file: one that grows line by line, and that a later run can take up. */
-#ifndef DC_AUDIT_REPORT_H
-#define DC_AUDIT_REPORT_H
+#pragma once
 
 #include "input/inputs.h"
 
@@ -14,5 +13,3 @@ bool dc_report_is_resumed(const char *path, const char *resumed);
 /* Opens `path`, or if that is NULL or "-" copies standard output's descriptor. If it is the file that is
  * being `resumed`, it is continued on a fresh line. Otherwise it is emptied. */
 bool dc_report_open(const char *path, const char *resumed, int *fd, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* What an audit finds out about one input, and its line in the report. */
-#ifndef DC_AUDIT_VERDICT_H
-#define DC_AUDIT_VERDICT_H
+#pragma once
 
 #include "base/buffer.h"
 #include "input/inputs.h"
@@ -33,5 +32,3 @@ void dc_put_line_end(dc_buffer *out, const dc_verdict *verdict);
 /* Whether the name ends with an extension of video, sound or pictures that is not the format's. `format` is a
  * picture's, or FFmpeg's names for a container. */
 bool dc_has_wrong_extension(const char *path, const char *format);
-
-#endif

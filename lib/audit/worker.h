@@ -2,8 +2,7 @@
  *
  * It is given a batch of inputs at a time, by number, and pins each verdict to a board in memory that it
  * shares with its parent. So a quick input costs no system call, and finished work outlives the process. */
-#ifndef DC_AUDIT_WORKER_H
-#define DC_AUDIT_WORKER_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -55,5 +54,3 @@ void dc_worker_free(dc_worker *worker);
 
 /* Ends every worker. It is safe in a signal handler. */
 void dc_worker_end_all(void);
-
-#endif

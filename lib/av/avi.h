@@ -1,7 +1,6 @@
 /* FFmpeg's AVI demuxer passes in silence over whatever is no chunk, and stamps chunks by counting them. The
  * file's index and header tell what it has missed. */
-#ifndef DC_AV_AVI_H
-#define DC_AV_AVI_H
+#pragma once
 
 #include "av/ffmpeg.h"
 #include "io/source.h"
@@ -17,5 +16,3 @@ typedef struct {
 int64_t dc_avi_follow(dc_avi_tracker *tracker, dc_source *source, AVStream *stream, int64_t pos);
 /* Once the file has been read: whether its header counts more frames than were indexed or met. */
 bool dc_avi_lacks_frames(AVFormatContext *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* Sound that has no container around its frames: MP3, ADTS, AC-3 and FLAC. */
-#ifndef DC_AV_BARE_H
-#define DC_AV_BARE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -11,5 +10,3 @@
 int64_t dc_tag_ending(const uint8_t *bytes, size_t size);
 /* The size that the header of a layer II or III frame states; 0 if it is none, or states none. */
 int dc_mp3_frame_size(const uint8_t *bytes, size_t size);
-
-#endif

@@ -1,7 +1,6 @@
 /* Wiped stretches of coded pictures. Zeros are valid codes, so a decoder can read through them without a
  * word, although no encoder could have written so many. */
-#ifndef DC_AV_BLANK_H
-#define DC_AV_BLANK_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -20,5 +19,3 @@ size_t dc_blank_in_jpeg(const uint8_t *bytes, size_t size);
  * by start codes. Zeros at its end are taken for padding, unless the file is known to be blank `beyond` it.
  */
 size_t dc_blank_in_slices(const uint8_t *bytes, size_t size, bool hevc, int length_bytes, bool beyond);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Samples are counted, since stamps are rounded and jitter. Where the count and the stamps come apart, the
  * stamps win: that is a gap or an overlap, or drift that has added up. */
-#ifndef DC_AV_CLOCK_H
-#define DC_AV_CLOCK_H
+#pragma once
 
 #include "select/timeline.h"
 
@@ -26,5 +25,3 @@ int64_t dc_clock_read(const dc_clock *clock, int64_t pts);
 int64_t dc_clock_place(dc_clock *clock, int64_t pts, int64_t samples);
 /* Whether a stamp that far from where it was due starts the stamps afresh, rather than overlapping. */
 bool dc_clock_restarts(double seconds_late);
-
-#endif

@@ -1,6 +1,5 @@
 /* What FFmpeg does not tell about a container: whether it suits a pipe, and ends where it should. */
-#ifndef DC_AV_CONTAINER_H
-#define DC_AV_CONTAINER_H
+#pragma once
 
 #include "av/ffmpeg.h"
 #include "io/source.h"
@@ -73,5 +72,3 @@ void dc_container_bridge_gaps(const dc_container *container, int64_t offset, uin
 
 /* Whether it is frames of sound with nothing around them, so that a tag at the end passes for more. */
 bool dc_container_is_bare(const dc_container *container);
-
-#endif

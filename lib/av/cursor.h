@@ -1,6 +1,5 @@
 /* Reading an indexed stream's packets by number. */
-#ifndef DC_AV_CURSOR_H
-#define DC_AV_CURSOR_H
+#pragma once
 
 #include "av/index.h"
 
@@ -16,5 +15,3 @@ typedef struct {
 /* Leaves packet `number` in cursor->packet. */
 bool dc_cursor_read(dc_cursor *cursor, int64_t number, dc_error *err);
 void dc_cursor_close(dc_cursor *cursor);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * FFmpeg's frame threads report damage late and sometimes not at all, so they are never used: work is spread
  * by giving each thread a decoder of its own. */
-#ifndef DC_AV_DECODER_H
-#define DC_AV_DECODER_H
+#pragma once
 
 #include "av/demux.h"
 
@@ -46,5 +45,3 @@ static inline bool dc_is_predicted(const AVFrame *frame)
 {
     return frame->pict_type != AV_PICTURE_TYPE_I && frame->pict_type != AV_PICTURE_TYPE_NONE;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The packets of one stream of a container, read through a byte source. */
-#ifndef DC_AV_DEMUX_H
-#define DC_AV_DEMUX_H
+#pragma once
 
 #include "av/avi.h"
 #include "av/log.h"
@@ -57,5 +56,3 @@ void dc_demux_set_hollow(dc_demuxer *demuxer, bool hollow);
 bool dc_demux_can_seek(const dc_track *track);
 /* Moves to somewhere near a packet. The caller must look at where it landed. */
 bool dc_demux_seek(dc_demuxer *demuxer, int64_t pos, int64_t pts, int64_t dts);
-
-#endif

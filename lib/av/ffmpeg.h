@@ -1,6 +1,5 @@
 /* FFmpeg's libraries, loaded on first use, and how their versions differ. Only av/ includes this. */
-#ifndef DC_AV_FFMPEG_H
-#define DC_AV_FFMPEG_H
+#pragma once
 
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
@@ -137,5 +136,3 @@ AVRational dc_av_guess_frame_rate(AVFormatContext *context, AVStream *stream);
 
 /* Nine numbers, or NULL. */
 const int32_t *dc_av_display_matrix(const AVStream *stream);
-
-#endif

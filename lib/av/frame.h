@@ -1,6 +1,5 @@
 /* FFmpeg's frames as pictures for the pixel pipeline. */
-#ifndef DC_AV_FRAME_H
-#define DC_AV_FRAME_H
+#pragma once
 
 #include "av/video.h"
 
@@ -22,5 +21,3 @@ typedef struct {
 bool dc_frame_picture(const dc_frame *frame, bool needs_alpha, dc_unpacker *unpacker, dc_picture *picture,
                       dc_error *err);
 void dc_unpacker_free(dc_unpacker *unpacker);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A scan of the packets is enough where each is one frame and their stamps give the order. Otherwise the
  * video is decoded once, and the index records what came out. */
-#ifndef DC_AV_INDEX_H
-#define DC_AV_INDEX_H
+#pragma once
 
 #include "av/demux.h"
 #include "select/timeline.h"
@@ -38,5 +37,3 @@ bool dc_index_scan(dc_index *index, dc_demuxer *demuxer, bool known_damaged, dc_
 /* Completes it after a scan that was not enough. */
 bool dc_index_decode(dc_index *index, const dc_track *track, dc_timeline *timeline, dc_error *err);
 void dc_index_free(dc_index *index);
-
-#endif

@@ -1,7 +1,6 @@
 /* FFmpeg reports much damage only in its log. Nothing is printed; a caller listens while it makes a call.
  * Every decoder runs on its caller's thread, so a message always belongs to the call under way. */
-#ifndef DC_AV_LOG_H
-#define DC_AV_LOG_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -16,5 +15,3 @@ typedef void dc_listener(void *context, const dc_complaint *complaint);
 void dc_log_install(void);
 /* Sends this thread's complaints to `listener`, or nowhere if that is NULL. */
 void dc_log_listen(dc_listener *listener, void *context);
-
-#endif

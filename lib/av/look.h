@@ -1,6 +1,5 @@
 /* Looking at a container's own bytes, beside its demuxer. */
-#ifndef DC_AV_LOOK_H
-#define DC_AV_LOOK_H
+#pragma once
 
 #include "base/size.h"
 #include "io/source.h"
@@ -22,5 +21,3 @@ int64_t dc_riff_end(dc_source *source, int64_t offset);
 /* The file's size at 0, the count of packets at 16, the flags at 48 and a packet's size at 52. False for a
  * broadcast, which knows neither of the first two. */
 bool dc_read_asf_fields(dc_source *source, uint8_t fields[DC_ASF_FIELDS]);
-
-#endif

@@ -1,6 +1,5 @@
 /* What FFmpeg passes over in a Matroska file: its stated length, and the checksums of its clusters. */
-#ifndef DC_AV_MATROSKA_H
-#define DC_AV_MATROSKA_H
+#pragma once
 
 #include "io/source.h"
 
@@ -19,5 +18,3 @@ typedef struct {
 
 /* Takes bytes of the file as they are read. Those that do not follow on from the rest are ignored. */
 void dc_sum_clusters(dc_cluster_sums *sums, int64_t offset, const uint8_t *bytes, size_t size);
-
-#endif

@@ -1,6 +1,5 @@
 /* Sample formats and channels, through libswresample. */
-#ifndef DC_AV_MIXER_H
-#define DC_AV_MIXER_H
+#pragma once
 
 #include "av/ffmpeg.h"
 #include "av/sound.h"
@@ -15,5 +14,3 @@ typedef struct {
 /* Appends the frame's samples as rows of floats. */
 bool dc_mix(dc_mixer *mixer, const AVFrame *frame, dc_buffer *out, dc_error *err);
 void dc_mixer_free(dc_mixer *mixer);
-
-#endif

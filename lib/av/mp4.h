@@ -1,6 +1,5 @@
 /* Walking an MP4's boxes and fragments. */
-#ifndef DC_AV_MP4_H
-#define DC_AV_MP4_H
+#pragma once
 
 #include "av/container.h"
 
@@ -11,5 +10,3 @@ bool dc_mp4_check_index(dc_source *source, dc_error *err);
 int64_t dc_mp4_size(dc_source *source, AVFormatContext *context);
 /* From where fragments have been passed over, or -1. */
 int64_t dc_mp4_lost_fragments(dc_source *source, AVFormatContext *context);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Every frame that comes out of the decoder is identified by its packet. Where a seek does not give what the
  * index promised, the reader backs off, at worst to the start. */
-#ifndef DC_AV_READER_H
-#define DC_AV_READER_H
+#pragma once
 
 #include "av/cursor.h"
 #include "av/decoder.h"
@@ -33,5 +32,3 @@ typedef struct dc_reader {
 dc_reader *dc_reader_new(const dc_track *track, const dc_index *index, const dc_timeline *timeline,
                          dc_demuxer *demuxer, bool fast);
 void dc_reader_free(dc_reader *reader);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * Sample 0 of both rates is at the same time. An output depends on its own place alone, so a window equals
  * that slice of the whole. */
-#ifndef DC_AV_RESAMPLE_H
-#define DC_AV_RESAMPLE_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/ratio.h"
@@ -29,5 +28,3 @@ void dc_resampler_free(dc_resampler *resampler);
 /* The kernel: four runs of samples, each weighed and summed. `taps` is a multiple of 8. */
 typedef void dc_weigh_four(float sums[4], const float *const runs[4], const float *weights, int taps);
 dc_weigh_four dc_weigh_four_portable, dc_weigh_four_avx2;
-
-#endif

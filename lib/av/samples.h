@@ -1,6 +1,5 @@
 /* A sound stream's packets, decoded or only counted, each with its place in time. */
-#ifndef DC_AV_SAMPLES_H
-#define DC_AV_SAMPLES_H
+#pragma once
 
 #include "av/clock.h"
 #include "av/cursor.h"
@@ -67,5 +66,3 @@ bool dc_samples_check_length(const dc_samples *samples, int64_t counted, dc_erro
 bool dc_samples_is_tag(const dc_samples *samples, const AVPacket *packet);
 bool dc_samples_is_header(const dc_samples *samples, const AVPacket *packet);
 bool dc_samples_are_predictable(const dc_samples *samples);
-
-#endif

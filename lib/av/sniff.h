@@ -1,6 +1,5 @@
 /* What packets' own headers say, without decoding them: whether each is one frame, and in the order shown. */
-#ifndef DC_AV_SNIFF_H
-#define DC_AV_SNIFF_H
+#pragma once
 
 #include "av/ffmpeg.h"
 
@@ -26,5 +25,3 @@ bool dc_sniffer_open(dc_sniffer *sniffer, const AVCodecParameters *codec, dc_err
 /* `data` is followed by FFmpeg's padding. */
 void dc_sniff(dc_sniffer *sniffer, const uint8_t *data, int size, bool key);
 void dc_sniffer_close(dc_sniffer *sniffer);
-
-#endif

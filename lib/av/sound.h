@@ -2,8 +2,7 @@
  *
  * Priming and padding are left out, gaps are silent and overlaps are dropped. Any window can be read, and
  * equals that slice of the whole. A pipe can be read only forwards. */
-#ifndef DC_AV_SOUND_H
-#define DC_AV_SOUND_H
+#pragma once
 
 #include "av/resample.h"
 #include "select/timeline.h"
@@ -49,5 +48,3 @@ typedef struct {
 
 bool dc_sound_list(dc_sound *sound, size_t *count, dc_error *err);
 dc_sound_packet dc_sound_packet_at(const dc_sound *sound, size_t number);
-
-#endif

@@ -1,6 +1,5 @@
 /* Still pictures in the formats that FFmpeg decodes. */
-#ifndef DC_AV_STILL_H
-#define DC_AV_STILL_H
+#pragma once
 
 #include "av/frame.h"
 
@@ -21,5 +20,3 @@ typedef struct {
 dc_frame *dc_still_decode(const dc_still *still, dc_error *err);
 /* As dc_frame_picture, but floats stay floats, and a palette gives alpha and colour only if it holds any. */
 bool dc_still_picture(const dc_frame *frame, dc_unpacker *unpacker, dc_picture *picture, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Choosing one stream of a container, and what is known of it. */
-#ifndef DC_AV_TRACK_H
-#define DC_AV_TRACK_H
+#pragma once
 
 #include "av/container.h"
 #include "base/limits.h"
@@ -41,5 +40,3 @@ bool dc_track_has_rivals(const AVFormatContext *context, dc_stream_want want);
 bool dc_track_choose(dc_track *track, AVFormatContext *context, dc_stream_want want, int number,
                      dc_error *err);
 void dc_track_free(dc_track *track);
-
-#endif

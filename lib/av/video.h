@@ -2,8 +2,7 @@
  *
  * There are two ways to its frames. Once indexed, any number of readers fetch any frames, on any threads. Or
  * it is streamed, once, from front to back, while its timeline grows; that alone works on a pipe. */
-#ifndef DC_AV_VIDEO_H
-#define DC_AV_VIDEO_H
+#pragma once
 
 #include "av/sound.h"
 #include "base/limits.h"
@@ -75,5 +74,3 @@ typedef struct {
 } dc_look;
 
 bool dc_video_look(const dc_video *video, const dc_frame *first, dc_look *look, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Decoding a video from front to back, which is what defines its frames and their order. */
-#ifndef DC_AV_WALK_H
-#define DC_AV_WALK_H
+#pragma once
 
 #include "av/decoder.h"
 #include "av/sniff.h"
@@ -39,5 +38,3 @@ void dc_walk_close(dc_walk *walk);
 
 /* Puts where it happened before a decoder's report of damage. */
 bool dc_fail_at_frame(const dc_error *damage, const dc_timeline *timeline, int64_t frame, dc_error *err);
-
-#endif

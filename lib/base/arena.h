@@ -1,6 +1,5 @@
 /* Many allocations that end together. A reset arena serves the same requests again without calling malloc. */
-#ifndef DC_BASE_ARENA_H
-#define DC_BASE_ARENA_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,5 +18,3 @@ char *dc_arena_text(dc_arena *arena, const char *text, size_t length); /* a copy
 bool dc_arena_can_lend(const dc_arena *arena, const void *memory);
 void dc_arena_reset(dc_arena *arena);
 void dc_arena_free(dc_arena *arena);
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory that grows: a buffer of bytes, and a vector of any type. A zeroed value is empty and valid. */
-#ifndef DC_BASE_BUFFER_H
-#define DC_BASE_BUFFER_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -50,5 +49,3 @@ void *dc_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 #define DC_PUSH(vector, ...)                                                                                 \
     (DC_RESERVE(vector, (vector)->count + 1) &&                                                              \
      ((vector)->at[(vector)->count] = __VA_ARGS__, ++(vector)->count))
-
-#endif

@@ -1,6 +1,5 @@
 /* Integers and padding as file formats store them. */
-#ifndef DC_BASE_BYTES_H
-#define DC_BASE_BYTES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -32,5 +31,3 @@ static inline bool dc_is_zeroed(const uint8_t *bytes, size_t size)
 {
     return !size || (!bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
-
-#endif

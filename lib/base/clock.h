@@ -1,6 +1,5 @@
 /* The time, for deadlines and progress. */
-#ifndef DC_BASE_CLOCK_H
-#define DC_BASE_CLOCK_H
+#pragma once
 
 #include <time.h>
 
@@ -11,5 +10,3 @@ static inline double dc_steady_seconds(void)
     clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the processor offers. */
-#ifndef DC_BASE_CPU_H
-#define DC_BASE_CPU_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -11,5 +10,3 @@ int dc_cpu_count(void);
 bool dc_cpu_has_avx2(void);
 /* That, and AVX-512 with BW and VNNI. */
 bool dc_cpu_has_avx512(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* SHA-256, for names that must tell nothing of what they were made from. */
-#ifndef DC_BASE_DIGEST_H
-#define DC_BASE_DIGEST_H
+#pragma once
 
 #include <sha2.h>
 #include <stddef.h>
@@ -19,5 +18,3 @@ void dc_digest_add_text(dc_digester *digester, const char *text); /* with its NU
 dc_digest dc_digest_finish(dc_digester *digester);
 /* All of that at once. */
 dc_digest dc_digest_of(const void *bytes, size_t size);
-
-#endif

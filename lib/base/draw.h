@@ -1,7 +1,6 @@
 /* Random choices that depend on the seed, the epoch and the key alone. Changing how a draw is made changes
  * what users' seeds give. */
-#ifndef DC_BASE_DRAW_H
-#define DC_BASE_DRAW_H
+#pragma once
 
 #include <string.h>
 
@@ -36,5 +35,3 @@ static inline void dc_draw_shuffle(dc_draw *draw, void *items, size_t count, siz
 }
 
 uint64_t dc_fresh_seed(void); /* 32 bits: short enough to type back in */
-
-#endif

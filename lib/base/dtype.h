@@ -1,6 +1,5 @@
 /* The element types of tensors, as safetensors names them. */
-#ifndef DC_BASE_DTYPE_H
-#define DC_BASE_DTYPE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -40,5 +39,3 @@ double dc_dtype_value(dc_dtype type, const void *array, size_t index);
 /* Narrowing rounds to nearest, ties to even. */
 uint16_t dc_f16_from_float(float value);
 uint16_t dc_bf16_from_float(float value);
-
-#endif

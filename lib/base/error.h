@@ -1,6 +1,5 @@
 /* Errors as values. The callee states the cause; each caller adds what only it knows. */
-#ifndef DC_BASE_ERROR_H
-#define DC_BASE_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -81,5 +80,3 @@ static inline bool dc_put_up_with(const dc_error *err, dc_error *damage)
 }
 
 #define dc_fail_at(err, offset, ...) (dc_error_set(err, DC_DAMAGED, __VA_ARGS__), dc_at_byte(err, offset))
-
-#endif

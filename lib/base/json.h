@@ -1,7 +1,6 @@
 /* Writing JSON, and checking JSON that must be passed on as it was written. cJSON can do neither for us: it
  * rounds numbers, cuts strings at \u0000 and accepts what strict readers refuse. */
-#ifndef DC_BASE_JSON_H
-#define DC_BASE_JSON_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/parse.h"
@@ -32,5 +31,3 @@ bool dc_json_next_element(dc_span *rest, dc_span *value);
 
 /* Through cJSON, from any thread. NULL if it is not JSON; else the caller deletes it. */
 struct cJSON *dc_json_parse(const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* Shared libraries that are loaded when first needed, so that a run waits only for those that it uses. */
-#ifndef DC_BASE_LIBRARY_H
-#define DC_BASE_LIBRARY_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -22,5 +21,3 @@ typedef struct {
 } dc_library;
 
 bool dc_library_load(dc_library *library, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* What one input may ask for. Each limit is checked before the memory is taken. */
-#ifndef DC_BASE_LIMITS_H
-#define DC_BASE_LIMITS_H
+#pragma once
 
 #include "base/error.h"
 #include "base/size.h"
@@ -26,5 +25,3 @@ static inline bool dc_nears_limit(size_t bytes, size_t limit)
 {
     return bytes > limit / 8;
 }
-
-#endif

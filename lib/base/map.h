@@ -1,6 +1,5 @@
 /* A hash table from names to numbers. It points at the names and does not own them. */
-#ifndef DC_BASE_MAP_H
-#define DC_BASE_MAP_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,5 +17,3 @@ bool dc_map_get(const dc_map *map, const char *name, size_t *value); /* value ma
 bool dc_map_put(dc_map *map, const char *name, size_t value);        /* false if memory ran out */
 void dc_map_clear(dc_map *map);
 void dc_map_free(dc_map *map);
-
-#endif

@@ -1,6 +1,5 @@
 /* Pieces of text, and numbers as people type them. */
-#ifndef DC_BASE_PARSE_H
-#define DC_BASE_PARSE_H
+#pragma once
 
 #include <stddef.h>
 
@@ -33,5 +32,3 @@ bool dc_parse_whole(dc_span text, int64_t *value);
 /* 4096, 1.5G or 64MiB, where K, M, G and T are powers of `thousand`: 1000 or 1024. Ki, Mi, Gi and Ti are
  * always powers of 1024. */
 bool dc_parse_size(dc_span span, int thousand, size_t *value);
-
-#endif

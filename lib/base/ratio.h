@@ -1,6 +1,5 @@
 /* Exact fractions, for times and rates. */
-#ifndef DC_BASE_RATIO_H
-#define DC_BASE_RATIO_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -36,5 +35,3 @@ int64_t dc_ratio_floor(dc_ratio a);
 int64_t dc_ratio_ceil(dc_ratio a);
 int64_t dc_ratio_round(dc_ratio a); /* ties go to even */
 double dc_ratio_value(dc_ratio a);
-
-#endif

@@ -1,6 +1,5 @@
 /* The sides of a tensor. */
-#ifndef DC_BASE_SHAPE_H
-#define DC_BASE_SHAPE_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/dtype.h"
@@ -20,5 +19,3 @@ typedef struct {
 size_t dc_element_count(int rank, const int64_t *sides); /* SIZE_MAX if it overflows */
 size_t dc_shape_bytes(const dc_shape *shape, dc_dtype type);
 void dc_put_sides(dc_buffer *out, int rank, const int64_t *sides); /* [2,3] */
-
-#endif

@@ -1,6 +1,5 @@
 /* Arithmetic on sizes that come from outside. */
-#ifndef DC_BASE_SIZE_H
-#define DC_BASE_SIZE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -31,5 +30,3 @@ static inline size_t dc_round_up(size_t value, size_t multiple)
 {
     return dc_add(value, (multiple - value % multiple) % multiple);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Memory that is used once. A pipe can be lent such pages in place of a copy of them: its reader may hold on
  * to them for any time, but they go back to the system and are never written again. */
-#ifndef DC_BASE_SLAB_H
-#define DC_BASE_SLAB_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -15,5 +14,3 @@ bool dc_slabs_pay(void);
 /* Memory aligned to 64 bytes, or NULL. It lasts until *slab is released, which any thread may do. */
 void *dc_slab_take(size_t bytes, dc_slab **slab);
 void dc_slab_release(dc_slab *slab);
-
-#endif

@@ -1,6 +1,5 @@
 /* Users' text, kept as text wherever it is shown. */
-#ifndef DC_BASE_TEXT_H
-#define DC_BASE_TEXT_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/parse.h"
@@ -40,5 +39,3 @@ dc_short_text dc_ratio_text(dc_ratio value); /* "30000/1001", "25/1" */
 
 dc_short_text dc_duration_text(double seconds); /* "33 ms", "1.04 s" */
 dc_short_text dc_clock_text(double seconds);    /* "0:01.500", "1:02:03.000" */
-
-#endif

@@ -1,7 +1,6 @@
 /* Unicode's several spellings of one text. A Mac stores an accent apart from its letter, where a keyboard
  * types the two as one character. */
-#ifndef DC_BASE_UNICODE_H
-#define DC_BASE_UNICODE_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/parse.h"
@@ -15,5 +14,3 @@ typedef enum {
 bool dc_is_ascii(dc_span text);
 /* Text that is not UTF-8 is put as it is. */
 void dc_put_respelled(dc_buffer *out, dc_span text, dc_spelling spelling);
-
-#endif

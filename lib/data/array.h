@@ -1,6 +1,5 @@
 /* An array as a file stores it: in any order of axes and bytes, in memory that it does not own. */
-#ifndef DC_DATA_ARRAY_H
-#define DC_DATA_ARRAY_H
+#pragma once
 
 #include "base/shape.h"
 
@@ -19,5 +18,3 @@ size_t dc_array_reach(const dc_array *array);
 /* Copies the elements out, little-endian and in C order. */
 void dc_array_gather(const dc_array *array, void *into);
 void dc_swap_bytes(uint8_t *data, size_t bytes, size_t element_size);
-
-#endif

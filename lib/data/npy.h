@@ -1,6 +1,5 @@
 /* NumPy's .npy files. */
-#ifndef DC_DATA_NPY_H
-#define DC_DATA_NPY_H
+#pragma once
 
 #include "base/limits.h"
 #include "base/parse.h"
@@ -33,5 +32,3 @@ void dc_npy_put_header(dc_buffer *out, dc_dtype type, int rank, const int64_t *s
 /* The header and the elements. NumPy has no bfloat16 or 8-bit floats; each of their values is exactly a
  * float32. */
 void dc_npy_put(dc_buffer *out, dc_dtype type, int rank, const int64_t *sides, const void *data);
-
-#endif

@@ -1,7 +1,6 @@
 /* Python's pickles, read as data. pickle.c steps through the opcodes. Where Python would import a name and
  * call it, classes.c looks the name up in a fixed table and builds the value itself, so nothing ever runs. */
-#ifndef DC_DATA_PICKLE_H
-#define DC_DATA_PICKLE_H
+#pragma once
 
 #include "base/map.h"
 #include "data/tree.h"
@@ -41,5 +40,3 @@ dc_node *dc_class_storage(const dc_unpickler *u, const dc_node *id);
 
 /* Always NULL: the error for an object that is left where a value belongs. */
 dc_node *dc_class_refuse(dc_tree *tree, const dc_node *node);
-
-#endif

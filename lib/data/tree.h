@@ -2,8 +2,7 @@
  *
  * Nodes point into the input where they can, and last as long as both it and their tree. A pickle can put one
  * node in many places, even inside itself, so whoever walks a tree must watch for that. */
-#ifndef DC_DATA_TREE_H
-#define DC_DATA_TREE_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/limits.h"
@@ -105,5 +104,3 @@ dc_node *dc_parse_msgpack(dc_tree *tree, const uint8_t *bytes, size_t size);
 dc_node *dc_parse_cbor(dc_tree *tree, const uint8_t *bytes, size_t size);
 dc_node *dc_parse_pickle(dc_tree *tree, const uint8_t *bytes, size_t size);
 dc_node *dc_parse_pth(dc_tree *tree, const uint8_t *bytes, size_t size);
-
-#endif

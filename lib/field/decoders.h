@@ -1,6 +1,5 @@
 /* Which decoder a shard's member gets: by its field's last extension, unless the user has said otherwise. */
-#ifndef DC_FIELD_DECODERS_H
-#define DC_FIELD_DECODERS_H
+#pragma once
 
 #include "base/parse.h"
 #include "field/tree.h"
@@ -61,5 +60,3 @@ dc_member_plan dc_plan_member(const char *field, const dc_suffix_rules *as, cons
 /* The decoders that need only the bytes: those up to DC_AS_TREE. */
 bool dc_add_plain_member(dc_record *record, const char *field, const dc_member_decoder *decoder,
                          const uint8_t *bytes, size_t size, const dc_limits *limits, dc_error *err);
-
-#endif

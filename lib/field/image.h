@@ -1,6 +1,5 @@
 /* A picture's file to a field of a record, in two steps, so that its memory can be reserved in between. */
-#ifndef DC_FIELD_IMAGE_H
-#define DC_FIELD_IMAGE_H
+#pragma once
 
 #include "field/pixels.h"
 #include "image/image.h"
@@ -29,5 +28,3 @@ bool dc_image_reader_convert(dc_image_reader *reader, const dc_pixel_options *op
 /* The same into a new field, with its facts. */
 bool dc_image_reader_add(dc_image_reader *reader, const dc_pixel_options *options, dc_record *record,
                          const char *field, dc_error *err);
-
-#endif

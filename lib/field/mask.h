@@ -1,6 +1,5 @@
 /* A picture whose values are labels, which nothing may blend or rescale. */
-#ifndef DC_FIELD_MASK_H
-#define DC_FIELD_MASK_H
+#pragma once
 
 #include "field/image.h"
 
@@ -13,5 +12,3 @@ void dc_restore_mask(const dc_image_reader *reader, uint8_t *values, size_t byte
 
 /* Takes away the options that normalise. */
 void dc_keep_values(dc_pixel_options *options);
-
-#endif

@@ -1,6 +1,5 @@
 /* The pictures that a record already holds. */
-#ifndef DC_FIELD_PICTURES_H
-#define DC_FIELD_PICTURES_H
+#pragma once
 
 #include "field/pixels.h"
 
@@ -30,5 +29,3 @@ dc_picture dc_picture_at(const dc_pictures *pictures, size_t number);
 void dc_pictures_range(const dc_pictures *pictures, double *least, double *most);
 /* Floats can become integers only if they run from 0 to 1. */
 bool dc_pictures_check_range(const dc_pictures *pictures, dc_error *err);
-
-#endif

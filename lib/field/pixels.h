@@ -1,6 +1,5 @@
 /* A field of pixels in a record: its shape, its facts, and where each picture goes. */
-#ifndef DC_FIELD_PIXELS_H
-#define DC_FIELD_PIXELS_H
+#pragma once
 
 #include "pixel/convert.h"
 #include "record/record.h"
@@ -24,5 +23,3 @@ dc_target dc_slot(const dc_slots *slots, size_t picture);
 
 /* Reads --mean-file, if it was given. */
 bool dc_load_mean_picture(dc_pixel_options *options, const dc_limits *limits, dc_error *err);
-
-#endif

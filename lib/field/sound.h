@@ -1,6 +1,5 @@
 /* A field of sound in a record. */
-#ifndef DC_FIELD_SOUND_H
-#define DC_FIELD_SOUND_H
+#pragma once
 
 #include "av/sound.h"
 #include "record/record.h"
@@ -40,5 +39,3 @@ bool dc_add_sound_of_frames(dc_record *record, const char *field, dc_sound *soun
 /* For rows that have been read already, which stay in the caller's memory. */
 void dc_add_sound_rows(dc_record *record, const char *field, const dc_sound *sound, int64_t first,
                        const dc_buffer *rows);
-
-#endif

@@ -1,6 +1,5 @@
 /* The facts that say which frames a record holds, and when they are shown. */
-#ifndef DC_FIELD_TIMES_H
-#define DC_FIELD_TIMES_H
+#pragma once
 
 #include "record/record.h"
 #include "select/timeline.h"
@@ -20,5 +19,3 @@ bool dc_add_times(dc_record *record, const char *field, const dc_shape *shape, d
 /* `start` and `end` are in units of `unit` seconds. */
 void dc_set_times(const dc_times_tensors *to, size_t place, int64_t index, int64_t pts, int64_t start,
                   int64_t end, dc_ratio unit);
-
-#endif

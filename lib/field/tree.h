@@ -1,6 +1,5 @@
 /* Structured data as a record's field. */
-#ifndef DC_FIELD_TREE_H
-#define DC_FIELD_TREE_H
+#pragma once
 
 #include "base/limits.h"
 #include "record/record.h"
@@ -15,5 +14,3 @@ typedef enum { DC_NPY, DC_NPZ, DC_TENBIN, DC_MSGPACK, DC_CBOR, DC_PICKLE, DC_PTH
  * bytes may be sound, but hold something other than plain data. */
 bool dc_add_tree(dc_record *record, const char *field, dc_tree_format format, const uint8_t *bytes,
                  size_t size, const dc_limits *limits, dc_error *err);
-
-#endif

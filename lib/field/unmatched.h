@@ -1,6 +1,5 @@
 /* The fields and suffixes that options name, for as long as no member has had them. */
-#ifndef DC_FIELD_UNMATCHED_H
-#define DC_FIELD_UNMATCHED_H
+#pragma once
 
 #include "field/decoders.h"
 
@@ -24,5 +23,3 @@ bool dc_unmatched_add_rules(dc_unmatched *unmatched, const char *option, const d
 void dc_unmatched_see(dc_unmatched *unmatched, const char *field);
 /* Takes out the first of those left, as a warning. With the last gone it is false, and has freed itself. */
 bool dc_unmatched_take(dc_unmatched *unmatched, dc_error *warning);
-
-#endif

@@ -1,6 +1,5 @@
 /* vread's two ways from a selection to records. */
-#ifndef DC_FILM_CHUNKS_H
-#define DC_FILM_CHUNKS_H
+#pragma once
 
 #include "film/film.h"
 #include "select/selection.h"
@@ -10,5 +9,3 @@
 bool dc_emit_indexed(dc_job *job, dc_film *film, dc_picker *picker, size_t first, dc_error *err);
 /* For a forward selection: one pass of the decoder, choosing frames as they come. */
 bool dc_emit_streamed(dc_job *job, dc_film *film, dc_picker *picker, dc_error *err);
-
-#endif

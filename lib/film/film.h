@@ -1,6 +1,5 @@
 /* One video being turned into records: what vread and clipsample share, as do the jobs on one input. */
-#ifndef DC_FILM_FILM_H
-#define DC_FILM_FILM_H
+#pragma once
 
 #include "av/frame.h"
 #include "field/pixels.h"
@@ -106,5 +105,3 @@ bool dc_film_convert_aside(dc_job *job, dc_film *film, const dc_frame *frame, dc
 size_t dc_film_cost(const dc_film *film, int64_t frame);
 /* The least that is worth a job of its own. */
 size_t dc_film_least_cost(const dc_film *film);
-
-#endif

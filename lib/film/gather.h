@@ -1,6 +1,5 @@
 /* Filling records whose frames may come in any order. */
-#ifndef DC_FILM_GATHER_H
-#define DC_FILM_GATHER_H
+#pragma once
 
 #include "film/film.h"
 
@@ -19,5 +18,3 @@ bool dc_gather_here(dc_job *job, dc_film *film, const dc_slots *slots, dc_error 
 
 /* Settles the geometry, for a film whose frames are chosen and will be gathered. */
 bool dc_gather_begin(dc_film *film, dc_error *err);
-
-#endif

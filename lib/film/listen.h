@@ -1,7 +1,6 @@
 /* The sound of a film, for its records. All of it is read by the input's own job, in the order of the output,
  * so even a codec that draws noise gives the same samples for every number of workers. */
-#ifndef DC_FILM_LISTEN_H
-#define DC_FILM_LISTEN_H
+#pragma once
 
 #include "film/film.h"
 
@@ -23,5 +22,3 @@ bool dc_film_read_sound(dc_job *job, const dc_film *film, dc_resampler *resample
 /* Records of sound alone: one, or one for each `chunk` of seconds. *count is how many there were. */
 bool dc_emit_sound(dc_job *job, const dc_film *film, const dc_window *window, dc_ratio chunk, int64_t *count,
                    dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Inside image/: what a format provides, and what it is given. */
-#ifndef DC_IMAGE_CODEC_H
-#define DC_IMAGE_CODEC_H
+#pragma once
 
 #include "image/image.h"
 
@@ -71,5 +70,3 @@ bool dc_still_is_whole(const char *decoder, const uint8_t *file, size_t size);
 
 void dc_jpeg_put_version(dc_buffer *out);
 void dc_png_put_version(dc_buffer *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* Pictures to JPEG and PNG. */
-#ifndef DC_IMAGE_ENCODE_H
-#define DC_IMAGE_ENCODE_H
+#pragma once
 
 #include "base/buffer.h"
 #include "pixel/picture.h"
@@ -42,5 +41,3 @@ bool dc_encode(dc_encoder *encoder, const dc_encoding *encoding, const dc_raster
                dc_error *err);
 bool dc_encode_png(dc_encoder *encoder, int level, const dc_raster *raster, dc_buffer *out, dc_error *err);
 void dc_encoder_free(dc_encoder *encoder);
-
-#endif

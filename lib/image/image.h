@@ -1,6 +1,5 @@
 /* Still pictures, of any format, from any byte source. */
-#ifndef DC_IMAGE_IMAGE_H
-#define DC_IMAGE_IMAGE_H
+#pragma once
 
 #include "base/limits.h"
 #include "io/source.h"
@@ -40,5 +39,3 @@ const dc_image_facts *dc_image_open(dc_image *image, dc_source *source, const ch
 bool dc_image_decode(dc_image *image, int shrink, dc_box part, dc_picture *picture, dc_error *err);
 
 void dc_image_put_versions(dc_buffer *out);
-
-#endif

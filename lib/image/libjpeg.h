@@ -1,6 +1,5 @@
 /* What the JPEG decoder and encoder share: libjpeg's errors as values, and its memory from an arena. */
-#ifndef DC_IMAGE_LIBJPEG_H
-#define DC_IMAGE_LIBJPEG_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdio.h>
@@ -24,5 +23,3 @@ typedef struct {
 /* Before the libjpeg object is created, and after. */
 void dc_libjpeg_catch_errors(dc_libjpeg *host, j_common_ptr object);
 void dc_libjpeg_lend_memory(dc_libjpeg *host, j_common_ptr object);
-
-#endif

@@ -1,7 +1,6 @@
 /* A PNG's header, and the two ways to its pixels. Both give samples of 8 or 16 bits, with a palette looked up
  * and tRNS made into alpha unless the stored channels are wanted. */
-#ifndef DC_IMAGE_PNG_FILE_H
-#define DC_IMAGE_PNG_FILE_H
+#pragma once
 
 #include "image/codec.h"
 
@@ -24,5 +23,3 @@ typedef struct {
 bool dc_png_decode_any(dc_image *image, const dc_png *png, dc_picture *picture, dc_error *err);
 /* The same as far as the rows can be made out, whatever the checksums say. The rest is zeros. */
 bool dc_png_salvage(dc_image *image, void *png, dc_picture *picture, dc_error *err);
-
-#endif

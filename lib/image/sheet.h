@@ -1,6 +1,5 @@
 /* A contact sheet: small pictures in a grid, each over its label. */
-#ifndef DC_IMAGE_SHEET_H
-#define DC_IMAGE_SHEET_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/limits.h"
@@ -29,5 +28,3 @@ bool dc_sheet_add(dc_sheet *sheet, const dc_thumbnail *thumbnail, dc_error *err)
 /* The page lasts as long as the sheet. */
 bool dc_sheet_draw(dc_sheet *sheet, dc_raster *page, dc_error *err);
 void dc_sheet_free(dc_sheet *sheet);
-
-#endif

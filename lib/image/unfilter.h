@@ -1,6 +1,5 @@
 /* Undoing PNG's row filters. */
-#ifndef DC_IMAGE_UNFILTER_H
-#define DC_IMAGE_UNFILTER_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -34,5 +33,3 @@ static inline int dc_paeth(int left, int above, int corner)
     int otherwise = high <= threshold ? low : corner;
     return threshold <= low ? high : otherwise;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the user named, turned into a list of inputs. */
-#ifndef DC_INPUT_INPUTS_H
-#define DC_INPUT_INPUTS_H
+#pragma once
 
 #include <sys/stat.h>
 
@@ -66,5 +65,3 @@ bool dc_inputs_check_output(dc_inputs *inputs, const char *path, dc_error *err);
 /* The part of `window` that lies in the input's segment. */
 dc_window dc_input_window(const dc_input *input, dc_window window);
 bool dc_input_has_segment(const dc_input *input);
-
-#endif

@@ -1,7 +1,6 @@
 /* Kinds of file, by their extensions. Content decides how a file is read; these choose from folders and
  * shards. */
-#ifndef DC_INPUT_KINDS_H
-#define DC_INPUT_KINDS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -14,5 +13,3 @@ typedef struct {
 extern const dc_file_kind dc_video_files, dc_media_files, dc_picture_files, dc_record_files, dc_shard_files;
 
 bool dc_has_extension(const char *path, const char *extensions);
-
-#endif

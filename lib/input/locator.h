@@ -1,6 +1,5 @@
 /* Where names enter. Only this file sees a URL or a command in full, so no other can print one. */
-#ifndef DC_INPUT_LOCATOR_H
-#define DC_INPUT_LOCATOR_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/locator.h"
@@ -23,5 +22,3 @@ bool dc_locator_open(dc_source *source, dc_locator locator, bool is_shard, const
                      dc_error *err);
 /* Replaces the contents of `into` with all of it. */
 bool dc_locator_read(dc_locator locator, dc_buffer *into, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A table of inputs: a path, and optionally a start, an end, a key, a label and any other columns. */
-#ifndef DC_INPUT_MANIFEST_H
-#define DC_INPUT_MANIFEST_H
+#pragma once
 
 #include "input/inputs.h"
 #include "input/table.h"
@@ -18,5 +17,3 @@ void dc_manifest_close(dc_manifest *manifest);
 
 /* The input for a row, with its text kept in `arena`. A bad row has a problem. False if memory ran out. */
 bool dc_manifest_input(dc_manifest *manifest, size_t row, dc_arena *arena, dc_input *input);
-
-#endif

@@ -1,7 +1,6 @@
 /* Opens a remote input on a thread of its own, so that its first bytes are on their way while another is
  * read. */
-#ifndef DC_INPUT_OPENER_H
-#define DC_INPUT_OPENER_H
+#pragma once
 
 #include <pthread.h>
 
@@ -23,5 +22,3 @@ void dc_opener_expect(dc_opener *opener, const dc_input *input);
 /* As dc_input_open, whether or not the input was expected. */
 bool dc_opener_open(dc_opener *opener, const dc_input *input, dc_source *source, dc_error *err);
 void dc_opener_close(dc_opener *opener);
-
-#endif

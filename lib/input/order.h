@@ -1,6 +1,5 @@
 /* The order of an epoch. It depends on the seed and the epoch alone, so a run can be repeated and resumed. */
-#ifndef DC_INPUT_ORDER_H
-#define DC_INPUT_ORDER_H
+#pragma once
 
 #include <pthread.h>
 
@@ -55,5 +54,3 @@ typedef struct {
 bool dc_shuffler_put(dc_shuffler *shuffler, void *in, void **out);
 /* Those that are left, one by one. With the last it gives NULL, and has freed itself. */
 void *dc_shuffler_drain(dc_shuffler *shuffler);
-
-#endif

@@ -1,6 +1,5 @@
 /* A process's share of the inputs. */
-#ifndef DC_INPUT_PART_H
-#define DC_INPUT_PART_H
+#pragma once
 
 #include <stdint.h>
 
@@ -13,5 +12,3 @@ typedef struct {
 bool dc_parse_part(const char *text, dc_part *part); /* I/N */
 /* The share that torchrun's or Slurm's variables give this process. */
 bool dc_part_from_environment(dc_part *part, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* URLs and commands without what grants access. decant-network(7) has the rules. */
-#ifndef DC_INPUT_SECRETS_H
-#define DC_INPUT_SECRETS_H
+#pragma once
 
 #include "base/buffer.h"
 
@@ -12,5 +11,3 @@ void dc_put_url_name(dc_buffer *out, const char *url);
 void dc_put_url_identity(dc_buffer *out, const char *url);
 /* What follows "pipe:" in a command's name. */
 void dc_put_command_name(dc_buffer *out, const char *command);
-
-#endif

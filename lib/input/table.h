@@ -1,6 +1,5 @@
 /* A UTF-8 table as people and spreadsheets save one: CSV with commas, semicolons or tabs, or JSON Lines. */
-#ifndef DC_INPUT_TABLE_H
-#define DC_INPUT_TABLE_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/buffer.h"
@@ -36,5 +35,3 @@ void dc_table_free(dc_table *table);
 
 /* By its column's name, in any case; or NULL. */
 const dc_cell *dc_table_cell(const dc_table_row *row, const char *name);
-
-#endif

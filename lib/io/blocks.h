@@ -1,7 +1,6 @@
 /* The blocks of a remote file that have been fetched: the latest in memory and, on request, far more in a
  * file. It has no lock of its own. A zeroed value is empty and valid. */
-#ifndef DC_IO_BLOCKS_H
-#define DC_IO_BLOCKS_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/size.h"
@@ -31,5 +30,3 @@ void dc_blocks_put(dc_blocks *cache, int64_t start, dc_buffer *bytes);
 /* Takes over an empty file. If it cannot be written, blocks are merely forgotten sooner. */
 void dc_blocks_use_file(dc_blocks *cache, int fd);
 void dc_blocks_free(dc_blocks *cache);
-
-#endif

@@ -1,7 +1,6 @@
 /* --cache: copies of remote shards, in a folder that processes may share. decant-network(7) has its layout.
  */
-#ifndef DC_IO_CACHE_H
-#define DC_IO_CACHE_H
+#pragma once
 
 #include "io/source.h"
 
@@ -19,5 +18,3 @@ typedef struct {
 /* Opens the copy; or else the shard, which is then copied as it is read, and kept by dc_source_vouch. Trouble
  * with the cache costs one warning, and no shard. */
 bool dc_cache_open(dc_source *source, const dc_cache_request *request, dc_error *err);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A command runs under `sh -c` and shares only standard error with the tool. It has a session of its own, so
  * that all it starts can be ended with it, and so that a prompt for a password fails and does not hang. */
-#ifndef DC_IO_COMMAND_H
-#define DC_IO_COMMAND_H
+#pragma once
 
 #include "io/source.h"
 
@@ -23,5 +22,3 @@ void dc_command_end_all(void);
 /* For the source: waits for a command whose output has ended, and fails if it did. */
 bool dc_command_finish(dc_command *command, const atomic_bool *stop, dc_error *err);
 void dc_command_close(dc_command *command);
-
-#endif

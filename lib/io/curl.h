@@ -1,6 +1,5 @@
 /* Inside io/: libcurl, loaded on first use. */
-#ifndef DC_IO_CURL_H
-#define DC_IO_CURL_H
+#pragma once
 
 #include <curl/curl.h>
 
@@ -40,5 +39,3 @@ extern struct dc_curl_functions {
 } dc_curl;
 
 bool dc_curl_load(dc_error *err);
-
-#endif

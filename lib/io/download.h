@@ -1,6 +1,5 @@
 /* A place in a remote file that moves forward, whatever becomes of the connection under it. */
-#ifndef DC_IO_DOWNLOAD_H
-#define DC_IO_DOWNLOAD_H
+#pragma once
 
 #include "io/http.h"
 #include "io/route.h"
@@ -37,5 +36,3 @@ void dc_download_aim(dc_download *download, int64_t start, int64_t until);
 bool dc_download_read(dc_download *download, const dc_origin *origin, void *into, size_t size, size_t *got,
                       dc_error *err);
 void dc_download_close(dc_download *download);
-
-#endif

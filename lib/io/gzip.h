@@ -1,7 +1,6 @@
 /* gzip, to its very end: libarchive never checks the CRC. ISA-L inflates a stream faster than zlib, and
  * libdeflate takes only whole buffers. */
-#ifndef DC_IO_GZIP_H
-#define DC_IO_GZIP_H
+#pragma once
 
 #include "base/limits.h"
 #include "io/source.h"
@@ -22,5 +21,3 @@ bool dc_source_inflate(dc_source *source, dc_error *err);
 bool dc_gunzip(const uint8_t *bytes, size_t size, const dc_limits *limits, dc_buffer *out, dc_error *err);
 
 void dc_gzip_put_version(dc_buffer *out);
-
-#endif

@@ -1,7 +1,6 @@
 /* A file on a web server, as a byte source. It is like a file if the server allows that, and else like a
  * pipe. */
-#ifndef DC_IO_HTTP_H
-#define DC_IO_HTTP_H
+#pragma once
 
 #include "io/source.h"
 
@@ -17,5 +16,3 @@ typedef struct {
 
 /* Once a download has been given up, a read that would need another fails at once, in the same words. */
 bool dc_source_from_url(dc_source *source, const dc_url_request *request, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Files of the Hugging Face Hub, named hf://datasets/OWNER/NAME[@REVISION]/PATH. */
-#ifndef DC_IO_HUB_H
-#define DC_IO_HUB_H
+#pragma once
 
 #include "base/buffer.h"
 
@@ -9,5 +8,3 @@
 bool dc_hub_put_url(dc_buffer *url, const char *name, dc_error *err);
 /* The Authorization header for the token that the Hub's own client would use; nothing if there is none. */
 void dc_hub_put_authorization(dc_buffer *header);
-
-#endif

@@ -1,7 +1,6 @@
 /* How this process reads remote inputs, and what it has learnt of their hosts. Like libcurl's own state and
  * the proxy variables, it is one for the process. */
-#ifndef DC_IO_NETWORK_H
-#define DC_IO_NETWORK_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/ratio.h"
@@ -29,5 +28,3 @@ void dc_host_note_delivery(const char *host);
 bool dc_host_has_delivered(const char *host);
 /* Adds 1 or -1 to the downloads that wait for the host, and returns how many do. */
 int dc_host_count_waiting(const char *host, int change);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where bytes go: standard output, or a file that appears whole or not at all. */
-#ifndef DC_IO_OUTPUT_H
-#define DC_IO_OUTPUT_H
+#pragma once
 
 #include <sys/uio.h>
 
@@ -52,5 +51,3 @@ bool dc_is_pipe(int fd); /* that can be written */
 void dc_widen_pipe(int fd);
 /* Creates the folders that lead to `path`. */
 bool dc_make_folders(const char *path, bool synced, dc_error *err);
-
-#endif

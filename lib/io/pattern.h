@@ -1,6 +1,5 @@
 /* Output names made from a pattern: {n}, {n:04}, {key} and {stem}, with {{ and }} for braces. */
-#ifndef DC_IO_PATTERN_H
-#define DC_IO_PATTERN_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/buffer.h"
@@ -20,5 +19,3 @@ bool dc_pattern_open(dc_pattern *pattern, const char *text, dc_error *err);
  * lead it out of the pattern's folder. */
 const char *dc_pattern_name(dc_pattern *pattern, int64_t n, const char *key, dc_error *err);
 void dc_pattern_close(dc_pattern *pattern);
-
-#endif

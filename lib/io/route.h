@@ -1,7 +1,6 @@
 /* The way from a URL to its bytes. Redirects are followed here and not by libcurl, which would send most
  * headers on to any host, and which would follow them again for each request. */
-#ifndef DC_IO_ROUTE_H
-#define DC_IO_ROUTE_H
+#pragma once
 
 #include "io/transfer.h"
 
@@ -18,5 +17,3 @@ bool dc_route_request(dc_route *route, dc_transfer *transfer, int64_t start, int
 const char *dc_route_host(const dc_route *route); /* the URL's own */
 /* Notes that this host and the one that it led to have delivered part of a shard. */
 void dc_route_note_delivery(dc_route *route);
-
-#endif

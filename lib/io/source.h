@@ -3,8 +3,7 @@
  * A file or memory can be read anywhere, from any number of threads. A pipe has one reader, which goes
  * forward; besides, it can read again what dc_source_peek has seen and, if asked to keep them, its latest
  * bytes. A URL is like a file if its server allows that, and otherwise like a pipe. */
-#ifndef DC_IO_SOURCE_H
-#define DC_IO_SOURCE_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -86,5 +85,3 @@ bool dc_open_spool(int *fd, dc_error *err);
 /* Appends to such a file, which is made if `spool` is zeroed. Other threads may read what it had before. */
 bool dc_spool_append(dc_source *spool, const void *bytes, size_t size, int64_t *offset, dc_error *err);
 void dc_spool_close(dc_source *spool);
-
-#endif

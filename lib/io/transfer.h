@@ -1,7 +1,6 @@
 /* One HTTP request at a time, whose body is pulled by the caller. Nothing moves between calls, so a slow
  * reader holds the server back. */
-#ifndef DC_IO_TRANSFER_H
-#define DC_IO_TRANSFER_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -41,5 +40,3 @@ bool dc_transfer_begin(dc_transfer *transfer, dc_request request, dc_reply *repl
 /* Lends up to `most` bytes until the next call. *got is 0 only at the end of a whole body. */
 bool dc_transfer_take(dc_transfer *transfer, size_t most, const uint8_t **bytes, size_t *got, dc_error *err);
 dc_setback dc_transfer_setback(const dc_transfer *transfer);
-
-#endif

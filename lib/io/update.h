@@ -1,7 +1,6 @@
 /* An output that leaves a file untouched if it already holds the right bytes. They are compared as they come,
  * and nothing is written until they differ. */
-#ifndef DC_IO_UPDATE_H
-#define DC_IO_UPDATE_H
+#pragma once
 
 #include "io/output.h"
 #include "io/source.h"
@@ -27,5 +26,3 @@ void dc_update_close(dc_update *update);
 
 /* All of that at once. */
 bool dc_update_file(const char *path, const dc_buffer *contents, dc_error *err);
-
-#endif

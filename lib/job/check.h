@@ -1,6 +1,5 @@
 /* The audits: every input is decoded in a worker process, and gets a line in a report. */
-#ifndef DC_JOB_CHECK_H
-#define DC_JOB_CHECK_H
+#pragma once
 
 #include "audit/worker.h"
 #include "field/image.h"
@@ -78,5 +77,3 @@ bool dc_check_picture(dc_image_reader *reader, dc_error *err);
 /* A shard's video or sound, on this thread. */
 bool dc_check_media_member(dc_job *job, dc_task *task, const dc_film_request *request, bool needs_sound,
                            dc_error *err);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef DC_JOB_CLIPSAMPLE_H
-#define DC_JOB_CLIPSAMPLE_H
+#pragma once
 
 #include "field/sound.h"
 #include "pixel/options.h"
@@ -19,5 +18,3 @@ bool dc_clipsample_options_check(const dc_clipsample_options *options, const dc_
                                  dc_error *err);
 dc_tally dc_clipsample(const dc_run_options *run, const dc_clipsample_options *options,
                        const dc_reporter *reporter);
-
-#endif

@@ -1,6 +1,5 @@
 /* A job for each picture of a record that has been read. */
-#ifndef DC_JOB_EACH_PICTURE_H
-#define DC_JOB_EACH_PICTURE_H
+#pragma once
 
 #include "field/pictures.h"
 #include "job/imgcodec.h"
@@ -31,5 +30,3 @@ bool dc_spawn_pictures(dc_job *job, dc_item *item, dc_picture_job model, dc_erro
 /* Converts a picture with no random choices and nothing but its size and type changed, into bench->pixels. */
 bool dc_picture_to_raster(dc_image_bench *bench, const dc_picture *picture, const dc_pixel_options *options,
                           const dc_limits *limits, dc_raster *raster, dc_error *err);
-
-#endif

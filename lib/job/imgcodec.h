@@ -1,6 +1,5 @@
 /* imgcodec's commands. */
-#ifndef DC_JOB_IMGCODEC_H
-#define DC_JOB_IMGCODEC_H
+#pragma once
 
 #include "field/image.h"
 #include "image/encode.h"
@@ -32,5 +31,3 @@ typedef struct {
 } dc_image_bench;
 
 void dc_image_bench_free(void *bench);
-
-#endif

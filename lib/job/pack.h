@@ -1,6 +1,5 @@
 /* shardcat pack. */
-#ifndef DC_JOB_PACK_H
-#define DC_JOB_PACK_H
+#pragma once
 
 #include "pack/recode.h"
 #include "pack/shelf.h"
@@ -21,5 +20,3 @@ typedef struct {
 bool dc_pack_options_finish(dc_pack_options *options, const dc_run_options *run, dc_error *err);
 dc_tally dc_shardcat_pack(const dc_run_options *run, const dc_pack_options *options,
                           const dc_reporter *reporter);
-
-#endif

@@ -1,8 +1,7 @@
 /* Between pack.c, which leads a run, pack_gather.c, which lists the members, pack_advice.c, which looks them
  * over, and pack_fill.c, which writes them. One job leads. Others prepare pieces, which are collected in
  * order. */
-#ifndef DC_JOB_PACKING_H
-#define DC_JOB_PACKING_H
+#pragma once
 
 #include "job/pack.h"
 #include "pack/packer.h"
@@ -45,5 +44,3 @@ bool dc_pack_gather(dc_packing *packing, dc_error *err);
 bool dc_pack_fill(dc_packing *packing, dc_error *err);
 
 void dc_pack_advise(const dc_packing *packing); /* once the samples are labelled */
-
-#endif

@@ -1,6 +1,5 @@
 /* One sample of a shard, to one record. Whatever goes wrong costs that sample alone. */
-#ifndef DC_JOB_SAMPLE_H
-#define DC_JOB_SAMPLE_H
+#pragma once
 
 #include "archive/shard.h"
 #include "field/image.h"
@@ -87,5 +86,3 @@ void dc_member_note_damage(const dc_member_job *member, const dc_error *damage);
 bool dc_member_reserve(const dc_member_job *member, size_t bytes, dc_error *err);
 bool dc_add_picture_member(const dc_member_job *member, const dc_member_decoder *decoder, dc_error *err);
 bool dc_add_media_member(const dc_member_job *member, bool sound_alone, dc_error *err);
-
-#endif

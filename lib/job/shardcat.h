@@ -1,5 +1,4 @@
-#ifndef DC_JOB_SHARDCAT_H
-#define DC_JOB_SHARDCAT_H
+#pragma once
 
 #include "field/decoders.h"
 #include "field/sound.h"
@@ -23,5 +22,3 @@ dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *optio
                      const dc_reporter *reporter);
 dc_tally dc_shardcat_list(const dc_run_options *run, const dc_shardcat_options *options,
                           const dc_reporter *reporter);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef DC_JOB_TENSORCAT_H
-#define DC_JOB_TENSORCAT_H
+#pragma once
 
 #include "run/run.h"
 
@@ -15,5 +14,3 @@ typedef struct {
 bool dc_tensorcat_options_check(const dc_tensorcat_options *options, dc_error *err);
 dc_tally dc_tensorcat(const dc_run_options *run, const dc_tensorcat_options *options,
                       const dc_reporter *reporter);
-
-#endif

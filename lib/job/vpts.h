@@ -1,5 +1,4 @@
-#ifndef DC_JOB_VPTS_H
-#define DC_JOB_VPTS_H
+#pragma once
 
 #include "run/run.h"
 
@@ -16,5 +15,3 @@ typedef struct {
 
 bool dc_vpts_options_check(const dc_vpts_options *options, dc_error *err);
 dc_tally dc_vpts(const dc_run_options *run, const dc_vpts_options *options, const dc_reporter *reporter);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef DC_JOB_VREAD_H
-#define DC_JOB_VREAD_H
+#pragma once
 
 #include "field/sound.h"
 #include "pixel/options.h"
@@ -16,5 +15,3 @@ typedef struct {
 
 bool dc_vread_options_check(const dc_vread_options *options, dc_error *err);
 dc_tally dc_vread(const dc_run_options *run, const dc_vread_options *options, const dc_reporter *reporter);
-
-#endif

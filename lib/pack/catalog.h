@@ -1,6 +1,5 @@
 /* What is to be packed: the name of every member and where its bytes lie, and the samples that they make. */
-#ifndef DC_PACK_CATALOG_H
-#define DC_PACK_CATALOG_H
+#pragma once
 
 #include "archive/archive.h"
 #include "base/draw.h"
@@ -94,5 +93,3 @@ bool dc_entry_open(dc_entry_reader *reader, dc_catalog *catalog, const dc_entry 
                    dc_error *err);
 bool dc_entry_read(dc_entry_reader *reader, void *into, size_t size, dc_error *err);
 void dc_entry_reader_close(dc_entry_reader *reader);
-
-#endif

@@ -1,7 +1,6 @@
 /* Between labels.c, which numbers classes and labels the samples, and label_table.c, which makes sense of a
  * table. */
-#ifndef DC_PACK_LABELLER_H
-#define DC_PACK_LABELLER_H
+#pragma once
 
 #include "base/map.h"
 #include "base/parse.h"
@@ -47,5 +46,3 @@ size_t dc_sample_of_row(dc_labeller *l, const dc_table_row *row);
 bool dc_row_overflows(const dc_labeller *l, const dc_table_row *row);
 /* Whether a row that names no member is about a file all the same, and is no title or header. */
 bool dc_names_absent_file(const dc_labeller *l, size_t number);
-
-#endif

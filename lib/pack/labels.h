@@ -1,6 +1,5 @@
 /* Labels for a catalog's samples. A sample that gets none is dropped, with a warning that counts them. */
-#ifndef DC_PACK_LABELS_H
-#define DC_PACK_LABELS_H
+#pragma once
 
 #include "pack/catalog.h"
 
@@ -11,5 +10,3 @@ typedef DC_VECTOR(const char *) dc_classes;
 bool dc_label_from_table(dc_catalog *catalog, const dc_input *table, dc_buffer *text, const dc_limits *limits,
                          dc_classes *classes, dc_error *err);
 bool dc_label_by_folder(dc_catalog *catalog, dc_classes *classes, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A record as the members of a sample, each field encoded as its extension says. */
-#ifndef DC_PACK_MEMBERS_H
-#define DC_PACK_MEMBERS_H
+#pragma once
 
 #include "pack/packer.h"
 #include "pack/recode.h"
@@ -10,5 +9,3 @@ bool dc_record_to_members(dc_record *record, dc_recoder *recoder, dc_buffer *pie
 
 /* KEY.FIELD and then `extension`, which goes ahead of any .gz. NULL if memory ran out. */
 const char *dc_member_name(dc_arena *arena, const char *key, const char *field, const char *extension);
-
-#endif

@@ -1,6 +1,5 @@
 /* Samples into shards, one after another: each shard appears whole, and one that is already right stays. */
-#ifndef DC_PACK_PACKER_H
-#define DC_PACK_PACKER_H
+#pragma once
 
 #include "io/update.h"
 #include "pack/shelf.h"
@@ -40,5 +39,3 @@ bool dc_packer_put(dc_packer *packer, const dc_piece *pieces, size_t count, dc_e
 bool dc_packer_end_shard(dc_packer *packer, dc_error *err);
 bool dc_packer_commit_shard(dc_packer *packer, dc_error *err);
 void dc_packer_close(dc_packer *packer);
-
-#endif

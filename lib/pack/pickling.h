@@ -1,6 +1,5 @@
 /* The pieces of a Python pickle, of protocol 3: the first that holds bytes as they are. */
-#ifndef DC_PACK_PICKLING_H
-#define DC_PACK_PICKLING_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/parse.h"
@@ -24,5 +23,3 @@ void dc_pickle_begin_bytes(dc_buffer *out, size_t size);
  * to write. */
 bool dc_pickle_put_array(dc_buffer *out, const dc_tensor *tensor);
 bool dc_pickle_put_torch_tensor(dc_buffer *out, const dc_tensor *tensor, const char *storage);
-
-#endif

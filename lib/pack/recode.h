@@ -1,6 +1,5 @@
 /* Pictures through the pixel options and back to JPEG or PNG. */
-#ifndef DC_PACK_RECODE_H
-#define DC_PACK_RECODE_H
+#pragma once
 
 #include "field/decoders.h"
 #include "field/image.h"
@@ -43,5 +42,3 @@ bool dc_encode_picture(dc_recoder *recoder, dc_span field, const dc_pictures *pi
                        const char **extension, dc_error *err);
 /* Compresses recoder->out. */
 bool dc_recoder_gzip(dc_recoder *recoder, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The names of a set of shards and of their index, and the shards that stand there from an earlier run. */
-#ifndef DC_PACK_SHELF_H
-#define DC_PACK_SHELF_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -58,5 +57,3 @@ bool dc_shelf_write_index(dc_shelf *shelf, const dc_classes *classes, dc_error *
  * old index lists go. Those and any that stay get a warning. */
 void dc_shelf_clear_stale(dc_shelf *shelf, int64_t count, bool may_remove, dc_complaint *complain,
                           void *context);
-
-#endif

@@ -1,7 +1,6 @@
 /* A field that was decoded from npz, tenbin, MessagePack, CBOR, a pickle or torch's format, in that format
  * again. */
-#ifndef DC_PACK_STRUCTURE_H
-#define DC_PACK_STRUCTURE_H
+#pragma once
 
 #include "field/tree.h"
 
@@ -9,5 +8,3 @@
  * out; `out` then holds nothing of use. */
 bool dc_put_structure(const dc_record *record, const dc_tensor *field, dc_tree_format format,
                       const dc_limits *limits, dc_buffer *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* The pixel pipeline: from a decoder's picture to its place in a record, a row at a time, in one pass. */
-#ifndef DC_PIXEL_CONVERT_H
-#define DC_PIXEL_CONVERT_H
+#pragma once
 
 #include "pixel/geometry.h"
 
@@ -21,5 +20,3 @@ bool dc_convert(dc_converter *converter, const dc_pixel_options *options, const 
 /* The part of a picture of this format that dc_convert will read, in its samples as stored. */
 bool dc_converter_reads(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,
                         const dc_format *format, dc_box *box, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The sizes and the random choices for one picture or clip, settled before any pixel is touched. */
-#ifndef DC_PIXEL_GEOMETRY_H
-#define DC_PIXEL_GEOMETRY_H
+#pragma once
 
 #include "base/draw.h"
 #include "base/limits.h"
@@ -39,5 +38,3 @@ size_t dc_geometry_bytes(const dc_geometry *geometry, dc_dtype type); /* of one 
 
 /* How many source pixels go to one of the output's, along the axis where that is fewer. */
 double dc_geometry_reduction(const dc_geometry *geometry, const dc_format *format);
-
-#endif

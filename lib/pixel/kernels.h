@@ -5,8 +5,7 @@
  *
  * Between the passes a sample is a "Q6": 8 bits of value and 6 of fraction in an int16_t, with room for a
  * filter to overshoot. Weights are Q14. */
-#ifndef DC_PIXEL_KERNELS_H
-#define DC_PIXEL_KERNELS_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -103,5 +102,3 @@ static inline void dc_fetch_next_rows(const uint8_t *at, ptrdiff_t stride, int t
     for (int k = taps; k <= taps + taps / 2; k++)
         __builtin_prefetch(at + k * stride);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the user asked of the pixels. decant(7) describes each step. */
-#ifndef DC_PIXEL_OPTIONS_H
-#define DC_PIXEL_OPTIONS_H
+#pragma once
 
 #include "base/locator.h"
 #include "base/ratio.h"
@@ -73,5 +72,3 @@ bool dc_pixel_options_resize(const dc_pixel_options *options);
 bool dc_pixel_options_fit(const dc_pixel_options *options, int channels, dc_error *err);
 /* The channels that --color gives, or 0 if that depends on the picture. */
 int dc_color_channels(int color);
-
-#endif

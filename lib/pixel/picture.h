@@ -1,6 +1,5 @@
 /* A decoded picture as its decoder holds it: what the pixel pipeline reads. */
-#ifndef DC_PIXEL_PICTURE_H
-#define DC_PIXEL_PICTURE_H
+#pragma once
 
 #include "base/dtype.h"
 #include "base/ratio.h"
@@ -88,5 +87,3 @@ static inline void dc_picture_interleave(dc_picture *picture, const void *pixels
         picture->stride[c] = (ptrdiff_t)stride;
     }
 }
-
-#endif

@@ -4,8 +4,7 @@
  * channel. The fixed-point one takes YUV, and 8-bit pictures whose result does not depend on the order of the
  * passes. The float one takes the rest, and follows Pillow's steps and roundings. The store then turns, pads,
  * normalises and lays out. */
-#ifndef DC_PIXEL_PLAN_H
-#define DC_PIXEL_PLAN_H
+#pragma once
 
 #include "base/arena.h"
 #include "pixel/convert.h"
@@ -108,5 +107,3 @@ static inline float dc_luma(float red, float green, float blue)
 {
     return 0.299F * red + 0.587F * green + 0.114F * blue;
 }
-
-#endif

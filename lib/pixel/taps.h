@@ -1,7 +1,6 @@
 /* Resampling along one axis, as a table: each output is a weighted sum of a run of source samples.
  * Cropping, mirroring and chroma upsampling are all changes to this table, so none costs a further pass. */
-#ifndef DC_PIXEL_TAPS_H
-#define DC_PIXEL_TAPS_H
+#pragma once
 
 #include "base/buffer.h"
 
@@ -42,5 +41,3 @@ static inline float *dc_taps_weights(const dc_taps *taps, int output)
 {
     return taps->weights.at + (size_t)output * (size_t)taps->stride;
 }
-
-#endif

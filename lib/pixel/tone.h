@@ -1,7 +1,6 @@
 /* HDR to SDR: PQ or HLG in any primaries, to BT.709. zimg converts to linear light and back, around a tone
  * curve. */
-#ifndef DC_PIXEL_TONE_H
-#define DC_PIXEL_TONE_H
+#pragma once
 
 #include "base/error.h"
 #include "pixel/picture.h"
@@ -14,5 +13,3 @@ void dc_tone_mapper_free(dc_tone_mapper *mapper);
 
 /* In place, on rows of R, G and B that run from 0 to `top`. */
 void dc_map_tones(dc_tone_mapper *mapper, float *const rgb[3], float top, int n);
-
-#endif

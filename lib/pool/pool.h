@@ -7,8 +7,7 @@
  * A job reserves memory before it allocates, and waits if too much is in flight. The job at the front never
  * waits, so one result always proceeds. A waiting job runs queued jobs from ahead of it, so the line always
  * moves. There is no writer thread: the worker that completes the front of the line delivers it. */
-#ifndef DC_POOL_POOL_H
-#define DC_POOL_POOL_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -62,5 +61,3 @@ void dc_job_join(dc_job *job);
 int dc_job_worker(const dc_job *job);
 /* Set once the pool has stopped. */
 const atomic_bool *dc_job_stop_flag(const dc_job *job);
-
-#endif

@@ -1,6 +1,5 @@
 /* Stacking records on a new leading axis. */
-#ifndef DC_RECORD_BATCH_H
-#define DC_RECORD_BATCH_H
+#pragma once
 
 #include "base/limits.h"
 #include "record/record.h"
@@ -16,5 +15,3 @@ bool dc_batch_fits(const dc_record *first, const dc_record *record, dc_error *er
 /* Fills the empty `batch` from records that fit. Its tensors point into the members, which must
  * outlast it. */
 bool dc_batch_stack(dc_record *batch, const dc_record *const *members, size_t count, dc_error *err);
-
-#endif

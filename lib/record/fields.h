@@ -1,6 +1,5 @@
 /* Choosing fields by name. A field is the tensor of that name and everything named `FIELD:fact`. */
-#ifndef DC_RECORD_FIELDS_H
-#define DC_RECORD_FIELDS_H
+#pragma once
 
 #include "record/record.h"
 
@@ -13,5 +12,3 @@ const dc_tensor *dc_record_main_tensor(const dc_record *record, const char *fiel
 
 /* Whether `name` is `FIELD:fact` for a field that has a tensor in the record. */
 bool dc_record_is_fact(const dc_record *record, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* Bytes to records. A plain .safetensors or .npy file reads as one record, keyed by its name. */
-#ifndef DC_RECORD_READ_H
-#define DC_RECORD_READ_H
+#pragma once
 
 #include "data/npy.h"
 #include "record/record.h"
@@ -33,5 +32,3 @@ bool dc_record_check_kinds(const dc_record *record, dc_error *err);
 bool dc_record_check_text(const dc_record *record, const dc_tensor *tensor, size_t max_depth, dc_error *err);
 
 const char *dc_record_reader_library(void); /* the JSON parser's name and version */
-
-#endif

@@ -1,6 +1,5 @@
 /* A record in memory: named tensors and string metadata. decant(5) gives the format. */
-#ifndef DC_RECORD_RECORD_H
-#define DC_RECORD_RECORD_H
+#pragma once
 
 #include <sys/uio.h>
 
@@ -76,5 +75,3 @@ void dc_record_filter(dc_record *record,
                       const void *context);
 /* Gives each tensor that has parts a copy of them in one piece. */
 bool dc_record_flatten(dc_record *record, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Records as text. */
-#ifndef DC_RECORD_SHOW_H
-#define DC_RECORD_SHOW_H
+#pragma once
 
 #include "base/limits.h"
 #include "record/record.h"
@@ -17,5 +16,3 @@ bool dc_record_put_json(const dc_record *record, const dc_limits *limits, dc_buf
 /* Tab-separated rows, one for each tensor of numbers. */
 #define DC_STATS_HEADER "key\ttensor\tdtype\tshape\tmin\tmax\tmean\tstd\tnonfinite\n"
 void dc_record_put_stats(const dc_record *record, dc_buffer *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* Records to bytes. */
-#ifndef DC_RECORD_WRITE_H
-#define DC_RECORD_WRITE_H
+#pragma once
 
 #include <pthread.h>
 
@@ -24,5 +23,3 @@ typedef struct {
 void dc_record_write_begin(dc_background_write *write, const dc_record *record, int fd);
 /* Waits for it, if one has begun. */
 bool dc_record_write_end(dc_background_write *write, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The facts about a file's timing, for people and programs. */
-#ifndef DC_REPORT_SURVEY_H
-#define DC_REPORT_SURVEY_H
+#pragma once
 
 #include "av/video.h"
 
@@ -46,5 +45,3 @@ void dc_survey_put_notes(const dc_survey *survey, int indent, int columns, dc_bu
 
 /* Frame intervals, keyframes and sound along the time axis, within `columns`. */
 void dc_survey_put_plot(const dc_survey *survey, int columns, bool unicode, dc_buffer *out);
-
-#endif

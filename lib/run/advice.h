@@ -1,6 +1,5 @@
 /* What to do next, where a name suggests that the wrong tool was picked. */
-#ifndef DC_RUN_ADVICE_H
-#define DC_RUN_ADVICE_H
+#pragma once
 
 #include "input/inputs.h"
 
@@ -8,5 +7,3 @@
 const char *dc_advice_on_input(const char *path, const dc_file_kind *files);
 /* A warning about the name given to -o, at its first result or its second; or NULL. */
 const char *dc_advice_on_output(const char *name, bool is_second);
-
-#endif

@@ -1,7 +1,6 @@
 /* What travels from a job to the output. Items are recycled with their memory, so a steady run allocates
  * nothing. */
-#ifndef DC_RUN_ITEM_H
-#define DC_RUN_ITEM_H
+#pragma once
 
 #include <pthread.h>
 
@@ -42,5 +41,3 @@ typedef struct {
 dc_item *dc_item_take(dc_item_stock *stock); /* empty; NULL if memory ran out */
 void dc_item_return(dc_item_stock *stock, dc_item *item);
 void dc_item_stock_free(dc_item_stock *stock);
-
-#endif

@@ -1,6 +1,5 @@
 /* What becomes of -o FILE, by how the run went. An older file gives way only to a whole result. */
-#ifndef DC_RUN_OUTCOME_H
-#define DC_RUN_OUTCOME_H
+#pragma once
 
 #include "input/inputs.h"
 #include "io/output.h"
@@ -16,5 +15,3 @@ bool dc_outcome_is_kept(const dc_outcome *outcome, dc_output *output);
 /* Ends one that may not: its results go to FILE.partial. False if there is anything to tell, which fails the
  * run. */
 bool dc_outcome_set_aside(const dc_outcome *outcome, dc_output *output, dc_inputs *inputs, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Whether the name given to -o suits what it will hold. */
-#ifndef DC_RUN_OUTPUT_NAME_H
-#define DC_RUN_OUTPUT_NAME_H
+#pragma once
 
 #include "base/error.h"
 
@@ -17,5 +16,3 @@ typedef enum {
 
 /* An extension that promises another format is misuse. `name` may be NULL. */
 bool dc_check_output_name(const char *name, dc_contents contents, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Inputs that are streams of records. */
-#ifndef DC_RUN_RECORDS_H
-#define DC_RUN_RECORDS_H
+#pragma once
 
 #include "io/source.h"
 #include "run/run.h"
@@ -17,5 +16,3 @@ bool dc_read_records_from(dc_job *job, dc_task *task, dc_source *source, size_t 
 
 /* Reports that this record is bad, naming it, and discards it. The input goes on. */
 void dc_reject_record(dc_job *job, dc_item *item, size_t bytes, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A run of a tool: its inputs go through the pool to the sink, and what goes wrong is reported in order. */
-#ifndef DC_RUN_RUN_H
-#define DC_RUN_RUN_H
+#pragma once
 
 #include "base/draw.h"
 #include "input/order.h"
@@ -201,5 +200,3 @@ double dc_task_done(const dc_task *task, double share);
 void dc_run_show_progress(const dc_run *run); /* under run->telling */
 /* Takes note of an input's error, and returns the advice that should follow it. */
 const char *dc_run_weigh(dc_run *run, const dc_input *input, const dc_error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The end of the line: results are batched, put in the form asked for, and written to one output or a file
  * each. */
-#ifndef DC_RUN_SINK_H
-#define DC_RUN_SINK_H
+#pragma once
 
 #include "base/limits.h"
 #include "io/output.h"
@@ -84,5 +83,3 @@ dc_sinking dc_sink_flush(dc_sink *sink, dc_error *err);
 dc_sinking dc_sink_wait(dc_sink *sink, dc_error *err);
 /* Without an outcome, as after a failed write, no file appears. */
 bool dc_sink_close(dc_sink *sink, const dc_outcome *outcome, dc_error *err);
-
-#endif

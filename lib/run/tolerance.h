@@ -1,6 +1,5 @@
 /* --max-errors: how many bad inputs or samples a run puts up with. */
-#ifndef DC_RUN_TOLERANCE_H
-#define DC_RUN_TOLERANCE_H
+#pragma once
 
 #include "base/error.h"
 #include "base/ratio.h"
@@ -22,5 +21,3 @@ typedef struct {
 
 /* Counts the next outcome. False, with the reason, if there have now been too many bad ones. */
 bool dc_tolerate(dc_tolerance *tolerance, bool bad, dc_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* clipsample's choice of frames: a pure function of a complete timeline and the input's random draws. */
-#ifndef DC_SELECT_SAMPLER_H
-#define DC_SELECT_SAMPLER_H
+#pragma once
 
 #include "base/draw.h"
 #include "base/limits.h"
@@ -46,5 +45,3 @@ bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_draw
 bool dc_clips_follow(const dc_clips *leader, const dc_ratio *times, const dc_timeline *timeline,
                      dc_clips *clips, dc_error *err);
 void dc_clips_free(dc_clips *clips);
-
-#endif

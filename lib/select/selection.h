@@ -1,6 +1,5 @@
 /* vread's choice of frames: a pure function of the timeline, which may still be growing. */
-#ifndef DC_SELECT_SELECTION_H
-#define DC_SELECT_SELECTION_H
+#pragma once
 
 #include "select/timeline.h"
 
@@ -75,5 +74,3 @@ typedef struct {
 
 /* The next frame in output order. While the timeline grows, its last frame is never picked. */
 dc_picking dc_pick_next(dc_picker *picker, dc_pick *pick, dc_error *err);
-
-#endif

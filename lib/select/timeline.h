@@ -1,6 +1,5 @@
 /* When each frame of a video is shown. */
-#ifndef DC_SELECT_TIMELINE_H
-#define DC_SELECT_TIMELINE_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/ratio.h"
@@ -51,5 +50,3 @@ dc_ratio dc_timeline_latest(const dc_timeline *timeline, int64_t index);
 /* How long frames `first` to `end` - 1 last. If they keep to the stated rate but for rounding, it is exactly
  * their count over that rate. */
 dc_ratio dc_timeline_span(const dc_timeline *timeline, int64_t first, int64_t end);
-
-#endif

@@ -1,6 +1,5 @@
 /* The fuzz targets. Each gives any bytes to one parser, and aborts if what comes back breaks a promise. */
-#ifndef TESTS_FUZZ_H
-#define TESTS_FUZZ_H
+#pragma once
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,5 +30,3 @@ void require_valid_record(dc_record *record);
 char *fuzz_text(const uint8_t *data, size_t size);
 /* The descriptor of a file in memory with just these bytes, valid until the next call. */
 int fuzz_file(const void *data, size_t size);
-
-#endif

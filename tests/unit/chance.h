@@ -1,6 +1,5 @@
 /* Random cases for the C tests. The seed is fixed, so a failure comes back on every run. */
-#ifndef TESTS_CHANCE_H
-#define TESTS_CHANCE_H
+#pragma once
 
 #include <stdlib.h>
 
@@ -29,5 +28,3 @@ static inline void *noise(size_t bytes)
         block[i] = (uint8_t)dc_draw_bits(&chance);
     return block;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The C tests' harness. A test is a function; main lists them with RUN and returns check_status(). */
-#ifndef TESTS_CHECK_H
-#define TESTS_CHECK_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -42,5 +41,3 @@ static inline int check_status(void)
 /* Gives the claim's truth, so that a test can stop where going on would make no sense. */
 #define CHECK(claim) check_that(claim, #claim, __FILE__, __LINE__)
 #define RUN(test) check_run(test, #test, __FILE__)
-
-#endif

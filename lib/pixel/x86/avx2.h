@@ -1,7 +1,6 @@
 /* What the kernels for AVX2 share. Where a picture's or record's row does not end on a whole vector, the last
  * vector overlaps the one before, or the portable twin takes the rest. */
-#ifndef DC_PIXEL_X86_AVX2_H
-#define DC_PIXEL_X86_AVX2_H
+#pragma once
 
 #include <immintrin.h>
 #include <stdbool.h>
@@ -46,5 +45,3 @@ static inline int advance(int i, int width, int n)
 {
     return i + 2 * width <= n ? i + width : i + width < n ? n - width : n;
 }
-
-#endif

@@ -43,12 +43,12 @@ EOF
 for source in cmd/*.c; do
     tool=$(basename "$source" .c)
     place 755 "$build/bin/$tool" "$prefix/bin/$tool"
-    place 644 packaging/completion.bash "$prefix/share/bash-completion/completions/$tool"
+    place 644 cmd/packaging/completion.bash "$prefix/share/bash-completion/completions/$tool"
 done
 for page in man/*.[1-8]; do
     place 644 "$page" "$prefix/share/man/man${page##*.}/${page##*/}"
 done
-place 644 packaging/completion.zsh "$zshdir/_decant"
+place 644 cmd/packaging/completion.zsh "$zshdir/_decant"
 place 644 lib/decant.h "$prefix/include/decant.h"
 place 644 "$build/libdecant.a" "$libdir/libdecant.a"
 

@@ -29,7 +29,7 @@ loaded() {
 }
 
 DESTDIR=$root PREFIX=/usr LIBDIR=$libdir ZSHDIR=/usr/share/zsh/vendor-completions \
-    packaging/install.sh install "$build" "$version" >/dev/null
+    cmd/packaging/install.sh install "$build" "$version" >/dev/null
 install -D -m 644 LICENSE "$root/usr/share/doc/decant/copyright"
 install -m 644 README.md "$root/usr/share/doc/decant"
 gzip -9n "$root"/usr/share/man/*/*

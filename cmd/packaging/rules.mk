@@ -16,10 +16,10 @@ TEST_NEEDS += $(DEB_NEEDS) git:git pkgconf:pkg-config zsh:zsh bash-completion:/u
 install uninstall: export PREFIX := $(PREFIX)
 
 install: all
-	@packaging/install.sh install $(BUILD) $(VERSION)
+	@cmd/packaging/install.sh install $(BUILD) $(VERSION)
 
 uninstall:
-	@packaging/install.sh uninstall $(BUILD) $(VERSION)
+	@cmd/packaging/install.sh uninstall $(BUILD) $(VERSION)
 
 dist:
 	@[ -e .git ] || { echo "make dist needs a git checkout." >&2; false; }
@@ -30,11 +30,11 @@ dist:
 deb:
 	@$(NEEDS) install $(BUILD_NEEDS) $(DEB_NEEDS)
 	@$(MAKE) $(IN_PARALLEL) all
-	@packaging/deb.sh $(BUILD) $(VERSION) $(BUILD)
+	@cmd/packaging/deb.sh $(BUILD) $(VERSION) $(BUILD)
 
 lint: lint-packaging
 
 lint-packaging: deps
 	@$(NEEDS) install shellcheck:shellcheck
-	shellcheck -x packaging/*.sh packaging/*.bash
-	zsh -n packaging/completion.zsh
+	shellcheck -x cmd/packaging/*.sh cmd/packaging/*.bash
+	zsh -n cmd/packaging/completion.zsh
