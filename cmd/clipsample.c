@@ -1,7 +1,7 @@
-#include "job/clipsample.h"
-#include "av/video.h"
+#include "tool/clipsample.h"
 #include "cli/groups.h"
 #include "field/pixels.h"
+#include "video/video.h"
 
 static const cli_option plan_options[] = {
     {"plan", NULL, cli_flag, offsetof(dc_clipsample_options, plan),
@@ -29,7 +29,7 @@ int main(int argc, char **argv)
         {NULL, cli_stream_options, &options.stream},
         {"The uniform and segments samplers", cli_spread_options, &options.sampling},
         {"The index and time samplers", cli_start_options, &options.sampling},
-        {"Sound", cli_sound_options, &options.sound},
+        {"Sound", cli_audio_options, &options.audio},
         CLI_PIXELS("Pixels", &options.pixels),
         CLI_TRAINING(&tool),
         CLI_FILE_INPUTS(&tool),

@@ -1,4 +1,4 @@
-#include "job/imgcodec.h"
+#include "tool/imgcodec.h"
 #include "cli/audit.h"
 #include "cli/groups.h"
 

@@ -1,4 +1,4 @@
-#include "job/shardcat.h"
+#include "tool/shardcat.h"
 
 #include <string.h>
 
@@ -8,7 +8,7 @@
 #include "cli/groups.h"
 #include "field/pixels.h"
 #include "image/image.h"
-#include "job/pack.h"
+#include "pack/pack.h"
 
 /* Returns what follows the equals sign, or NULL. */
 static const char *parse_suffix(const char *text, dc_span *suffix)
@@ -191,7 +191,7 @@ static int decode(cli_tool *tool, int argc, char **argv)
                                   cli_sampling_options, &options.sampling},
                                  {NULL, cli_spread_options, &options.sampling},
                                  {NULL, cli_start_options, &options.sampling},
-                                 {"Sound", cli_sound_options, &options.sound},
+                                 {"Sound", cli_audio_options, &options.audio},
                                  CLI_SHARD_INPUTS(tool),
                                  CLI_DECODING_RUN(tool),
                                  CLI_SHARD_LIMITS(tool),

@@ -1,4 +1,4 @@
-#include "job/tensorcat.h"
+#include "tool/tensorcat.h"
 #include "cli/groups.h"
 
 #define AT(member) offsetof(dc_tensorcat_options, member)

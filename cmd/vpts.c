@@ -1,7 +1,7 @@
-#include "job/vpts.h"
-#include "av/video.h"
+#include "tool/vpts.h"
 #include "cli/audit.h"
 #include "cli/groups.h"
+#include "video/video.h"
 
 #define AT(member) offsetof(dc_vpts_options, member)
 

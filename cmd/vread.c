@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "av/video.h"
 #include "base/parse.h"
 #include "cli/groups.h"
 #include "field/pixels.h"
-#include "job/vread.h"
+#include "tool/vread.h"
+#include "video/video.h"
 
 static bool parse_bound(dc_span *rest, int64_t if_empty, int64_t *bound)
 {
@@ -99,12 +99,12 @@ static const cli_option selection_options[] = {
     {0},
 };
 
-static const cli_option sound_options[] = {
+static const cli_option audio_options[] = {
     {"no-video", NULL, cli_flag, offsetof(dc_vread_options, no_video),
      .help = "the sound alone, as for a sound file"},
-    {"audio-pts-range", "A:B", parse_pts_range, offsetof(dc_vread_options, sound.pts),
-     .help = "choose it by its own stamps", .needs = DC_MET_SOUND},
-    {"audio-timebase", "N/D", cli_rate, offsetof(dc_vread_options, sound.pts.timebase),
+    {"audio-pts-range", "A:B", parse_pts_range, offsetof(dc_vread_options, audio.pts),
+     .help = "choose it by its own stamps", .needs = DC_MET_AUDIO},
+    {"audio-timebase", "N/D", cli_rate, offsetof(dc_vread_options, audio.pts.timebase),
      .help = "seconds in a unit of that range"},
     {0},
 };
@@ -127,8 +127,8 @@ int main(int argc, char **argv)
         {"Frames", cli_window_options, &options.selection.window},
         {NULL, selection_options, &options.selection},
         {NULL, cli_stream_options, &options.stream},
-        {"Sound", cli_sound_options, &options.sound},
-        {NULL, sound_options, &options},
+        {"Sound", cli_audio_options, &options.audio},
+        {NULL, audio_options, &options},
         CLI_PIXELS("Pixels", &options.pixels),
         CLI_TRAINING(&tool),
         CLI_FILE_INPUTS(&tool),

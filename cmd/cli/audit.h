@@ -1,8 +1,8 @@
 /* What the audits share on the command line. */
 #pragma once
 
+#include "audit/check.h"
 #include "cli/values.h"
-#include "job/check.h"
 
 /* These fill in a dc_audit_options. */
 extern const cli_option cli_audit_options[];

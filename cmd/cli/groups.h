@@ -19,8 +19,8 @@ extern const cli_option cli_order_options[], cli_batch_options[];
 /* These fill in a dc_limits. */
 extern const cli_option cli_picture_limit_options[], cli_member_limit_options[], cli_record_limit_options[],
     cli_depth_limit_options[];
-/* These fill in a dc_window, an int and a dc_sound_options. */
-extern const cli_option cli_window_options[], cli_stream_options[], cli_sound_options[];
+/* These fill in a dc_window, an int and a dc_audio_options. */
+extern const cli_option cli_window_options[], cli_stream_options[], cli_audio_options[];
 
 /* clang-format off */
 #define CLI_PIXELS(title, pixels) \

@@ -69,7 +69,7 @@ static void review_options(void *context, unsigned met)
     } lacks[] = {{DC_MET_PIXELS, "no picture or video was decoded"},
                  {DC_MET_PICTURE, "no picture was decoded"},
                  {DC_MET_VIDEO, "no video was decoded"},
-                 {DC_MET_SOUND, "no sound was read (beside video, it takes --audio)"},
+                 {DC_MET_AUDIO, "no sound was read (beside video, it takes --audio)"},
                  {DC_MET_RESIZE, "nothing was resized"},
                  {DC_MET_CENTRE_CROP, "nothing got a centre crop"}};
     const cli_tool *tool = context;

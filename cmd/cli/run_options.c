@@ -1,10 +1,10 @@
-/* The options for inputs, running, limits, time and sound. */
+/* The options for inputs, running, limits, time and audio. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/parse.h"
 #include "cli/groups.h"
-#include "field/sound.h"
+#include "field/audio.h"
 
 #define MOST_JOBS 4096
 #define LEAST_RATE 100
@@ -168,13 +168,13 @@ static bool parse_channels(const cli_option *option, const char *text, void *mem
     return cli_int_between(text, 1, DC_MOST_CHANNELS, member, err);
 }
 
-const cli_option cli_sound_options[] = {
-    {"audio", NULL, cli_flag, offsetof(dc_sound_options, wanted),
-     .help = "add the sound that plays during the frames", .needs = DC_MET_SOUND},
-    {"sample-rate", "HZ", parse_rate, offsetof(dc_sound_options, rate), .help = "resample it",
-     .needs = DC_MET_SOUND},
-    {"channels", "N", parse_channels, offsetof(dc_sound_options, channels),
-     .help = "mix it to N channels, at the same level", .needs = DC_MET_SOUND},
+const cli_option cli_audio_options[] = {
+    {"audio", NULL, cli_flag, offsetof(dc_audio_options, wanted),
+     .help = "add the sound that plays during the frames", .needs = DC_MET_AUDIO},
+    {"sample-rate", "HZ", parse_rate, offsetof(dc_audio_options, rate), .help = "resample it",
+     .needs = DC_MET_AUDIO},
+    {"channels", "N", parse_channels, offsetof(dc_audio_options, channels),
+     .help = "mix it to N channels, at the same level", .needs = DC_MET_AUDIO},
     {0},
 };
 

@@ -230,7 +230,7 @@ static bool begin_zip(dc_archive *a, const uint8_t *start, dc_error *err)
     if (start[2] == 5)
         return dc_fail(err, DC_FOREIGN, "the zip is empty");
     if (!dc_source_make_seekable(a->source, err) ||
-        !(dc_zip_map_read(&a->map, a->source, a->limits, err) || dc_put_up_with(err, &a->bad_start)))
+        !(dc_zip_map_read(&a->map, a->source, a->limits, err) || dc_salvage(err, &a->bad_start)))
         return false;
     if (a->map.lacks_checksums)
         lib.archive_read_set_options(a->reader, "ignorecrc32");

@@ -219,29 +219,28 @@ bool dc_report_leave_out(dc_input_list *inputs, dc_locator report, dc_error *err
     return ok;
 }
 
-static bool continue_file(int fd, const char *path, const struct stat *facts, dc_error *err)
+static bool continue_file(int fd, const char *path, const struct stat *info, dc_error *err)
 {
     dc_source source;
     char last = '\n';
-    bool ok =
-        dc_source_open(&source, path, NULL, err) &&
-        (!facts->st_size || dc_source_need(&source, facts->st_size - 1, &last, 1, "its last line", err));
+    bool ok = dc_source_open(&source, path, NULL, err) &&
+              (!info->st_size || dc_source_need(&source, info->st_size - 1, &last, 1, "its last line", err));
 
     dc_source_close(&source);
     return ok && (lseek(fd, 0, SEEK_END) >= 0 || dc_fail_errno(err)) &&
            (last == '\n' || dc_write_all(fd, &(struct iovec){"\n", 1}, 1, err));
 }
 
-static bool is_file(const char *path, const struct stat *facts)
+static bool is_file(const char *path, const struct stat *info)
 {
     struct stat own;
-    return path && stat(path, &own) == 0 && own.st_dev == facts->st_dev && own.st_ino == facts->st_ino;
+    return path && stat(path, &own) == 0 && own.st_dev == info->st_dev && own.st_ino == info->st_ino;
 }
 
 bool dc_report_is_resumed(const char *path, const char *resumed)
 {
-    struct stat facts;
-    return stat(path, &facts) == 0 && is_file(resumed, &facts);
+    struct stat info;
+    return stat(path, &info) == 0 && is_file(resumed, &info);
 }
 
 bool dc_report_open(const char *path, const char *resumed, int *fd, dc_error *err)

@@ -71,9 +71,9 @@ void dc_put_line_end(dc_buffer *out, const dc_verdict *verdict)
     dc_buffer_puts(out, ",\"traits\":[");
     put_traits(out, verdict->traits, false);
     dc_buffer_putc(out, ']');
-    dc_buffer_append(out, verdict->facts.data, verdict->facts.size);
+    dc_buffer_append(out, verdict->info.data, verdict->info.size);
     dc_buffer_puts(out, "}\n");
-    out->failed |= verdict->facts.failed;
+    out->failed |= verdict->info.failed;
 }
 
 /* A format that is not here has its own name for its only extension. */

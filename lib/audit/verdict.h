@@ -21,7 +21,7 @@ enum {
 typedef struct {
     dc_error flaw; /* its fault is DC_OK if there is none */
     unsigned traits;
-    dc_buffer facts; /* members that continue a JSON object */
+    dc_buffer info; /* members that continue a JSON object */
 } dc_verdict;
 
 dc_status dc_verdict_status(const dc_verdict *verdict);
@@ -29,6 +29,6 @@ dc_status dc_verdict_status(const dc_verdict *verdict);
 void dc_put_line_start(dc_buffer *out, const dc_input *input);
 void dc_put_line_end(dc_buffer *out, const dc_verdict *verdict);
 
-/* Whether the name ends with an extension of video, sound or pictures that is not the format's. `format` is a
+/* Whether the name ends with an extension of video, audio or pictures that is not the format's. `format` is a
  * picture's, or FFmpeg's names for a container. */
 bool dc_has_wrong_extension(const char *path, const char *format);

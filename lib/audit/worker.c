@@ -16,7 +16,7 @@
 #include "io/command.h"
 
 #define BOARD_BYTES (128 * DC_KIB)
-#define LONGEST_ENTRY (8 * DC_KIB) /* a cause with every byte escaped, and the facts */
+#define LONGEST_ENTRY (8 * DC_KIB) /* a cause with every byte escaped, and the metadata */
 #define BATCH_SECONDS 0.05         /* after this, other workers should have the rest */
 #define GRACE_MS 1000              /* longer than a worker gives its own commands */
 

@@ -70,7 +70,7 @@ static inline bool dc_at_time(dc_error *err, double seconds)
 
 /* Whether to carry on after `err`, as one who salvages does after damage. Such a caller has somewhere to keep
  * the first `damage`; any other passes NULL. */
-static inline bool dc_put_up_with(const dc_error *err, dc_error *damage)
+static inline bool dc_salvage(const dc_error *err, dc_error *damage)
 {
     if (!damage || err->fault != DC_DAMAGED)
         return false;

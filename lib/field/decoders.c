@@ -43,7 +43,7 @@ dc_member_decoder dc_decoder_by_extension(dc_span field)
         {"pkl pickle pyd", DC_AS_TREE, DC_PICKLE},
         {"pth", DC_AS_TREE, DC_PTH},
         {dc_video_files.extensions, DC_AS_VIDEO, 0},
-        {dc_media_files.extensions, DC_AS_SOUND, 0},
+        {dc_media_files.extensions, DC_AS_AUDIO, 0},
     };
     const char *dot = memrchr(field.text, '.', field.length), *end = field.text + field.length;
     dc_span extension = dot ? (dc_span){dot + 1, (size_t)(end - dot - 1)} : field;

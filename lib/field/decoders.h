@@ -14,7 +14,7 @@ typedef enum {
     DC_AS_IMAGE,
     DC_AS_MASK,
     DC_AS_VIDEO,
-    DC_AS_SOUND
+    DC_AS_AUDIO
 } dc_member_kind;
 
 typedef struct {

@@ -28,9 +28,9 @@ bool dc_image_reader_open(dc_image_reader *reader, dc_source *source, const char
     if (!dc_image_reader_start(reader, err))
         return false;
     dc_image_salvage(reader->image, reader->salvage ? &reader->damage : NULL);
-    if (!(reader->facts = dc_image_open(reader->image, source, name, use, limits, err)))
+    if (!(reader->info = dc_image_open(reader->image, source, name, use, limits, err)))
         return false;
-    reader->format = reader->facts->format;
+    reader->format = reader->info->format;
     if (options->no_orient)
         reader->format.orientation = 0;
     return dc_geometry_choose(&reader->geometry, options, &reader->format, (dc_ratio){0}, framing, limits,
@@ -43,7 +43,7 @@ static int choose_shrink(const dc_image_reader *reader, const dc_pixel_options *
 {
     double reduction = dc_geometry_reduction(&reader->geometry, &reader->format);
     int shrink = 0;
-    while (options->fast && options->filter <= DC_LANCZOS && shrink < reader->facts->most_shrink &&
+    while (options->fast && options->filter <= DC_LANCZOS && shrink < reader->info->most_shrink &&
            reduction / (2 << shrink) >= LEAST_REDUCTION_LEFT)
         shrink++;
     return shrink;
@@ -91,7 +91,7 @@ bool dc_image_reader_add(dc_image_reader *reader, const dc_pixel_options *option
     dc_slots slots;
     if (!dc_add_pixels(record, field, DC_SCALAR, options, &reader->geometry, NULL, &slots, err))
         return false;
-    dc_record_set(record, field, "format", reader->facts->name);
+    dc_record_set(record, field, "format", reader->info->name);
     dc_record_set_unsigned(record, field, "width", (uint64_t)dc_upright_width(&reader->format));
     dc_record_set_unsigned(record, field, "height", (uint64_t)dc_upright_height(&reader->format));
     return dc_image_reader_convert(reader, options, dc_slot(&slots, 0), err);

@@ -10,8 +10,8 @@ typedef struct {
     dc_error damage; /* if set, the latest picture was salvaged, and this is why */
     dc_image *image;
     dc_converter *converter;
-    const dc_image_facts *facts; /* of the open picture */
-    dc_format format;            /* the same, with the orientation that will be applied */
+    const dc_image_info *info; /* of the open picture */
+    dc_format format;          /* the same, with the orientation that will be applied */
     dc_geometry geometry;
 } dc_image_reader;
 
@@ -25,6 +25,6 @@ bool dc_image_reader_open(dc_image_reader *reader, dc_source *source, const char
 /* Decodes what the geometry needs, with the same options. */
 bool dc_image_reader_convert(dc_image_reader *reader, const dc_pixel_options *options, dc_target target,
                              dc_error *err);
-/* The same into a new field, with its facts. */
+/* The same into a new field, with its attributes. */
 bool dc_image_reader_add(dc_image_reader *reader, const dc_pixel_options *options, dc_record *record,
                          const char *field, dc_error *err);

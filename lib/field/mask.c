@@ -32,7 +32,7 @@ bool dc_image_reader_as_mask(const dc_image_reader *reader, dc_pixel_options *op
 
 void dc_restore_mask(const dc_image_reader *reader, uint8_t *values, size_t bytes)
 {
-    int bits = reader->facts->bits;
+    int bits = reader->info->bits;
     for (size_t i = 0;
          bits < 8 && reader->format.type == DC_U8 && reader->format.model == DC_GRAY && i < bytes; i++)
         values[i] >>= 8 - bits;

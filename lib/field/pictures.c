@@ -89,7 +89,7 @@ bool dc_find_pictures(const dc_record *record, int array_layout, const dc_limits
             const dc_tensor *tensor = &record->tensors.at[i];
             dc_pictures pictures;
             if (arrays ? tensor->rank < 2 || !dc_record_kind_is(record, tensor->name, "array") ||
-                             dc_record_is_fact(record, tensor->name)
+                             dc_record_is_attribute(record, tensor->name)
                        : !is_declared(record, tensor))
                 continue;
             if (!describe(record, tensor, array_layout, limits, &pictures, err))

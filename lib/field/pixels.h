@@ -1,4 +1,4 @@
-/* A field of pixels in a record: its shape, its facts, and where each picture goes. */
+/* A field of pixels in a record: its shape, its attributes, and where each picture goes. */
 #pragma once
 
 #include "pixel/convert.h"

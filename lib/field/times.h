@@ -1,4 +1,4 @@
-/* The facts that say which frames a record holds, and when they are shown. */
+/* The attributes that say which frames a record holds, and when they are shown. */
 #pragma once
 
 #include "record/record.h"

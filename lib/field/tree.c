@@ -240,7 +240,7 @@ bool dc_add_tree(dc_record *record, const char *field, dc_tree_format format, co
     };
     dc_tree tree = {.limits = limits, .err = err};
     writer w = {.tree = &tree, .record = record, .data_bytes = dc_record_bytes(record)};
-    size_t tensors = record->tensors.count, facts = record->facts.count;
+    size_t tensors = record->tensors.count, metadata = record->metadata.count;
 
     if (dc_record_tensor(record, field, NULL))
         return dc_fail(err, DC_INVALID, "the record has a tensor of this name already");
@@ -250,7 +250,7 @@ bool dc_add_tree(dc_record *record, const char *field, dc_tree_format format, co
     bool ok = root && add_root(&w, field, root);
     if (!ok) {
         record->tensors.count = tensors;
-        record->facts.count = facts;
+        record->metadata.count = metadata;
         dc_record_filter(record, everything, NULL); /* forgets the names of what was cut off */
     }
     dc_buffer_free(&w.json);

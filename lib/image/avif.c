@@ -56,7 +56,7 @@ static avifResult on_read(avifIO *io, uint32_t flags, uint64_t offset, size_t si
     r->latest = (int64_t)offset;
     out->size = DC_MIN(size, total - offset);
     out->data = dc_buffer_scratch(&r->block, out->size);
-    return out->data && dc_image_look(image, (int64_t)offset, r->block.data, out->size)
+    return out->data && dc_image_peek(image, (int64_t)offset, r->block.data, out->size)
                ? AVIF_RESULT_OK
                : AVIF_RESULT_IO_ERROR;
 }
@@ -120,14 +120,14 @@ static bool open_avif(dc_image *image, void *state, dc_error *err)
                                                   coded->yuvFormat, &r->decoder->diag))
         r->shown = (avifCropRect){0, 0, coded->width, coded->height};
     int channels = (coded->yuvFormat == AVIF_PIXEL_FORMAT_YUV400 ? 1 : 3) + !!r->decoder->alphaPresent;
-    image->facts =
-        (dc_image_facts){"avif", channels, (int)coded->depth, .format.orientation = orientation_of(coded)};
+    image->info =
+        (dc_image_info){"avif", channels, (int)coded->depth, .format.orientation = orientation_of(coded)};
     if (!dc_image_describe(image, r->shown.width, r->shown.height, channels,
                            coded->depth > 8 ? DC_U16 : DC_U8, err))
         return false;
-    dc_format_set_light(&image->facts.format, coded->transferCharacteristics, coded->colorPrimaries);
-    image->facts.format.step = r->decoder->alphaPresent ? 4 : 3; /* libavif gives gray as RGB */
-    return image->use == DC_FOR_FACTS || dc_limit_picture(image->limits, coded->width, coded->height, err);
+    dc_format_set_light(&image->info.format, coded->transferCharacteristics, coded->colorPrimaries);
+    image->info.format.step = r->decoder->alphaPresent ? 4 : 3; /* libavif gives gray as RGB */
+    return image->use == DC_FOR_INFO || dc_limit_picture(image->limits, coded->width, coded->height, err);
 }
 
 static bool decode_avif(dc_image *image, void *state, dc_box part, dc_picture *picture, dc_error *err)

@@ -9,7 +9,7 @@
 typedef struct {
     /* `head` has the file's first bytes, and zeros past its end. */
     bool (*matches)(const uint8_t head[DC_SIGNATURE_BYTES]);
-    /* Fills in image->facts. `state` is the codec's own: zeroed once, then kept from picture to picture. */
+    /* Fills in image->info. `state` is the codec's own: zeroed once, then kept from picture to picture. */
     bool (*open)(dc_image *image, void *state, dc_error *err);
     /* picture->format is the one that `open` gave, with its shrink. */
     bool (*decode)(dc_image *image, void *state, dc_box part, dc_picture *picture, dc_error *err);
@@ -28,7 +28,7 @@ struct dc_image {
     dc_image_use use;
     const dc_limits *limits;
     uint8_t head[DC_SIGNATURE_BYTES];
-    dc_image_facts facts;
+    dc_image_info info;
     dc_error *damage; /* NULL unless it salvages */
     dc_error unread;  /* why dc_image_read first failed */
 
@@ -50,9 +50,9 @@ bool dc_image_pad(dc_image *image, bool *grown, dc_error *err);
  * of that, the failure is what is reported. */
 size_t dc_image_read(dc_image *image, int64_t offset, void *into, size_t size);
 /* Whether it has them all. */
-bool dc_image_look(dc_image *image, int64_t offset, void *into, size_t size);
+bool dc_image_peek(dc_image *image, int64_t offset, void *into, size_t size);
 bool dc_image_fail_cut(const dc_image *image, dc_error *err);
-/* Sets the size and the channels of facts.format, for rows of whole pixels: gray or RGB, and alpha if they
+/* Sets the size and the channels of info.format, for rows of whole pixels: gray or RGB, and alpha if they
  * are even. */
 bool dc_image_describe(dc_image *image, int64_t width, int64_t height, int channels, dc_dtype type,
                        dc_error *err);

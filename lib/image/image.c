@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "av/video.h"
 #include "base/text.h"
 #include "image/codec.h"
+#include "video/video.h"
 
 /* Is read in one call. A larger one must first show that it is a picture. */
 #define SMALL_FILE (32 * DC_MIB)
@@ -93,7 +93,7 @@ size_t dc_image_read(dc_image *image, int64_t offset, void *into, size_t size)
                : 0;
 }
 
-bool dc_image_look(dc_image *image, int64_t offset, void *into, size_t size)
+bool dc_image_peek(dc_image *image, int64_t offset, void *into, size_t size)
 {
     return dc_image_read(image, offset, into, size) == size;
 }
@@ -114,7 +114,7 @@ static bool was_readable(const dc_image *image, dc_error *err)
 bool dc_image_describe(dc_image *image, int64_t width, int64_t height, int channels, dc_dtype type,
                        dc_error *err)
 {
-    dc_format *format = &image->facts.format;
+    dc_format *format = &image->info.format;
     if (width < 1 || height < 1 || width > INT32_MAX || height > INT32_MAX)
         return dc_fail(err, DC_DAMAGED, "its header gives an impossible size, %" PRId64 "x%" PRId64, width,
                        height);
@@ -127,7 +127,7 @@ bool dc_image_describe(dc_image *image, int64_t width, int64_t height, int chann
                           .type = type,
                           .bits = 8 * (int)dc_dtype_size(type),
                           .step = channels};
-    return image->use == DC_FOR_FACTS || dc_limit_picture(image->limits, width, height, err);
+    return image->use == DC_FOR_INFO || dc_limit_picture(image->limits, width, height, err);
 }
 
 uint8_t *dc_image_pixels(dc_image *image, dc_picture *picture, dc_error *err)
@@ -143,7 +143,7 @@ uint8_t *dc_image_pixels(dc_image *image, dc_picture *picture, dc_error *err)
 static bool read_head(dc_image *image, dc_error *err)
 {
     const dc_source *source = image->source;
-    bool whole = !source->seekable || (image->use != DC_FOR_FACTS && (size_t)source->size <= SMALL_FILE);
+    bool whole = !source->seekable || (image->use != DC_FOR_INFO && (size_t)source->size <= SMALL_FILE);
     size_t got;
 
     memset(image->head, 0, sizeof image->head);
@@ -152,14 +152,14 @@ static bool read_head(dc_image *image, dc_error *err)
            (got || dc_fail(err, DC_FOREIGN, "the file is empty"));
 }
 
-const dc_image_facts *dc_image_open(dc_image *image, dc_source *source, const char *name, dc_image_use use,
-                                    const dc_limits *limits, dc_error *err)
+const dc_image_info *dc_image_open(dc_image *image, dc_source *source, const char *name, dc_image_use use,
+                                   const dc_limits *limits, dc_error *err)
 {
     image->source = source;
     image->name = name;
     image->use = use;
     image->limits = limits;
-    image->facts = (dc_image_facts){0};
+    image->info = (dc_image_info){0};
     image->padding = 0;
     image->unread.fault = DC_OK;
     if (image->damage)
@@ -175,7 +175,7 @@ const dc_image_facts *dc_image_open(dc_image *image, dc_source *source, const ch
         return NULL;
     }
     bool ok = codecs[image->codec]->open(image, *state, err);
-    return was_readable(image, err) && ok ? &image->facts : NULL;
+    return was_readable(image, err) && ok ? &image->info : NULL;
 }
 
 static bool is_flat(const dc_picture *picture)
@@ -199,14 +199,14 @@ bool dc_image_decode(dc_image *image, int shrink, dc_box part, dc_picture *pictu
 {
     const dc_image_codec *codec = codecs[image->codec];
     void *state = image->states[image->codec];
-    dc_picture blank = {.format = image->facts.format};
+    dc_picture blank = {.format = image->info.format};
 
     blank.format.shrink = shrink;
     *picture = blank;
     bool ok = codec->decode(image, state, part, picture, err);
     if (!was_readable(image, err))
         return false;
-    if (!ok && codec->salvage && dc_put_up_with(err, image->damage)) {
+    if (!ok && codec->salvage && dc_salvage(err, image->damage)) {
         *picture = blank;
         ok = dc_image_load(image, err) && codec->salvage(image, state, picture, err);
     }

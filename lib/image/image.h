@@ -9,7 +9,7 @@
 typedef struct dc_image dc_image;
 
 typedef enum {
-    DC_FOR_FACTS, /* the header alone will be read */
+    DC_FOR_INFO, /* the header alone will be read */
     DC_FOR_COLOR,
     DC_FOR_GRAY,   /* the decoder may give gray, if that saves work */
     DC_FOR_STORED, /* palette indices and inks stay as they are */
@@ -18,11 +18,11 @@ typedef enum {
 typedef struct {
     const char *name;   /* of the format: "jpeg" */
     int channels, bits; /* as stored */
-    dc_format format;   /* of what decoding will give; for facts, only the size and orientation */
+    dc_format format;   /* of what decoding will give; for info, only the size and orientation */
     int most_shrink;    /* that the decoder can do for itself */
     bool inks;          /* it is stored as CMYK */
     dc_palette palette; /* if decoding will give its indices */
-} dc_image_facts;
+} dc_image_info;
 
 dc_image *dc_image_new(void);
 void dc_image_free(dc_image *image);
@@ -32,8 +32,8 @@ void dc_image_salvage(dc_image *image, dc_error *damage);
 
 /* Reads the header. The source must stay open until the picture has been decoded. `name` matters only to TGA,
  * which has no signature. */
-const dc_image_facts *dc_image_open(dc_image *image, dc_source *source, const char *name, dc_image_use use,
-                                    const dc_limits *limits, dc_error *err);
+const dc_image_info *dc_image_open(dc_image *image, dc_source *source, const char *name, dc_image_use use,
+                                   const dc_limits *limits, dc_error *err);
 /* Decodes at least `part` of the picture after `shrink` halvings, and checks the rest for damage. The pixels
  * last until the next picture is opened. */
 bool dc_image_decode(dc_image *image, int shrink, dc_box part, dc_picture *picture, dc_error *err);

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "av/blank.h"
 #include "base/library.h"
+#include "codec/blank.h"
 #include "image/codec.h"
 #include "image/libjpeg.h"
 
@@ -87,12 +87,12 @@ static boolean read_app1(j_decompress_ptr jpeg)
     uint8_t start[7]; /* the length, and the block's name */
     int64_t at = offset_of(d);
 
-    if (!dc_image_look(d->image, at, start, sizeof start))
+    if (!dc_image_peek(d->image, at, start, sizeof start))
         fail_cut(d);
     long length = DC_MAX(start[0] << 8 | start[1], 2);
     if (!d->has_exif && !jpeg->input_scan_number && memcmp(start + 2, "Exif", 5) == 0) {
         d->has_exif = true;
-        d->image->facts.format.orientation = dc_image_exif_at(d->image, at + 2, (size_t)length - 2);
+        d->image->info.format.orientation = dc_image_exif_at(d->image, at + 2, (size_t)length - 2);
     }
     skip(jpeg, length);
     return TRUE;
@@ -167,11 +167,11 @@ static bool describe(decoder *d, dc_error *err)
     dc_image *image = d->image;
     bool inks = jpeg->out_color_space == JCS_CMYK, keeps_inks = inks && image->use == DC_FOR_STORED;
 
-    image->facts.name = "jpeg";
-    image->facts.channels = jpeg->num_components;
-    image->facts.bits = jpeg->data_precision;
-    image->facts.most_shrink = 3;
-    image->facts.inks = inks;
+    image->info.name = "jpeg";
+    image->info.channels = jpeg->num_components;
+    image->info.bits = jpeg->data_precision;
+    image->info.most_shrink = 3;
+    image->info.inks = inks;
     if (jpeg->out_color_space == JCS_UNKNOWN)
         return dc_fail(err, DC_UNSUPPORTED, "a JPEG of %d channels has no known colours",
                        jpeg->num_components);
@@ -184,8 +184,8 @@ static bool describe(decoder *d, dc_error *err)
                            DC_U8, err))
         return false;
     if (keeps_inks) {
-        image->facts.format.model = DC_OPAQUE_VALUES;
-        image->facts.format.has_alpha = false;
+        image->info.format.model = DC_OPAQUE_VALUES;
+        image->info.format.has_alpha = false;
     }
     return true;
 }

@@ -1,16 +1,16 @@
 /* Every other format, through FFmpeg. Its decoders tell a picture's format only by decoding it, so that
- * happens when the picture is opened. The common headers are read here, for the facts and to check sizes
+ * happens when the picture is opened. The common headers are read here, for the info and to check sizes
  * first. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "av/still.h"
 #include "base/bytes.h"
 #include "base/text.h"
 #include "image/codec.h"
 #include "image/png_file.h"
 #include "input/inputs.h"
+#include "video/still.h"
 
 #define BMP_FILE_HEADER 14
 
@@ -32,7 +32,7 @@ typedef struct {
 static bool name_it(dc_image *image, reading *r, const char *name, const char *decoder, int channels,
                     int bits)
 {
-    image->facts = (dc_image_facts){.name = name, .channels = channels, .bits = bits};
+    image->info = (dc_image_info){.name = name, .channels = channels, .bits = bits};
     r->still.decoder = decoder;
     return true;
 }
@@ -47,16 +47,16 @@ static bool read_gif(dc_image *image, reading *r)
 
     if (memcmp(head, "GIF87a", 6) != 0 && memcmp(head, "GIF89a", 6) != 0)
         return false;
-    while (dc_image_look(image, at, block, sizeof block) && block[0] == '!') {
+    while (dc_image_peek(image, at, block, sizeof block) && block[0] == '!') {
         if (block[1] == 0xf9)
             clear = block[3] & 1 ? block[6] : -1;
-        for (at += 2; dc_image_look(image, at++, block, 1) && block[0];)
+        for (at += 2; dc_image_peek(image, at++, block, 1) && block[0];)
             at += block[0];
     }
     if (block[0] == ',' && block[9] & 0x80)
         table = at + 10;
     if (clear >= 0)
-        dc_image_look(image, table + 3 * clear, colour, 3);
+        dc_image_peek(image, table + 3 * clear, colour, 3);
     r->still.clear = (uint32_t)dc_load_be(colour, 3);
     r->opaque = clear < 0;
     r->width = (int64_t)dc_load_le(head + 6, 2);
@@ -112,9 +112,9 @@ static bool read_pnm(dc_image *image, reading *r)
         return false;
     for (int i = 0; i < (kind ? 3 : 2); i++) {
         for (bool comment = false;
-             dc_image_look(image, at, &byte, 1) && (comment || isspace(byte) || byte == '#'); at++)
+             dc_image_peek(image, at, &byte, 1) && (comment || isspace(byte) || byte == '#'); at++)
             comment = byte == '#' || (comment && byte != '\n' && byte != '\r');
-        for (numbers[i] = 0; dc_image_look(image, at, &byte, 1) && isdigit(byte) && numbers[i] < INT32_MAX;
+        for (numbers[i] = 0; dc_image_peek(image, at, &byte, 1) && isdigit(byte) && numbers[i] < INT32_MAX;
              at++)
             numbers[i] = 10 * numbers[i] + (byte - '0');
     }
@@ -138,7 +138,7 @@ static bool read_icon(dc_image *image, reading *r)
     uint8_t entry[16], header[DC_SIGNATURE_BYTES] = {0};
     uint64_t best = 0, count = memcmp(image->head, "\0\0\1\0", 4) == 0 ? dc_load_le(image->head + 4, 2) : 0;
 
-    for (uint64_t i = 0; i < count && dc_image_look(image, (int64_t)(6 + 16 * i), entry, sizeof entry); i++) {
+    for (uint64_t i = 0; i < count && dc_image_peek(image, (int64_t)(6 + 16 * i), entry, sizeof entry); i++) {
         uint64_t rank = (uint64_t)(entry[0] ? entry[0] : 256) * (entry[1] ? entry[1] : 256U) * 256 + entry[6];
         if (rank > best) {
             best = rank;
@@ -146,9 +146,9 @@ static bool read_icon(dc_image *image, reading *r)
             r->end = r->start + (int64_t)dc_load_le(entry + 8, 4);
         }
     }
-    r->in_icon = best && dc_image_look(image, r->start, header, 40);
+    r->in_icon = best && dc_image_peek(image, r->start, header, 40);
     if (r->in_icon && read_bitmap(image, r, header, true))
-        return name_it(image, r, "ico", "bmp", image->facts.channels, image->facts.bits);
+        return name_it(image, r, "ico", "bmp", image->info.channels, image->info.bits);
     return r->in_icon && memcmp(header, DC_PNG_SIGNATURE, 8) == 0 && name_it(image, r, "ico", "png", 0, 0);
 }
 
@@ -156,7 +156,7 @@ static bool is_targa(dc_image *image)
 {
     char footer[18];
     return dc_has_extension(image->name, "tga icb vda vst") ||
-           (dc_image_look(image, image->source->size - 18, footer, 18) &&
+           (dc_image_peek(image, image->source->size - 18, footer, 18) &&
             memcmp(footer, "TRUEVISION-XFILE.", 18) == 0);
 }
 
@@ -274,7 +274,7 @@ static bool explain_failure(const char *name, dc_error *err)
 static bool decode_frame(dc_image *image, reading *r, dc_error *err)
 {
     return prepare_bytes(image, r, err) &&
-           ((r->frame = dc_still_decode(&r->still, err)) || explain_failure(image->facts.name, err));
+           ((r->frame = dc_still_decode(&r->still, err)) || explain_failure(image->info.name, err));
 }
 
 /* Most of these decoders refuse a file that is too short, and take zeros for black. */
@@ -303,12 +303,12 @@ static bool open_other(dc_image *image, void *state, dc_error *err)
                    .unpacker = r->unpacker,
                    .patched = r->patched};
     if (!identify(image, r, err) ||
-        (image->facts.channels && !dc_image_describe(image, r->width, r->height, 1, DC_U8, err)))
+        (image->info.channels && !dc_image_describe(image, r->width, r->height, 1, DC_U8, err)))
         return false;
-    if (image->facts.channels && image->use == DC_FOR_FACTS)
+    if (image->info.channels && image->use == DC_FOR_INFO)
         return true;
-    if (!dc_image_load(image, err) || !(decode_frame(image, r, err) ||
-                                        (dc_put_up_with(err, image->damage) && salvage_frame(image, r, err))))
+    if (!dc_image_load(image, err) ||
+        !(decode_frame(image, r, err) || (dc_salvage(err, image->damage) && salvage_frame(image, r, err))))
         return false;
     if (!dc_still_picture(r->frame, &r->unpacker, &r->picture, err) || !apply_mask(image, r, err))
         return false;
@@ -316,9 +316,9 @@ static bool open_other(dc_image *image, void *state, dc_error *err)
         format->has_alpha = false;
         format->channels--;
     }
-    image->facts.format = *format;
-    image->facts.channels = image->facts.channels ? image->facts.channels : format->channels;
-    image->facts.bits = image->facts.bits ? image->facts.bits : format->bits;
+    image->info.format = *format;
+    image->info.channels = image->info.channels ? image->info.channels : format->channels;
+    image->info.bits = image->info.bits ? image->info.bits : format->bits;
     return true;
 }
 

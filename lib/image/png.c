@@ -20,7 +20,7 @@ typedef struct {
 static bool read_chunk(dc_image *image, int64_t offset, chunk *c)
 {
     uint8_t header[8];
-    if (!dc_image_look(image, offset, header, sizeof header))
+    if (!dc_image_peek(image, offset, header, sizeof header))
         return false;
     *c = (chunk){.start = offset + 8, .length = dc_load_be(header, 4)};
     c->end = offset + CHUNK_OVERHEAD + (int64_t)c->length;
@@ -62,7 +62,7 @@ static void read_palette(dc_image *image, dc_png *png, const chunk *c)
     uint8_t bytes[3 * 256];
     size_t size = DC_MIN(c->length, sizeof bytes);
 
-    if (!dc_image_look(image, c->start, bytes, size))
+    if (!dc_image_peek(image, c->start, bytes, size))
         return;
     if (is(c, "PLTE")) {
         png->palette_size = (int)size / 3;
@@ -92,7 +92,7 @@ static void read_extras(dc_image *image, dc_png *png)
         else if (!png->first_idat && (is(&c, "PLTE") ? !png->palette_size : is(&c, "tRNS") && !png->has_trns))
             read_palette(image, png, &c);
         else if (is(&c, "eXIf"))
-            image->facts.format.orientation = dc_image_exif_at(image, c.start, c.length);
+            image->info.format.orientation = dc_image_exif_at(image, c.start, c.length);
     }
 }
 
@@ -104,16 +104,16 @@ static bool open_png(dc_image *image, void *state, dc_error *err)
     read_extras(image, png);
     bool stored = image->use == DC_FOR_STORED, indexed = png->color_type & DC_PNG_PALETTE;
     int channels = stored ? stored_channels(png) : (indexed ? 3 : stored_channels(png)) + png->has_trns;
-    image->facts.name = "png";
-    image->facts.channels = stored_channels(png);
-    image->facts.bits = png->depth;
+    image->info.name = "png";
+    image->info.channels = stored_channels(png);
+    image->info.bits = png->depth;
     if (!dc_image_describe(image, (int64_t)dc_load_be(image->head + 16, 4),
                            (int64_t)dc_load_be(image->head + 20, 4), channels,
                            png->depth == 16 ? DC_U16 : DC_U8, err))
         return false;
     if (stored && indexed) {
-        image->facts.format.model = DC_OPAQUE_VALUES;
-        image->facts.palette = (dc_palette){(const uint8_t(*)[4])png->palette, png->palette_size};
+        image->info.format.model = DC_OPAQUE_VALUES;
+        image->info.palette = (dc_palette){(const uint8_t(*)[4])png->palette, png->palette_size};
     }
     return true;
 }

@@ -32,13 +32,13 @@ static void on_warning(png_structp png, png_const_charp text)
 static void on_read(png_structp png, png_bytep into, size_t size)
 {
     reading *r = png_get_io_ptr(png);
-    if ((int64_t)size > r->end - r->offset || !dc_image_look(r->image, r->offset, into, size))
+    if ((int64_t)size > r->end - r->offset || !dc_image_peek(r->image, r->offset, into, size))
         png_error(png, "the file is cut: it ends inside the picture");
     r->offset += (int64_t)size;
 }
 
 /* What follows the pixels is not read: its chunks cost no pixel, and the pixels' own have been checked. */
-static bool read_rows(png_structp png, png_infop info, const dc_png *facts, const reading *r,
+static bool read_rows(png_structp png, png_infop info, const dc_png *header, const reading *r,
                       const dc_picture *picture)
 {
     bool stored = r->image->use == DC_FOR_STORED;
@@ -54,9 +54,9 @@ static bool read_rows(png_structp png, png_infop info, const dc_png *facts, cons
     png_read_info(png, info);
     if (!stored)
         png_set_expand(png);
-    else if (facts->color_type & DC_PNG_PALETTE)
+    else if (header->color_type & DC_PNG_PALETTE)
         png_set_packing(png);
-    else if (facts->depth < 8)
+    else if (header->depth < 8)
         png_set_expand_gray_1_2_4_to_8(png);
     if (!picture->format.has_alpha)
         png_set_strip_alpha(png);
@@ -75,7 +75,7 @@ static bool read_rows(png_structp png, png_infop info, const dc_png *facts, cons
     return true;
 }
 
-static bool decode(reading *r, const dc_png *facts, dc_picture *picture)
+static bool decode(reading *r, const dc_png *header, dc_picture *picture)
 {
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, r, on_error, on_warning);
     png_infop info = png ? png_create_info_struct(png) : NULL;
@@ -85,14 +85,14 @@ static bool decode(reading *r, const dc_png *facts, dc_picture *picture)
         memset(pixels, 0, r->image->pixels.size);
     if (pixels)
         png_set_read_fn(png, r, on_read);
-    bool ok = pixels && (read_rows(png, info, facts, r, picture) || r->lenient);
+    bool ok = pixels && (read_rows(png, info, header, r, picture) || r->lenient);
     png_destroy_read_struct(&png, &info, NULL);
     return ok;
 }
 
-bool dc_png_decode_any(dc_image *image, const dc_png *facts, dc_picture *picture, dc_error *err)
+bool dc_png_decode_any(dc_image *image, const dc_png *header, dc_picture *picture, dc_error *err)
 {
-    return decode(&(reading){image, false, 0, image->source->size, err}, facts, picture);
+    return decode(&(reading){image, false, 0, image->source->size, err}, header, picture);
 }
 
 bool dc_png_salvage(dc_image *image, void *png, dc_picture *picture, dc_error *err)

@@ -222,16 +222,16 @@ static bool open_tiff(dc_image *image, void *state, dc_error *err)
     int channels = keeps_inks ? 4 : (gray ? 1 : 3) + alpha;
     r->plain = (gray || keeps_inks || r->photometric == PHOTOMETRIC_RGB) && r->samples >= channels &&
                (floats || (is_unsigned && (r->bits == 8 || r->bits == 16)));
-    image->facts = (dc_image_facts){"tiff", r->samples, r->bits,
-                                    .format.orientation = dc_orientation_of_tag(r->orientation)};
-    if (image->use != DC_FOR_FACTS && !r->plain && (!is_unsigned || !tiff.TIFFRGBAImageOK(r->file, reason)))
+    image->info = (dc_image_info){"tiff", r->samples, r->bits,
+                                  .format.orientation = dc_orientation_of_tag(r->orientation)};
+    if (image->use != DC_FOR_INFO && !r->plain && (!is_unsigned || !tiff.TIFFRGBAImageOK(r->file, reason)))
         return dc_fail(err, DC_UNSUPPORTED, "this kind of TIFF (%d samples of %d bits%s) is not supported",
                        r->samples, r->bits,
                        is_unsigned                               ? ""
                        : r->sample_format == SAMPLEFORMAT_IEEEFP ? ", floats"
                                                                  : ", signed");
     /* Extra samples may be an editor's masks, but several after a gray one are a sensor's bands. */
-    if (image->use != DC_FOR_FACTS && r->plain && r->samples > channels &&
+    if (image->use != DC_FOR_INFO && r->plain && r->samples > channels &&
         (image->use == DC_FOR_STORED || (gray && r->samples > 2)))
         return dc_fail(err, DC_UNSUPPORTED, "a TIFF of %d bands is not supported", r->samples);
     if (!dc_image_describe(image, width, height, channels,
@@ -240,11 +240,11 @@ static bool open_tiff(dc_image *image, void *state, dc_error *err)
                                                      : DC_U16,
                            err))
         return false;
-    image->facts.format.step = r->plain ? channels : 4;
-    image->facts.inks = r->photometric == PHOTOMETRIC_SEPARATED;
+    image->info.format.step = r->plain ? channels : 4;
+    image->info.inks = r->photometric == PHOTOMETRIC_SEPARATED;
     if (keeps_inks) {
-        image->facts.format.model = DC_OPAQUE_VALUES;
-        image->facts.format.has_alpha = false;
+        image->info.format.model = DC_OPAQUE_VALUES;
+        image->info.format.has_alpha = false;
     }
     return true;
 }
@@ -408,7 +408,7 @@ static bool decode_tiff(dc_image *image, void *state, dc_box part, dc_picture *p
 static bool salvage_tiff(dc_image *image, void *state, dc_picture *picture, dc_error *err)
 {
     reading *r = state;
-    dc_format format = image->facts.format;
+    dc_format format = image->info.format;
     bool grown;
 
     do {
@@ -416,7 +416,7 @@ static bool salvage_tiff(dc_image *image, void *state, dc_picture *picture, dc_e
             return false;
     } while (grown && end_of_blocks(r) >= (uint64_t)image->source->size);
     r->lenient = true;
-    return (memcmp(&format, &image->facts.format, sizeof format) == 0 || fail_trouble(r, err)) &&
+    return (memcmp(&format, &image->info.format, sizeof format) == 0 || fail_trouble(r, err)) &&
            decode_tiff(image, r, (dc_box){0}, picture, err);
 }
 

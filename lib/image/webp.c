@@ -31,7 +31,7 @@ static bool load(dc_error *err)
 static int find_orientation(dc_image *image)
 {
     uint8_t chunk[8];
-    for (int64_t at = 12; dc_image_look(image, at, chunk, sizeof chunk);) {
+    for (int64_t at = 12; dc_image_peek(image, at, chunk, sizeof chunk);) {
         size_t size = dc_load_le(chunk + 4, 4);
         if (memcmp(chunk, "EXIF", 4) == 0)
             return dc_image_exif_at(image, at + 8, size);
@@ -49,9 +49,9 @@ static bool open_webp(dc_image *image, void *state, dc_error *err)
         return false;
     if (webp.WebPGetFeaturesInternal(image->head, seen, features, WEBP_DECODER_ABI_VERSION) != VP8_STATUS_OK)
         return dc_fail(err, DC_DAMAGED, "its WebP header is cut or broken");
-    image->facts =
-        (dc_image_facts){"webp", 3 + !!features->has_alpha, 8, .format.orientation = find_orientation(image)};
-    return dc_image_describe(image, features->width, features->height, image->facts.channels, DC_U8, err);
+    image->info =
+        (dc_image_info){"webp", 3 + !!features->has_alpha, 8, .format.orientation = find_orientation(image)};
+    return dc_image_describe(image, features->width, features->height, image->info.channels, DC_U8, err);
 }
 
 static bool decode_first_frame(const dc_source *file, uint8_t *pixels, const dc_format *format)

@@ -85,9 +85,9 @@ static int by_name(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static void add_folder(lister *l, dc_buffer *path, const struct stat *facts, const ancestor *parent)
+static void add_folder(lister *l, dc_buffer *path, const struct stat *info, const ancestor *parent)
 {
-    ancestor self = {parent, facts->st_dev, facts->st_ino};
+    ancestor self = {parent, info->st_dev, info->st_ino};
     struct dirent **entries;
 
     for (; parent; parent = parent->parent)
@@ -120,18 +120,18 @@ static void add_folder(lister *l, dc_buffer *path, const struct stat *facts, con
 
 static void add_path(lister *l, const char *path)
 {
-    struct stat facts;
+    struct stat info;
     if (strcmp(path, "-") == 0) {
         add(l, path, l->took_standard_input ? "standard input can be read only once" : NULL);
         l->took_standard_input = true;
-    } else if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode)) {
+    } else if (stat(path, &info) != 0 || !S_ISDIR(info.st_mode)) {
         add(l, path, NULL); /* if it is missing, its job says so */
     } else {
         dc_buffer walked = {0};
         size_t first = l->inputs->list.count, length = strlen(path);
         l->inputs->several = true;
         dc_buffer_puts(&walked, path);
-        add_folder(l, &walked, &facts, NULL);
+        add_folder(l, &walked, &info, NULL);
         l->failed |= walked.failed;
         for (size_t i = first; !l->failed && i < l->inputs->list.count; i++) {
             dc_input *found = &l->inputs->list.at[i];
@@ -321,9 +321,9 @@ static int by_id(const void *left, const void *right)
 
 static bool note_file(dc_inputs *inputs, const char *path)
 {
-    struct stat facts;
-    int failed = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &facts) : stat(path, &facts);
-    return failed || DC_PUSH(&inputs->files, (file_id){facts.st_dev, facts.st_ino});
+    struct stat info;
+    int failed = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &info) : stat(path, &info);
+    return failed || DC_PUSH(&inputs->files, (file_id){info.st_dev, info.st_ino});
 }
 
 static bool find_files(dc_inputs *inputs)
@@ -343,14 +343,14 @@ static bool find_files(dc_inputs *inputs)
 /* The inputs are looked at only once an output turns out to be there already. */
 bool dc_inputs_check_output(dc_inputs *inputs, const char *path, dc_error *err)
 {
-    struct stat facts;
+    struct stat info;
 
-    if (strcmp(path, "-") == 0 || stat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
+    if (strcmp(path, "-") == 0 || stat(path, &info) != 0 || !S_ISREG(info.st_mode))
         return true;
     if (!inputs->knows_files && !find_files(inputs))
         return dc_fail_memory(err);
-    if (bsearch(&(file_id){facts.st_dev, facts.st_ino}, inputs->files.at, inputs->files.count,
-                sizeof(file_id), by_id))
+    if (bsearch(&(file_id){info.st_dev, info.st_ino}, inputs->files.at, inputs->files.count, sizeof(file_id),
+                by_id))
         return dc_fail(err, DC_INVALID, "%.300s is an input, and -o would replace it", path);
     return true;
 }

@@ -25,15 +25,15 @@ typedef struct {
     bool label_is_int;
     int64_t label_value;
     const char *meta; /* a JSON object of the other columns, or NULL */
-} dc_row_facts;
+} dc_row;
 
 typedef struct {
     dc_locator source;
     const char *key;
     const char *name;    /* for messages: its source, after any table and line */
     const char *problem; /* if set, this stands for something that could not be listed, and is a bad input */
-    const dc_row_facts *row; /* NULL unless it is from a manifest */
-    const char *within;      /* if it was found in a folder, the end of its source from there on */
+    const dc_row *row;   /* NULL unless it is from a manifest */
+    const char *within;  /* if it was found in a folder, the end of its source from there on */
 } dc_input;
 
 typedef struct {

@@ -164,16 +164,16 @@ bool dc_manifest_input(dc_manifest *m, size_t number, dc_arena *arena, dc_input 
     const dc_table_row *row = &m->table.rows.at[number];
     const char *path = text_of(row, "path"), *key = text_of(row, "key");
     const dc_cell *label = dc_table_cell(row, "label");
-    dc_row_facts *facts = dc_arena_take(arena, sizeof *facts);
+    dc_row *info = dc_arena_take(arena, sizeof *info);
     dc_buffer *text = &m->text;
     dc_error err;
     bool ok = true;
 
-    if (!facts)
+    if (!info)
         return false;
-    *facts = (dc_row_facts){0};
-    *input = (dc_input){.row = facts};
-    bool good = check_row(m, row, &facts->segment, &err);
+    *info = (dc_row){0};
+    *input = (dc_input){.row = info};
+    bool good = check_row(m, row, &info->segment, &err);
     dc_buffer_clear(text);
     dc_buffer_printf(text, "%s: line %" PRId64 "%s", m->file.name, row->line, good ? ": " : "");
     put_clean(text, good ? path : "");
@@ -187,17 +187,17 @@ bool dc_manifest_input(dc_manifest *m, size_t number, dc_arena *arena, dc_input 
     put_clean(text, *key ? key : path);
     if (!*key && dc_input_has_segment(input)) {
         dc_buffer_putc(text, '@');
-        put_time(text, facts->segment.start);
+        put_time(text, info->segment.start);
         dc_buffer_putc(text, '-');
-        put_time(text, facts->segment.end);
+        put_time(text, info->segment.end);
     }
     input->key = take_text(m, arena, &ok);
     if (label && *label->text) {
-        facts->label_is_int = is_whole_number(label, &facts->label_value);
+        info->label_is_int = is_whole_number(label, &info->label_value);
         dc_buffer_puts(text, label->text);
-        facts->label = take_text(m, arena, &ok);
+        info->label = take_text(m, arena, &ok);
     }
     put_meta(row, text);
-    facts->meta = text->size || text->failed ? take_text(m, arena, &ok) : NULL;
+    info->meta = text->size || text->failed ? take_text(m, arena, &ok) : NULL;
     return ok;
 }

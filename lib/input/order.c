@@ -10,12 +10,12 @@ static size_t count_listed(const dc_inputs *inputs)
 
 static void permute(dc_order *order, uint64_t epoch)
 {
-    dc_draw draw = dc_draw_for(dc_draw_start(order->seed, epoch, ""), "order");
+    dc_rng rng = dc_rng_for(dc_rng_start(order->seed, epoch, ""), "order");
     size_t count = count_listed(order->inputs), *places = order->places;
 
     for (size_t i = 0; i < count; i++)
         places[i] = i;
-    dc_draw_shuffle(&draw, places, count, sizeof *places);
+    dc_rng_shuffle(&rng, places, count, sizeof *places);
     order->epoch = epoch;
 }
 
@@ -75,7 +75,7 @@ void dc_order_free(dc_order *order)
 
 static void *take_one(dc_shuffler *s)
 {
-    void **place = &s->held.at[dc_draw_below(&s->draw, (int64_t)s->held.count)], *taken = *place;
+    void **place = &s->held.at[dc_rng_below(&s->rng, (int64_t)s->held.count)], *taken = *place;
     *place = s->held.at[--s->held.count];
     return taken;
 }

@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "base/digest.h"
-#include "base/draw.h"
+#include "base/rng.h"
 #include "input/inputs.h"
 
 typedef struct {
@@ -46,7 +46,7 @@ void dc_order_free(dc_order *order);
 /* Mixes a sequence too long to permute, through a buffer. Zeroed to begin with, but for the first two. */
 typedef struct {
     size_t size;
-    dc_draw draw;
+    dc_rng rng;
     DC_VECTOR(void *) held;
 } dc_shuffler;
 

@@ -6,8 +6,8 @@
 
 bool dc_name_exists(const char *path)
 {
-    struct stat facts;
-    return lstat(path, &facts) == 0;
+    struct stat info;
+    return lstat(path, &info) == 0;
 }
 
 /* Folders and files may come from different machines, so each part is looked for by itself. */

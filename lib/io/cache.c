@@ -158,13 +158,13 @@ static int by_use(const void *left, const void *right)
 static void make_room(DIR *folder, size_t bytes)
 {
     DC_VECTOR(entry) entries = {0};
-    struct stat facts;
+    struct stat info;
 
     for (const struct dirent *found; (found = readdir(folder));) {
-        if (!is_ours(found->d_name) || fstatat(dirfd(folder), found->d_name, &facts, 0) != 0)
+        if (!is_ours(found->d_name) || fstatat(dirfd(folder), found->d_name, &info, 0) != 0)
             continue;
-        entry e = {.bytes = DC_MAX((size_t)facts.st_size, LEAST_FILE),
-                   .used = (double)facts.st_atim.tv_sec + (double)facts.st_atim.tv_nsec / 1e9};
+        entry e = {.bytes = DC_MAX((size_t)info.st_size, LEAST_FILE),
+                   .used = (double)info.st_atim.tv_sec + (double)info.st_atim.tv_nsec / 1e9};
         memcpy(e.name, found->d_name, strlen(found->d_name));
         bytes += DC_PUSH(&entries, e) ? e.bytes : 0;
     }

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/draw.h"
+#include "base/rng.h"
 #include "base/size.h"
 
 #define HURRY_BYTES (4 * (int64_t)DC_MIB)
@@ -72,10 +72,10 @@ static int create_beside(dc_output *output)
     return fd >= 0 ? fd : open(choose_interim(output), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
-static bool is_standard_output(const struct stat *facts)
+static bool is_standard_output(const struct stat *info)
 {
     struct stat ours;
-    return fstat(STDOUT_FILENO, &ours) == 0 && ours.st_dev == facts->st_dev && ours.st_ino == facts->st_ino;
+    return fstat(STDOUT_FILENO, &ours) == 0 && ours.st_dev == info->st_dev && ours.st_ino == info->st_ino;
 }
 
 bool dc_output_open(dc_output *output, const char *path, dc_error *err)
@@ -187,16 +187,16 @@ bool dc_output_commit(dc_output *output, dc_error *err)
 
 static bool note_disk(dc_unsynced *later, int fd, dc_error *err)
 {
-    struct stat facts;
+    struct stat info;
 
-    if (fstat(fd, &facts) != 0)
+    if (fstat(fd, &info) != 0)
         return dc_fail_errno(err);
     for (size_t i = 0; i < later->count; i++)
-        if (later->at[i].device == facts.st_dev)
+        if (later->at[i].device == info.st_dev)
             return true;
     if (!DC_RESERVE(later, later->count + 1))
         return dc_fail_memory(err);
-    later->at[later->count] = (unsynced_disk){facts.st_dev, fcntl(fd, F_DUPFD_CLOEXEC, 0)};
+    later->at[later->count] = (unsynced_disk){info.st_dev, fcntl(fd, F_DUPFD_CLOEXEC, 0)};
     if (later->at[later->count].fd < 0)
         return dc_fail_errno(err);
     later->count++;
@@ -270,8 +270,8 @@ bool dc_lend_all(int fd, struct iovec *parts, size_t count, dc_error *err)
 /* On a pipe's reading end, vmsplice would read. */
 bool dc_is_pipe(int fd)
 {
-    struct stat facts;
-    return fstat(fd, &facts) == 0 && S_ISFIFO(facts.st_mode) && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+    struct stat info;
+    return fstat(fd, &info) == 0 && S_ISFIFO(info.st_mode) && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }
 
 void dc_widen_pipe(int fd)

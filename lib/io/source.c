@@ -29,15 +29,15 @@ bool dc_source_from_fd(dc_source *source, int fd, dc_error *err)
 }
 
 /* Not the time of the inode's change, which a new link or new permissions would move. */
-static uint64_t content_version(const struct stat *facts)
+static uint64_t content_version(const struct stat *info)
 {
-    uint64_t nanoseconds = (uint64_t)facts->st_mtim.tv_sec * 1000000000 + (uint64_t)facts->st_mtim.tv_nsec;
-    return (nanoseconds + (uint64_t)facts->st_size * 0x9e3779b97f4a7c15) << 1 | 1;
+    uint64_t nanoseconds = (uint64_t)info->st_mtim.tv_sec * 1000000000 + (uint64_t)info->st_mtim.tv_nsec;
+    return (nanoseconds + (uint64_t)info->st_size * 0x9e3779b97f4a7c15) << 1 | 1;
 }
 
 bool dc_source_open(dc_source *source, const char *path, const atomic_bool *stop, dc_error *err)
 {
-    struct stat facts;
+    struct stat info;
     bool standard = strcmp(path, "-") == 0;
     /* Without O_NONBLOCK, opening a FIFO waits for its writer where `stop` cannot reach. */
     int fd =
@@ -45,18 +45,18 @@ bool dc_source_open(dc_source *source, const char *path, const atomic_bool *stop
 
     if (!adopt(source, fd, stop, err))
         return false;
-    if (fstat(fd, &facts) != 0) {
+    if (fstat(fd, &info) != 0) {
         dc_error_from_errno(err);
         dc_source_close(source);
         return false;
     }
-    if (S_ISREG(facts.st_mode) && facts.st_size > 0) { /* files under /proc claim to be empty */
+    if (S_ISREG(info.st_mode) && info.st_size > 0) { /* files under /proc claim to be empty */
         source->base = standard ? lseek(fd, 0, SEEK_CUR) : 0;
-        source->size = DC_MAX(facts.st_size - source->base, 0);
+        source->size = DC_MAX(info.st_size - source->base, 0);
         source->seekable = true;
-        source->watched = content_version(&facts);
-        source->version = (dc_version){source->watched, facts.st_ino};
-    } else if (S_ISFIFO(facts.st_mode)) {
+        source->watched = content_version(&info);
+        source->version = (dc_version){source->watched, info.st_ino};
+    } else if (S_ISFIFO(info.st_mode)) {
         dc_widen_pipe(fd);
     }
     return true;
@@ -90,10 +90,10 @@ void dc_source_vouch(dc_source *source)
 /* Mounts of object stores and Windows shares make up an inode's number each time that they meet the file. */
 static bool has_steady_inodes(int fd)
 {
-    struct statfs facts;
-    if (fstatfs(fd, &facts) != 0)
+    struct statfs info;
+    if (fstatfs(fd, &info) != 0)
         return false;
-    uint32_t kind = (uint32_t)facts.f_type;
+    uint32_t kind = (uint32_t)info.f_type;
     return kind != FUSE_SUPER_MAGIC && kind != CIFS_SUPER_MAGIC && kind != SMB2_SUPER_MAGIC;
 }
 
@@ -108,14 +108,14 @@ bool dc_source_is_still(const dc_source *source, dc_version before, dc_error *er
 /* A write moves the file's time before it changes any byte, so a look after the read vouches for the read. */
 static bool check_unchanged(const dc_source *source, dc_error *err)
 {
-    struct stat facts;
+    struct stat info;
 
-    if (fstat(source->fd, &facts) != 0)
+    if (fstat(source->fd, &info) != 0)
         return dc_fail_errno(err);
-    if (content_version(&facts) == source->watched)
+    if (content_version(&info) == source->watched)
         return true;
     return dc_fail(err, DC_TRANSIENT, "it %s while it was being read",
-                   facts.st_size < source->base + source->size ? "was shortened" : "changed");
+                   info.st_size < source->base + source->size ? "was shortened" : "changed");
 }
 
 static bool read_file(const dc_source *source, int64_t offset, void *into, size_t size, size_t *got,

@@ -75,12 +75,12 @@ static curl_socket_t on_socket(void *opaque, curlsocktype purpose, struct curl_s
 static bool name_authority(dc_transfer *t)
 {
     static const char *const variables[] = {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"};
-    struct stat facts;
+    struct stat info;
 
     for (size_t i = 0; i < DC_COUNT(variables); i++) {
         const char *path = getenv(variables[i]);
         if (path && *path)
-            return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode) ? SET(CAPATH, path) : SET(CAINFO, path);
+            return stat(path, &info) == 0 && S_ISDIR(info.st_mode) ? SET(CAPATH, path) : SET(CAINFO, path);
     }
     return true;
 }

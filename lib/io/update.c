@@ -11,12 +11,12 @@
 
 bool dc_update_open(dc_update *u, const char *path, dc_error *err)
 {
-    struct stat facts;
+    struct stat info;
     dc_error ignored; /* what cannot be read is replaced */
 
     *u = (dc_update){.path = path};
-    u->agrees = strcmp(path, "-") != 0 && stat(path, &facts) == 0 && S_ISREG(facts.st_mode) &&
-                facts.st_size > 0 && dc_source_open(&u->old, path, NULL, &ignored);
+    u->agrees = strcmp(path, "-") != 0 && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
+                info.st_size > 0 && dc_source_open(&u->old, path, NULL, &ignored);
     if (u->agrees)
         return dc_buffer_scratch(&u->block, BLOCK) || dc_fail_memory(err);
     return dc_make_folders(path, true, err) && dc_output_open(&u->output, path, err);

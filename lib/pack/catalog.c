@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "archive/key.h"
 #include "base/parse.h"
+#include "shard/key.h"
 
 void dc_catalog_free(dc_catalog *c)
 {
@@ -131,11 +131,11 @@ bool dc_catalog_add_member(dc_catalog *c, const dc_input *input, dc_archive *arc
     dc_error_prefix(err, "%s", entry->name);
     if (dc_archive_is_broken(archive))
         return false;
-    c->complain(c->context, input, false, err);
+    c->on_problem(c->context, input, false, err);
     return true;
 }
 
-void dc_catalog_arrange(dc_catalog *c, dc_draw *draw, dc_part part)
+void dc_catalog_arrange(dc_catalog *c, dc_rng *rng, dc_part part)
 {
     dc_pack_sample *samples = c->samples.at;
     size_t count = 0;
@@ -143,8 +143,8 @@ void dc_catalog_arrange(dc_catalog *c, dc_draw *draw, dc_part part)
     for (size_t i = 0; i < c->samples.count; i++)
         if (!samples[i].dropped)
             samples[count++] = samples[i];
-    if (draw)
-        dc_draw_shuffle(draw, samples, count, sizeof *samples);
+    if (rng)
+        dc_rng_shuffle(rng, samples, count, sizeof *samples);
     c->samples.count = 0;
     for (size_t i = (size_t)part.index; i < count; i += (size_t)DC_MAX(part.count, 1))
         samples[c->samples.count++] = samples[i];
@@ -152,7 +152,7 @@ void dc_catalog_arrange(dc_catalog *c, dc_draw *draw, dc_part part)
 
 bool dc_entry_open(dc_entry_reader *r, dc_catalog *c, const dc_entry *entry, size_t *size, dc_error *err)
 {
-    struct stat facts;
+    struct stat info;
 
     r->offset = entry->offset;
     r->source = entry->where <= DC_IN_INPUT ? &r->own : &c->spool;
@@ -164,7 +164,7 @@ bool dc_entry_open(dc_entry_reader *r, dc_catalog *c, const dc_entry *entry, siz
         }
         r->input = entry->input;
     }
-    if (!r->source->seekable && (fstat(r->own.fd, &facts) != 0 || !S_ISREG(facts.st_mode)))
+    if (!r->source->seekable && (fstat(r->own.fd, &info) != 0 || !S_ISREG(info.st_mode)))
         return dc_fail(err, DC_UNSUPPORTED, "it is a pipe or a device, not a file");
     *size = entry->where == DC_IN_FILE ? (size_t)DC_MAX(r->own.size, 0) : entry->size;
     return true;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "archive/archive.h"
-#include "base/draw.h"
+#include "base/rng.h"
 #include "input/inputs.h"
 
 typedef enum {
@@ -31,12 +31,12 @@ typedef struct {
 } dc_pack_sample;
 
 /* Takes what is wrong with a part of the inputs. `input` may be NULL, for a warning about them all. */
-typedef void dc_complaint(void *context, const dc_input *input, bool is_warning, const dc_error *err);
+typedef void dc_problem_handler(void *context, const dc_input *input, bool is_warning, const dc_error *err);
 
 /* Zeroed to begin with, but for the first four. */
 typedef struct {
     const dc_inputs *inputs; /* which must be watched, since members are read long after they are listed */
-    dc_complaint *complain;
+    dc_problem_handler *on_problem;
     void *context;
     bool ungrouped; /* each member is a sample, and needs no extension */
 
@@ -68,8 +68,8 @@ bool dc_catalog_add_member(dc_catalog *catalog, const dc_input *input, dc_archiv
 
 /* Makes the samples, in the order of their first members, and complains of names that occur twice. */
 bool dc_catalog_group(dc_catalog *catalog, dc_error *err);
-/* Removes the dropped samples, shuffles the rest if there is a `draw`, and keeps one part of them. */
-void dc_catalog_arrange(dc_catalog *catalog, dc_draw *draw, dc_part part);
+/* Removes the dropped samples, shuffles the rest if there is a `rng`, and keeps one part of them. */
+void dc_catalog_arrange(dc_catalog *catalog, dc_rng *rng, dc_part part);
 
 /* A sample's members: for (e = dc_first_entry(c, sample); e; e = dc_next_entry(c, e)) */
 static inline const dc_entry *dc_first_entry(const dc_catalog *catalog, const dc_pack_sample *sample)

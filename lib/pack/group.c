@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "archive/key.h"
 #include "base/map.h"
 #include "pack/catalog.h"
+#include "shard/key.h"
 
 /* Where a sample stood before the members of its latest origin. */
 typedef struct {
@@ -49,7 +49,7 @@ static void complain_of_clash(const dc_catalog *c, const dc_entry *entry, const 
     else
         dc_error_set(&err, DC_INVALID, "%.200s: the name occurs twice; the one from %.200s is kept",
                      entry->name, earlier->input->name);
-    c->complain(c->context, entry->input, false, &err);
+    c->on_problem(c->context, entry->input, false, &err);
 }
 
 /* Two inputs that share a name have two samples of one key, so the later one's other members go too: joined
@@ -163,7 +163,7 @@ static bool warn_of_dots(dc_catalog *c)
                      "a key ends at the first dot, so %.150s and %.150s are one sample (%zu such in all); "
                      "rename them if they are not",
                      one->name, other->name, joined);
-        c->complain(c->context, NULL, true, &err);
+        c->on_problem(c->context, NULL, true, &err);
     }
     return ok;
 }
@@ -180,7 +180,7 @@ bool dc_catalog_group(dc_catalog *c, dc_error *err)
     if (c->bare_count) {
         dc_error_set(err, DC_INVALID, "files without an extension are left out: %.300s (%zu in all)",
                      c->first_bare, c->bare_count);
-        c->complain(c->context, NULL, true, err);
+        c->on_problem(c->context, NULL, true, err);
     }
     grouper g = {.catalog = c, .milestones = malloc((c->entries.count + 1) * sizeof(milestone))};
     bool ok = g.milestones != NULL;

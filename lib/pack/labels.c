@@ -10,7 +10,7 @@
 
 static void warn(const dc_labeller *l, const dc_error *err)
 {
-    l->catalog->complain(l->catalog->context, l->file, true, err);
+    l->catalog->on_problem(l->catalog->context, l->file, true, err);
 }
 
 const char *dc_spell_word(dc_labeller *l, dc_span word)
@@ -252,7 +252,7 @@ bool dc_label_from_table(dc_catalog *c, const dc_input *table, dc_buffer *text, 
             if (apply_row(&l, &l.table.rows.at[i], err))
                 continue;
             dc_error_prefix(err, "line %" PRId64, l.table.rows.at[i].line);
-            c->complain(c->context, table, false, err);
+            c->on_problem(c->context, table, false, err);
         }
         drop_unlabelled(&l, "that it does not list");
     }

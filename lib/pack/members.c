@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "archive/key.h"
 #include "data/npy.h"
 #include "pack/structure.h"
 #include "record/fields.h"
 #include "record/read.h"
 #include "record/wav.h"
+#include "shard/key.h"
 
 typedef struct {
     dc_record *record;
@@ -17,7 +17,7 @@ typedef struct {
     dc_buffer *pieces;
     dc_buffer key, field;
     dc_picture_fields pictures;
-    dc_map absorbed; /* fields whose members say all that their facts did */
+    dc_map absorbed; /* fields whose members say all that their attributes did */
 } unpacker;
 
 const char *dc_member_name(dc_arena *arena, const char *key, const char *field, const char *extension)
@@ -115,9 +115,10 @@ static bool encode_field(unpacker *u, const dc_tensor *t, const char **extension
     dc_drop_suffix(&stem, dc_span_of("gz"));
     dc_span rest = stem;
     dc_member_decoder named = dc_decoder_by_extension(stem);
-    bool is_fact = dc_record_is_fact(u->record, t->name);
+    bool is_attribute = dc_record_is_attribute(u->record, t->name);
     *extension = "";
-    if (named.kind == DC_AS_TREE && !is_fact && (strcmp(kind, "json") == 0 || strcmp(kind, "array") == 0) &&
+    if (named.kind == DC_AS_TREE && !is_attribute &&
+        (strcmp(kind, "json") == 0 || strcmp(kind, "array") == 0) &&
         dc_put_structure(u->record, t, named.tree, u->recoder->limits, out))
         return dc_map_put(&u->absorbed, t->name, 0) || dc_fail_memory(err);
     dc_buffer_clear(out);
@@ -126,7 +127,7 @@ static bool encode_field(unpacker *u, const dc_tensor *t, const char **extension
         *extension = put_textual(t, kind, named.kind, out);
         return true;
     }
-    if (named.kind == DC_AS_IMAGE && !is_fact && strcmp(kind, "video") != 0)
+    if (named.kind == DC_AS_IMAGE && !is_attribute && strcmp(kind, "video") != 0)
         return (dc_map_put(&u->absorbed, t->name, 0) || dc_fail_memory(err)) &&
                encode_picture(u, t, stem, extension, err);
     if (strcmp(kind, "audio") == 0 && dc_drop_suffix(&rest, dc_span_of("wav"))) {
@@ -194,13 +195,13 @@ static bool find_key(unpacker *u, dc_error *err)
             dc_fail(err, DC_INVALID, "its key cannot name a sample in a shard"));
 }
 
-/* Masks follow the pictures, and the fields settle which facts about them are still wanted. */
-typedef enum { FIELDS, MASKS, FACTS } turn;
+/* Masks follow the pictures, and the fields settle which attributes of them are still wanted. */
+typedef enum { FIELDS, MASKS, INFO } turn;
 
 static turn turn_of(const unpacker *u, const char *name)
 {
     if (strchr(name, ':'))
-        return FACTS;
+        return INFO;
     return dc_record_get(u->record, name, "mask") || dc_recodes_as_mask(u->recoder->options, name) ? MASKS
                                                                                                    : FIELDS;
 }
@@ -210,7 +211,7 @@ bool dc_record_to_members(dc_record *record, dc_recoder *recoder, dc_buffer *pie
     unpacker u = {.record = record, .recoder = recoder, .pieces = pieces};
     bool ok = find_key(&u, err) && (record->tensors.count || dc_fail(err, DC_INVALID, "it has no fields"));
 
-    for (turn now = FIELDS; now <= FACTS; now++) {
+    for (turn now = FIELDS; now <= INFO; now++) {
         for (size_t i = 0; ok && i < record->tensors.count; i++) {
             const dc_tensor *t = &record->tensors.at[i];
             if (turn_of(&u, t->name) == now && !is_absorbed(&u, t->name))

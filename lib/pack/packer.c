@@ -10,7 +10,7 @@
 
 static bool is_paddle(const dc_packer *p)
 {
-    return p->shelf->format == DC_PADDLE;
+    return p->shard_set->format == DC_PADDLE;
 }
 
 static bool take_bytes(void *file, const void *bytes, size_t size, dc_error *err)
@@ -56,11 +56,12 @@ static bool end_batch(dc_packer *p, dc_error *err)
 static bool begin_shard(dc_packer *p, dc_error *err)
 {
     p->bytes = is_paddle(p) ? PADDLE_FRAME_BYTES : DC_TAR_END_BYTES;
-    if (!(p->path = dc_shelf_path(p->shelf, p->shards, err)) || !dc_update_open(&p->file, p->path, err))
+    if (!(p->path = dc_shard_set_path(p->shard_set, p->shards, err)) ||
+        !dc_update_open(&p->file, p->path, err))
         return false;
     return is_paddle(p)
                ? begin_batch(p, err)
-               : (p->archive = dc_archive_writer_open(p->shelf->packaging, take_bytes, &p->file, err)) !=
+               : (p->archive = dc_archive_writer_open(p->shard_set->packaging, take_bytes, &p->file, err)) !=
                      NULL;
 }
 
@@ -73,10 +74,10 @@ bool dc_packer_end_shard(dc_packer *p, dc_error *err)
 /* An index that outlived a change to its shards would pass a half-done set for whole. */
 bool dc_packer_commit_shard(dc_packer *p, dc_error *err)
 {
-    dc_buffer *index = &p->shelf->index;
+    dc_buffer *index = &p->shard_set->index;
 
     if (!dc_update_commit(&p->file, index->size ? dc_buffer_text(index) : NULL, err) ||
-        !dc_shelf_add(p->shelf, p->path, p->count, p->file.size, err))
+        !dc_shard_set_add(p->shard_set, p->path, p->count, p->file.size, err))
         return false;
     dc_archive_writer_free(p->archive);
     p->archive = NULL;
@@ -122,9 +123,9 @@ bool dc_packer_put(dc_packer *p, const dc_piece *pieces, size_t count, dc_error 
 
     for (size_t i = 0; i < count; i++)
         bytes += is_paddle(p) ? PADDLE_ITEM_BYTES + pieces[i].size
-                              : dc_packaged_bytes(p->shelf->packaging, pieces[i].name, pieces[i].size);
+                              : dc_packaged_bytes(p->shard_set->packaging, pieces[i].name, pieces[i].size);
     bool full = p->count && (p->count == p->max_count || (p->max_bytes && p->bytes + bytes > p->max_bytes));
-    if (full && !p->shelf->numbered)
+    if (full && !p->shard_set->numbered)
         return dc_fail(err, DC_INVALID, "the samples need more than one shard; number them with %%06d in -o");
     if ((full && !(dc_packer_end_shard(p, err) && dc_packer_commit_shard(p, err))) ||
         (!p->count && !begin_shard(p, err)))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/update.h"
-#include "pack/shelf.h"
+#include "pack/shard_set.h"
 
 /* A member on its way to a shard. */
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 
 /* Zeroed to begin with, but for those above the gap. */
 typedef struct {
-    dc_shelf *shelf;
+    dc_shard_set *shard_set;
     dc_catalog *catalog;
     int64_t max_count; /* 0 for no limit, in both */
     size_t max_bytes;

@@ -117,9 +117,9 @@ static bool encode(dc_recoder *r, dc_span field, const dc_geometry *g, const dc_
 }
 
 /* Whether decoding widens it, as it does a palette, so that the encoder could not store it as it was. */
-static bool is_stored_narrowly(const dc_image_facts *facts)
+static bool is_stored_narrowly(const dc_image_info *info)
 {
-    return facts->bits < 8 || facts->channels != facts->format.channels;
+    return info->bits < 8 || info->channels != info->format.channels;
 }
 
 static bool keep_as_stored(dc_recoder *r, const void *bytes, size_t size, const char **extension,
@@ -167,11 +167,11 @@ bool dc_recode_member(dc_recoder *r, const char *field, const void *bytes, size_
     if (!make_room(r, geometry, &options, err) ||
         !dc_image_reader_convert(&r->reader, &options, (dc_target){r->pixels.data, 0}, err))
         return false;
-    if (lossless && is_stored_narrowly(r->reader.facts)) /* only now is it known to be whole */
+    if (lossless && is_stored_narrowly(r->reader.info)) /* only now is it known to be whole */
         return keep_as_stored(r, bytes, size, extension, err);
     if (mask)
         dc_restore_mask(&r->reader, r->pixels.data, r->pixels.size);
-    return encode(r, name, geometry, &options, r->reader.facts->palette, extension, err) &&
+    return encode(r, name, geometry, &options, r->reader.info->palette, extension, err) &&
            (!gzip || dc_recoder_gzip(r, err));
 }
 

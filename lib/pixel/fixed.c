@@ -169,7 +169,7 @@ void dc_fixed_prepare(dc_plan *plan)
 static void sum_rows(const dc_plan *plan, const dc_fixed_pass *pass, const dc_picture *picture, int c, int y,
                      int16_t *out, int samples)
 {
-    dc_run run = pass->rows->runs.at[y];
+    dc_tap_run run = pass->rows->runs.at[y];
     const uint8_t *rows = dc_source_row(picture, c, run.start, pass->columns);
     const int16_t *weights = pass->row_weights + (ptrdiff_t)y * pass->row_stride;
 

@@ -178,7 +178,7 @@ void dc_float_run(dc_plan *plan, const dc_picture *picture)
 
     memset(e->held_numbers, -1, (size_t)e->held_count * sizeof(int));
     for (int y = 0; y < plan->rows.count; y++) {
-        dc_run run = plan->rows.runs.at[y];
+        dc_tap_run run = plan->rows.runs.at[y];
         for (int c = 0; c < plan->channels; c++)
             memset(e->summed[c], 0, (size_t)n * sizeof(float));
         for (int k = 0; k < run.length; k++) {

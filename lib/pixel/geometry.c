@@ -63,10 +63,10 @@ static extent apply_area(const dc_pixel_options *o, extent size)
                     side_for_area(size.height, size.width, area, m, !over)};
 }
 
-static dc_box place_randomly(dc_draw *draw, dc_size within, int width, int height)
+static dc_box place_randomly(dc_rng *rng, dc_size within, int width, int height)
 {
-    int y = (int)dc_draw_below(draw, within.height - height + 1);
-    return (dc_box){(int)dc_draw_below(draw, within.width - width + 1), y, width, height};
+    int y = (int)dc_rng_below(rng, within.height - height + 1);
+    return (dc_box){(int)dc_rng_below(rng, within.width - width + 1), y, width, height};
 }
 
 static int halve(int margin, int rounding)
@@ -81,31 +81,31 @@ static dc_box place_centrally(dc_size within, int width, int height, int roundin
 }
 
 /* As torchvision's RandomResizedCrop: ten tries at 8% to 100% of the area and an aspect of 3:4 to 4:3. */
-static dc_box draw_box(dc_draw *draw, dc_size within)
+static dc_box draw_box(dc_rng *rng, dc_size within)
 {
     const double widest = 4.0 / 3, area = (double)within.width * within.height;
     for (int attempt = 0; attempt < 10; attempt++) {
-        double part = area * dc_draw_between(draw, 0.08, 1);
-        double aspect = exp(dc_draw_between(draw, -log(widest), log(widest)));
+        double part = area * dc_rng_between(rng, 0.08, 1);
+        double aspect = exp(dc_rng_between(rng, -log(widest), log(widest)));
         long width = lrint(sqrt(part * aspect)), height = lrint(sqrt(part / aspect));
         if (width > 0 && width <= within.width && height > 0 && height <= within.height)
-            return place_randomly(draw, within, (int)width, (int)height);
+            return place_randomly(rng, within, (int)width, (int)height);
     }
     return place_centrally(within, DC_MIN(within.width, (int)lrint(within.height * widest)),
                            DC_MIN(within.height, (int)lrint(within.width * widest)), DC_ROUND_DOWN);
 }
 
-static bool choose_crop(dc_geometry *g, const dc_pixel_options *o, dc_draw draw, dc_error *err)
+static bool choose_crop(dc_geometry *g, const dc_pixel_options *o, dc_rng rng, dc_error *err)
 {
     g->output = o->crop ? o->crop_size : g->padded;
     if (o->crop == DC_RANDOM_RESIZED_CROP)
-        g->crop = draw_box(&draw, g->padded);
+        g->crop = draw_box(&rng, g->padded);
     else if (g->output.width > g->padded.width || g->output.height > g->padded.height)
         return dc_fail(err, DC_INVALID,
                        "a crop of %dx%d does not fit a picture of %dx%d; add --short or --pad",
                        g->output.width, g->output.height, g->padded.width, g->padded.height);
     else if (o->crop == DC_RANDOM_CROP)
-        g->crop = place_randomly(&draw, g->padded, g->output.width, g->output.height);
+        g->crop = place_randomly(&rng, g->padded, g->output.width, g->output.height);
     else
         g->crop = place_centrally(g->padded, g->output.width, g->output.height, o->crop_round);
     return true;
@@ -216,7 +216,7 @@ static bool choose_box(dc_geometry *g, const dc_pixel_options *o, struct dc_fram
         follow(g, &leader->geometry, o->crop != DC_NO_CROP);
     else if (o->is_mask && framing->still.shown.width)
         return fail_mask(&framing->still, own->shown, err);
-    else if (!choose_crop(g, o, dc_draw_for(framing->draw, "crop"), err))
+    else if (!choose_crop(g, o, dc_rng_for(framing->rng, "crop"), err))
         return false;
     own->geometry = *g;
     if (!o->is_mask && !o->is_video && !framing->still.shown.width)
@@ -232,7 +232,7 @@ bool dc_geometry_choose(dc_geometry *g, const dc_pixel_options *o, const dc_form
     extent shown = shown_size(o, format, aspect), size = apply_sides(o, shown);
     struct dc_framed own = {{(int)shown.width, (int)shown.height},
                             .on_its_side = format->orientation & DC_TRANSPOSE};
-    dc_draw coin = dc_draw_for(framing->draw, "flip");
+    dc_rng coin = dc_rng_for(framing->rng, "flip");
 
     if (o->multiple || o->min_pixels || dc_given(o->max_pixels))
         size = apply_area(o, size);
@@ -242,7 +242,7 @@ bool dc_geometry_choose(dc_geometry *g, const dc_pixel_options *o, const dc_form
     *g = (dc_geometry){
         .resized = {(int)size.width, (int)size.height},
         .padded = {(int)padded.width, (int)padded.height},
-        .flip = o->flip == DC_RANDOM_FLIP ? (int)dc_draw_below(&coin, 2) : o->flip == DC_FLIP,
+        .flip = o->flip == DC_RANDOM_FLIP ? (int)dc_rng_below(&coin, 2) : o->flip == DC_FLIP,
         .channels = o->color == DC_COLOR_KEEP ? format->channels : dc_color_channels(o->color),
     };
     return choose_box(g, o, &own, framing, err) &&

@@ -1,8 +1,8 @@
 /* The sizes and the random choices for one picture or clip, settled before any pixel is touched. */
 #pragma once
 
-#include "base/draw.h"
 #include "base/limits.h"
+#include "base/rng.h"
 #include "pixel/options.h"
 #include "pixel/picture.h"
 
@@ -21,7 +21,7 @@ typedef struct {
 /* What the pictures, masks and videos of one sample share: the draw, and the box and flip that the first of
  * them chose. Zeroed to begin with, but for the draw. Masks must come after the pictures. */
 typedef struct {
-    dc_draw draw;
+    dc_rng rng;
     int count;
     struct dc_framed {
         dc_size shown;

@@ -62,7 +62,7 @@ static void finish(dc_taps *taps)
     taps->longest = taps->end = 0;
     taps->first = INT32_MAX;
     for (int i = 0; i < taps->count; i++) {
-        dc_run *run = &taps->runs.at[i];
+        dc_tap_run *run = &taps->runs.at[i];
         float *weights = dc_taps_weights(taps, i);
         double sum = 0;
         int zeros = 0;
@@ -70,7 +70,7 @@ static void finish(dc_taps *taps)
             run->length--;
         while (zeros < run->length - 1 && weights[zeros] == 0)
             zeros++;
-        *run = (dc_run){run->start + zeros, run->length - zeros};
+        *run = (dc_tap_run){run->start + zeros, run->length - zeros};
         for (int k = 0; k < run->length; k++)
             sum += weights[zeros + k];
         for (int k = 0; k < run->length; k++)
@@ -87,7 +87,7 @@ static void make_nearest(dc_taps *taps, const dc_axis *axis, int low, int high)
     double step = axis->length / axis->resized, at = axis->origin - low + step / 2;
     for (int i = -axis->skip; i < axis->count; i++) {
         if (i >= 0) {
-            taps->runs.at[i] = (dc_run){DC_MIN(low + (int)at, high - 1), 1};
+            taps->runs.at[i] = (dc_tap_run){DC_MIN(low + (int)at, high - 1), 1};
             *dc_taps_weights(taps, i) = 1;
         }
         at += step;
@@ -112,7 +112,7 @@ bool dc_taps_make(dc_taps *taps, int filter, const dc_axis *axis)
         int from = (int)floor(centre - reach + 0.5), to = (int)floor(centre + reach + 0.5);
         int start = DC_CLAMP(from, low, high - 1), last = DC_CLAMP(to - 1, start, high - 1);
         float *weights = dc_taps_weights(taps, i);
-        taps->runs.at[i] = (dc_run){start, last - start + 1};
+        taps->runs.at[i] = (dc_tap_run){start, last - start + 1};
         for (int k = opencv ? from : start; k <= (opencv ? to - 1 : last); k++)
             weights[DC_CLAMP(k, start, last) - start] +=
                 (float)weight_at(filter, fabs(k + 0.5 - centre) / widening);
@@ -132,7 +132,7 @@ void dc_taps_mirror(dc_taps *taps, int size)
 {
     int first = taps->first;
     for (int i = 0; i < taps->count; i++) {
-        dc_run *run = &taps->runs.at[i];
+        dc_tap_run *run = &taps->runs.at[i];
         float *weights = dc_taps_weights(taps, i);
         run->start = size - run->start - run->length;
         for (int k = 0; k < run->length / 2; k++)
@@ -145,7 +145,7 @@ void dc_taps_mirror(dc_taps *taps, int size)
 void dc_taps_reverse(dc_taps *taps)
 {
     for (int i = 0, j = taps->count - 1; i < j; i++, j--) {
-        dc_run held = taps->runs.at[i];
+        dc_tap_run held = taps->runs.at[i];
         taps->runs.at[i] = taps->runs.at[j];
         taps->runs.at[j] = held;
         for (int k = 0; k < taps->longest; k++)
@@ -164,7 +164,7 @@ bool dc_taps_for_chroma(dc_taps *taps, const dc_taps *luma, int shift, int size)
     if (!begin(taps, luma->count, (luma->longest >> shift) + 3))
         return false;
     for (int i = 0; i < luma->count; i++) {
-        dc_run run = luma->runs.at[i];
+        dc_tap_run run = luma->runs.at[i];
         const float *from = dc_taps_weights(luma, i);
         float *to = dc_taps_weights(taps, i);
         int start = (int)chroma_position(run.start, shift, size);
@@ -173,7 +173,7 @@ bool dc_taps_for_chroma(dc_taps *taps, const dc_taps *luma, int shift, int size)
             to[(int)position - start] += from[k] * (1 - share);
             to[(int)position - start + 1] += from[k] * share;
         }
-        taps->runs.at[i] = (dc_run){start, taps->stride};
+        taps->runs.at[i] = (dc_tap_run){start, taps->stride};
     }
     finish(taps);
     return true;

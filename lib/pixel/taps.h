@@ -6,7 +6,7 @@
 
 typedef struct {
     int start, length;
-} dc_run;
+} dc_tap_run;
 
 /* A zeroed value is empty; making a table again reuses its memory. */
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
     int stride;     /* weights kept for each */
     int longest;    /* run */
     int first, end; /* the source samples that are read at all */
-    DC_VECTOR(dc_run) runs;
+    DC_VECTOR(dc_tap_run) runs;
     DC_VECTOR(float) weights;
 } dc_taps;
 

@@ -104,7 +104,7 @@ const char *decant_meta(const decant_record *record, const char *name)
 
 const char *decant_meta_name_at(const decant_record *record, size_t index)
 {
-    return index < record->record.facts.count ? record->record.facts.at[index].name : NULL;
+    return index < record->record.metadata.count ? record->record.metadata.at[index].name : NULL;
 }
 
 static bool check_text(const char *text, dc_error *err)

@@ -92,21 +92,21 @@ bool dc_batch_accepts(const dc_record *first, const dc_record *record, const dc_
     return true;
 }
 
-static void stack_fact(dc_record *batch, const dc_record *const *members, size_t count, const dc_fact *fact,
-                       dc_buffer *text)
+static void stack_metadata(dc_record *batch, const dc_record *const *members, size_t count,
+                           const dc_metadata *attribute, dc_buffer *text)
 {
-    bool listed = strcmp(fact->name, "key") == 0 || strcmp(fact->name, "source") == 0 ||
-                  strcmp(fact->name, "position") == 0;
+    bool listed = strcmp(attribute->name, "key") == 0 || strcmp(attribute->name, "source") == 0 ||
+                  strcmp(attribute->name, "position") == 0;
 
     dc_buffer_clear(text);
     for (size_t i = 0; i < count; i++) {
-        const char *value = dc_record_get(members[i], fact->name, NULL);
-        listed |= !value || strcmp(value, fact->value) != 0;
+        const char *value = dc_record_get(members[i], attribute->name, NULL);
+        listed |= !value || strcmp(value, attribute->value) != 0;
         dc_buffer_putc(text, i ? ',' : '[');
         dc_json_put_string(text, value ? value : "");
     }
     dc_buffer_putc(text, ']');
-    dc_record_set(batch, fact->name, NULL, listed ? dc_buffer_text(text) : fact->value);
+    dc_record_set(batch, attribute->name, NULL, listed ? dc_buffer_text(text) : attribute->value);
     batch->failed |= text->failed;
 }
 
@@ -162,9 +162,9 @@ bool dc_batch_stack(dc_record *batch, const dc_record *const *members, size_t co
     dc_buffer text = {0};
 
     for (size_t m = 0; m < count; m++)
-        for (size_t i = 0; i < members[m]->facts.count; i++)
-            if (!dc_record_get(batch, members[m]->facts.at[i].name, NULL))
-                stack_fact(batch, members, count, &members[m]->facts.at[i], &text);
+        for (size_t i = 0; i < members[m]->metadata.count; i++)
+            if (!dc_record_get(batch, members[m]->metadata.at[i].name, NULL))
+                stack_metadata(batch, members, count, &members[m]->metadata.at[i], &text);
     /* Stacking comes last, so that in a batch of batches the members' FIELD:lengths replace the totals. */
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < members[0]->tensors.count; i++) {

@@ -22,7 +22,7 @@ static bool is_selected(const char *name, bool is_tensor, const void *fields)
     return false;
 }
 
-bool dc_record_is_fact(const dc_record *record, const char *name)
+bool dc_record_is_attribute(const dc_record *record, const char *name)
 {
     const char *colon = strrchr(name, ':');
     char *field = colon ? strndup(name, (size_t)(colon - name)) : NULL;
@@ -39,7 +39,7 @@ static bool offer_fields(const dc_record *record, dc_error *err)
 
     dc_buffer_puts(&text, err->text);
     for (size_t i = 0; i < record->tensors.count && text.size < sizeof err->text; i++) {
-        if (dc_record_is_fact(record, record->tensors.at[i].name))
+        if (dc_record_is_attribute(record, record->tensors.at[i].name))
             continue;
         dc_buffer_printf(&text, "%s%s", separator, record->tensors.at[i].name);
         separator = ", ";
@@ -71,7 +71,7 @@ const dc_tensor *dc_record_main_tensor(const dc_record *record, const char *fiel
     size_t count = found != NULL;
 
     for (size_t i = 0; !field && i < record->tensors.count; i++) {
-        if (!dc_record_is_fact(record, record->tensors.at[i].name)) {
+        if (!dc_record_is_attribute(record, record->tensors.at[i].name)) {
             found = &record->tensors.at[i];
             count++;
         }

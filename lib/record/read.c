@@ -74,16 +74,16 @@ static bool read_tensor(const placement *place, int64_t expected_start, dc_recor
     return dc_record_declare(record, name, NULL, type, &shape) || dc_fail_memory(err);
 }
 
-static bool read_facts(const cJSON *facts, dc_record *record, dc_error *err)
+static bool read_info(const cJSON *metadata, dc_record *record, dc_error *err)
 {
-    const cJSON *fact;
-    if (!cJSON_IsObject(facts) && !cJSON_IsNull(facts))
+    const cJSON *attribute;
+    if (!cJSON_IsObject(metadata) && !cJSON_IsNull(metadata))
         return dc_fail(err, DC_DAMAGED, "__metadata__ is not an object");
-    cJSON_ArrayForEach(fact, facts)
+    cJSON_ArrayForEach(attribute, metadata)
     {
-        if (!cJSON_IsString(fact))
-            return dc_fail(err, DC_DAMAGED, "the metadata '%.100s' is not a string", fact->string);
-        dc_record_set(record, fact->string, NULL, fact->valuestring);
+        if (!cJSON_IsString(attribute))
+            return dc_fail(err, DC_DAMAGED, "the metadata '%.100s' is not a string", attribute->string);
+        dc_record_set(record, attribute->string, NULL, attribute->valuestring);
     }
     return true;
 }
@@ -97,7 +97,7 @@ static bool read_entries(const cJSON *header, dc_record *record, dc_error *err)
 
     for (const cJSON *entry = header->child; ok && entry; entry = entry->next) {
         if (strcmp(entry->string, "__metadata__") == 0)
-            ok = read_facts(entry, record, err);
+            ok = read_info(entry, record, err);
         else if (!cJSON_IsObject(entry) ||
                  !read_counts(cJSON_GetObjectItemCaseSensitive(entry, "data_offsets"), &offsets) ||
                  offsets.rank != 2 || offsets.sides[0] > offsets.sides[1])

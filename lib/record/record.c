@@ -10,9 +10,9 @@
 
 void dc_record_reset(dc_record *record)
 {
-    record->tensors.count = record->facts.count = 0;
+    record->tensors.count = record->metadata.count = 0;
     dc_map_clear(&record->tensor_names);
-    dc_map_clear(&record->fact_names);
+    dc_map_clear(&record->metadata_names);
     dc_arena_reset(&record->arena);
     dc_buffer_clear(&record->header);
     record->failed = false;
@@ -21,25 +21,25 @@ void dc_record_reset(dc_record *record)
 void dc_record_free(dc_record *record)
 {
     free(record->tensors.at);
-    free(record->facts.at);
+    free(record->metadata.at);
     dc_map_free(&record->tensor_names);
-    dc_map_free(&record->fact_names);
+    dc_map_free(&record->metadata_names);
     dc_arena_free(&record->arena);
     dc_buffer_free(&record->header);
     *record = (dc_record){0};
 }
 
-static size_t name_size(const char *field, const char *fact)
+static size_t name_size(const char *field, const char *attribute)
 {
-    return strlen(field) + 1 + (fact ? strlen(fact) + 1 : 0);
+    return strlen(field) + 1 + (attribute ? strlen(attribute) + 1 : 0);
 }
 
-static char *spell_name(char *name, const char *field, const char *fact)
+static char *spell_name(char *name, const char *field, const char *attribute)
 {
     char *end = stpcpy(name, field);
-    if (fact) {
+    if (attribute) {
         *end = ':';
-        stpcpy(end + 1, fact);
+        stpcpy(end + 1, attribute);
     }
     return name;
 }
@@ -51,20 +51,20 @@ static void *take(dc_record *record, size_t bytes)
     return memory;
 }
 
-static const char *keep_name(dc_record *record, const char *field, const char *fact)
+static const char *keep_name(dc_record *record, const char *field, const char *attribute)
 {
-    char *name = take(record, name_size(field, fact));
-    return name ? spell_name(name, field, fact) : NULL;
+    char *name = take(record, name_size(field, attribute));
+    return name ? spell_name(name, field, attribute) : NULL;
 }
 
-static bool look_up(const dc_map *names, const char *field, const char *fact, size_t *index)
+static bool look_up(const dc_map *names, const char *field, const char *attribute, size_t *index)
 {
     char room[256];
-    if (!fact)
+    if (!attribute)
         return dc_map_get(names, field, index);
-    size_t size = name_size(field, fact);
+    size_t size = name_size(field, attribute);
     char *name = size <= sizeof room ? room : malloc(size);
-    bool found = name && dc_map_get(names, spell_name(name, field, fact), index);
+    bool found = name && dc_map_get(names, spell_name(name, field, attribute), index);
     if (name != room)
         free(name);
     return found;
@@ -79,10 +79,10 @@ static bool place(dc_map *names, const char *name, size_t *count, size_t *index)
     return dc_map_put(names, name, *index) && ++*count;
 }
 
-dc_tensor *dc_record_declare(dc_record *record, const char *field, const char *fact, dc_dtype type,
+dc_tensor *dc_record_declare(dc_record *record, const char *field, const char *attribute, dc_dtype type,
                              const dc_shape *shape)
 {
-    const char *name = keep_name(record, field, fact);
+    const char *name = keep_name(record, field, attribute);
     int64_t *sides = take(record, (size_t)shape->rank * sizeof *sides);
     size_t index;
 
@@ -100,10 +100,10 @@ dc_tensor *dc_record_declare(dc_record *record, const char *field, const char *f
     return &record->tensors.at[index];
 }
 
-void *dc_record_add(dc_record *record, const char *field, const char *fact, dc_dtype type,
+void *dc_record_add(dc_record *record, const char *field, const char *attribute, dc_dtype type,
                     const dc_shape *shape, const void *data)
 {
-    dc_tensor *tensor = dc_record_declare(record, field, fact, type, shape);
+    dc_tensor *tensor = dc_record_declare(record, field, attribute, type, shape);
     if (!tensor || !(tensor->data = take(record, tensor->bytes)))
         return NULL;
     return data ? memcpy(tensor->data, data, tensor->bytes) : tensor->data;
@@ -116,23 +116,23 @@ void dc_record_add_bytes(dc_record *record, const char *field, const char *kind,
     dc_record_set(record, field, "kind", kind);
 }
 
-void dc_record_set(dc_record *record, const char *field, const char *fact, const char *value)
+void dc_record_set(dc_record *record, const char *field, const char *attribute, const char *value)
 {
-    dc_fact entry = {keep_name(record, field, fact), keep_name(record, value, NULL)};
+    dc_metadata entry = {keep_name(record, field, attribute), keep_name(record, value, NULL)};
     size_t index;
 
-    if (entry.name && entry.value && DC_RESERVE(&record->facts, record->facts.count + 1) &&
-        place(&record->fact_names, entry.name, &record->facts.count, &index))
-        record->facts.at[index] = entry;
+    if (entry.name && entry.value && DC_RESERVE(&record->metadata, record->metadata.count + 1) &&
+        place(&record->metadata_names, entry.name, &record->metadata.count, &index))
+        record->metadata.at[index] = entry;
     else
         record->failed = true;
 }
 
-void dc_record_set_unsigned(dc_record *record, const char *field, const char *fact, uint64_t value)
+void dc_record_set_unsigned(dc_record *record, const char *field, const char *attribute, uint64_t value)
 {
     char text[24];
     snprintf(text, sizeof text, "%" PRIu64, value);
-    dc_record_set(record, field, fact, text);
+    dc_record_set(record, field, attribute, text);
 }
 
 void dc_record_set_name(dc_record *record, const char *which, const char *name)
@@ -154,16 +154,17 @@ void dc_record_identify(dc_record *record, const char *key, const char *source)
     dc_record_set_name(record, "source", source);
 }
 
-dc_tensor *dc_record_tensor(const dc_record *record, const char *field, const char *fact)
+dc_tensor *dc_record_tensor(const dc_record *record, const char *field, const char *attribute)
 {
     size_t index;
-    return look_up(&record->tensor_names, field, fact, &index) ? &record->tensors.at[index] : NULL;
+    return look_up(&record->tensor_names, field, attribute, &index) ? &record->tensors.at[index] : NULL;
 }
 
-const char *dc_record_get(const dc_record *record, const char *field, const char *fact)
+const char *dc_record_get(const dc_record *record, const char *field, const char *attribute)
 {
     size_t index;
-    return look_up(&record->fact_names, field, fact, &index) ? record->facts.at[index].value : NULL;
+    return look_up(&record->metadata_names, field, attribute, &index) ? record->metadata.at[index].value
+                                                                      : NULL;
 }
 
 const char *dc_record_kind(const dc_record *record, const char *field)
@@ -205,22 +206,22 @@ void dc_record_filter(dc_record *record,
                       bool (*wanted)(const char *name, bool is_tensor, const void *context),
                       const void *context)
 {
-    size_t tensors = record->tensors.count, facts = record->facts.count, index;
+    size_t tensors = record->tensors.count, metadata = record->metadata.count, index;
 
-    record->tensors.count = record->facts.count = 0;
+    record->tensors.count = record->metadata.count = 0;
     dc_map_clear(&record->tensor_names);
-    dc_map_clear(&record->fact_names);
+    dc_map_clear(&record->metadata_names);
     for (size_t i = 0; i < tensors; i++) {
         const dc_tensor *tensor = &record->tensors.at[i];
         if (wanted(tensor->name, true, context) &&
             place(&record->tensor_names, tensor->name, &record->tensors.count, &index))
             record->tensors.at[index] = *tensor;
     }
-    for (size_t i = 0; i < facts; i++) {
-        const dc_fact *fact = &record->facts.at[i];
-        if (wanted(fact->name, false, context) &&
-            place(&record->fact_names, fact->name, &record->facts.count, &index))
-            record->facts.at[index] = *fact;
+    for (size_t i = 0; i < metadata; i++) {
+        const dc_metadata *attribute = &record->metadata.at[i];
+        if (wanted(attribute->name, false, context) &&
+            place(&record->metadata_names, attribute->name, &record->metadata.count, &index))
+            record->metadata.at[index] = *attribute;
     }
 }
 

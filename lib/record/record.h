@@ -24,13 +24,13 @@ typedef struct {
 
 typedef struct {
     const char *name, *value;
-} dc_fact;
+} dc_metadata;
 
 /* A zeroed record is empty. It owns its names and, unless the caller points a tensor elsewhere, its data. */
 typedef struct {
     DC_VECTOR(dc_tensor) tensors;
-    DC_VECTOR(dc_fact) facts;
-    dc_map tensor_names, fact_names;
+    DC_VECTOR(dc_metadata) metadata;
+    dc_map tensor_names, metadata_names;
     dc_arena arena;
     dc_buffer header; /* with its length in front; made by dc_record_seal */
     bool failed;      /* memory ran out while it was built, which sealing reports */
@@ -39,28 +39,30 @@ typedef struct {
 void dc_record_reset(dc_record *record); /* empties it and keeps the memory */
 void dc_record_free(dc_record *record);
 
-/* Things are named by a field and a fact about it, `FIELD:fact`, or by the field alone if `fact` is NULL.
- * Adding a name again replaces what it named. A dc_tensor pointer lasts until the next tensor is added. */
+/* Things are named by a field and an attribute of it, `FIELD:attribute`, or by the field alone if `attribute`
+ * is NULL. Adding a name again replaces what it named. A dc_tensor pointer lasts until the next tensor is
+ * added.
+ */
 
 /* A tensor without data yet; NULL if memory ran out. */
-dc_tensor *dc_record_declare(dc_record *record, const char *field, const char *fact, dc_dtype type,
+dc_tensor *dc_record_declare(dc_record *record, const char *field, const char *attribute, dc_dtype type,
                              const dc_shape *shape);
 /* A tensor, and its memory: a copy of `data`, or unset if that is NULL. NULL if memory ran out. */
-void *dc_record_add(dc_record *record, const char *field, const char *fact, dc_dtype type,
+void *dc_record_add(dc_record *record, const char *field, const char *attribute, dc_dtype type,
                     const dc_shape *shape, const void *data);
 /* A field of the kind "text", "json" or "bytes". */
 void dc_record_add_bytes(dc_record *record, const char *field, const char *kind, const void *data,
                          size_t size);
-void dc_record_set(dc_record *record, const char *field, const char *fact, const char *value);
-void dc_record_set_unsigned(dc_record *record, const char *field, const char *fact, uint64_t value);
+void dc_record_set(dc_record *record, const char *field, const char *attribute, const char *value);
+void dc_record_set_unsigned(dc_record *record, const char *field, const char *attribute, uint64_t value);
 /* Sets "key" or "source" from a name as the file system has it. */
 void dc_record_set_name(dc_record *record, const char *which, const char *name);
 /* Sets "format", "key" and "source". */
 void dc_record_identify(dc_record *record, const char *key, const char *source);
 
 /* Each is NULL if there is no such thing. */
-dc_tensor *dc_record_tensor(const dc_record *record, const char *field, const char *fact);
-const char *dc_record_get(const dc_record *record, const char *field, const char *fact);
+dc_tensor *dc_record_tensor(const dc_record *record, const char *field, const char *attribute);
+const char *dc_record_get(const dc_record *record, const char *field, const char *attribute);
 
 const char *dc_record_kind(const dc_record *record, const char *field); /* "array" unless it says otherwise */
 bool dc_record_kind_is(const dc_record *record, const char *field, const char *kind);
@@ -69,7 +71,7 @@ void dc_record_put_key(const dc_record *record, dc_buffer *out);
 size_t dc_record_bytes(const dc_record *record); /* of data */
 dc_shape dc_tensor_shape(const dc_tensor *tensor);
 
-/* Keeps the tensors and facts for which `wanted` is true. */
+/* Keeps the tensors and metadata for which `wanted` is true. */
 void dc_record_filter(dc_record *record,
                       bool (*wanted)(const char *name, bool is_tensor, const void *context),
                       const void *context);

@@ -86,30 +86,30 @@ static int by_name(const void *a, const void *b)
     return strcmp(((const dc_tensor *)a)->name, ((const dc_tensor *)b)->name);
 }
 
-static bool is_shown_elsewhere(const dc_record *record, const dc_fact *fact)
+static bool is_shown_elsewhere(const dc_record *record, const dc_metadata *attribute)
 {
-    const char *key = dc_record_get(record, "key", NULL), *colon = strrchr(fact->name, ':');
-    return strcmp(fact->name, "format") == 0 || strcmp(fact->name, "key") == 0 ||
-           (strcmp(fact->name, "source") == 0 && key && strcmp(fact->value, key) == 0) ||
-           (colon && strcmp(colon, ":kind") == 0 && dc_record_is_fact(record, fact->name));
+    const char *key = dc_record_get(record, "key", NULL), *colon = strrchr(attribute->name, ':');
+    return strcmp(attribute->name, "format") == 0 || strcmp(attribute->name, "key") == 0 ||
+           (strcmp(attribute->name, "source") == 0 && key && strcmp(attribute->value, key) == 0) ||
+           (colon && strcmp(colon, ":kind") == 0 && dc_record_is_attribute(record, attribute->name));
 }
 
-static void put_facts(const dc_record *record, dc_buffer *out)
+static void put_info(const dc_record *record, dc_buffer *out)
 {
     size_t line = out->size;
-    for (size_t i = 0; i < record->facts.count; i++) {
-        const dc_fact *fact = &record->facts.at[i];
-        if (is_shown_elsewhere(record, fact))
+    for (size_t i = 0; i < record->metadata.count; i++) {
+        const dc_metadata *attribute = &record->metadata.at[i];
+        if (is_shown_elsewhere(record, attribute))
             continue;
-        size_t needs = strlen(fact->name) + DC_MIN(strlen(fact->value), PREVIEW_COLUMNS) + 3;
+        size_t needs = strlen(attribute->name) + DC_MIN(strlen(attribute->value), PREVIEW_COLUMNS) + 3;
         if (out->size > line && columns(out, line) + needs > 80) {
             dc_buffer_putc(out, '\n');
             line = out->size;
         }
         dc_buffer_puts(out, "  ");
-        dc_put_visible(out, fact->name, strlen(fact->name));
+        dc_put_visible(out, attribute->name, strlen(attribute->name));
         dc_buffer_putc(out, '=');
-        put_text_preview(out, fact->value, strlen(fact->value));
+        put_text_preview(out, attribute->value, strlen(attribute->value));
     }
     dc_buffer_puts(out, out->size > line ? "\n" : "");
 }
@@ -146,7 +146,7 @@ void dc_record_put_list(const dc_record *record, dc_buffer *out)
         put_preview(out, record, &sorted[i]);
         dc_buffer_putc(out, '\n');
     }
-    put_facts(record, out);
+    put_info(record, out);
     free(sorted);
 }
 
@@ -198,11 +198,11 @@ bool dc_record_put_json(const dc_record *record, const dc_limits *limits, dc_buf
     dc_buffer_puts(out, "{\"key\":");
     dc_json_put_string(out, key ? key : "");
     dc_buffer_puts(out, ",\"meta\":{");
-    for (size_t i = 0; i < record->facts.count; i++) {
+    for (size_t i = 0; i < record->metadata.count; i++) {
         dc_buffer_puts(out, i ? "," : "");
-        dc_json_put_string(out, record->facts.at[i].name);
+        dc_json_put_string(out, record->metadata.at[i].name);
         dc_buffer_putc(out, ':');
-        dc_json_put_string(out, record->facts.at[i].value);
+        dc_json_put_string(out, record->metadata.at[i].value);
     }
     dc_buffer_puts(out, "},\"tensors\":{");
     for (size_t i = 0; i < record->tensors.count; i++) {

@@ -5,7 +5,7 @@
 #define HEADER_BYTES 58
 #define FLOAT_FORMAT 3
 
-static const dc_tensor *find_sound(const dc_record *record, const char *field, dc_error *err)
+static const dc_tensor *find_audio(const dc_record *record, const char *field, dc_error *err)
 {
     const dc_tensor *found = NULL;
     for (size_t i = 0; i < record->tensors.count; i++) {
@@ -24,29 +24,29 @@ static const dc_tensor *find_sound(const dc_record *record, const char *field, d
     return found;
 }
 
-static bool check(const dc_record *record, const dc_tensor *sound, uint64_t *rate, dc_error *err)
+static bool check(const dc_record *record, const dc_tensor *audio, uint64_t *rate, dc_error *err)
 {
-    const char *stated = dc_record_get(record, sound->name, "sample_rate");
-    int64_t channels = sound->rank >= 2 ? sound->sides[sound->rank - 1] : 0;
+    const char *stated = dc_record_get(record, audio->name, "sample_rate");
+    int64_t channels = audio->rank >= 2 ? audio->sides[audio->rank - 1] : 0;
 
-    if (sound->type != DC_F32 || channels < 1 || channels > UINT8_MAX)
-        return dc_fail(err, DC_INVALID, "%.100s is not F32 with a last axis of channels", sound->name);
+    if (audio->type != DC_F32 || channels < 1 || channels > UINT8_MAX)
+        return dc_fail(err, DC_INVALID, "%.100s is not F32 with a last axis of channels", audio->name);
     if (!stated || !dc_parse_unsigned(dc_span_of(stated), rate) || !*rate || *rate >> 22)
-        return dc_fail(err, DC_INVALID, "%.100s has no single sample rate", sound->name);
-    return sound->bytes <= UINT32_MAX - HEADER_BYTES ||
+        return dc_fail(err, DC_INVALID, "%.100s has no single sample rate", audio->name);
+    return audio->bytes <= UINT32_MAX - HEADER_BYTES ||
            dc_fail(err, DC_LIMIT, "a WAV file holds at most 4 GiB");
 }
 
 const dc_tensor *dc_put_wav_header(const dc_record *record, const char *field, dc_buffer *out, dc_error *err)
 {
-    const dc_tensor *sound = find_sound(record, field, err);
+    const dc_tensor *audio = find_audio(record, field, err);
     uint64_t rate;
 
-    if (!sound || !check(record, sound, &rate, err))
+    if (!audio || !check(record, audio, &rate, err))
         return NULL;
-    uint64_t channels = (uint64_t)sound->sides[sound->rank - 1], row = channels * sizeof(float);
+    uint64_t channels = (uint64_t)audio->sides[audio->rank - 1], row = channels * sizeof(float);
     dc_buffer_puts(out, "RIFF");
-    dc_buffer_put_le(out, 4, HEADER_BYTES - 8 + sound->bytes);
+    dc_buffer_put_le(out, 4, HEADER_BYTES - 8 + audio->bytes);
     dc_buffer_puts(out, "WAVEfmt ");
     dc_buffer_put_le(out, 4, 18);
     dc_buffer_put_le(out, 2, FLOAT_FORMAT);
@@ -58,8 +58,8 @@ const dc_tensor *dc_put_wav_header(const dc_record *record, const char *field, d
     dc_buffer_put_le(out, 2, 0);
     dc_buffer_puts(out, "fact");
     dc_buffer_put_le(out, 4, 4);
-    dc_buffer_put_le(out, 4, sound->bytes / row);
+    dc_buffer_put_le(out, 4, audio->bytes / row);
     dc_buffer_puts(out, "data");
-    dc_buffer_put_le(out, 4, sound->bytes);
-    return sound;
+    dc_buffer_put_le(out, 4, audio->bytes);
+    return audio;
 }

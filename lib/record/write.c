@@ -47,12 +47,12 @@ bool dc_record_seal(dc_record *record, const dc_limits *limits, dc_error *err)
     dc_buffer_clear(out);
     dc_buffer_fill(out, 0, 8);
     dc_buffer_puts(out, "{\"__metadata__\":{");
-    for (size_t i = 0; i < record->facts.count; i++) {
+    for (size_t i = 0; i < record->metadata.count; i++) {
         if (i)
             dc_buffer_putc(out, ',');
-        dc_json_put_string(out, record->facts.at[i].name);
+        dc_json_put_string(out, record->metadata.at[i].name);
         dc_buffer_putc(out, ':');
-        dc_json_put_string(out, record->facts.at[i].value);
+        dc_json_put_string(out, record->metadata.at[i].value);
     }
     dc_buffer_putc(out, '}');
     for (const dc_tensor *tensor; (tensor = next_tensor(&tensors)); offset += tensor->bytes) {

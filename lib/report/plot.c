@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "av/clock.h"
+#include "audio/clock.h"
 #include "base/text.h"
 #include "report/survey.h"
 
@@ -14,7 +14,7 @@
 #define MOST_COLUMNS 400
 
 typedef struct {
-    const char *axis, *corner, *rule, *tick, *shade, *over, *key, *sound, *hole;
+    const char *axis, *corner, *rule, *tick, *shade, *over, *key, *audio, *hole;
     const char *eighths[9];
 } glyphs;
 
@@ -25,7 +25,7 @@ static const glyphs drawn = {"│", "└", "─", "┬", "░",
 
 typedef struct {
     double shortest, longest;
-    bool key, sound, sound_gap;
+    bool key, audio, audio_gap;
 } slice;
 
 typedef struct {
@@ -51,7 +51,7 @@ static void mark_frames(plot *p, const dc_survey *s)
         double from = dc_survey_seconds(s, i), interval = dc_survey_seconds(s, i + 1) - from;
         locate(p, from, from + interval, &first, &last);
         p->slices[first].key |= s->timeline->frames.at[i].key;
-        if (!s->variable) /* rounded stamps are not worth a ragged edge */
+        if (!s->variable) /* rounded timestamps are not worth a ragged edge */
             interval = s->median;
         for (slice *c = p->slices + first; c <= p->slices + last; c++) {
             c->shortest = c->longest < 0 ? interval : fmin(c->shortest, interval);
@@ -60,20 +60,20 @@ static void mark_frames(plot *p, const dc_survey *s)
     }
 }
 
-static void mark_sound(plot *p, const dc_survey *s)
+static void mark_audio(plot *p, const dc_survey *s)
 {
-    double rate = dc_sound_about(s->sound)->source_rate;
+    double rate = dc_audio_describe(s->audio)->source_rate;
     int first, last;
 
-    for (size_t i = 0; i < s->sound_packets; i++) {
-        dc_sound_packet packet = dc_sound_packet_at(s->sound, i);
+    for (size_t i = 0; i < s->audio_packets; i++) {
+        dc_audio_packet packet = dc_audio_packet_at(s->audio, i);
         double from = (double)packet.from / rate;
         locate(p, from, (double)packet.to / rate, &first, &last);
         for (int c = first; packet.to > DC_MAX(packet.from, 0) && c <= last; c++)
-            p->slices[c].sound = true;
+            p->slices[c].audio = true;
         locate(p, from - packet.late, from, &first, &last);
-        for (int c = first; packet.late > DC_SOUND_SLACK && c <= last; c++)
-            p->slices[c].sound_gap = true;
+        for (int c = first; packet.late > DC_AUDIO_SLACK && c <= last; c++)
+            p->slices[c].audio_gap = true;
     }
 }
 
@@ -103,13 +103,13 @@ static void put_bars(const plot *p)
     }
 }
 
-static void put_strip(const plot *p, bool sound)
+static void put_strip(const plot *p, bool audio)
 {
-    dc_buffer_printf(p->out, "%*s %s", GUTTER - 2, sound ? "sound" : "keys", p->ink->axis);
+    dc_buffer_printf(p->out, "%*s %s", GUTTER - 2, audio ? "sound" : "keys", p->ink->axis);
     for (const slice *c = p->slices; c < p->slices + p->count; c++)
-        dc_buffer_puts(p->out, !sound         ? (c->key ? p->ink->key : " ")
-                               : c->sound_gap ? p->ink->hole
-                               : c->sound     ? p->ink->sound
+        dc_buffer_puts(p->out, !audio         ? (c->key ? p->ink->key : " ")
+                               : c->audio_gap ? p->ink->hole
+                               : c->audio     ? p->ink->audio
                                               : " ");
     end_line(p->out);
 }
@@ -162,7 +162,7 @@ void dc_survey_put_plot(const dc_survey *s, int columns, bool unicode, dc_buffer
     plot p = {.ink = unicode ? &drawn : &ascii, .count = columns - GUTTER - 1, .out = out};
 
     p.length = fmax(
-        fmax(s->timeline ? dc_survey_seconds(s, dc_timeline_count(s->timeline)) : 0, s->sound_end), 0.001);
+        fmax(s->timeline ? dc_survey_seconds(s, dc_timeline_count(s->timeline)) : 0, s->audio_end), 0.001);
     /* A long stall runs off the top rather than flatten the rest. */
     p.top = fmax(s->median, 0.001) * (s->gaps.seconds > 2 * s->median ? 4 : 2);
     for (int c = 0; c < p.count; c++)
@@ -173,8 +173,8 @@ void dc_survey_put_plot(const dc_survey *s, int columns, bool unicode, dc_buffer
         put_bars(&p);
         put_strip(&p, false);
     }
-    if (s->sound) {
-        mark_sound(&p, s);
+    if (s->audio) {
+        mark_audio(&p, s);
         put_strip(&p, true);
     }
     put_time_axis(&p);

@@ -3,10 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "av/clock.h"
+#include "audio/clock.h"
 
 #define GAP_FACTOR 1.5
-#define ROUNDING 0.0015 /* seconds by which intervals differ in a steady stream with millisecond stamps */
+#define ROUNDING                                                                                             \
+    0.0015 /* seconds by which intervals differ in a steady stream with millisecond timestamps               \
+            */
 
 double dc_survey_seconds(const dc_survey *survey, int64_t frame)
 {
@@ -28,8 +30,8 @@ int dc_survey_rotation(const dc_survey *survey, bool *mirrored)
         [DC_TRANSPOSE | DC_MIRROR_Y] = {90, false},
         [DC_TRANSPOSE | DC_MIRROR_X | DC_MIRROR_Y] = {90, true},
     };
-    *mirrored = meanings[survey->look.format.orientation].mirrored;
-    return meanings[survey->look.format.orientation].degrees;
+    *mirrored = meanings[survey->info.format.orientation].mirrored;
+    return meanings[survey->info.format.orientation].degrees;
 }
 
 static void add_incident(dc_incidents *incidents, double seconds, double at)
@@ -96,24 +98,24 @@ static bool measure_frames(dc_survey *s, dc_error *err)
     return true;
 }
 
-static void measure_sound(dc_survey *s)
+static void measure_audio(dc_survey *s)
 {
-    const dc_sound_facts *facts = dc_sound_about(s->sound);
+    const dc_audio_info *info = dc_audio_describe(s->audio);
 
-    s->sound_start = s->sound_end = (double)facts->first / facts->rate;
-    for (size_t i = 0; i < s->sound_packets; i++) {
-        dc_sound_packet packet = dc_sound_packet_at(s->sound, i);
-        if (packet.late > DC_SOUND_SLACK)
-            add_incident(&s->sound_gaps, packet.late, s->sound_end);
+    s->audio_start = s->audio_end = (double)info->first / info->rate;
+    for (size_t i = 0; i < s->audio_packets; i++) {
+        dc_audio_packet packet = dc_audio_packet_at(s->audio, i);
+        if (packet.late > DC_AUDIO_SLACK)
+            add_incident(&s->audio_gaps, packet.late, s->audio_end);
         else
             s->drift += packet.late;
-        s->sound_end = (double)packet.to / facts->source_rate;
+        s->audio_end = (double)packet.to / info->source_rate;
     }
 }
 
 bool dc_survey_measure(dc_survey *survey, dc_error *err)
 {
-    if (survey->sound)
-        measure_sound(survey);
+    if (survey->audio)
+        measure_audio(survey);
     return !survey->timeline || measure_frames(survey, err);
 }

@@ -1,7 +1,7 @@
-/* The facts about a file's timing, for people and programs. */
+/* The metadata about a file's timing, for people and programs. */
 #pragma once
 
-#include "av/video.h"
+#include "video/video.h"
 
 /* Something that happens `count` times; the worst lasts `seconds`, from `at`. */
 typedef struct {
@@ -13,8 +13,8 @@ typedef struct {
     const char *source;
     const char *damage; /* NULL unless it was salvaged */
 
-    const dc_timeline *timeline; /* NULL for a sound file */
-    dc_look look;
+    const dc_timeline *timeline; /* NULL for an audio file */
+    dc_video_info info;
     int64_t keyframes, longest_group, repeats, restarts;
     dc_incidents gaps;
     double median, shortest,
@@ -22,20 +22,20 @@ typedef struct {
     bool variable;
     double worst_slip, worst_slip_at; /* how far a frame is from where a steady rate would put it */
 
-    const dc_sound *sound; /* NULL if there is none */
-    size_t sound_packets;
-    double sound_start, sound_end, drift;
-    dc_incidents sound_gaps;
+    const dc_audio *audio; /* NULL if there is none */
+    size_t audio_packets;
+    double audio_start, audio_end, drift;
+    dc_incidents audio_gaps;
 } dc_survey;
 
-/* The caller has set the source, the timeline with its look, and the sound with its count of packets. */
+/* The caller has set the source, the timeline with its look, and the audio with its count of packets. */
 bool dc_survey_measure(dc_survey *survey, dc_error *err);
 
 double dc_survey_seconds(const dc_survey *survey, int64_t frame);
 /* Degrees clockwise that the stored picture is turned, after any mirror from left to right. */
 int dc_survey_rotation(const dc_survey *survey, bool *mirrored);
 
-/* The facts as members that continue a JSON object. */
+/* The metadata as members that continue a JSON object. */
 void dc_survey_put_members(const dc_survey *survey, dc_buffer *out);
 /* A line of JSON, and a name and value on each line. */
 void dc_survey_put_json(const dc_survey *survey, dc_buffer *out);
@@ -43,5 +43,5 @@ void dc_survey_put_info(const dc_survey *survey, int columns, dc_buffer *out);
 /* What is odd about the timing, in words: after "note", each runs from column `indent` to `columns`. */
 void dc_survey_put_notes(const dc_survey *survey, int indent, int columns, dc_buffer *out);
 
-/* Frame intervals, keyframes and sound along the time axis, within `columns`. */
+/* Frame intervals, keyframes and audio along the time axis, within `columns`. */
 void dc_survey_put_plot(const dc_survey *survey, int columns, bool unicode, dc_buffer *out);

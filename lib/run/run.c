@@ -315,10 +315,10 @@ static void work_through(dc_run *run)
         fail_run(run, "this part has no inputs for --repeat; there must be at least as many as parts");
         return;
     }
-    run->benches = calloc((size_t)run->workers, sizeof(struct dc_bench *));
-    if (!run->benches || !dc_pool_run(&setup) || run->out_of_memory)
+    run->scratches = calloc((size_t)run->workers, sizeof(struct dc_scratch *));
+    if (!run->scratches || !dc_pool_run(&setup) || run->out_of_memory)
         fail_run(run, "out of memory");
-    dc_run_free_benches(run);
+    dc_run_free_scratches(run);
     make_room(run);
     if (!run->cut_short && !run->satisfied)
         settle(run, run->tool->conclude ? conclude(run, &err) : dc_sink_flush(&run->sink, &err), &err);

@@ -1,7 +1,7 @@
 /* A run of a tool: its inputs go through the pool to the sink, and what goes wrong is reported in order. */
 #pragma once
 
-#include "base/draw.h"
+#include "base/rng.h"
 #include "input/order.h"
 #include "pixel/options.h"
 #include "run/output_name.h"
@@ -49,7 +49,7 @@ typedef struct {
 enum {
     DC_MET_PICTURE = 1 << 0,
     DC_MET_VIDEO = 1 << 1,
-    DC_MET_SOUND = 1 << 2,
+    DC_MET_AUDIO = 1 << 2,
     DC_MET_RESIZE = 1 << 3,
     DC_MET_CENTRE_CROP = 1 << 4,
     DC_MET_PIXELS = DC_MET_PICTURE | DC_MET_VIDEO,
@@ -93,8 +93,8 @@ typedef struct {
     bool (*work)(dc_job *job, dc_task *task, const void *options, dc_error *err);
     const void *options;
     /* Decoders and plans that are kept from one job to the next. Zeroed to begin with. */
-    size_t bench_bytes;
-    void (*free_bench)(void *bench);
+    size_t scratch_bytes;
+    void (*free_scratch)(void *scratch);
     /* For a tool whose one result is made from all the others: the first is shown each of them, in order, and
      * the second then fills in the bytes to write. */
     bool (*collect)(void *collection, const dc_item *item, dc_error *err);
@@ -113,7 +113,7 @@ struct dc_run {
     uint64_t seed;
     dc_sink sink;
     dc_item_stock stock, ends;
-    struct dc_bench **benches; /* a list of idle ones for each worker */
+    struct dc_scratch **scratches; /* a list of idle ones for each worker */
     dc_tally tally;
     dc_tolerance tolerance;
     dc_digest order_id;
@@ -162,10 +162,10 @@ static inline const dc_limits *dc_task_limits(const dc_task *task)
 bool dc_task_alive(const dc_job *job, const dc_task *task, dc_error *err);
 /* Whether this is one of a full round of inputs, which keep every worker busy without being split. */
 bool dc_task_is_crowded(const dc_task *task);
-/* One of the tool's benches, which this job has to itself until it gives it back. */
-void *dc_task_borrow_bench(const dc_job *job, const dc_task *task, dc_error *err);
-void dc_task_return_bench(const dc_job *job, const dc_task *task, void *bench);
-dc_draw dc_task_draw(const dc_task *task, const char *key);
+/* One of the tool's scratches, which this job has to itself until it gives it back. */
+void *dc_task_borrow_scratch(const dc_job *job, const dc_task *task, dc_error *err);
+void dc_task_return_scratch(const dc_job *job, const dc_task *task, void *scratch);
+dc_rng dc_task_rng(const dc_task *task, const char *key);
 
 /* Counts steps of work, with which `share` of the task is done. */
 void dc_task_advance(const dc_task *task, int steps, double share);
@@ -194,7 +194,7 @@ void dc_task_report_on(dc_job *job, dc_task *task, const dc_input *input, dc_ite
 
 /* Between run.c and task.c */
 
-void dc_run_free_benches(dc_run *run);
+void dc_run_free_scratches(dc_run *run);
 /* The inputs that are done once `share` of this task is. */
 double dc_task_done(const dc_task *task, double share);
 void dc_run_show_progress(const dc_run *run); /* under run->telling */

@@ -35,45 +35,45 @@ bool dc_task_is_crowded(const dc_task *task)
     return task->number < count - count % (size_t)task->run->workers;
 }
 
-typedef struct dc_bench {
-    struct dc_bench *next;
+typedef struct dc_scratch {
+    struct dc_scratch *next;
     max_align_t tools[];
-} bench_link;
+} scratch_link;
 
-void *dc_task_borrow_bench(const dc_job *job, const dc_task *task, dc_error *err)
+void *dc_task_borrow_scratch(const dc_job *job, const dc_task *task, dc_error *err)
 {
-    bench_link **idle = &task->run->benches[dc_job_worker(job)], *link = *idle;
+    scratch_link **idle = &task->run->scratches[dc_job_worker(job)], *link = *idle;
     if (link)
         *idle = link->next;
-    else if (!(link = calloc(1, sizeof *link + task->run->tool->bench_bytes)))
+    else if (!(link = calloc(1, sizeof *link + task->run->tool->scratch_bytes)))
         dc_error_memory(err);
     return link ? link->tools : NULL;
 }
 
-void dc_task_return_bench(const dc_job *job, const dc_task *task, void *bench)
+void dc_task_return_scratch(const dc_job *job, const dc_task *task, void *scratch)
 {
-    bench_link **idle = &task->run->benches[dc_job_worker(job)];
-    if (!bench)
+    scratch_link **idle = &task->run->scratches[dc_job_worker(job)];
+    if (!scratch)
         return;
-    bench_link *link = (bench_link *)((char *)bench - offsetof(bench_link, tools));
+    scratch_link *link = (scratch_link *)((char *)scratch - offsetof(scratch_link, tools));
     link->next = *idle;
     *idle = link;
 }
 
-void dc_run_free_benches(dc_run *run)
+void dc_run_free_scratches(dc_run *run)
 {
-    for (int i = 0; run->benches && i < run->workers; i++) {
-        for (bench_link *link; (link = run->benches[i]); free(link)) {
-            run->benches[i] = link->next;
-            run->tool->free_bench(link->tools);
+    for (int i = 0; run->scratches && i < run->workers; i++) {
+        for (scratch_link *link; (link = run->scratches[i]); free(link)) {
+            run->scratches[i] = link->next;
+            run->tool->free_scratch(link->tools);
         }
     }
-    free(run->benches);
+    free(run->scratches);
 }
 
-dc_draw dc_task_draw(const dc_task *task, const char *key)
+dc_rng dc_task_rng(const dc_task *task, const char *key)
 {
-    return dc_draw_start(task->run->seed, task->epoch, key);
+    return dc_rng_start(task->run->seed, task->epoch, key);
 }
 
 double dc_task_done(const dc_task *task, double share)
@@ -120,7 +120,7 @@ dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err)
     return item;
 }
 
-static void add_row(dc_record *record, const dc_row_facts *row)
+static void add_row(dc_record *record, const dc_row *row)
 {
     if (row->label && row->label_is_int) {
         dc_record_add(record, "label", NULL, DC_I64, DC_SCALAR, &row->label_value);

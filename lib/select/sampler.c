@@ -79,7 +79,7 @@ typedef struct {
     const dc_sampling *options;
     const dc_timeline *timeline;
     const dc_limits *limits;
-    dc_draw draw;
+    dc_rng rng;
     int64_t first, end;           /* the frames left by --start and --end */
     DC_VECTOR(int64_t) keyframes; /* among them, if snapping */
     dc_clips *out;
@@ -164,7 +164,7 @@ static int64_t spread(sampler *s, int64_t i, int64_t n)
 {
     int64_t t = s->out->frames, start = scale(i, n, t), width = scale(i + 1, n, t) - start;
     if (s->options->jitter)
-        return start + dc_draw_below(&s->draw, DC_MAX(width, 1));
+        return start + dc_rng_below(&s->rng, DC_MAX(width, 1));
     if (s->options->sampler == DC_SEGMENTS)
         return scale(2 * i + 1, n, 2 * t);
     if (s->options->rule == DC_RULE_FLOOR)
@@ -219,7 +219,7 @@ static bool sample_indices(sampler *s, dc_error *err)
     for (int64_t c = 0; c < out->clips; c++) {
         int64_t *clip = out->index + c * out->frames, filled = 0;
         int64_t offset = s->options->sampler == DC_RANDOM_INDICES
-                             ? dc_draw_below(&s->draw, high - low)
+                             ? dc_rng_below(&s->rng, high - low)
                              : scale(c, high - low - 1, DC_MAX(out->clips - 1, 1));
         for (int64_t frame = snap_frame(s, low + offset); filled < out->frames && frame < s->end;
              frame += stride)
@@ -286,7 +286,7 @@ static bool sample_times(sampler *s, dc_error *err)
         int64_t *clip = out->index + c * out->frames;
         dc_ratio start = o->sampler == DC_REGULAR_TIMES
                              ? step_from(low, c, o->every)
-                             : step_from(low, dc_draw_below(&s->draw, choices), (dc_ratio){1, ticks});
+                             : step_from(low, dc_rng_below(&s->rng, choices), (dc_ratio){1, ticks});
         int64_t key = keyframe_near(s, start);
         out->starts[c] = key >= 0 ? dc_timeline_seconds(s->timeline, key) : start;
         if (!apply_policy(s, clip, fill_by_time(s, clip, out->starts[c], interval, end), err))
@@ -296,10 +296,10 @@ static bool sample_times(sampler *s, dc_error *err)
     return true;
 }
 
-bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_draw draw,
-               const dc_limits *limits, dc_clips *clips, dc_error *err)
+bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_rng rng, const dc_limits *limits,
+               dc_clips *clips, dc_error *err)
 {
-    sampler s = {sampling, timeline, limits, dc_draw_for(draw, "sampler"), .out = clips};
+    sampler s = {sampling, timeline, limits, dc_rng_for(rng, "sampler"), .out = clips};
     bool ok = true;
 
     *clips = (dc_clips){DC_MAX(sampling->clips, 1),

@@ -1,8 +1,8 @@
 /* clipsample's choice of frames: a pure function of a complete timeline and the input's random draws. */
 #pragma once
 
-#include "base/draw.h"
 #include "base/limits.h"
+#include "base/rng.h"
 #include "select/selection.h"
 
 enum { DC_UNIFORM, DC_SEGMENTS, DC_REGULAR_INDICES, DC_RANDOM_INDICES, DC_REGULAR_TIMES, DC_RANDOM_TIMES };
@@ -39,8 +39,8 @@ bool dc_sampling_check(const dc_sampling *sampling, dc_error *err);
 bool dc_sampling_has_options(const dc_sampling *sampling);
 bool dc_sampling_is_random(const dc_sampling *sampling);
 
-bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_draw draw,
-               const dc_limits *limits, dc_clips *clips, dc_error *err);
+bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_rng rng, const dc_limits *limits,
+               dc_clips *clips, dc_error *err);
 /* The clips of another video, whose frames show at the same times. */
 bool dc_clips_follow(const dc_clips *leader, const dc_ratio *times, const dc_timeline *timeline,
                      dc_clips *clips, dc_error *err);

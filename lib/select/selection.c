@@ -142,11 +142,11 @@ static dc_picking next_by_rate(dc_picker *p, int64_t *frame)
 
 static bool in_pts_range(const dc_pts_range *range, const dc_timeline *timeline, int64_t pts)
 {
-    dc_ratio stamp = dc_whole(pts);
+    dc_ratio timestamp = dc_whole(pts);
     if (dc_given(range->timebase))
-        stamp = dc_ratio_mul(stamp, dc_ratio_div(timeline->timebase, range->timebase));
-    return (range->first == DC_OPEN || dc_ratio_compare(stamp, dc_whole(range->first)) >= 0) &&
-           (range->last == DC_OPEN || dc_ratio_compare(stamp, dc_whole(range->last)) <= 0);
+        timestamp = dc_ratio_mul(timestamp, dc_ratio_div(timeline->timebase, range->timebase));
+    return (range->first == DC_OPEN || dc_ratio_compare(timestamp, dc_whole(range->first)) >= 0) &&
+           (range->last == DC_OPEN || dc_ratio_compare(timestamp, dc_whole(range->last)) <= 0);
 }
 
 static dc_picking next_in_range(dc_picker *p, int64_t *frame)

@@ -4,7 +4,7 @@
 
 #include "base/size.h"
 
-/* No real stamp comes near this, and below it sums of two cannot overflow. */
+/* No real timestamp comes near this, and below it sums of two cannot overflow. */
 #define MAX_TICKS ((int64_t)1 << 61)
 
 static const dc_ratio slack = {1, 2000};
@@ -20,12 +20,12 @@ bool dc_timeline_add(dc_timeline *timeline, int64_t pts, int64_t duration, bool 
 {
     size_t index = timeline->frames.count;
     int64_t ticks = 0;
-    bool new_clock = pts != DC_NO_STAMP && !timeline->stamped; /* those before were counted from 0 */
+    bool new_clock = pts != DC_NO_TIMESTAMP && !timeline->timestamped; /* those before were counted from 0 */
 
-    timeline->stamped |= new_clock;
-    if (pts != DC_NO_STAMP)
+    timeline->timestamped |= new_clock;
+    if (pts != DC_NO_TIMESTAMP)
         timeline->anchor = index;
-    else if (index) /* counted from the last real stamp, so that rounding does not add up */
+    else if (index) /* counted from the last real timestamp, so that rounding does not add up */
         pts = timeline->frames.at[timeline->anchor].pts +
               periods(timeline, (int64_t)(index - timeline->anchor));
     else
@@ -89,7 +89,7 @@ dc_ratio dc_timeline_latest(const dc_timeline *timeline, int64_t index)
 
 dc_ratio dc_timeline_span(const dc_timeline *timeline, int64_t first, int64_t end)
 {
-    static const dc_ratio rounding = {2, 1000}; /* two rounded stamps, and a duration that was cut down */
+    static const dc_ratio rounding = {2, 1000}; /* two rounded timestamps, and a duration that was cut down */
     dc_ratio measured =
         dc_ratio_sub(dc_timeline_seconds(timeline, end), dc_timeline_seconds(timeline, first));
     dc_ratio stated = dc_ratio_div(dc_whole(end - first), timeline->fps);

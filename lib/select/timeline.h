@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "base/ratio.h"
 
-#define DC_NO_STAMP INT64_MIN
+#define DC_NO_TIMESTAMP INT64_MIN
 #define DC_TIME_BYTES 32 /* that a record holds for each frame: index, pts, seconds and duration */
 
 typedef struct {
@@ -20,11 +20,11 @@ typedef struct {
     DC_VECTOR(dc_frame_time) frames;
     int64_t end; /* ticks */
     bool complete;
-    bool stamped;  /* some frame has had a stamp of its own */
-    size_t anchor; /* the latest frame that had a stamp of its own */
+    bool timestamped; /* some frame has had a timestamp of its own */
+    size_t anchor;    /* the latest frame that had a timestamp of its own */
 } dc_timeline;
 
-/* `pts` may be DC_NO_STAMP and `duration` 0. */
+/* `pts` may be DC_NO_TIMESTAMP and `duration` 0. */
 bool dc_timeline_add(dc_timeline *timeline, int64_t pts, int64_t duration, bool key, dc_error *err);
 void dc_timeline_free(dc_timeline *timeline);
 
@@ -38,7 +38,7 @@ int64_t dc_timeline_ticks(const dc_timeline *timeline, int64_t index);
 dc_ratio dc_timeline_seconds(const dc_timeline *timeline, int64_t index);
 
 /* In the next three, a frame within half a millisecond of the time counts as exactly on it, since Matroska
- * and FLV round stamps to milliseconds. */
+ * and FLV round timestamps to milliseconds. */
 
 /* The last frame whose time is not after `seconds`, which is not negative. */
 int64_t dc_timeline_frame_at(const dc_timeline *timeline, dc_ratio seconds);

@@ -1,10 +1,10 @@
 /* The checks that a container ends where it should, and the scan of its packets. */
 #include "fuzz.h"
 
-#include "av/bare.h"
-#include "av/container.h"
-#include "av/video.h"
+#include "container/bare.h"
+#include "container/container.h"
 #include "image/codec.h"
+#include "video/video.h"
 
 static void check_as_every_kind(dc_source *source, const AVInputFormat *format)
 {

@@ -4,7 +4,7 @@
 #include "pack/labels.h"
 #include "pack/structure.h"
 
-static void take_complaint(void *context, const dc_input *input, bool is_warning, const dc_error *err)
+static void take_message(void *context, const dc_input *input, bool is_warning, const dc_error *err)
 {
     (void)context, (void)input, (void)is_warning;
     require_refusal(err);
@@ -15,7 +15,7 @@ void fuzz_labels(const uint8_t *data, size_t size)
 {
     static const char *const names[] = {"a.jpg", "a.txt", "b c.jpg", "sub/é.png", "1.jpg"};
     const dc_input input = {.source.name = "in", .key = "in", .name = "in"};
-    dc_catalog catalog = {.complain = take_complaint};
+    dc_catalog catalog = {.on_problem = take_message};
     dc_classes classes = {0};
     dc_buffer text = {0};
     dc_error err;

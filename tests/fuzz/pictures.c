@@ -17,10 +17,10 @@ void fuzz_exif(const uint8_t *data, size_t size)
 
     REQUIRE(orientation >= 0 && orientation < ORIENTATIONS && (!when_cut || when_cut == orientation));
     dc_source_from_memory(&source, data, size);
-    const dc_image_facts *facts = dc_image_open(image, &source, "", DC_FOR_FACTS, &fuzz_limits, &err);
-    if (facts) {
-        REQUIRE(facts->name && facts->format.width > 0 && facts->format.height > 0);
-        REQUIRE(facts->format.orientation >= 0 && facts->format.orientation < ORIENTATIONS);
+    const dc_image_info *info = dc_image_open(image, &source, "", DC_FOR_INFO, &fuzz_limits, &err);
+    if (info) {
+        REQUIRE(info->name && info->format.width > 0 && info->format.height > 0);
+        REQUIRE(info->format.orientation >= 0 && info->format.orientation < ORIENTATIONS);
     } else {
         require_refusal(&err);
     }
@@ -91,15 +91,15 @@ void fuzz_png(const uint8_t *data, size_t size)
 
     make_png(data, size, &file);
     dc_source_from_memory(&source, file.data, file.size);
-    const dc_image_facts *facts = dc_image_open(ours, &source, "", use, &fuzz_limits, &err);
+    const dc_image_info *info = dc_image_open(ours, &source, "", use, &fuzz_limits, &err);
     dc_box part = {0};
-    if (facts) {
-        part = (dc_box){.x = data[1] % facts->format.width, .y = data[2] % facts->format.height};
-        part.width = facts->format.width - part.x;
-        part.height = facts->format.height - part.y - data[3] % (facts->format.height - part.y);
+    if (info) {
+        part = (dc_box){.x = data[1] % info->format.width, .y = data[2] % info->format.height};
+        part.width = info->format.width - part.x;
+        part.height = info->format.height - part.y - data[3] % (info->format.height - part.y);
     }
-    if (facts && dc_image_decode(ours, 0, part, &got, &err)) {
-        dc_picture wanted = {.format = facts->format};
+    if (info && dc_image_decode(ours, 0, part, &got, &err)) {
+        dc_picture wanted = {.format = info->format};
         REQUIRE(dc_image_open(theirs, &source, "", use, &fuzz_limits, &err));
         if (dc_png_decode_any(theirs, theirs->states[theirs->codec], &wanted, &err))
             require_same_pixels(&got, &wanted, part);

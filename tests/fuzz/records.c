@@ -11,10 +11,10 @@
 
 static void require_same(const dc_record *a, const dc_record *b)
 {
-    REQUIRE(a->tensors.count == b->tensors.count && a->facts.count == b->facts.count);
-    for (size_t i = 0; i < a->facts.count; i++) {
-        const char *value = dc_record_get(b, a->facts.at[i].name, NULL);
-        REQUIRE(value && strcmp(value, a->facts.at[i].value) == 0);
+    REQUIRE(a->tensors.count == b->tensors.count && a->metadata.count == b->metadata.count);
+    for (size_t i = 0; i < a->metadata.count; i++) {
+        const char *value = dc_record_get(b, a->metadata.at[i].name, NULL);
+        REQUIRE(value && strcmp(value, a->metadata.at[i].value) == 0);
     }
     for (size_t i = 0; i < a->tensors.count; i++) {
         const dc_tensor *x = &a->tensors.at[i], *y = dc_record_tensor(b, x->name, NULL);

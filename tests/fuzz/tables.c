@@ -14,7 +14,7 @@ static dc_short_text path_of(const void *data, size_t size)
     return path;
 }
 
-static void require_sound_rows(const dc_table *table)
+static void require_audio_rows(const dc_table *table)
 {
     for (size_t r = 0; r < table->rows.count; r++) {
         const dc_table_row *row = &table->rows.at[r];
@@ -43,7 +43,7 @@ static void read_as_manifest(const char *path)
 
     if (!dc_manifest_open(&manifest, (dc_locator){.name = path}, &fuzz_limits, &err))
         require_refusal(&err);
-    require_sound_rows(&manifest.table);
+    require_audio_rows(&manifest.table);
     for (size_t r = 0; r < manifest.table.rows.count; r++) {
         REQUIRE(dc_manifest_input(&manifest, r, &arena, &input));
         require_usable(&input);
@@ -81,7 +81,7 @@ void fuzz_table(const uint8_t *data, size_t size)
     read_as_manifest(path.text);
     dc_buffer_append(&file, data, size);
     if (dc_table_split(&table, &file, ",;\t "[size % 4], &fuzz_limits, &err)) {
-        require_sound_rows(&table);
+        require_audio_rows(&table);
         dc_table_free(&table);
     } else {
         require_refusal(&err);

@@ -12,7 +12,7 @@ static void parse(dc_tree_format format, const uint8_t *data, size_t size)
     dc_error err = {0};
 
     dc_record_identify(&record, "key", "source");
-    size_t facts = record.facts.count;
+    size_t metadata = record.metadata.count;
     if (dc_add_tree(&record, "x", format, data, size, &fuzz_limits, &err)) {
         const dc_tensor *field = dc_record_tensor(&record, "x", NULL);
         REQUIRE(field && dc_record_bytes(&record) <= fuzz_limits.record);
@@ -23,13 +23,13 @@ static void parse(dc_tree_format format, const uint8_t *data, size_t size)
         require_valid_record(&record);
     } else {
         require_refusal(&err);
-        REQUIRE(!record.tensors.count && record.facts.count == facts);
+        REQUIRE(!record.tensors.count && record.metadata.count == metadata);
     }
     dc_record_free(&record);
 }
 
 /* The part that a zip's local header and its directory entry share, for a file that is stored. */
-static void put_zip_facts(dc_buffer *out, dc_span name, dc_span content)
+static void put_zip_info(dc_buffer *out, dc_span name, dc_span content)
 {
     dc_buffer_put_le(out, 2, 20); /* the version needed */
     dc_buffer_put_le(out, 8, 0);  /* flags, method, time and date */
@@ -59,12 +59,12 @@ static void parse_zipped(dc_tree_format format, const uint8_t *data, size_t size
         dc_span_split(&content, '\n', &name);
 
         dc_buffer_append(&directory, "PK\1\2\24\0", 6);
-        put_zip_facts(&directory, name, content);
+        put_zip_info(&directory, name, content);
         dc_buffer_fill(&directory, 0, 10); /* comment, disk and attributes */
         dc_buffer_put_le(&directory, 4, zip.size);
         dc_buffer_append(&directory, name.text, name.length);
         dc_buffer_puts(&zip, "PK\3\4");
-        put_zip_facts(&zip, name, content);
+        put_zip_info(&zip, name, content);
         dc_buffer_append(&zip, name.text, name.length);
         dc_buffer_append(&zip, content.text, content.length);
     }

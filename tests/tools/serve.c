@@ -93,10 +93,10 @@ static void send_body(const request *r, int file, long start, long end)
         continue;
 }
 
-static void send_file(const request *r, int file, const struct stat *facts)
+static void send_file(const request *r, int file, const struct stat *info)
 {
     char *range = number_of(r, "whole=", 0) ? NULL : strstr(r->head, "\r\nRange: bytes=");
-    long size = facts->st_size, start = 0, end = size, cap = number_of(r, "cap=", NEVER);
+    long size = info->st_size, start = 0, end = size, cap = number_of(r, "cap=", NEVER);
 
     if (range) {
         start = strtol(strchr(range, '=') + 1, &range, 10);
@@ -113,7 +113,7 @@ static void send_file(const request *r, int file, const struct stat *facts)
     if (range)
         dprintf(r->socket, "Content-Range: bytes %ld-%ld/%ld\r\n", start, end - 1, size);
     if (!number_of(r, "untagged=", 0))
-        dprintf(r->socket, "ETag: \"%lu\"\r\n", (unsigned long)facts->st_ino);
+        dprintf(r->socket, "ETag: \"%lu\"\r\n", (unsigned long)info->st_ino);
     dprintf(r->socket, "\r\n");
     send_body(r, file, start, end);
 }
@@ -122,7 +122,7 @@ static void answer(const request *r)
 {
     const char *name = r->number && text_of(r, "then=") ? text_of(r, "then=") : r->target;
     int file = strchr(name, '/') ? -1 : open(name, O_RDONLY);
-    struct stat facts;
+    struct stat info;
 
     if (r->number < number_of(r, "busy=", 0))
         refuse(r, 503, "");
@@ -130,10 +130,10 @@ static void answer(const request *r)
         refuse(r, 302, text_of(r, "to="));
     else if (strcmp(name, "circle") == 0)
         refuse(r, 302, "/circle");
-    else if (file < 0 || fstat(file, &facts) != 0)
+    else if (file < 0 || fstat(file, &info) != 0)
         refuse(r, 404, "");
     else
-        send_file(r, file, &facts);
+        send_file(r, file, &info);
     if (file >= 0)
         close(file);
 }
@@ -151,13 +151,13 @@ static void *attend(void *argument)
 int main(void)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    int handler = socket(AF_INET, SOCK_STREAM, 0);
 
     signal(SIGPIPE, SIG_IGN);
     /* With little room in the socket, what is sent is close to what the client took. */
-    if (setsockopt(listener, SOL_SOCKET, SO_SNDBUF, &(int){4 * PIECE}, sizeof(int)) != 0 ||
-        bind(listener, (struct sockaddr *)&address, sizeof address) != 0 || listen(listener, 64) != 0 ||
-        getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}) != 0) {
+    if (setsockopt(handler, SOL_SOCKET, SO_SNDBUF, &(int){4 * PIECE}, sizeof(int)) != 0 ||
+        bind(handler, (struct sockaddr *)&address, sizeof address) != 0 || listen(handler, 64) != 0 ||
+        getsockname(handler, (struct sockaddr *)&address, &(socklen_t){sizeof address}) != 0) {
         perror("serve");
         return 1;
     }
@@ -165,7 +165,7 @@ int main(void)
     for (;;) {
         request *r = calloc(1, sizeof *r);
         pthread_t thread;
-        if (!r || (r->socket = accept(listener, NULL, NULL)) < 0 ||
+        if (!r || (r->socket = accept(handler, NULL, NULL)) < 0 ||
             pthread_create(&thread, NULL, attend, r) != 0) {
             perror("serve");
             free(r);

@@ -3,14 +3,14 @@
 
 #include <stdlib.h>
 
-#include "base/draw.h"
+#include "base/rng.h"
 
-static dc_draw chance = {1};
+static dc_rng chance = {1};
 
 /* Both ends are included. */
 static inline int between(int low, int high)
 {
-    return low + (int)dc_draw_below(&chance, (int64_t)high - low + 1);
+    return low + (int)dc_rng_below(&chance, (int64_t)high - low + 1);
 }
 
 static inline int one_in(int count)
@@ -25,6 +25,6 @@ static inline void *noise(size_t bytes)
     if (!block)
         abort();
     for (size_t i = 0; i < bytes; i++)
-        block[i] = (uint8_t)dc_draw_bits(&chance);
+        block[i] = (uint8_t)dc_rng_bits(&chance);
     return block;
 }

@@ -52,7 +52,7 @@ static float *floats(int count, int low, int high)
     float *values = noise((size_t)count * sizeof *values);
     for (int i = 0; i < count; i++)
         values[i] =
-            one_in(2) ? (float)between(8 * low, 8 * high) / 8 : (float)dc_draw_between(&chance, low, high);
+            one_in(2) ? (float)between(8 * low, 8 * high) / 8 : (float)dc_rng_between(&chance, low, high);
     return values;
 }
 

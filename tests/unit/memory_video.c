@@ -1,18 +1,18 @@
 /* A video that is never a file, as a member of a shard would be. */
-#include "av/frame.h"
 #include "check.h"
+#include "video/frame.h"
 
 #define FRAMES 6
 #define WIDTH 8
 #define HEIGHT 4
 
-static dc_buffer film;
+static dc_buffer media;
 static dc_source source;
 static dc_error err;
 
 static dc_video *open_video(size_t size)
 {
-    dc_source_from_memory(&source, film.data, size);
+    dc_source_from_memory(&source, media.data, size);
     return dc_video_open(&source, &(dc_video_options){.stream = -1, .limits = &dc_default_limits}, &err);
 }
 
@@ -30,7 +30,7 @@ static bool is_frame(const dc_frame *frame, int number)
 static void frames_come_in_any_order(void)
 {
     static const int order[] = {5, 0, 3, 3, 1};
-    dc_video *video = open_video(film.size);
+    dc_video *video = open_video(media.size);
 
     if (CHECK(video && dc_video_index(video, &err))) {
         dc_reader *reader = dc_video_borrow_reader(video, &err);
@@ -45,7 +45,7 @@ static void frames_come_in_any_order(void)
 
 static void frames_stream_to_the_end(void)
 {
-    dc_video *video = open_video(film.size);
+    dc_video *video = open_video(media.size);
     const dc_frame *frame;
 
     for (int i = 0; i <= FRAMES; i++)
@@ -55,7 +55,7 @@ static void frames_stream_to_the_end(void)
 
 static void a_cut_is_damage(void)
 {
-    dc_video *video = open_video(film.size - 5);
+    dc_video *video = open_video(media.size - 5);
     CHECK(!(video && dc_video_index(video, &err)) && err.fault == DC_DAMAGED);
     dc_video_close(video);
     CHECK(!open_video(0));
@@ -63,15 +63,15 @@ static void a_cut_is_damage(void)
 
 int main(void)
 {
-    dc_buffer_printf(&film, "YUV4MPEG2 W%d H%d F10:1 Ip A1:1 C420jpeg\n", WIDTH, HEIGHT);
+    dc_buffer_printf(&media, "YUV4MPEG2 W%d H%d F10:1 Ip A1:1 C420jpeg\n", WIDTH, HEIGHT);
     for (int i = 0; i < FRAMES; i++) {
-        dc_buffer_puts(&film, "FRAME\n");
-        dc_buffer_fill(&film, 20 + i, (size_t)WIDTH * HEIGHT);
-        dc_buffer_fill(&film, 128, (size_t)WIDTH * HEIGHT / 2);
+        dc_buffer_puts(&media, "FRAME\n");
+        dc_buffer_fill(&media, 20 + i, (size_t)WIDTH * HEIGHT);
+        dc_buffer_fill(&media, 128, (size_t)WIDTH * HEIGHT / 2);
     }
     RUN(frames_come_in_any_order);
     RUN(frames_stream_to_the_end);
     RUN(a_cut_is_damage);
-    dc_buffer_free(&film);
+    dc_buffer_free(&media);
     return check_status();
 }

@@ -329,8 +329,8 @@ static void choose_options(trial *t)
         o->size = (dc_size){between(1, one_in(3) ? 8 : SIDE), between(1, 40)};
     if (one_in(3))
         o->pad = (dc_size){between(1, SIDE), between(1, SIDE)};
-    CHECK(dc_geometry_choose(&t->geometry, o, &t->picture.format, (dc_ratio){0},
-                             &(dc_framing){.draw = chance}, &dc_default_limits, &err));
+    CHECK(dc_geometry_choose(&t->geometry, o, &t->picture.format, (dc_ratio){0}, &(dc_framing){.rng = chance},
+                             &dc_default_limits, &err));
     o->crop = between(DC_NO_CROP, DC_RANDOM_RESIZED_CROP);
     dc_size most = o->crop == DC_RANDOM_RESIZED_CROP ? (dc_size){SIDE, 40} : t->geometry.padded;
     o->crop_size = (dc_size){between(1, most.width), between(1, most.height)};
@@ -339,8 +339,8 @@ static void choose_options(trial *t)
         o->mean = (dc_per_channel){t->geometry.channels, {0.5F, 0.25F, 0.4F, 0.1F}, false};
         o->std = (dc_per_channel){t->geometry.channels, {0.2F, 2, 0.7F, -1}, false};
     }
-    CHECK(dc_geometry_choose(&t->geometry, o, &t->picture.format, (dc_ratio){0},
-                             &(dc_framing){.draw = chance}, &dc_default_limits, &err));
+    CHECK(dc_geometry_choose(&t->geometry, o, &t->picture.format, (dc_ratio){0}, &(dc_framing){.rng = chance},
+                             &dc_default_limits, &err));
 }
 
 /* `rounding` is the error in levels that converting the colour may bring, and `each` that of one resize. */

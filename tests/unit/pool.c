@@ -48,26 +48,25 @@ static void use_worker(const dc_job *job, trial *t)
 static void work(dc_job *job, stretch own)
 {
     trial *t = own.trial;
-    dc_draw draw = {t->seed + (uint64_t)own.first * 1000 + (uint64_t)own.end};
+    dc_rng rng = {t->seed + (uint64_t)own.first * 1000 + (uint64_t)own.end};
 
     while (own.first < own.end) {
-        if (dc_draw_below(&draw, 32) == 0) {
+        if (dc_rng_below(&rng, 32) == 0) {
             dc_job_join(job);
             if (t->stop_after < 0 && t->wanted != own.first)
                 t->out_of_order = true;
         }
-        if (dc_draw_below(&draw, 8) == 0)
+        if (dc_rng_below(&rng, 8) == 0)
             use_worker(job, t);
-        if (own.end - own.first > 1 && dc_draw_below(&draw, 3) == 0) {
+        if (own.end - own.first > 1 && dc_rng_below(&rng, 3) == 0) {
             stretch *part = malloc(sizeof *part);
-            *part =
-                (stretch){t, own.first, own.first + 1 + (int)dc_draw_below(&draw, own.end - own.first - 1)};
+            *part = (stretch){t, own.first, own.first + 1 + (int)dc_rng_below(&rng, own.end - own.first - 1)};
             own.first = part->end;
             t->spawned++;
-            dc_job_spawn_costing(job, (size_t)dc_draw_below(&draw, 4), run_spawned, part);
+            dc_job_spawn_costing(job, (size_t)dc_rng_below(&rng, 4), run_spawned, part);
             continue;
         }
-        size_t bytes = (size_t)dc_draw_below(&draw, dc_draw_below(&draw, 2) ? LARGEST : 3);
+        size_t bytes = (size_t)dc_rng_below(&rng, dc_rng_below(&rng, 2) ? LARGEST : 3);
         if (!dc_job_reserve(job, bytes))
             return;
         if (atomic_fetch_add(&t->held, bytes) + bytes > t->setup.memory + LARGEST)
@@ -115,7 +114,7 @@ static void try_pool(size_t memory, bool stops)
 {
     int count = between(stops, 8);
     trial t = {.setup = {between(1, 8), memory, &t, (size_t)count, start, deliver},
-               .seed = dc_draw_bits(&chance),
+               .seed = dc_rng_bits(&chance),
                .stop_after = stops ? between(1, count * EACH) : -1};
 
     CHECK(dc_pool_run(&t.setup));

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "av/resample.h"
 #include "base/cpu.h"
 #include "base/size.h"
 #include "chance.h"
 #include "check.h"
+#include "dsp/resample.h"
 
 #define COUNT 1500
 
@@ -42,7 +42,7 @@ static void tones_and_windows(void)
         int in_rate = one_in(3) ? between(2000, 50000) : usual[between(0, 5)];
         int out_rate = one_in(3) ? between(2000, 50000) : usual[between(0, 5)], channels = between(1, 3);
         int first = between(-2000, 2000000), skip = between(0, COUNT - 1), count = between(1, COUNT - skip);
-        double hertz = dc_draw_between(&chance, 0, 0.35 * DC_MIN(in_rate, out_rate));
+        double hertz = dc_rng_between(&chance, 0, 0.35 * DC_MIN(in_rate, out_rate));
 
         CHECK(dc_resampler_set(&resampler, in_rate, out_rate, &err));
         resample_tone(in_rate, hertz, channels, first, COUNT, whole);
@@ -70,7 +70,7 @@ static void vector_twin(void)
     for (int taps = 8; taps <= 128; taps += 8) {
         const float *runs[4];
         for (size_t i = 0; i < DC_COUNT(samples); i++)
-            samples[i] = (float)dc_draw_between(&chance, -1, 1);
+            samples[i] = (float)dc_rng_between(&chance, -1, 1);
         for (int i = 0; i < 4; i++)
             runs[i] = samples + between(0, 300 - taps);
         dc_weigh_four_portable(sums[0], runs, samples + 5, taps);

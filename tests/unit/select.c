@@ -11,7 +11,7 @@
 static dc_timeline timeline;
 static dc_error err;
 
-/* Stamps are rounded to milliseconds, as Matroska has them. Every tenth frame is a keyframe. */
+/* Timestamps are rounded to milliseconds, as Matroska has them. Every tenth frame is a keyframe. */
 static void make_steady(int count, int fps)
 {
     dc_timeline_free(&timeline);
@@ -20,7 +20,7 @@ static void make_steady(int count, int fps)
         CHECK(dc_timeline_add(&timeline, 500 + (i * 1000 + fps / 2) / fps, 0, i % 10 == 0, &err));
 }
 
-/* With gaps, repeated stamps and restarts. */
+/* With gaps, repeated timestamps and restarts. */
 static void make_uneven(void)
 {
     dc_timeline_free(&timeline);
@@ -44,21 +44,21 @@ static dc_window any_window(void)
     return window;
 }
 
-static void time_carries_on_over_missing_and_restarted_stamps(void)
+static void time_carries_on_over_missing_and_restarted_timestamps(void)
 {
-    static const int64_t stamps[] = {900, DC_NO_STAMP, DC_NO_STAMP, 1100, 0, 50};
+    static const int64_t timestamps[] = {900, DC_NO_TIMESTAMP, DC_NO_TIMESTAMP, 1100, 0, 50};
     static const int64_t ticks[] = {0, 33, 67, 200, 233, 283, 316};
     dc_timeline own = {.timebase = {1, 1000}, .fps = {30, 1}};
 
-    for (size_t i = 0; i < DC_COUNT(stamps); i++)
-        CHECK(dc_timeline_add(&own, stamps[i], 0, true, &err));
+    for (size_t i = 0; i < DC_COUNT(timestamps); i++)
+        CHECK(dc_timeline_add(&own, timestamps[i], 0, true, &err));
     for (size_t i = 0; i < DC_COUNT(ticks); i++)
         CHECK(dc_timeline_ticks(&own, (int64_t)i) == ticks[i]);
     CHECK(!dc_timeline_add(&own, INT64_MAX, 0, true, &err) && err.fault == DC_DAMAGED);
     dc_timeline_free(&own);
 }
 
-static void rounded_stamps_count_as_exact(void)
+static void rounded_timestamps_count_as_exact(void)
 {
     make_steady(100, 30);
     for (int i = 0; i < 100; i++) {
@@ -232,7 +232,7 @@ static void clips_run_forward_inside_their_window(void)
 static bool shape(dc_geometry *g, dc_pixel_options options, int width, int height)
 {
     dc_format format = {.width = width, .height = height, .channels = 3};
-    return dc_geometry_choose(g, &options, &format, (dc_ratio){4, 3}, &(dc_framing){.draw = chance},
+    return dc_geometry_choose(g, &options, &format, (dc_ratio){4, 3}, &(dc_framing){.rng = chance},
                               &dc_default_limits, &err);
 }
 
@@ -280,8 +280,8 @@ static void crops_fit_and_do_not_move_with_the_flip(void)
 
 int main(void)
 {
-    RUN(time_carries_on_over_missing_and_restarted_stamps);
-    RUN(rounded_stamps_count_as_exact);
+    RUN(time_carries_on_over_missing_and_restarted_timestamps);
+    RUN(rounded_timestamps_count_as_exact);
     RUN(a_growing_timeline_gives_the_same_picks);
     RUN(neighbouring_ranges_tile);
     RUN(samplers_follow_their_formulas);

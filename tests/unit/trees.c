@@ -85,7 +85,7 @@ static bool refuses(dc_tree_format format, dc_span input, dc_fault fault, const 
     bool refused = !decode(format, input) && err.fault == fault && strstr(err.text, words);
     if (!refused)
         printf("# got fault %d: %s\n", err.fault, err.text);
-    return refused && !record.tensors.count && !record.facts.count;
+    return refused && !record.tensors.count && !record.metadata.count;
 }
 
 static void put_le(dc_buffer *out, int width, uint64_t value)
@@ -119,7 +119,7 @@ static dc_span tenbin(uint64_t side)
 }
 
 /* What a zip's local header and its directory both say of a stored file. */
-static void put_zip_facts(dc_buffer *out, const char *name, dc_span data)
+static void put_zip_info(dc_buffer *out, const char *name, dc_span data)
 {
     put_le(out, 10, 20);
     put_le(out, 4, libdeflate_crc32(0, data.text, data.length));
@@ -135,12 +135,12 @@ static dc_span zip(size_t count, const char *const *names, const dc_span *files)
 
     for (size_t i = 0; i < count; i++) {
         PUT(&directory, "PK\1\2\24\0");
-        put_zip_facts(&directory, names[i], files[i]);
+        put_zip_info(&directory, names[i], files[i]);
         put_le(&directory, 10, 0);
         put_le(&directory, 4, out.size);
         dc_buffer_puts(&directory, names[i]);
         PUT(&out, "PK\3\4");
-        put_zip_facts(&out, names[i], files[i]);
+        put_zip_info(&out, names[i], files[i]);
         dc_buffer_puts(&out, names[i]);
         dc_buffer_append(&out, files[i].text, files[i].length);
     }
@@ -172,7 +172,7 @@ static void npy_is_a_bare_array(void)
 {
     CHECK(decode(DC_NPY, npy(">u2", "True", "(2, 2)", BYTES("\0\1\0\2\0\3\1\0"))));
     CHECK(holds("f", DC_U16, DC_SHAPE(2, 2), (uint16_t[]){1, 3, 2, 256}));
-    CHECK(record.facts.count == 1 && dc_record_kind_is(&record, "f", "array"));
+    CHECK(record.metadata.count == 1 && dc_record_kind_is(&record, "f", "array"));
     CHECK(decode(DC_NPY, npy("|i1", "False", "()", BYTES("\5"))) && holds("f", DC_I8, DC_SCALAR, "\5"));
     CHECK(decode(DC_NPY, npy("<f4", "True", "(0, 3)", BYTES(""))) && holds("f", DC_F32, DC_SHAPE(0, 3), ""));
     CHECK(refuses(DC_NPY, npy("|u1", "False", "(3,)", BYTES("ab")), DC_DAMAGED, "promises 3"));
@@ -334,7 +334,7 @@ static void names_stay_apart(void)
     dc_record_reset(&record);
     dc_record_add_bytes(&record, "f:0", "text", "mine", 4);
     CHECK(!add(DC_MSGPACK, BYTES("\x92\xc4\1z\x81\x80\1")));
-    CHECK(record.tensors.count == 1 && record.facts.count == 1 && !dc_record_tensor(&record, "f", NULL));
+    CHECK(record.tensors.count == 1 && record.metadata.count == 1 && !dc_record_tensor(&record, "f", NULL));
     CHECK(add(DC_MSGPACK, BYTES("\x91\xc4\1z")) && reads("[{'$tensor':'f:0~2'}]"));
     CHECK(holds("f:0", DC_U8, DC_SHAPE(4), "mine"));
     CHECK(!add(DC_MSGPACK, BYTES("\1")) && err.fault == DC_INVALID);
@@ -435,7 +435,7 @@ static void damage_ends_cleanly(void)
     spoil(DC_PICKLE, BYTES(EMBEDDED_SAMPLE));
     spoil(DC_PTH, pth(BYTES(VIEWS_SAMPLE)));
 
-    /* Changes under a sound checksum, which would otherwise keep them from the pickle */
+    /* Changes under an audio stream checksum, which would otherwise keep them from the pickle */
     for (int round = 0; round < 1500; round++) {
         char pickle[] = VIEWS_SAMPLE;
         pickle[between(0, sizeof pickle - 2)] = (char)between(0, one_in(2) ? 8 : 255);

@@ -101,23 +101,23 @@ def write(
     `meta` adds metadata, such as {"image:kind": "image", "image:layout": "hwc"} or another record's. `key` and
     `source` replace those in it, and are "-" by default.
     """
-    facts = {"format": FORMAT, "key": "-", "source": "-", **(meta or {})}
-    facts["format"] = FORMAT
+    metadata = {"format": FORMAT, "key": "-", "source": "-", **(meta or {})}
+    metadata["format"] = FORMAT
     for which, given in (("key", key), ("source", source)):
         if given is not None:
-            _put_name(facts, which, given)
+            _put_name(metadata, which, given)
     tensors = {}
     for name, value in fields.items():
         _check_text(name)
         try:
-            kind, tensors[name] = _store(value, facts.get(f"{name}:kind"))
+            kind, tensors[name] = _store(value, metadata.get(f"{name}:kind"))
         except (TypeError, ValueError, RecursionError) as error:
             raise Error(f"{name!r}: {error}") from None
-        is_fact = ":" in name and name.partition(":")[0] in fields
-        if kind != "array" or not is_fact or f"{name}:kind" in facts:
-            facts[f"{name}:kind"] = kind
+        is_attribute = ":" in name and name.partition(":")[0] in fields
+        if kind != "array" or not is_attribute or f"{name}:kind" in metadata:
+            metadata[f"{name}:kind"] = kind
     tensors = dict(sorted(tensors.items(), key=lambda item: -item[1].itemsize))  # which keeps each aligned
-    header = _make_header(facts, tensors)
+    header = _make_header(metadata, tensors)
     binary: Any = file
     if isinstance(file, io.TextIOWrapper):
         file.flush()

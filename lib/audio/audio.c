@@ -1,0 +1,184 @@
+#include "audio/audio.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "audio/samples.h"
+
+#define BLOCK 65536     /* rows that are resampled at once, at the higher of the two rates */
+#define JUMP_SECONDS 20 /* nearer than this, decoding on is quicker than making an index */
+
+struct dc_audio {
+    dc_samples samples;
+    dc_audio_info info;
+    size_t row_bytes;
+    /* Rows at the stream's own rate, from `held_from`. */
+    dc_buffer held;
+    int64_t held_from;
+    bool begun;
+};
+
+static int64_t to_output(const dc_audio *s, int64_t sample)
+{
+    return dc_ratio_round(dc_ratio_of((dc_wide)sample * s->info.rate, s->info.source_rate));
+}
+
+dc_audio *dc_audio_open(const dc_track *track, dc_demuxer *demuxer, const dc_audio_setup *setting,
+                        dc_error *err)
+{
+    dc_audio *s = calloc(1, sizeof *s);
+    if (!s) {
+        dc_demux_close(demuxer);
+        dc_error_memory(err);
+        return NULL;
+    }
+    if (!dc_samples_open(&s->samples, track, demuxer, setting, err)) {
+        dc_audio_close(s);
+        return NULL;
+    }
+    s->info = (dc_audio_info){.rate = setting->rate ? setting->rate : s->samples.rate,
+                              .channels = s->samples.mixer.channels,
+                              .codec = dc_av.avcodec_get_name(track->codec->codec_id),
+                              .source_rate = s->samples.rate,
+                              .source_channels = s->samples.source_channels,
+                              .timebase = track->timebase};
+    s->info.first = to_output(s, s->samples.first_sample);
+    s->row_bytes = (size_t)s->info.channels * sizeof(float);
+    return s;
+}
+
+void dc_audio_close(dc_audio *audio)
+{
+    if (!audio)
+        return;
+    dc_samples_close(&audio->samples);
+    dc_buffer_free(&audio->held);
+    free(audio);
+}
+
+const dc_audio_info *dc_audio_describe(const dc_audio *audio)
+{
+    return &audio->info;
+}
+
+dc_ratio dc_audio_time_of(const dc_audio *audio, dc_ratio timestamp_seconds)
+{
+    const dc_clock *clock = &audio->samples.first_clock;
+    dc_ratio since =
+        dc_ratio_sub(timestamp_seconds, dc_ratio_mul(dc_whole(clock->anchor_pts), clock->timebase));
+    return dc_ratio_add(since, dc_ratio_of(clock->anchor, clock->rate));
+}
+
+static int64_t held_end(const dc_audio *s)
+{
+    return s->held_from + (int64_t)(s->held.size / s->row_bytes);
+}
+
+/* Forgets what is held before `from`, having first moved the decoder if it is not on its way there. */
+static bool move_to(dc_audio *s, int64_t from, dc_error *err)
+{
+    dc_samples *samples = &s->samples;
+    bool behind = s->begun && from < s->held_from;
+    bool far = !samples->ended && samples->track->source->seekable &&
+               (samples->indexed || dc_samples_are_predictable(samples)) &&
+               from - samples->reach > (int64_t)(samples->indexed ? 2 : JUMP_SECONDS) * samples->rate;
+
+    if ((behind || far) && !dc_samples_jump(samples, from, err))
+        return false;
+    size_t dropped = behind || far || !s->begun || from >= held_end(s)
+                         ? s->held.size
+                         : (size_t)(from - s->held_from) * s->row_bytes;
+    if (dropped)
+        memmove(s->held.data, s->held.data + dropped, s->held.size -= dropped);
+    s->held_from = from;
+    s->begun = true;
+    return true;
+}
+
+/* Makes s->held run from `from` to at least `until`. */
+static bool hold(dc_audio *s, int64_t from, int64_t until, dc_error *err)
+{
+    dc_samples *samples = &s->samples;
+    const dc_placement *packet = &samples->placed;
+
+    if (!move_to(s, from, err))
+        return false;
+    for (int64_t end; (end = held_end(s)) < until && !s->held.failed;) {
+        if (!dc_samples_next(samples, err))
+            return false;
+        if (!samples->ready || packet->from > end) {
+            int64_t silent = (samples->ready ? DC_MIN(packet->from, until) : until) - end;
+            dc_buffer_fill(&s->held, 0, (size_t)silent * s->row_bytes);
+            continue;
+        }
+        if (packet->to > end)
+            dc_buffer_append(&s->held, samples->decoded.data + (size_t)(end - packet->start) * s->row_bytes,
+                             (size_t)(packet->to - end) * s->row_bytes);
+        samples->ready = false;
+    }
+    return dc_buffer_check(&s->held, err);
+}
+
+static bool read_block(dc_audio *s, dc_resampler *resampler, int64_t first, int64_t count, float *rows,
+                       dc_error *err)
+{
+    int64_t from, until;
+
+    if (s->info.source_rate == s->info.rate)
+        return hold(s, first, first + count, err) && memcpy(rows, s->held.data, (size_t)count * s->row_bytes);
+    if (!dc_resampler_set(resampler, s->info.source_rate, s->info.rate, err))
+        return false;
+    dc_resampler_reads(resampler, first, count, &from, &until);
+    return hold(s, from, until, err) &&
+           dc_resample(resampler, (float *)s->held.data, s->info.channels, first, count, rows, err);
+}
+
+bool dc_audio_read(dc_audio *s, dc_resampler *resampler, int64_t first, int64_t count, float *rows,
+                   int64_t *present, dc_error *err)
+{
+    int64_t block = DC_MAX(DC_MIN((int64_t)BLOCK * s->info.rate / s->info.source_rate, BLOCK), 1);
+
+    for (int64_t done = 0; done < count; done += block)
+        if (!read_block(s, resampler, first + done, DC_MIN(block, count - done),
+                        rows + done * s->info.channels, err))
+            return false;
+    *present = s->samples.ended ? DC_CLAMP(to_output(s, s->samples.reach) - first, 0, count) : count;
+    return true;
+}
+
+bool dc_audio_check(dc_audio *audio, bool *ended, dc_error *err)
+{
+    dc_samples *samples = &audio->samples;
+
+    if (!samples->ended) {
+        samples->ready = false;
+        if (!dc_samples_next(samples, err))
+            return dc_at_time(err, (double)samples->reach / samples->rate);
+    }
+    *ended = samples->ended;
+    return true;
+}
+
+bool dc_audio_list(dc_audio *audio, size_t *count, dc_error *err)
+{
+    bool ok = dc_samples_index(&audio->samples, err);
+    *count = audio->samples.places.count;
+    return ok;
+}
+
+dc_audio_packet dc_audio_packet_at(const dc_audio *audio, size_t number)
+{
+    const dc_samples *s = &audio->samples;
+    const dc_placement *place = &s->places.at[number];
+    const dc_packet_entry *entry = &s->index.packets.at[number];
+    double tick = dc_ratio_value(s->track->timebase), late = 0;
+    bool timestamped = entry->pts != AV_NOPTS_VALUE;
+    double since = (double)(place->from - (timestamped ? place->start : s->first_clock.anchor)) / s->rate;
+
+    if (s->first_clock.slack >= 0 && timestamped && (int64_t)number > s->first_packet &&
+        entry[-1].pts != AV_NOPTS_VALUE && place->to > place->from && place[-1].to > place[-1].from)
+        late = ((double)entry->pts - (double)entry[-1].pts) * tick - (double)place[-1].count / s->rate;
+    return (dc_audio_packet){(int64_t)((uint64_t)(timestamped ? entry->pts : s->first_clock.anchor_pts) +
+                                       (uint64_t)llrint(since / tick)),
+                             place->from, place->to, dc_clock_restarts(late) ? 0 : late};
+}

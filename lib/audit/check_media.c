@@ -1,0 +1,237 @@
+/* vpts --check, and the videos and audio in shards. Frames are fetched as vread fetches them: by the index,
+ * a few keyframes to a thread, or else in one pass. Flaws rank by their time. */
+#include <stdlib.h>
+
+#include "audit/check.h"
+#include "extract/audio.h"
+#include "report/survey.h"
+
+#define LEAST_COST 20000000 /* pixels that are worth a seek and another thread */
+
+typedef struct {
+    dc_check_part part;
+    dc_media *media;
+    size_t first, end; /* frames */
+} stretch;
+
+typedef struct {
+    dc_check_part part;
+    dc_media *media;
+    dc_survey survey;
+    bool wants_info;
+} viewing;
+
+static double seconds_of(const dc_media *media, size_t frame)
+{
+    return frame ? dc_ratio_value(dc_timeline_seconds(media->timeline, (int64_t)frame)) : 0;
+}
+
+static void note(dc_check *check, dc_error *flaw, double seconds)
+{
+    if (!flaw->place.has_seconds)
+        dc_at_time(flaw, seconds);
+    dc_check_note(check, flaw->place.seconds, flaw);
+}
+
+/* With one thread, the reader is told of the frames beyond, since it will go straight on to them. */
+static void check_stretch(dc_job *job, dc_check_part *part)
+{
+    stretch *s = (stretch *)part;
+    const int64_t *frames = s->media->frames.at;
+    size_t horizon = dc_check_cores(part->check) > 1 ? s->end : s->media->frames.count, i = s->first;
+    dc_error err;
+    dc_reader *reader = dc_video_borrow_reader(s->media->video, &err);
+
+    (void)job;
+    for (; reader && i < s->end; i++) {
+        const dc_frame *frame = dc_reader_get(reader, frames[i], frames + i, horizon - i, &err);
+        if (!frame || !dc_frame_format(frame, &(dc_format){0}, &err))
+            break;
+        dc_check_advance(part->check, (double)++s->media->fetched / (double)s->media->frames.count);
+    }
+    if (i < s->end)
+        note(part->check, &err, seconds_of(s->media, i));
+    dc_video_return_reader(s->media->video, reader);
+    free(s);
+}
+
+static size_t end_of_stretch(const dc_media *media, size_t first)
+{
+    int64_t i = (int64_t)first + 1;
+    for (size_t cost = 0; i < (int64_t)media->frames.count; i++)
+        if (dc_video_start_of(media->video, i) > dc_video_start_of(media->video, i - 1) &&
+            (cost += dc_media_cost(media, i - 1)) >= LEAST_COST)
+            break;
+    return (size_t)i;
+}
+
+static bool share_frames(dc_job *job, dc_check *check, dc_media *media, dc_error *err)
+{
+    for (size_t first = 0, end; first < media->frames.count; first = end) {
+        if (dc_check_is_settled(check, seconds_of(media, first)))
+            break;
+        stretch *s = malloc(sizeof *s);
+        if (!s)
+            return dc_fail_memory(err);
+        end = end_of_stretch(media, first);
+        *s = (stretch){{check, check_stretch}, media, first, end};
+        dc_check_share(job, &s->part);
+    }
+    return true;
+}
+
+static bool begin_indexed(dc_media *media, dc_error *err)
+{
+    for (int64_t i = 0; i < dc_timeline_count(media->timeline); i++)
+        if (!DC_PUSH(&media->frames, i))
+            return dc_fail_memory(err);
+    return dc_media_frame_first(media, media->frames.at, media->frames.count, err);
+}
+
+static bool stream_frames(const dc_check *check, dc_media *media, dc_error *err)
+{
+    const dc_frame *frame;
+    while (dc_video_stream(media->video, &frame, err)) {
+        if (!frame)
+            return true;
+        if (!(media->framed ? dc_frame_format(frame, &(dc_format){0}, err)
+                            : dc_media_frame(media, frame, err)))
+            break;
+        dc_check_advance(check, dc_source_share(&media->source));
+    }
+    return !err->place.has_seconds && dc_at_time(err, seconds_of(media, media->timeline->frames.count));
+}
+
+/* A scan knows only the byte at which the container breaks. Decoding up to there gives the time, and finds
+ * any damage that comes sooner. */
+static bool place_in_time(const dc_check *check, dc_media *media, int stream, dc_error *err)
+{
+    dc_media again = {.task = media->task, .framing = media->framing};
+    dc_error sooner;
+
+    if (err->fault != DC_DAMAGED || err->place.has_seconds)
+        return false;
+    again.video = dc_video_open(&media->source,
+                                &(dc_video_options){stream, .limits = dc_task_limits(media->task)}, &sooner);
+    if (!again.video)
+        return false;
+    again.timeline = dc_video_timeline(again.video);
+    if (stream_frames(check, &again, &sooner))
+        dc_at_time(err, seconds_of(&again, again.timeline->frames.count));
+    else if (sooner.fault == DC_DAMAGED)
+        *err = sooner;
+    dc_video_close(again.video);
+    return false;
+}
+
+/* Beside video, audio is too small a part of the work to count. */
+static bool decode_audio(const dc_check *check, dc_media *media, dc_error *err)
+{
+    for (bool ended = false; !ended;) {
+        if (!dc_audio_check(media->audio, &ended, err))
+            return false;
+        if (!media->framed)
+            dc_check_advance(check, dc_source_share(&media->source));
+    }
+    return true;
+}
+
+static void check_audio(dc_job *job, dc_check_part *part)
+{
+    viewing *v = (viewing *)part;
+    dc_media *media = v->media;
+    dc_error err;
+
+    (void)job;
+    if (!dc_media_open_audio(media, &(dc_audio_options){.wanted = true}, &err) ||
+        (media->audio && !(decode_audio(part->check, media, &err) &&
+                           (!v->wants_info || dc_audio_list(media->audio, &v->survey.audio_packets, &err)))))
+        note(part->check, &err, 0);
+    else
+        v->survey.audio = media->audio;
+}
+
+/* Leaves parts running. */
+static bool decode_media(dc_job *job, viewing *v, int stream, dc_error *err)
+{
+    dc_media *media = v->media;
+    bool has_frames = dc_video_has_frames(media->video);
+
+    if (has_frames && !dc_video_scan(media->video, err))
+        return place_in_time(v->part.check, media, stream, err);
+    bool indexed = has_frames && media->timeline->complete;
+    if (has_frames && !(indexed ? begin_indexed(media, err) : stream_frames(v->part.check, media, err)))
+        return false;
+    if (indexed)
+        dc_check_share(job, &v->part);
+    else
+        check_audio(job, &v->part);
+    return !indexed || share_frames(job, v->part.check, media, err);
+}
+
+static bool describe(dc_check *check, viewing *v, dc_error *err)
+{
+    const dc_media *media = v->media;
+    dc_verdict *verdict = &check->verdict;
+    dc_survey *survey = &v->survey;
+
+    if (dc_has_wrong_extension(check->task->input->source.name, dc_video_container(media->video)))
+        verdict->traits |= DC_TRAIT_WRONG_EXTENSION;
+    if (media->framed && media->timeline->complete) {
+        survey->timeline = media->timeline;
+        survey->info = media->info;
+    }
+    if ((media->audio && !survey->audio) || !(survey->timeline || survey->audio))
+        return true; /* damage has kept the metadata from being known */
+    if (!dc_survey_measure(survey, err))
+        return false;
+    dc_survey_put_members(survey, &verdict->info);
+    verdict->traits |= (survey->variable ? DC_TRAIT_VFR : 0) |
+                       (survey->info.format.orientation ? DC_TRAIT_ROTATED : 0) |
+                       (survey->info.format.transfer != DC_SDR ? DC_TRAIT_HDR : 0);
+    return true;
+}
+
+static bool check_media(dc_job *job, dc_check *check, const dc_media_request *request, bool needs_audio,
+                        dc_error *err)
+{
+    viewing v = {
+        {check, check_audio}, dc_media_open(job, check->task, request, err), .wants_info = !request->key};
+
+    if (!v.media)
+        return dc_at_time(err, 0);
+    if (!decode_media(job, &v, request->stream, err))
+        note(check, err, 0);
+    dc_check_join(job, check);
+    bool ok =
+        (!needs_audio || v.media->audio || check->flaws || dc_fail(err, DC_ABSENT, "it has no sound")) &&
+        (!v.wants_info || describe(check, &v, err));
+    dc_media_release(v.media);
+    return ok;
+}
+
+bool dc_check_media_member(dc_job *job, dc_task *task, const dc_media_request *request, bool needs_audio,
+                           dc_error *err)
+{
+    dc_check check = {task, .lock = PTHREAD_MUTEX_INITIALIZER};
+
+    if (!check_media(job, &check, request, needs_audio, err))
+        return false;
+    *err = check.verdict.flaw;
+    return !check.flaws;
+}
+
+/* Audio beside video is read by a second demuxer, so a pipe is spooled. */
+static bool examine_media(dc_job *job, dc_check *check, const void *stream, dc_error *err)
+{
+    dc_media_request request = {.stream = *(const int *)stream, .any_order = true, .accepts_audio = true};
+    return check_media(job, check, &request, false, err);
+}
+
+dc_audit_tally dc_audit_media(const dc_run_options *run, const dc_audit_options *audit, int stream,
+                              const dc_reporter *reporter)
+{
+    return dc_audit(run, audit,
+                    &(dc_examiner){&dc_media_files, examine_media, .options = &stream, .step_name = "frames"},
+                    reporter);
+}

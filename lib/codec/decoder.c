@@ -1,0 +1,267 @@
+#include "codec/decoder.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/bytes.h"
+#include "codec/blank.h"
+#include "container/peek.h"
+
+#define HEVC_SPS 33
+
+static void note_damage(dc_decoder *decoder, int64_t packet, const char *cause)
+{
+    if (decoder->damage.fault)
+        return;
+    decoder->damaged_packet = packet;
+    if (strstr(cause, "exceeds specified max pixel count"))
+        dc_error_set(&decoder->damage, DC_LIMIT,
+                     "a picture is over the limit of %zu pixels (raise it with --limit-pixels)",
+                     decoder->track->limits->pixels);
+    else
+        dc_error_set(&decoder->damage, DC_DAMAGED, "%s", cause);
+}
+
+static void on_message(void *context, const dc_log_message *message)
+{
+    dc_decoder *decoder = context;
+    note_damage(decoder, decoder->last_packet, message->text);
+}
+
+/* Out of memory, H.264's and MPEG-4's decoders report invalid data. So errno is cleared before each call. */
+static void note_code(dc_decoder *decoder, int code)
+{
+    if (code == AVERROR(ENOMEM) || (errno == ENOMEM && (code < 0 || decoder->damage.fault)))
+        dc_error_memory(&decoder->damage);
+    else if (code < 0)
+        note_damage(decoder, decoder->last_packet, dc_av_describe(code).text);
+}
+
+bool dc_decoder_open(dc_decoder *decoder, const dc_track *track, int delay, bool fast, dc_error *err)
+{
+    const AVCodecParameters *parameters = track->codec;
+    const AVCodec *codec = dc_av.avcodec_find_decoder(parameters->codec_id);
+
+    *decoder = (dc_decoder){.track = track};
+    if (!codec)
+        return dc_fail(err, DC_UNSUPPORTED, "FFmpeg has no decoder for its codec (%s)",
+                       dc_av.avcodec_get_name(parameters->codec_id));
+    if (!dc_limit_picture(track->limits, parameters->width, parameters->height, err))
+        return false;
+    AVCodecContext *context = decoder->context = dc_av.avcodec_alloc_context3(codec);
+    if (!context || dc_av.avcodec_parameters_to_context(context, parameters) < 0) {
+        dc_decoder_close(decoder);
+        return dc_fail_memory(err);
+    }
+    context->thread_count = 1;
+    context->flags2 |= AV_CODEC_FLAG2_SKIP_MANUAL; /* priming is left in, for the audio's reader to place */
+    context->max_pixels = dc_av_max_pixels(track->limits);
+    context->has_b_frames =
+        DC_MAX(context->has_b_frames, delay);  /* H.264 drops a frame each time it learns more */
+    context->flags |= AV_CODEC_FLAG_UNALIGNED; /* or a crop on the left would be left undone */
+    if (fast && (codec->id == AV_CODEC_ID_H264 || codec->id == AV_CODEC_ID_HEVC))
+        context->skip_loop_filter = AVDISCARD_ALL;
+    else
+        context->err_recognition |= AV_EF_CRCCHECK;
+    errno = 0;
+    dc_log_capture(on_message, decoder);
+    int code = dc_av.avcodec_open2(context, codec, NULL);
+    dc_log_capture(NULL, NULL);
+    if (code < 0) {
+        note_code(decoder, code);
+        *err = decoder->damage;
+        dc_decoder_close(decoder);
+        return dc_context(err, "the %s decoder does not start", codec->name);
+    }
+    decoder->damage.fault = DC_OK;
+    return true;
+}
+
+void dc_decoder_close(dc_decoder *decoder)
+{
+    if (decoder->context)
+        dc_av.avcodec_free_context(&decoder->context);
+}
+
+static int get_cleared_picture(AVCodecContext *context, AVFrame *frame, int flags)
+{
+    int code = dc_av.avcodec_default_get_buffer2(context, frame, flags);
+    const AVPixFmtDescriptor *layout = dc_av.av_pix_fmt_desc_get(frame->format);
+    const int *bytes = frame->linesize;
+
+    if (code < 0 || !layout)
+        return code;
+    if (layout->nb_components >= 3 && !(layout->flags & AV_PIX_FMT_FLAG_RGB))
+        dc_av.av_image_fill_black(frame->data, (ptrdiff_t[]){bytes[0], bytes[1], bytes[2], bytes[3]},
+                                  frame->format, frame->color_range, frame->width, frame->height);
+    else /* as fresh memory is, on which an animation's first picture may be drawn */
+        for (int i = 0; i < (layout->flags & AV_PIX_FMT_FLAG_PLANAR ? layout->nb_components : 1); i++)
+            memset(frame->data[i], 0, (size_t)bytes[i] * (size_t)frame->height);
+    return code;
+}
+
+void dc_decoder_clear_pictures(dc_decoder *decoder)
+{
+    decoder->context->get_buffer2 = get_cleared_picture;
+}
+
+/* Whether H.264's or HEVC's extradata, of three bytes or more, is in MP4's form. */
+static bool lacks_start_code(const uint8_t *data)
+{
+    return data[0] || data[1] || data[2] > 1;
+}
+
+/* Of the lengths that lead H.264's or HEVC's units; 0 if start codes do. */
+static int length_bytes(const AVCodecParameters *codec)
+{
+    const uint8_t *data = codec->extradata;
+    int at = codec->codec_id == AV_CODEC_ID_HEVC ? 21 : 4;
+    return codec->extradata_size > at && lacks_start_code(data) ? (data[at] & 3) + 1 : 0;
+}
+
+/* In an MP4 the next packet follows at once, and a picture's never starts with so many zeros. */
+static bool is_blank_beyond(const dc_track *track, const AVPacket *packet)
+{
+    uint8_t after[8];
+    return track->container.kind == DC_MP4 && packet->size >= DC_LEAST_BLANK &&
+           !dc_first_blank(packet->data + packet->size - DC_LEAST_BLANK, DC_LEAST_BLANK) &&
+           dc_peek(track->source, packet->pos + packet->size, after, sizeof after) && !dc_load_le(after, 8);
+}
+
+static bool has_blank(const dc_track *track, const AVPacket *packet)
+{
+    const AVCodecParameters *codec = track->codec;
+    bool hevc = codec->codec_id == AV_CODEC_ID_HEVC;
+    if (hevc || codec->codec_id == AV_CODEC_ID_H264)
+        return dc_blank_in_slices(packet->data, (size_t)packet->size, hevc, length_bytes(codec),
+                                  is_blank_beyond(track, packet));
+    return codec->codec_id == AV_CODEC_ID_MJPEG && dc_blank_in_jpeg(packet->data, (size_t)packet->size);
+}
+
+/* Whether an MPEG-1 or MPEG-2 packet starts a sequence of another size or aspect. */
+static bool reshapes(dc_decoder *decoder, const AVPacket *packet)
+{
+    enum AVCodecID codec = decoder->context->codec_id;
+    const uint8_t *header =
+        codec == AV_CODEC_ID_MPEG1VIDEO || codec == AV_CODEC_ID_MPEG2VIDEO
+            ? memmem(packet->data, (size_t)DC_CLAMP(packet->size - 4, 0, 64), "\0\0\1\xb3", 4)
+            : NULL;
+    uint64_t before = decoder->shape;
+
+    if (header)
+        decoder->shape = dc_load_be(header + 4, 4) >> 4;
+    return before && before != decoder->shape;
+}
+
+static void send(dc_decoder *decoder, const AVPacket *packet)
+{
+    errno = 0;
+    dc_log_capture(on_message, decoder);
+    int code = dc_av.avcodec_send_packet(decoder->context, packet);
+    dc_log_capture(NULL, NULL);
+    note_code(decoder, code == AVERROR_EOF ? 0 : code);
+}
+
+/* The decoder is about to start afresh, and would drop the frame that it holds back. This lets that out. */
+static void end_sequence(dc_decoder *decoder)
+{
+    AVPacket *end = dc_av.av_packet_alloc();
+
+    if (end && dc_av.av_new_packet(end, 4) >= 0) {
+        dc_store_le(end->data, 4, 0xb7010000);
+        send(decoder, end);
+    } else {
+        note_code(decoder, AVERROR(ENOMEM));
+    }
+    dc_av.av_packet_free(&end);
+}
+
+void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool may_skip)
+{
+    bool waits = packet && reshapes(decoder, packet);
+
+    if (waits)
+        end_sequence(decoder);
+    if (packet) {
+        packet->pts = packet->dts = decoder->last_packet = number;
+        /* Callers drop such frames themselves, after looking at them. */
+        packet->flags &= ~AV_PKT_FLAG_DISCARD;
+        if (dc_av.av_packet_get_side_data(packet, AV_PKT_DATA_ENCRYPTION_INFO, NULL)) {
+            dc_error_set(&decoder->damage, DC_UNSUPPORTED, "it is encrypted");
+            decoder->damaged_packet = number;
+        }
+        if (has_blank(decoder->track, packet))
+            note_damage(decoder, number, "part of a picture is blank");
+    }
+    decoder->context->skip_frame = may_skip ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
+    if (waits)
+        decoder->waiting = packet;
+    else
+        send(decoder, packet);
+}
+
+dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame)
+{
+    for (int failures = 0; failures < 64; failures++) { /* a failure uses up its packet, or its part of one */
+        errno = 0;
+        dc_log_capture(on_message, decoder);
+        int code = dc_av.avcodec_receive_frame(decoder->context, frame);
+        dc_log_capture(NULL, NULL);
+        if (errno == ENOMEM && (code == AVERROR(EAGAIN) || code == AVERROR_EOF))
+            note_code(decoder, 0);
+        if (code == AVERROR(EAGAIN) && decoder->waiting) {
+            send(decoder, decoder->waiting);
+            decoder->waiting = NULL;
+            continue;
+        }
+        if (code == AVERROR(EAGAIN))
+            return DC_NEEDS_PACKET;
+        if (code == AVERROR_EOF)
+            break;
+        note_code(decoder, code);
+        if (code < 0 || dc_av_gave_false_start(decoder->context))
+            continue;
+        if (frame->pts < 0 || frame->pts > decoder->last_packet)
+            frame->pts = decoder->last_packet;
+        if (!decoder->damage.fault &&
+            !dc_limit_picture(decoder->track->limits, frame->width, frame->height, &decoder->damage))
+            decoder->damaged_packet = frame->pts;
+        if (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT)
+            note_damage(decoder, frame->pts, "part of a picture is missing");
+        return DC_GOT_FRAME;
+    }
+    return DC_DRAINED;
+}
+
+void dc_decoder_flush(dc_decoder *decoder)
+{
+    dc_av.avcodec_flush_buffers(decoder->context);
+    decoder->waiting = NULL;
+    decoder->damage.fault = DC_OK;
+}
+
+/* The first byte after the header of the sequence parameter set, from either form of extradata; else -1. */
+static int hevc_sps_start(const uint8_t *data, size_t size)
+{
+    if (size > 23 && lacks_start_code(data)) { /* arrays of a type, a count, and sized units */
+        for (size_t at = 23; at + 8 <= size;) {
+            uint64_t units = dc_load_be(data + at + 1, 2);
+            if ((data[at] & 63) == HEVC_SPS && units)
+                return data[at + 7];
+            for (at += 3; units && at + 2 <= size; units--)
+                at += 2 + dc_load_be(data + at, 2);
+        }
+        return -1;
+    }
+    const uint8_t *found = size ? memmem(data, size - 1, (uint8_t[]){0, 0, 1, HEVC_SPS << 1, 1}, 5) : NULL;
+    return found ? found[5] : -1;
+}
+
+bool dc_codec_can_skip(const AVCodecParameters *codec)
+{
+    /* HEVC's "non-reference" pictures may still serve a higher temporal layer, so there must be only one. */
+    if (codec->codec_id == AV_CODEC_ID_HEVC)
+        return (hevc_sps_start(codec->extradata, (size_t)codec->extradata_size) & 0x0e) == 0;
+    return codec->codec_id == AV_CODEC_ID_H264 || codec->codec_id == AV_CODEC_ID_MPEG1VIDEO ||
+           codec->codec_id == AV_CODEC_ID_MPEG2VIDEO || codec->codec_id == AV_CODEC_ID_MPEG4;
+}

@@ -1,0 +1,58 @@
+/* The packets of one stream of a container, read through a byte source. */
+#pragma once
+
+#include "container/avi.h"
+#include "container/matroska.h"
+#include "container/track.h"
+#include "ffmpeg/log.h"
+
+#define DC_LOOK_AHEAD 4
+
+typedef struct {
+    const dc_track *track;
+    AVFormatContext *context;
+    AVIOContext *io;
+    int64_t position;
+    dc_error io_error;
+    bool hollow; /* reads only move the position */
+
+    /* Damage is looked for by the demuxer that reads a stream first, front to back. */
+    bool validates;
+    struct {
+        int64_t position;
+        dc_log_message message;
+    } logged[16];
+    int logged_count;
+    int64_t blank_at; /* the first wiped packet that has been read, or 0 */
+    bool has_sought;
+    dc_avi_tracker chunks;
+    dc_cluster_sums clusters;
+    AVPacket *ahead[DC_LOOK_AHEAD];
+    int ahead_count, since_restart;
+    int64_t last_dts, last_pos;
+    int last_size;
+} dc_demuxer;
+
+/* FFmpeg counts a picture with its padding, so its limit is set looser than ours, which each frame then
+ * meets. */
+static inline int64_t dc_av_max_pixels(const dc_limits *limits)
+{
+    return (int64_t)DC_MIN(dc_add(limits->pixels, limits->pixels / 8 + DC_MIB), INT_MAX);
+}
+
+/* Identifies track->source, and fills in the track as dc_track_choose does. */
+dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_error *err);
+/* Another, at the start of the same stream of a seekable source. */
+dc_demuxer *dc_demux_again(const dc_track *track, dc_error *err);
+void dc_demux_close(dc_demuxer *demuxer);
+
+/* Replaces `packet` with the next, whose pts is the timestamp to go by, or AV_NOPTS_VALUE. *got is false at
+ * the end. */
+bool dc_demux_read(dc_demuxer *demuxer, AVPacket *packet, bool *got, dc_error *err);
+/* For plain MP4, whose index says everything about a packet: while this is on, packets' data is not read. */
+void dc_demux_set_hollow(dc_demuxer *demuxer, bool hollow);
+
+/* Whether seeking in this container lands on packets that can be told by their position. */
+bool dc_demux_can_seek(const dc_track *track);
+/* Moves to somewhere near a packet. The caller must look at where it landed. */
+bool dc_demux_seek(dc_demuxer *demuxer, int64_t pos, int64_t pts, int64_t dts);

@@ -1,0 +1,107 @@
+#include "container/track.h"
+
+#include <string.h>
+
+#define USUAL_FPS 25 /* FFmpeg's own guess, for a stream that states none */
+
+static bool is_kind(const AVStream *stream, enum AVMediaType type)
+{
+    return stream->codecpar->codec_type == type && !(stream->disposition & AV_DISPOSITION_ATTACHED_PIC);
+}
+
+static unsigned count_streams(const AVFormatContext *context, enum AVMediaType type, int *first)
+{
+    unsigned count = 0;
+    *first = -1;
+    for (unsigned i = 0; i < context->nb_streams; i++)
+        if (is_kind(context->streams[i], type) && !count++)
+            *first = (int)i;
+    return count;
+}
+
+static enum AVMediaType type_wanted(const AVFormatContext *context, dc_stream_want want)
+{
+    bool audio = want == DC_WANT_AUDIO ||
+                 (want == DC_WANT_EITHER && !count_streams(context, AVMEDIA_TYPE_VIDEO, &(int){0}));
+    return audio ? AVMEDIA_TYPE_AUDIO : AVMEDIA_TYPE_VIDEO;
+}
+
+static bool choose_stream(AVFormatContext *context, dc_stream_want want, int related, int *number,
+                          dc_error *err)
+{
+    enum AVMediaType type = type_wanted(context, want);
+
+    if (*number >= (int)context->nb_streams)
+        return dc_fail(err, DC_INVALID, "no stream %d: it has %u, counted from 0", *number,
+                       context->nb_streams);
+    if (*number >= 0) {
+        const AVStream *stream = context->streams[*number];
+        const char *name = stream->disposition & AV_DISPOSITION_ATTACHED_PIC
+                               ? "cover art"
+                               : dc_av.av_get_media_type_string(stream->codecpar->codec_type);
+        return is_kind(stream, type) ||
+               dc_fail(err, DC_INVALID, "stream %d is %s, not %s", *number, name ? name : "of no known kind",
+                       dc_av.av_get_media_type_string(type));
+    }
+    int best = dc_av.av_find_best_stream(context, type, -1, related, NULL, 0);
+    if (!count_streams(context, type, number))
+        return dc_fail(err, DC_ABSENT, "it has no %s",
+                       want == DC_WANT_EITHER  ? "video or sound"
+                       : want == DC_WANT_AUDIO ? "sound"
+                                               : "video stream");
+    if (best >= 0 && is_kind(context->streams[best], type))
+        *number = best;
+    return true;
+}
+
+static dc_ratio positive(AVRational value)
+{
+    return value.num > 0 && value.den > 0 ? dc_ratio_of(value.num, value.den) : (dc_ratio){0};
+}
+
+static bool describe_track(dc_track *track, AVFormatContext *context, dc_error *err)
+{
+    AVStream *stream = context->streams[track->number];
+    const int32_t *matrix = dc_av_display_matrix(stream);
+
+    track->is_audio = stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
+    if (stream->duration > 0 && stream->duration < INT64_MAX / 4 &&
+        (track->container.kind == DC_MP4 ||
+         context->duration_estimation_method == AVFMT_DURATION_FROM_STREAM))
+        track->duration = stream->duration;
+    track->timebase = positive(stream->time_base);
+    track->fps = positive(stream->avg_frame_rate);
+    if (!dc_given(track->fps) || context->iformat->flags & AVFMT_NOTIMESTAMPS)
+        track->fps = positive(dc_av_guess_frame_rate(context, stream));
+    if (!dc_given(track->fps))
+        track->fps = dc_whole(USUAL_FPS);
+    track->aspect = positive(stream->sample_aspect_ratio);
+    track->has_matrix = matrix != NULL;
+    if (matrix)
+        memcpy(track->matrix, matrix, sizeof track->matrix);
+    if (!dc_given(track->timebase))
+        return dc_fail(err, DC_DAMAGED, "its stream has no time base");
+    if (!(track->codec = dc_av.avcodec_parameters_alloc()) ||
+        dc_av.avcodec_parameters_copy(track->codec, stream->codecpar) < 0)
+        return dc_fail_memory(err);
+    return true;
+}
+
+bool dc_track_has_rivals(const AVFormatContext *context, dc_stream_want want)
+{
+    return count_streams(context, type_wanted(context, want), &(int){0}) > 1;
+}
+
+bool dc_track_choose(dc_track *track, AVFormatContext *context, dc_stream_want want, int number,
+                     dc_error *err)
+{
+    track->number = number;
+    return choose_stream(context, want, track->beside ? track->beside->number : -1, &track->number, err) &&
+           describe_track(track, context, err);
+}
+
+void dc_track_free(dc_track *track)
+{
+    if (track->codec)
+        dc_av.avcodec_parameters_free(&track->codec);
+}

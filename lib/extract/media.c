@@ -1,0 +1,320 @@
+#include "extract/media.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "extract/audio.h"
+#include "field/times.h"
+
+#define ASIDE_PIXELS 100000 /* a smaller frame is converted sooner than another worker wakes */
+
+void dc_media_scratch_free(void *scratch)
+{
+    dc_media_scratch *tools = scratch;
+    dc_converter_free(tools->converter);
+    dc_unpacker_free(&tools->unpacker);
+    dc_resampler_free(&tools->resampler);
+}
+
+dc_media *dc_media_open(dc_job *job, dc_task *task, const dc_media_request *request, dc_error *err)
+{
+    const dc_pixel_options *pixels = request->pixels;
+    dc_media *media = malloc(sizeof *media);
+
+    if (!media) {
+        dc_error_memory(err);
+        return NULL;
+    }
+    *media = (dc_media){.holders = 1,
+                        .task = task,
+                        .own_framing.rng = dc_task_rng(task, task->input->key),
+                        .framing = request->framing ? request->framing : &media->own_framing,
+                        .opening = {request->stream, pixels && pixels->fast, request->accepts_audio,
+                                    dc_task_limits(task),
+                                    .damage = task->run->options->salvage ? &media->damage : NULL}};
+    if (request->key)
+        dc_source_from_memory(&media->source, request->bytes, request->size);
+    if (pixels)
+        media->pixels = *(media->asked = pixels);
+    if ((!request->key && !dc_task_open(job, task, &media->source, err)) ||
+        (request->any_order && !dc_source_make_seekable(&media->source, err)) ||
+        !(media->video = dc_video_open(&media->source, &media->opening, err))) {
+        dc_media_release(media);
+        return NULL;
+    }
+    media->timeline = dc_video_timeline(media->video);
+    return media;
+}
+
+dc_media *dc_media_hold(dc_media *media)
+{
+    media->holders++;
+    return media;
+}
+
+void dc_media_release(dc_media *media)
+{
+    if (--media->holders)
+        return;
+    dc_video_close(media->video);
+    if (media->origin)
+        dc_media_release(media->origin);
+    else
+        dc_source_close(&media->source);
+    free(media->frames.at);
+    free(media->clips.starts);
+    free(media);
+}
+
+dc_media *dc_media_reopen(dc_media *media, dc_error *err)
+{
+    dc_error cause = *err;
+
+    if (cause.fault != DC_DAMAGED || !media->opening.damage || media->origin || !media->source.seekable)
+        return NULL;
+    dc_media *again = malloc(sizeof *again);
+    if (!again) {
+        dc_error_memory(err);
+        return NULL;
+    }
+    *again =
+        (dc_media){.holders = 1,
+                   .task = media->task,
+                   .own_framing.rng = media->framing->rng,
+                   .framing = media->framing == &media->own_framing ? &again->own_framing : media->framing,
+                   .source = media->source,
+                   .opening = media->opening,
+                   .asked = media->asked,
+                   .pixels = media->asked ? *media->asked : media->pixels,
+                   .origin = dc_media_hold(media)};
+    again->opening.damage = &again->damage;
+    again->opening.known_damaged = true;
+    if (!(again->video = dc_video_open(&again->source, &again->opening, err)) ||
+        !dc_video_index(again->video, err)) {
+        dc_media_release(again);
+        return NULL;
+    }
+    again->timeline = dc_video_timeline(again->video);
+    dc_salvage(&cause, &again->damage); /* a frame can go missing without a word from the decoder */
+    return again;
+}
+
+bool dc_media_fail(dc_job *job, dc_media *media, size_t record, dc_error *err)
+{
+    dc_task *task = media->task;
+    bool may_redo = media->work && media->opening.damage && err->fault == DC_DAMAGED;
+
+    /* Other jobs may meet damage too, and only the first's salvage counts. */
+    if (may_redo && media->holders > 1)
+        dc_job_join(job);
+    dc_media *again = may_redo && dc_task_alive(job, task, err) ? dc_media_reopen(media, err) : NULL;
+
+    if (again && media->work(job, again, record, err))
+        dc_task_report_salvage(job, task, task->input, DC_ITEM_REDONE, &again->damage);
+    else
+        dc_task_report(job, task, DC_ITEM_FAILURE, err);
+    if (again)
+        dc_media_release(again);
+    return dc_fail_stopped(err);
+}
+
+bool dc_media_do(dc_job *job, dc_media *media, dc_media_work *work, dc_error *err)
+{
+    media->work = work;
+    if (!work(job, media, 0, err))
+        return false;
+    dc_task_report_salvage(job, media->task, media->task->input, DC_ITEM_WARNING, &media->damage);
+    return true;
+}
+
+bool dc_media_frame(dc_media *media, const dc_frame *first, dc_error *err)
+{
+    const dc_task *task = media->task;
+    if (!dc_video_describe(media->video, first, &media->info, err))
+        return false;
+    if (media->pixels.no_orient)
+        media->info.format.orientation = 0;
+    media->pixels.is_video = true;
+    if (!dc_geometry_choose(&media->geometry, &media->pixels, &media->info.format, media->info.aspect,
+                            media->framing, dc_task_limits(task), err))
+        return false;
+    media->frame_bytes = dc_geometry_bytes(&media->geometry, media->pixels.type) + DC_TIME_BYTES;
+    media->framed = true;
+    dc_task_note_pixels(task, &media->pixels, DC_MET_VIDEO);
+    return true;
+}
+
+bool dc_media_frame_first(dc_media *media, const int64_t *upcoming, size_t count, dc_error *err)
+{
+    dc_reader *reader = dc_video_borrow_reader(media->video, err);
+    const dc_frame *first = reader ? dc_reader_get(reader, 0, upcoming, count, err) : NULL;
+    bool ok = first && dc_media_frame(media, first, err);
+    dc_video_return_reader(media->video, reader);
+    return ok;
+}
+
+dc_audio_cue dc_media_cue(const dc_media *media, const int64_t *frames, const dc_shape *shape,
+                          dc_ratio *start)
+{
+    dc_audio_cue cue = {media->timeline,      frames,           shape, media->clips.starts,
+                        media->clips.seconds, media->window.end};
+
+    if (!media->clips.index && dc_given(media->rate)) {
+        *start = dc_ratio_div(dc_whole(frames - media->frames.at), media->rate);
+        if (dc_given(media->window.start))
+            *start = dc_ratio_add(*start, media->window.start);
+        cue.starts = start;
+        cue.seconds = dc_ratio_div(dc_whole(shape->sides[0]), media->rate);
+    }
+    return cue;
+}
+
+void dc_media_add_times(const dc_media *media, dc_record *record, const char *field, const int64_t *frames,
+                        const dc_shape *shape)
+{
+    dc_add_frame_times(record, field, media->timeline, frames, shape);
+    if (dc_given(media->rate))
+        dc_record_set(record, field, "rate", dc_ratio_text(media->rate).text);
+}
+
+size_t dc_media_record_bytes(const dc_media *media, const int64_t *frames, const dc_shape *shape)
+{
+    size_t bytes = dc_mul(dc_element_count(shape->rank, shape->sides), media->frame_bytes);
+    dc_ratio start;
+
+    if (!media->audio || media->audio_range.given)
+        return bytes;
+    dc_audio_cue cue = dc_media_cue(media, frames, shape, &start);
+    return dc_add(bytes, dc_audio_bytes(media->audio, &cue));
+}
+
+dc_item *dc_media_record(dc_job *job, const dc_media *media, const int64_t *frames, const dc_shape *shape,
+                         dc_slots *slots, dc_error *err)
+{
+    dc_item *item = dc_task_record(media->task, err);
+    if (!item)
+        return NULL;
+    bool ok =
+        dc_add_pixels(&item->record, "video", shape, &media->pixels, &media->geometry, NULL, slots, err);
+    dc_media_add_times(media, &item->record, "video", frames, shape);
+    if (ok && dc_media_add_audio(job, media, item, frames, shape, err)) {
+        dc_mark_salvaged(&item->record, &media->damage);
+        return item;
+    }
+    dc_task_discard(media->task, item);
+    return NULL;
+}
+
+static bool convert(dc_job *job, const dc_media *media, const dc_frame *frame, dc_target target,
+                    dc_error *err)
+{
+    dc_media_scratch *scratch = dc_task_borrow_scratch(job, media->task, err);
+    bool needs_alpha = media->geometry.channels % 2 == 0 || media->pixels.has_background;
+    dc_picture picture;
+    bool ok = scratch &&
+              (scratch->converter || (scratch->converter = dc_converter_new()) || dc_fail_memory(err)) &&
+              dc_frame_picture(frame, needs_alpha, &scratch->unpacker, &picture, err);
+
+    picture.format.orientation = media->info.format.orientation;
+    ok = ok && dc_convert(scratch->converter, &media->pixels, &media->geometry, &picture, target, err);
+    dc_task_return_scratch(job, media->task, scratch);
+    return ok;
+}
+
+/* In one pass the frames to come are unknown, so the place in the file must do. A shard counts samples. */
+static void count_frame(dc_media *media)
+{
+    if (!media->task->run->tool->as_one)
+        dc_task_advance(media->task, 1,
+                        media->timeline->complete && media->frames.count
+                            ? (double)media->fetched++ / (double)media->frames.count
+                            : dc_source_share(&media->source));
+}
+
+bool dc_media_convert(dc_job *job, dc_media *media, const dc_frame *frame, dc_target target, dc_error *err)
+{
+    count_frame(media);
+    return convert(job, media, frame, target, err);
+}
+
+typedef struct {
+    dc_media *media;
+    dc_frame *frame;
+    dc_target target;
+} conversion;
+
+static void convert_job(dc_job *job, void *argument)
+{
+    conversion *c = argument;
+    dc_error err;
+    if (dc_task_alive(job, c->media->task, &err) && !convert(job, c->media, c->frame, c->target, &err))
+        dc_task_report(job, c->media->task, DC_ITEM_FAILURE, &err);
+    dc_frame_free(c->frame);
+    dc_media_release(c->media);
+    free(c);
+}
+
+bool dc_media_convert_aside(dc_job *job, dc_media *media, const dc_frame *frame, dc_target target,
+                            dc_error *err)
+{
+    size_t pixels = (size_t)media->info.format.width * (size_t)media->info.format.height;
+    if (media->task->run->workers == 1 || DC_MAX(pixels, media->frame_bytes / 3) < ASIDE_PIXELS)
+        return dc_media_convert(job, media, frame, target, err);
+    conversion *c = malloc(sizeof *c);
+    dc_frame *kept = c ? dc_frame_keep(frame) : NULL;
+    if (!kept) {
+        free(c);
+        return dc_fail_memory(err);
+    }
+    *c = (conversion){dc_media_hold(media), kept, target};
+    count_frame(media);
+    dc_job_spawn(job, convert_job, c);
+    return true;
+}
+
+size_t dc_media_cost(const dc_media *media, int64_t frame)
+{
+    const size_t keyframe_extra = 3; /* a keyframe takes about as long as four other frames */
+    return (size_t)media->info.format.width * (size_t)media->info.format.height *
+           ((size_t)dc_video_distance_of(media->video, frame) + keyframe_extra);
+}
+
+/* Each further reader opens the container and a decoder again, and each job seeks. While other inputs keep
+ * the workers busy, only about a second's decoding is worth that. */
+size_t dc_media_least_cost(const dc_media *media)
+{
+    return dc_task_is_crowded(media->task) ? 500000000 : 2000000;
+}
+
+/* As Qwen-VL, whose model takes --frame-multiple frames as one. */
+static void share_pixels(dc_pixel_options *pixels, const dc_sampling *sampling, int64_t frames)
+{
+    dc_ratio share =
+        dc_ratio_of((dc_wide)sampling->total_pixels * DC_MAX(sampling->frame_multiple, 1), frames);
+    dc_ratio floor = dc_whole(dc_ratio_floor(dc_ratio_of((dc_wide)pixels->min_pixels * 105, 100)));
+
+    if (dc_ratio_compare(share, floor) < 0)
+        share = floor;
+    if (!dc_given(pixels->max_pixels) || dc_ratio_compare(share, pixels->max_pixels) < 0)
+        pixels->max_pixels = share;
+}
+
+bool dc_media_sample(dc_media *media, const dc_sampling *sampling, const dc_clips *leader,
+                     const dc_ratio *times, dc_error *err)
+{
+    dc_clips *clips = &media->clips;
+    bool ok = leader ? dc_clips_follow(leader, times, media->timeline, clips, err)
+                     : dc_sample(sampling, media->timeline, media->framing->rng, dc_task_limits(media->task),
+                                 clips, err);
+
+    media->frames.at = clips->index;
+    if (!ok)
+        return false;
+    media->frames.count = (size_t)(clips->clips * clips->frames);
+    media->window = sampling->window;
+    if (dc_given(sampling->interval))
+        media->rate = dc_ratio_div(dc_whole(1), sampling->interval);
+    if (sampling->total_pixels)
+        share_pixels(&media->pixels, sampling, clips->frames);
+    return true;
+}

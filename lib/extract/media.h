@@ -1,0 +1,108 @@
+/* One video being turned into records: what vread and clipsample share, as do the jobs on one input. */
+#pragma once
+
+#include "field/audio.h"
+#include "field/pixels.h"
+#include "run/run.h"
+#include "select/sampler.h"
+#include "video/frame.h"
+
+typedef struct dc_media dc_media;
+
+/* Makes a video's records, from record `first` on. */
+typedef bool dc_media_work(dc_job *job, dc_media *media, size_t first, dc_error *err);
+
+struct dc_media {
+    atomic_int holders;
+    dc_task *task;
+    dc_framing own_framing, *framing;
+    dc_source source;
+    dc_video_options opening;
+    dc_video *video;
+    const dc_timeline *timeline;
+    DC_VECTOR(int64_t) frames; /* that were chosen, in the order of the output */
+    dc_clips clips;            /* if a sampler chose them; its index is those */
+    dc_ratio rate;             /* that was asked for, by --fps or --interval */
+    dc_window window;          /* in which they were chosen */
+    atomic_size_t fetched;     /* of those, for progress */
+
+    const dc_pixel_options *asked;
+    dc_pixel_options pixels; /* the same, as sampling has adjusted them */
+    bool framed;             /* the first frame has been seen, and these are settled */
+    dc_video_info info;
+    dc_geometry geometry;
+    size_t frame_bytes;       /* in a record, with its times */
+    dc_audio *audio;          /* NULL unless it is wanted and there */
+    dc_pts_range audio_range; /* if given, it chooses the audio, rather than the frames */
+
+    /* For salvage */
+    dc_error damage;     /* the first that has been put up with; it marks every record from then on */
+    dc_media_work *work; /* to do again if a frame turns out to be damaged; may be NULL */
+    dc_media *origin;    /* held, for its source, by a video that has been opened again */
+};
+
+/* A job's tools for converting frames and audio. */
+typedef struct {
+    dc_converter *converter;
+    dc_unpacker unpacker;
+    dc_resampler resampler;
+} dc_media_scratch;
+
+void dc_media_scratch_free(void *scratch);
+
+typedef struct {
+    int stream;
+    const dc_pixel_options *pixels; /* NULL if none will be made */
+    bool any_order;                 /* so a pipe must be spooled */
+    bool accepts_audio;
+    /* For a shard's member, in place of the task's input */
+    const char *key;
+    dc_framing *framing; /* may be NULL */
+    const uint8_t *bytes;
+    size_t size;
+} dc_media_request;
+
+/* A job that is given the video holds it, and the last to let go closes it. */
+dc_media *dc_media_open(dc_job *job, dc_task *task, const dc_media_request *request, dc_error *err);
+dc_media *dc_media_hold(dc_media *media);
+void dc_media_release(dc_media *media);
+
+/* To salvage after an indexed video has failed with `err`: the same video once more, indexed by a decode that
+ * puts up with damage. NULL, with the error to report, if that is not wanted or cannot help. */
+dc_media *dc_media_reopen(dc_media *media, dc_error *err);
+/* Reports why `record` of an indexed video cannot be made, or salvages it and all after it. That takes the
+ * place of whatever other jobs make of them, so nothing has to be undone. Returns false, with DC_STOPPED. */
+bool dc_media_fail(dc_job *job, dc_media *media, size_t record, dc_error *err);
+/* Does all of a video's work, with a warning if it was salvaged. */
+bool dc_media_do(dc_job *job, dc_media *media, dc_media_work *work, dc_error *err);
+
+/* Chooses an indexed video's clips. With a `leader`, they are at its `times`, one for each of its frames. */
+bool dc_media_sample(dc_media *media, const dc_sampling *sampling, const dc_clips *leader,
+                     const dc_ratio *times, dc_error *err);
+/* For some of the video's own frames. Under --fps the cue points to *start. */
+dc_audio_cue dc_media_cue(const dc_media *media, const int64_t *frames, const dc_shape *shape,
+                          dc_ratio *start);
+/* Which frames a field holds, and when they are shown. */
+void dc_media_add_times(const dc_media *media, dc_record *record, const char *field, const int64_t *frames,
+                        const dc_shape *shape);
+
+/* Settles the geometry from the video's first frame. */
+bool dc_media_frame(dc_media *media, const dc_frame *first, dc_error *err);
+/* The same for an indexed video, fetching that frame. `upcoming` is as for dc_reader_get. */
+bool dc_media_frame_first(dc_media *media, const int64_t *upcoming, size_t count, dc_error *err);
+
+/* The bytes of a record for these frames, with their audio. */
+size_t dc_media_record_bytes(const dc_media *media, const int64_t *frames, const dc_shape *shape);
+/* That record, complete but for its pixels. */
+dc_item *dc_media_record(dc_job *job, const dc_media *media, const int64_t *frames, const dc_shape *shape,
+                         dc_slots *slots, dc_error *err);
+
+bool dc_media_convert(dc_job *job, dc_media *media, const dc_frame *frame, dc_target target, dc_error *err);
+/* The same on another worker, if that is worth it, so that this one can go on decoding. */
+bool dc_media_convert_aside(dc_job *job, dc_media *media, const dc_frame *frame, dc_target target,
+                            dc_error *err);
+
+/* About how long decoding up to `frame` from its keyframe takes, in pixels. */
+size_t dc_media_cost(const dc_media *media, int64_t frame);
+/* The least that is worth a job of its own. */
+size_t dc_media_least_cost(const dc_media *media);

@@ -1,0 +1,158 @@
+/* A sample's pictures, videos and audio, decoded from memory by the code that reads files. The first of
+ * them chooses the box, the flip and the times for all. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "audit/check.h"
+#include "extract/audio.h"
+#include "extract/gather.h"
+#include "extract/sample.h"
+#include "field/mask.h"
+
+bool dc_options_for_spec(const dc_pixel_options *given, int spec, bool alone, dc_pixel_options *options,
+                         bool *bare, dc_error *err)
+{
+    memcpy(options, given, sizeof *options);
+    *bare = dc_apply_image_spec(options, spec);
+    if (!alone && options->type == DC_U8)
+        dc_keep_values(options);
+    return dc_pixel_options_finish(options, err);
+}
+
+bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *decoder, dc_error *err)
+{
+    const dc_shardcat_options *given = m->sample->options;
+    dc_image_reader *reader = &m->scratch->reader;
+    int spec = decoder->spec >= 0 ? decoder->spec : given->image_spec;
+    bool mask = decoder->kind == DC_AS_MASK, bare = mask;
+    dc_pixel_options options;
+    dc_source source;
+
+    memcpy(&options, &given->pixels, sizeof options);
+    if (mask)
+        dc_options_for_mask(&given->pixels, &options);
+    else if (spec >= 0 && !dc_options_for_spec(&given->pixels, spec, false, &options, &bare, err))
+        return false;
+    reader->salvage = m->damage != NULL;
+    dc_source_from_memory(&source, m->bytes, m->size);
+    dc_buffer_clear(&m->scratch->text);
+    dc_buffer_printf(&m->scratch->text, ".%s", m->stored);
+    if (!dc_image_reader_open(reader, &source, dc_buffer_text(&m->scratch->text), &options,
+                              &m->choices->framing, dc_task_limits(m->sample->task), err))
+        return false;
+    if (mask && !dc_image_reader_as_mask(reader, &options, err))
+        return false;
+    dc_task_note_pixels(m->sample->task, &options, DC_MET_PICTURE);
+    if (m->sample->only_checks)
+        return dc_check_picture(reader, err);
+    if (!dc_member_reserve(m, dc_geometry_bytes(&reader->geometry, options.type), err) ||
+        !dc_image_reader_add(reader, &options, m->record, m->field, err))
+        return false;
+    dc_member_note_damage(m, &reader->damage);
+    dc_tensor *picture = dc_record_tensor(m->record, m->field, NULL);
+    if (mask)
+        dc_restore_mask(reader, picture->data, picture->bytes);
+    if (bare) {
+        picture->rank--;
+        dc_record_set(m->record, m->field, "layout", "hw");
+    }
+    return true;
+}
+
+static bool add_audio(const dc_member_job *m, dc_media *media, dc_error *err)
+{
+    dc_buffer *rows = &m->scratch->text;
+
+    if (!dc_media_open_audio_alone(media, -1, &m->sample->options->audio, err))
+        return false;
+    dc_samples_span all = {dc_audio_describe(media->audio)->first, INT64_MAX};
+    if (!dc_media_read_audio(m->job, media, &m->scratch->media.resampler, all, rows, err) ||
+        !dc_limit_record(dc_task_limits(media->task), dc_add(dc_record_bytes(m->record), rows->size), err))
+        return false;
+    dc_buffer kept = {.data = dc_arena_take(&m->record->arena, rows->size), .size = rows->size};
+    if (!kept.data)
+        return dc_fail_memory(err);
+    memcpy(kept.data, rows->data, rows->size);
+    dc_add_audio_rows(m->record, m->field, media->audio, all.first, &kept);
+    return true;
+}
+
+static bool lead_clips(dc_sample_choices *choices, const dc_media *media, dc_error *err)
+{
+    if (!(choices->times = dc_alloc(media->frames.count * sizeof *choices->times, err)))
+        return false;
+    for (size_t i = 0; i < media->frames.count; i++)
+        choices->times[i] = dc_timeline_seconds(media->timeline, media->frames.at[i]);
+    return dc_clips_follow(&media->clips, choices->times, media->timeline, &choices->clips, err);
+}
+
+static bool choose_frames(const dc_member_job *m, dc_media *media, dc_shape *shape, dc_error *err)
+{
+    const dc_sampling *sampling = &m->sample->options->sampling;
+    const dc_sample_choices *choices = m->choices;
+
+    if (sampling->sampler >= 0) {
+        if (!dc_media_sample(media, sampling, choices->times ? &choices->clips : NULL, choices->times, err))
+            return false;
+        *shape = *DC_SHAPE(media->clips.clips, media->clips.frames);
+        return true;
+    }
+    *shape = *DC_SHAPE(dc_timeline_count(media->timeline));
+    for (int64_t i = 0; i < shape->sides[0]; i++)
+        if (!DC_PUSH(&media->frames, i))
+            return dc_fail_memory(err);
+    return true;
+}
+
+static bool add_video(const dc_member_job *m, dc_media *media, dc_error *err)
+{
+    dc_buffer *name = &m->scratch->text;
+    dc_shape shape;
+    dc_slots slots;
+
+    if (!dc_video_index(media->video, err) || !choose_frames(m, media, &shape, err) ||
+        !dc_gather_begin(media, err) || !dc_media_open_audio(media, &m->sample->options->audio, err) ||
+        !dc_member_reserve(m, dc_media_record_bytes(media, media->frames.at, &shape), err) ||
+        !dc_add_pixels(m->record, m->field, &shape, &media->pixels, &media->geometry, NULL, &slots, err) ||
+        !dc_gather_here(m->job, media, &slots, err))
+        return false;
+    dc_media_add_times(media, m->record, m->field, media->frames.at, &shape);
+    if (shape.rank > 1 && !m->choices->times && !lead_clips(m->choices, media, err))
+        return false;
+    if (shape.rank > 1)
+        dc_record_set_unsigned(m->record, m->field, "frames", media->timeline->frames.count);
+    dc_buffer_clear(name);
+    dc_buffer_printf(name, "%s:audio", m->field);
+    dc_audio_cue cue = dc_media_cue(media, media->frames.at, &shape, NULL);
+    return !media->audio || (dc_buffer_check(name, err) &&
+                             dc_add_audio_of_frames(m->record, dc_buffer_text(name), media->audio,
+                                                    &m->scratch->media.resampler, &cue, err));
+}
+
+/* A member with a video's extension may hold audio alone, as a file may. */
+bool dc_add_media_member(const dc_member_job *m, bool audio_alone, dc_error *err)
+{
+    dc_media_request request = {.stream = -1,
+                                .pixels = &m->sample->options->pixels,
+                                .accepts_audio = audio_alone || m->sample->options->sampling.sampler < 0,
+                                .key = dc_sample_key(&m->sample->sample),
+                                .framing = &m->choices->framing,
+                                .bytes = m->bytes,
+                                .size = m->size};
+    if (m->sample->only_checks)
+        return dc_check_media_member(m->job, m->sample->task, &request, audio_alone, err);
+    dc_media *media = dc_media_open(m->job, m->sample->task, &request, err);
+    if (!media)
+        return false;
+    audio_alone |= !dc_video_has_frames(media->video);
+    bool ok = (audio_alone ? add_audio : add_video)(m, media, err);
+    dc_media *again = ok || audio_alone ? NULL : dc_media_reopen(media, err);
+    if (again) {
+        dc_media_release(media);
+        ok = add_video(m, media = again, err);
+    }
+    if (ok)
+        dc_member_note_damage(m, &media->damage);
+    dc_media_release(media);
+    return ok;
+}

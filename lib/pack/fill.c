@@ -1,0 +1,191 @@
+/* The second half of packing: jobs read runs of samples, and re-encode their pictures. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pack/members.h"
+#include "pack/packing.h"
+#include "shard/key.h"
+
+/* What a job aims at: few hand-overs, and still in the cache when written. */
+#define RUN_BYTES (256 * DC_KIB)
+#define LONGEST_RUN 64         /* samples */
+#define MOST_HELD (4 * DC_MIB) /* by a job; members beyond that are copied as they are written */
+
+typedef struct {
+    dc_packing *packing;
+    size_t first, end; /* samples */
+
+    dc_job *job;
+    dc_pack_scratch *scratch;
+    dc_item *item; /* has the pieces as its bytes, and theirs in its record's arena */
+    size_t held;
+} filler;
+
+static void *hold(filler *f, size_t size, dc_error *err)
+{
+    if (!dc_task_reserve(f->job, f->packing->task, size + sizeof(dc_piece), err))
+        return NULL;
+    f->held += size;
+    void *room = dc_arena_take(&f->item->record.arena, DC_MAX(size, 1));
+    return room || dc_fail_memory(err) ? room : NULL;
+}
+
+static bool is_free(const dc_catalog *catalog, const dc_pack_sample *sample, const char *name, dc_error *err)
+{
+    for (const dc_entry *e = dc_first_entry(catalog, sample); e; e = dc_next_entry(catalog, e))
+        if (strcasecmp(e->name, name) == 0)
+            return dc_fail(err, DC_INVALID, "as a PNG it would take the name of %.300s", e->name);
+    return true;
+}
+
+static bool recode(filler *f, const dc_pack_sample *sample, const char *field, dc_piece *piece, dc_error *err)
+{
+    dc_pack_scratch *b = f->scratch;
+    const char *extension;
+    void *room;
+
+    if (!dc_limit_member(b->recoder.limits, piece->size, err) ||
+        !(dc_buffer_scratch(&b->stored, piece->size + 1) || dc_fail_memory(err)) ||
+        !dc_entry_read(&b->reader, b->stored.data, piece->size, err) ||
+        !dc_recode_member(&b->recoder, field, b->stored.data, piece->size, &extension, err) ||
+        !(room = hold(f, b->recoder.out.size, err)))
+        return false;
+    piece->size = b->recoder.out.size;
+    piece->bytes = memcpy(room, b->recoder.out.data, piece->size);
+    piece->name = dc_member_name(&f->item->record.arena, sample->key, field, extension);
+    return (piece->name || dc_fail_memory(err)) &&
+           (!*extension || is_free(&f->packing->catalog, sample, piece->name, err));
+}
+
+static bool fetch(filler *f, const dc_pack_sample *sample, const char *field, dc_piece *piece, dc_error *err)
+{
+    dc_packing *p = f->packing;
+
+    if (!dc_entry_open(&f->scratch->reader, &p->catalog, piece->entry, &piece->size, err))
+        return false;
+    if (piece->entry->where != DC_ENCODED && dc_recodes(&p->options->recoding, field))
+        return recode(f, sample, field, piece, err);
+    if (f->held + piece->size > MOST_HELD)
+        return hold(f, 0, err) != NULL;
+    void *room = hold(f, piece->size, err);
+    piece->bytes = room;
+    return room && dc_entry_read(&f->scratch->reader, room, piece->size, err);
+}
+
+static bool make_label(filler *f, const dc_pack_sample *sample, dc_piece *piece, dc_error *err)
+{
+    char digits[24];
+    size_t size = (size_t)snprintf(digits, sizeof digits, "%" PRId64, sample->label);
+    dc_arena *arena = &f->item->record.arena;
+
+    *piece = (dc_piece){dc_member_name(arena, sample->key, "cls", ""), size,
+                        .bytes = dc_arena_text(arena, digits, size)};
+    return (piece->name && piece->bytes) || dc_fail_memory(err);
+}
+
+static const char *field_of(const dc_entry *entry)
+{
+    const char *dot = dc_end_of_key(entry->name);
+    return dot ? dot + 1 : "";
+}
+
+/* On failure, *at is the member at fault. Masks are made last, since they follow the pictures. */
+static bool add_sample(filler *f, const dc_pack_sample *sample, const dc_entry **at, dc_error *err)
+{
+    const dc_catalog *catalog = &f->packing->catalog;
+    const dc_recoding *recoding = &f->packing->options->recoding;
+    bool gets_cls = sample->labelled && !catalog->ungrouped;
+    dc_buffer *pieces = &f->item->bytes;
+    size_t start = pieces->size;
+    dc_piece piece;
+
+    for (const dc_entry *e = dc_first_entry(catalog, sample); e; e = dc_next_entry(catalog, e)) {
+        piece = (dc_piece){
+            .name = e->name, .entry = e, .ends_sample = !e->next && !gets_cls, .label = sample->label};
+        if (!gets_cls || strcasecmp(field_of(e), "cls") != 0)
+            dc_buffer_append(pieces, &piece, sizeof piece);
+    }
+    f->scratch->recoder.framing = (dc_framing){.rng = dc_task_rng(f->packing->task, sample->key)};
+    for (int masks = 0; masks <= (recoding->as.count > 0); masks++) {
+        for (size_t offset = start; offset < pieces->size; offset += sizeof piece) {
+            dc_piece *own = (dc_piece *)(pieces->data + offset);
+            *at = own->entry;
+            if (dc_recodes_as_mask(recoding, field_of(*at)) == masks &&
+                !fetch(f, sample, field_of(*at), own, err))
+                return false;
+        }
+    }
+    if (gets_cls) {
+        if (!make_label(f, sample, &piece, err))
+            return false;
+        piece.ends_sample = true;
+        dc_buffer_append(pieces, &piece, sizeof piece);
+    }
+    return dc_buffer_check(pieces, err);
+}
+
+static void send_samples(filler *f, size_t end)
+{
+    dc_error reported;
+    f->item->progress = (float)end / (float)f->packing->catalog.samples.count;
+    dc_task_emit(f->job, f->item, SIZE_MAX, true, &reported);
+}
+
+/* A member that cannot be read or decoded costs its sample. */
+static void fill(dc_job *job, void *argument)
+{
+    filler *f = argument;
+    const dc_catalog *catalog = &f->packing->catalog;
+    dc_task *task = f->packing->task;
+    dc_error err;
+
+    f->job = job;
+    f->scratch = dc_packing_borrow_scratch(job, f->packing, &err);
+    f->item = f->scratch ? dc_task_item(task, DC_ITEM_BYTES, &err) : NULL;
+    for (size_t i = f->first; f->item && i < f->end; i++) {
+        size_t before = f->item->bytes.size;
+        const dc_entry *at = dc_first_entry(catalog, &catalog->samples.at[i]);
+        if (add_sample(f, &catalog->samples.at[i], &at, &err))
+            continue;
+        f->item->bytes.size = before;
+        if (at->where != DC_IN_FILE)
+            dc_error_prefix(&err, "%s", at->name);
+        send_samples(f, i); /* ahead of the report, which may stop the run */
+        dc_task_report_on(job, task, at->input, DC_ITEM_FLAW, &err);
+        f->item = dc_task_item(task, DC_ITEM_BYTES, &err);
+    }
+    dc_task_return_scratch(job, task, f->scratch);
+    if (f->item)
+        send_samples(f, f->end);
+    else
+        dc_task_report(job, task, DC_ITEM_FAILURE, &err);
+    free(f);
+}
+
+/* Sizes are known only once files are open, so those written so far stand in for the rest. The length of a
+ * run changes no byte of a shard. */
+static size_t run_length(const dc_packing *p)
+{
+    size_t samples = p->samples;
+
+    if (!samples || dc_recoding_is_wanted(&p->options->recoding))
+        return 1;
+    size_t length = RUN_BYTES / (p->bytes / samples + 1);
+    return DC_CLAMP(length, 1, LONGEST_RUN);
+}
+
+bool dc_pack_fill(dc_packing *p, dc_error *err)
+{
+    for (size_t first = 0, end; first < p->catalog.samples.count; first = end) {
+        filler *f = dc_task_alive(p->job, p->task, err) ? malloc(sizeof *f) : NULL;
+        if (!f)
+            return dc_task_alive(p->job, p->task, err) && dc_fail_memory(err);
+        end = first + run_length(p);
+        end = DC_MIN(end, p->catalog.samples.count);
+        *f = (filler){.packing = p, .first = first, .end = end};
+        dc_job_spawn(p->job, fill, f);
+    }
+    return true;
+}

@@ -1,0 +1,237 @@
+/* The first half of packing: every input is gone through for its members' names. */
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pack/members.h"
+#include "pack/packing.h"
+#include "record/read.h"
+#include "run/records.h"
+
+typedef struct {
+    const dc_packing *packing;
+    const dc_input *input;
+    dc_item *item;
+} record_job;
+
+static void encode_record(dc_job *job, void *argument)
+{
+    const record_job *r = argument;
+    dc_task *task = r->packing->task;
+    dc_record *record = &r->item->record;
+    const char *key = dc_record_get(record, "key", NULL);
+    dc_error err;
+    dc_pack_scratch *scratch = dc_packing_borrow_scratch(job, r->packing, &err);
+
+    if (scratch)
+        scratch->recoder.framing = (dc_framing){.rng = dc_task_rng(task, key)};
+    if (!scratch || !dc_record_to_members(record, &scratch->recoder, &r->item->bytes, &err)) {
+        dc_buffer_clear(&r->item->bytes);
+        dc_error_prefix(&err, "%.200s", key);
+        dc_task_report_on(job, task, r->input, DC_ITEM_FLAW, &err);
+    }
+    dc_task_return_scratch(job, task, scratch);
+}
+
+/* The item leaves after the job that fills it with pieces. */
+static bool take_record(dc_job *job, dc_item *item, size_t bytes, const void *context, dc_error *err)
+{
+    const dc_packing *p = context;
+    record_job *own = dc_arena_take(&item->record.arena, sizeof *own);
+
+    item->task = p->task;
+    item->kind = DC_ITEM_BYTES;
+    if (own) {
+        *own = (record_job){p, p->stream, item};
+        dc_job_spawn(job, encode_record, own);
+    }
+    dc_job_emit(job, &item->link, bytes);
+    return own || dc_fail_memory(err);
+}
+
+/* The reader names a record without a key by its task's input. */
+static bool add_records(dc_packing *p, const dc_input *input, dc_source *source, dc_error *err)
+{
+    dc_task reading = {.run = p->task->run, .input = input};
+    dc_error stopped;
+
+    if (!dc_packing_settle(p, err))
+        return false;
+    p->stream = input;
+    bool ok = dc_read_records_from(p->job, &reading, source, SIZE_MAX, take_record, p, err);
+    if (dc_packing_settle(p, &stopped))
+        p->stream = NULL;
+    return ok;
+}
+
+/* Members may be scattered, so a cut may have taken some from any sample; and a compressor's checksum speaks
+ * of all of them. A broken archive therefore gives nothing. */
+static bool add_archive(dc_packing *p, const dc_input *input, dc_source *source, dc_error *err)
+{
+    dc_catalog *catalog = &p->catalog;
+    dc_archive *archive = dc_archive_open(source, dc_task_limits(p->task), err);
+    size_t before = catalog->entries.count;
+    bool ok = archive != NULL, found = true;
+    dc_member member;
+
+    if (ok && p->options->label_by_folder)
+        dc_archive_list_folders(archive);
+    while (ok && found) {
+        ok = dc_task_alive(p->job, p->task, err) && dc_archive_next(archive, &member, &found, err) &&
+             (!found || dc_catalog_add_member(catalog, input, archive, &member, err));
+        dc_task_advance(p->task, 1,
+                        ((double)p->place + dc_source_share(source)) /
+                            (double)p->task->run->inputs.list.count);
+    }
+    dc_archive_close(archive);
+    if (ok)
+        dc_source_vouch(source);
+    if (!ok && catalog->entries.count > before && !catalog->spool_failed) {
+        dc_error cause = *err;
+        dc_error_set(err, cause.fault, "%.450s; none of it is packed", cause.text);
+        catalog->entries.count = before;
+    }
+    return ok;
+}
+
+static bool is_local(const dc_input *input)
+{
+    return !dc_locator_is_remote(input->source) && !dc_locator_is_standard_input(input->source);
+}
+
+/* By name, since an npz is a zip and an npy a record. */
+static bool is_named_as_member(const dc_input *input)
+{
+    const char *dot = strrchr(input->source.name, '.');
+    dc_span name = dc_span_of(input->source.name);
+
+    dc_drop_suffix(&name, dc_span_of("gz"));
+    return is_local(input) && dot && !strchr(dot, '/') && dc_decoder_by_extension(name).kind != DC_AS_BYTES;
+}
+
+/* Whether a file that is no archive can be packed as it is, or was meant to be one. */
+static bool may_be_member(const dc_input *input, const dc_source *source)
+{
+    const char *dot = strrchr(input->source.name, '.');
+    return is_local(input) && source->seekable && dot && !strchr(dot, '/') &&
+           !dc_has_extension(input->source.name, dc_shard_files.extensions) &&
+           !dc_has_extension(input->source.name, dc_record_files.extensions) &&
+           !dc_has_extension(input->source.name, "gz bz2 xz zst zstd lz4 7z rar tbz tbz2 txz tzst");
+}
+
+static bool add_named(dc_packing *p, const dc_input *input, bool *loose, dc_error *err)
+{
+    const atomic_bool *stop = dc_job_stop_flag(p->job);
+    dc_source source = {.fd = -1};
+    uint8_t start[16];
+    size_t got;
+
+    bool ok = dc_input_open(p->catalog.inputs, input, &source, stop, err) &&
+              dc_source_peek(&source, 0, start, sizeof start, &got, err);
+    if (ok && dc_starts_records(start, got)) {
+        ok = add_records(p, input, &source, err);
+    } else if (ok && !(ok = add_archive(p, input, &source, err))) {
+        *loose = err->fault == DC_FOREIGN && may_be_member(input, &source);
+    }
+    dc_source_close(&source);
+    return ok;
+}
+
+static bool in_one_folder(const dc_input *a, const dc_input *b)
+{
+    return a->within && b->within && a->within - a->source.name == b->within - b->source.name &&
+           memcmp(a->source.name, b->source.name, (size_t)(a->within - a->source.name)) == 0;
+}
+
+/* The folders in the one where `first` was found, but for any that the shards go to. */
+static bool add_top_folders(dc_packing *p, const dc_input *first, dc_error *err)
+{
+    size_t length = (size_t)(first->within - first->source.name);
+    dc_buffer path = {0};
+    struct stat info;
+    bool ok = true;
+
+    dc_buffer_append(&path, first->source.name, length);
+    DIR *folder = opendir(dc_buffer_text(&path));
+    for (const struct dirent *entry; ok && folder && (entry = readdir(folder));) {
+        path.size = length;
+        dc_buffer_puts(&path, entry->d_name);
+        bool is_folder =
+            entry->d_type != DT_REG && stat(dc_buffer_text(&path), &info) == 0 && S_ISDIR(info.st_mode);
+        if (is_folder && !dc_shard_set_is_in(&p->shard_set, dc_buffer_text(&path)))
+            ok = dc_catalog_add_folder(&p->catalog, entry->d_name, err);
+    }
+    if (folder)
+        closedir(folder);
+    dc_buffer_free(&path);
+    return ok;
+}
+
+static bool add_input(dc_packing *p, const dc_input *input, dc_error *err)
+{
+    if (input->problem)
+        return dc_fail(err, DC_SYSTEM, "%s", input->problem);
+    if (input->within) /* a rerun must not pack the shards that it finds there */
+        return dc_shard_set_holds(&p->shard_set, input->source.name, false) ||
+               dc_catalog_add_file(&p->catalog, input, input->within, err);
+    bool loose = is_named_as_member(input);
+    return (!loose && add_named(p, input, &loose, err)) ||
+           (loose && dc_catalog_add_file(&p->catalog, input, input->source.name, err));
+}
+
+/* Archives are divided as they are for reading. The files of a sample must stay together, and classes must be
+ * numbered alike in every part, so otherwise it is the samples that are divided. */
+static bool divides_inputs(const dc_packing *p)
+{
+    const dc_inputs *inputs = &p->task->run->inputs;
+    bool divides = !p->options->labels.name && !p->options->label_by_folder;
+
+    for (size_t i = 0; divides && i < inputs->list.count; i++)
+        divides = !inputs->list.at[i].within && !is_named_as_member(&inputs->list.at[i]);
+    return divides;
+}
+
+static bool is_safe(const dc_packing *p, const char *path, dc_error *err)
+{
+    p->task->run->tally.misused = dc_shard_set_holds(&p->shard_set, path, true);
+    return !p->task->run->tally.misused ||
+           dc_fail(err, DC_INVALID, "%.300s is an input, and -o would replace it", path);
+}
+
+bool dc_pack_gather(dc_packing *p, dc_error *err)
+{
+    const dc_input_options *named = &p->task->run->options->inputs;
+    const dc_input *inputs = p->task->run->inputs.list.at;
+    size_t count = p->task->run->inputs.list.count;
+    dc_part part = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        const char *path =
+            dc_locator_is_standard_input(inputs[i].source) ? "/dev/stdin" : inputs[i].source.name;
+        if (!inputs[i].within && !is_safe(p, path, err))
+            return false;
+    }
+    for (size_t i = 0; i < named->tables.count; i++)
+        if (!is_safe(p, named->tables.at[i], err))
+            return false;
+    if (p->part.count && divides_inputs(p)) {
+        part = p->part;
+        p->part = (dc_part){0};
+    }
+    for (size_t i = (size_t)part.index; i < count; i += (size_t)DC_MAX(part.count, 1)) {
+        p->place = i;
+        bool is_first = !i || !in_one_folder(&inputs[i - 1], &inputs[i]);
+        p->catalog.origin += is_first;
+        if (is_first && inputs[i].within && p->options->label_by_folder &&
+            !add_top_folders(p, &inputs[i], err))
+            return false;
+        if (!dc_task_alive(p->job, p->task, err))
+            return false;
+        if (add_input(p, &inputs[i], err))
+            continue;
+        if (p->catalog.spool_failed)
+            return err->fault == DC_STOPPED ? false : dc_context(err, "%s", inputs[i].name);
+        dc_task_report_on(p->job, p->task, &inputs[i], DC_ITEM_FLAW, err);
+    }
+    return true;
+}

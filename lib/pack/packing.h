@@ -1,0 +1,46 @@
+/* Between pack.c, which leads a run, pack_gather.c, which lists the members, pack_advice.c, which looks them
+ * over, and pack_fill.c, which writes them. One job leads. Others prepare pieces, which are collected in
+ * order. */
+#pragma once
+
+#include "pack/pack.h"
+#include "pack/packer.h"
+
+typedef struct {
+    const dc_pack_options *options;
+    const dc_reporter *reporter;
+    dc_part part; /* of the samples; none if the inputs have been divided instead */
+    dc_job *job;  /* that leads */
+    dc_task *task;
+    dc_shard_set shard_set;
+    dc_catalog catalog;
+    dc_classes classes;
+    dc_packer packer;
+    bool failed; /* so that no --on-error can excuse it */
+
+    const dc_input *stream; /* whose records are being collected; NULL once shards are being written */
+    size_t place;           /* of the input being listed */
+    _Atomic(float) progress;
+    _Atomic(size_t) samples, bytes; /* in shards so far */
+} dc_packing;
+
+typedef struct {
+    dc_recoder recoder;
+    dc_entry_reader reader;
+    dc_buffer stored;
+} dc_pack_scratch;
+
+static inline bool dc_pack_is_labelled(const dc_pack_options *options)
+{
+    return options->labels.name || options->label_by_folder;
+}
+
+dc_pack_scratch *dc_packing_borrow_scratch(dc_job *job, const dc_packing *packing, dc_error *err);
+/* For the leader: waits until all that has been emitted or spawned has left. False if the run has stopped. */
+bool dc_packing_settle(dc_packing *packing, dc_error *err);
+
+/* Bad inputs are reported. These fail only if the run cannot go on. */
+bool dc_pack_gather(dc_packing *packing, dc_error *err);
+bool dc_pack_fill(dc_packing *packing, dc_error *err);
+
+void dc_pack_warn(const dc_packing *packing); /* once the samples are labelled */

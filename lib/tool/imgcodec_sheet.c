@@ -1,0 +1,229 @@
+/* imgcodec sheet. Jobs make thumbnails, as records, and the sheet is drawn once all have come in. */
+#include "image/sheet.h"
+
+#include <inttypes.h>
+
+#include <string.h>
+
+#include "base/text.h"
+#include "extract/each_picture.h"
+#include "record/read.h"
+#include "run/records.h"
+
+typedef struct {
+    dc_sheet sheet;
+    const dc_encoding *encoding;
+} collection;
+
+/* What a field's thumbnails need. Floats that do not run from 0 to 1, such as normalised ones, are stretched
+ * to. */
+typedef struct {
+    int cell;
+    double least, most;
+    const double *seconds;
+    const int64_t *index;
+} styling;
+
+/* A picture far smaller than its cell shows its pixels. */
+static dc_pixel_options thumbnail_options(int cell, const dc_format *format)
+{
+    return (dc_pixel_options){
+        .has_background = true,
+        .background = {DC_SHEET_BACKING, DC_SHEET_BACKING, DC_SHEET_BACKING},
+        .long_side = cell,
+        .filter = format && DC_MAX(format->width, format->height) <= cell / 4 ? DC_NEAREST : DC_BICUBIC,
+        .fast = true};
+}
+
+static dc_item *new_thumbnail(dc_job *job, dc_task *task, const char *key, dc_size size, void **pixels,
+                              dc_error *err)
+{
+    dc_item *item = dc_task_reserve(job, task, 3 * (size_t)size.width * (size_t)size.height, err)
+                        ? dc_task_item(task, DC_ITEM_RECORD, err)
+                        : NULL;
+    if (!item)
+        return NULL;
+    dc_put_visible(&item->bytes, key, strlen(key));
+    dc_record_set(&item->record, "key", NULL, dc_buffer_text(&item->bytes));
+    if ((*pixels =
+             dc_record_add(&item->record, "image", NULL, DC_U8, DC_SHAPE(size.height, size.width, 3), NULL)))
+        return item;
+    dc_task_discard(task, item);
+    dc_error_memory(err);
+    return NULL;
+}
+
+static bool thumbnail_of_file(dc_job *job, dc_task *task, dc_source *source, int cell, dc_error *err)
+{
+    dc_pixel_options options = thumbnail_options(cell, NULL);
+    dc_image_scratch *scratch = dc_task_borrow_scratch(job, task, err);
+    dc_image_reader *reader = scratch ? &scratch->reader : NULL;
+    void *pixels;
+
+    if (reader)
+        reader->salvage = task->run->options->salvage;
+    dc_item *item = reader && dc_image_reader_open(reader, source, task->input->source.name, &options,
+                                                   &(dc_framing){0}, dc_task_limits(task), err)
+                        ? new_thumbnail(job, task, task->input->key, reader->geometry.output, &pixels, err)
+                        : NULL;
+    bool ok = item != NULL;
+
+    if (ok) {
+        options = thumbnail_options(cell, &reader->format);
+        ok = dc_task_emit(job, item, SIZE_MAX,
+                          dc_image_reader_convert(reader, &options, (dc_target){pixels, 0}, err), err);
+    }
+    if (ok)
+        dc_task_report_salvage(job, task, task->input, DC_ITEM_WARNING, &reader->damage);
+    dc_task_return_scratch(job, task, scratch);
+    return ok;
+}
+
+static bool stretch(dc_picture *picture, const styling *style, dc_buffer *memory, dc_error *err)
+{
+    dc_picture from = *picture;
+    size_t width = (size_t)from.format.width, count = width * (size_t)from.format.height,
+           step = (size_t)from.format.step;
+    float *values = dc_buffer_scratch(memory, count * (size_t)from.format.channels * sizeof *values);
+
+    if (!values)
+        return dc_fail_memory(err);
+    picture->format.type = DC_F32;
+    picture->format.step = 1;
+    for (int c = 0; c < from.format.channels; c++, values += count) {
+        picture->data[c] = (uint8_t *)values;
+        picture->stride[c] = (ptrdiff_t)(width * sizeof *values);
+        for (size_t i = 0; i < count; i++)
+            values[i] = (float)((dc_dtype_value(from.format.type, from.data[c], i * step) - style->least) /
+                                (style->most - style->least));
+    }
+    return true;
+}
+
+static void label_frame(dc_item *item, const styling *style, size_t number)
+{
+    dc_buffer *text = &item->bytes;
+
+    dc_buffer_clear(text);
+    dc_buffer_puts(text, dc_clock_text(style->seconds[number]).text);
+    if (style->index)
+        dc_buffer_printf(text, "   #%" PRId64, style->index[number]);
+    dc_record_set(&item->record, "time", NULL, dc_buffer_text(text));
+}
+
+static bool thumbnail_of_picture(dc_job *job, const dc_picture_job *p, dc_image_scratch *scratch,
+                                 dc_error *err)
+{
+    const styling *style = p->context;
+    dc_picture picture = dc_picture_at(p->pictures, p->number);
+    dc_pixel_options options = thumbnail_options(style->cell, &picture.format);
+    dc_raster raster;
+    void *pixels;
+
+    if ((style->most > style->least && !stretch(&picture, style, &scratch->floats, err)) ||
+        !dc_picture_to_raster(scratch, &picture, &options, dc_task_limits(p->task), &raster, err))
+        return false;
+    dc_item *item = new_thumbnail(job, p->task, p->key, (dc_size){raster.width, raster.height}, &pixels, err);
+    if (!item)
+        return false;
+    memcpy(pixels, raster.pixels, scratch->pixels.size);
+    if (style->seconds)
+        label_frame(item, style, p->number);
+    return dc_task_emit(job, item, SIZE_MAX, true, err);
+}
+
+/* An attribute that has a value of this type for each picture. */
+static const void *per_picture(const dc_record *record, const dc_pictures *p, const char *attribute,
+                               dc_dtype type)
+{
+    const dc_tensor *tensor = dc_record_tensor(record, p->field, attribute);
+    return tensor && tensor->type == type && tensor->bytes == p->count * dc_dtype_size(type) ? tensor->data
+                                                                                             : NULL;
+}
+
+static bool spawn_field(dc_job *job, dc_item *item, const dc_pictures *p, int cell, dc_error *err)
+{
+    styling *style = dc_arena_take(&item->record.arena, sizeof *style);
+    if (!style)
+        return dc_fail_memory(err);
+    *style = (styling){.cell = cell,
+                       .seconds = per_picture(&item->record, p, "pts_seconds", DC_F64),
+                       .index = per_picture(&item->record, p, "index", DC_I64)};
+    if (!dc_pictures_check_range(p, err))
+        dc_pictures_range(p, &style->least, &style->most);
+    return dc_spawn_pictures(
+        job, item,
+        (dc_picture_job){
+            .work = thumbnail_of_picture, .on_failure = DC_ITEM_FLAW, .pictures = p, .context = style},
+        err);
+}
+
+static bool thumbnails_of_record(dc_job *job, dc_item *item, size_t bytes, const void *context, dc_error *err)
+{
+    const dc_imgcodec_options *options = context;
+    dc_pictures *fields;
+    size_t count;
+    bool ok = true;
+
+    if (!dc_item_pictures(item, options->input_layout, &fields, &count, err)) {
+        dc_reject_record(job, item, bytes, err);
+        return true;
+    }
+    for (size_t i = 0; ok && i < count; i++)
+        ok = spawn_field(job, item, &fields[i], options->cell, err);
+    item->kind = DC_ITEM_SPENT;
+    return dc_task_emit(job, item, bytes, ok, err);
+}
+
+static bool make_thumbnails(dc_job *job, dc_task *task, const void *context, dc_error *err)
+{
+    const dc_imgcodec_options *options = context;
+    dc_source source;
+    uint8_t start[16];
+    size_t got;
+    bool ok = dc_task_open(job, task, &source, err) &&
+              dc_source_peek(&source, 0, start, sizeof start, &got, err) &&
+              (dc_starts_records(start, got)
+                   ? dc_read_records_from(job, task, &source, SIZE_MAX, thumbnails_of_record, options, err)
+                   : thumbnail_of_file(job, task, &source, options->cell, err));
+    dc_source_close(&source);
+    return ok;
+}
+
+static bool collect(void *context, const dc_item *item, dc_error *err)
+{
+    const dc_tensor *image = &item->record.tensors.at[0];
+    dc_thumbnail thumbnail = {{image->data, (int)image->sides[1], (int)image->sides[0], 3, .bytes = 1},
+                              dc_record_get(&item->record, "key", NULL),
+                              dc_record_get(&item->record, "time", NULL)};
+    return dc_sheet_add(&((collection *)context)->sheet, &thumbnail, err);
+}
+
+static bool conclude(void *context, dc_buffer *bytes, dc_error *err)
+{
+    collection *c = context;
+    dc_encoder encoder = {0};
+    dc_raster page;
+    bool ok = !c->sheet.cells.count ||
+              (dc_sheet_draw(&c->sheet, &page, err) && dc_encode(&encoder, c->encoding, &page, bytes, err));
+    dc_encoder_free(&encoder);
+    return ok;
+}
+
+dc_tally dc_imgcodec_sheet(const dc_run_options *run, const dc_imgcodec_options *options,
+                           const dc_reporter *reporter)
+{
+    collection all = {{.columns = options->columns, .limits = &run->limits}, &options->encoding};
+    dc_tool tool = {.files = &dc_picture_files,
+                    .contents = DC_HOLDS_PICTURES,
+                    .work = make_thumbnails,
+                    .options = options,
+                    .scratch_bytes = sizeof(dc_image_scratch),
+                    .free_scratch = dc_image_scratch_free,
+                    .collect = collect,
+                    .conclude = conclude,
+                    .collection = &all};
+    dc_tally tally = dc_run_tool(run, &tool, reporter);
+    dc_sheet_free(&all.sheet);
+    return tally;
+}

@@ -1,0 +1,76 @@
+#include "tool/tensorcat.h"
+
+#include <string.h>
+
+#include "record/fields.h"
+#include "record/read.h"
+#include "record/show.h"
+#include "run/records.h"
+
+const char *const dc_tensorcat_target_names[] = {"npy", "raw", "wav", "safetensors", NULL};
+
+static dc_form form_of(const dc_tensorcat_options *o)
+{
+    static const dc_form targets[] = {DC_AS_NPY, DC_AS_RAW, DC_AS_WAV, DC_AS_SAFETENSORS};
+    if (o->to >= 0)
+        return targets[o->to];
+    return o->list ? DC_AS_LIST : o->json ? DC_AS_JSON : o->stats ? DC_AS_STATS : DC_AS_STREAM;
+}
+
+bool dc_tensorcat_options_check(const dc_tensorcat_options *o, dc_error *err)
+{
+    if (o->list + o->json + o->stats + (o->to >= 0) > 1)
+        return dc_fail(err, DC_INVALID, "expected only one of --list, --json, --stats and --to");
+
+    if (o->to >= 0 && form_of(o) != DC_AS_SAFETENSORS && o->select && strchr(o->select, ','))
+        return dc_fail(err, DC_INVALID, "--to %s writes one tensor, so --select takes one field",
+                       dc_tensorcat_target_names[o->to]);
+    return true;
+}
+
+/* A copy vouches for its records. The other forms show or extract a field as it is, or check it themselves.
+ * Depth is not limited here, since a batch nests its members' JSON one level deeper. */
+static bool check_copy(const dc_record *record, const dc_sink_options *sink, dc_error *err)
+{
+    bool copies = (sink->form == DC_AS_STREAM || sink->form == DC_AS_SAFETENSORS) && !sink->batch.size;
+
+    for (size_t i = 0; copies && i < record->tensors.count; i++)
+        if (!dc_record_check_text(record, &record->tensors.at[i], SIZE_MAX, err))
+            return false;
+    return true;
+}
+
+static bool pass_on(dc_job *job, dc_item *item, size_t bytes, const void *context, dc_error *err)
+{
+    const dc_tensorcat_options *options = context;
+    if ((!options->select || dc_record_select(&item->record, options->select, err)) &&
+        check_copy(&item->record, &item->task->run->sink.options, err))
+        return dc_task_emit(job, item, bytes, true, err);
+    dc_reject_record(job, item, bytes, err);
+    return true;
+}
+
+static bool copy(dc_job *job, dc_task *task, const void *options, dc_error *err)
+{
+    const dc_sink_options *sink = &task->run->sink.options;
+    size_t largest = sink->form == DC_AS_LIST && !sink->batch.size ? DC_LIST_DATA_BYTES : SIZE_MAX;
+    return dc_read_records(job, task, largest, pass_on, options, err);
+}
+
+dc_tally dc_tensorcat(const dc_run_options *run, const dc_tensorcat_options *options,
+                      const dc_reporter *reporter)
+{
+    static const dc_contents contents[] = {
+        [DC_AS_NPY] = DC_HOLDS_NPY,   [DC_AS_RAW] = DC_HOLDS_RAW,   [DC_AS_WAV] = DC_HOLDS_WAV,
+        [DC_AS_LIST] = DC_HOLDS_TEXT, [DC_AS_JSON] = DC_HOLDS_JSON, [DC_AS_STATS] = DC_HOLDS_TEXT};
+    dc_tool tool = {.files = &dc_record_files,
+                    .contents = contents[form_of(options)],
+                    .sink = {.form = form_of(options),
+                             .field = options->select,
+
+                             .has_head = options->head >= 0,
+                             .head = options->head},
+                    .work = copy,
+                    .options = options};
+    return dc_run_tool(run, &tool, reporter);
+}

@@ -1,0 +1,189 @@
+#include "video/frame.h"
+
+#include "ffmpeg/ffmpeg.h"
+
+#define ROW_PIXELS 64 /* swscale's fast paths write whole vectors */
+
+dc_frame *dc_frame_keep(const dc_frame *frame)
+{
+    return dc_av.av_frame_clone(frame);
+}
+
+void dc_frame_free(dc_frame *frame)
+{
+    if (frame)
+        dc_av.av_frame_free(&frame);
+}
+
+static bool matrix_of(const AVFrame *frame, dc_matrix *matrix, dc_error *err)
+{
+    switch (frame->colorspace) {
+    case AVCOL_SPC_BT709:
+        *matrix = DC_BT709;
+        return true;
+    case AVCOL_SPC_BT2020_NCL:
+        *matrix = DC_BT2020;
+        return true;
+    case AVCOL_SPC_FCC:
+        *matrix = DC_FCC;
+        return true;
+    case AVCOL_SPC_SMPTE240M:
+        *matrix = DC_SMPTE240;
+        return true;
+    case AVCOL_SPC_YCGCO:
+        *matrix = DC_YCGCO;
+        return true;
+    case AVCOL_SPC_BT2020_CL:
+    case AVCOL_SPC_SMPTE2085:
+    case AVCOL_SPC_CHROMA_DERIVED_NCL:
+    case AVCOL_SPC_CHROMA_DERIVED_CL:
+    case AVCOL_SPC_ICTCP:
+        return dc_fail(err, DC_UNSUPPORTED, "its colour matrix, %s, is not supported",
+                       dc_av.av_color_space_name(frame->colorspace));
+    default:
+        *matrix = DC_BT601;
+        return true;
+    }
+}
+
+bool dc_frame_format(const dc_frame *frame, dc_format *format, dc_error *err)
+{
+    const AVPixFmtDescriptor *d = dc_av.av_pix_fmt_desc_get(frame->format);
+    if (!d || frame->width <= 0 || frame->height <= 0)
+        return dc_fail(err, DC_DAMAGED, "a frame has no pixels");
+    bool rgb = d->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL) || strncmp(d->name, "xyz", 3) == 0;
+    int alpha = (d->flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
+
+    *format = (dc_format){.width = frame->width,
+                          .height = frame->height,
+                          .model = rgb                    ? DC_RGB
+                                   : d->nb_components > 2 ? DC_YUV
+                                                          : DC_GRAY,
+                          .channels = (rgb || d->nb_components > 2 ? 3 : 1) + alpha,
+                          .has_alpha = alpha,
+                          .type = d->comp[0].depth > 8 ? DC_U16 : DC_U8,
+                          .bits = d->comp[0].depth};
+    dc_format_set_light(format, frame->color_trc, frame->color_primaries);
+    if (format->model == DC_GRAY)
+        format->limited_range = frame->color_range == AVCOL_RANGE_MPEG && !alpha;
+    if (format->model != DC_YUV)
+        return true;
+    format->limited_range = frame->color_range != AVCOL_RANGE_JPEG && strncmp(d->name, "yuvj", 4) != 0;
+    format->chroma_shift_x = d->log2_chroma_w;
+    format->chroma_shift_y = d->log2_chroma_h;
+    return matrix_of(frame, &format->matrix, err);
+}
+
+/* Whole samples of one size, evenly spaced. YUV must be in planes, and fit the fixed-point engine. */
+static bool is_plain(const AVPixFmtDescriptor *d, const dc_format *format)
+{
+    int size = (int)dc_dtype_size(format->type);
+    bool yuv = format->model == DC_YUV || format->limited_range;
+
+    if (d->flags & ~(uint64_t)(AV_PIX_FMT_FLAG_PLANAR | AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_ALPHA) ||
+        (format->model == DC_RGB && !(d->flags & AV_PIX_FMT_FLAG_RGB)) || format->bits < 8 ||
+        format->bits > (yuv ? 14 : 16) || (yuv && format->has_alpha))
+        return false;
+    for (int c = 0; c < format->channels; c++) {
+        const AVComponentDescriptor *part = &d->comp[c];
+        if (part->depth != format->bits || part->shift || part->offset % size || part->step % size ||
+            part->step != (yuv ? size : d->comp[0].step) || part->step > 4 * size)
+            return false;
+    }
+    return true;
+}
+
+/* For every frame, since a kept context has the matrix and range of the one before. */
+static bool set_colours(struct SwsContext *scaler, const dc_format *format)
+{
+    static const int tables[] = {
+        [DC_BT601] = SWS_CS_ITU601, [DC_BT709] = SWS_CS_ITU709,       [DC_BT2020] = SWS_CS_BT2020,
+        [DC_FCC] = SWS_CS_FCC,      [DC_SMPTE240] = SWS_CS_SMPTE240M, [DC_YCGCO] = -1};
+
+    if (tables[format->matrix] < 0)
+        return false;
+    const int *table = dc_sws.sws_getCoefficients(tables[format->matrix]);
+    return format->model != DC_YUV || dc_sws.sws_setColorspaceDetails(scaler, table, !format->limited_range,
+                                                                      table, 1, 0, 1 << 16, 1 << 16) >= 0;
+}
+
+/* From gray to gray, swscale only copies: it chose to before it was told the range. */
+static void stretch_gray(uint16_t *samples, size_t stride, int width, int height)
+{
+    const int black = 16 << 8, span = 219 << 8;
+
+    for (uint16_t *row = samples; height-- > 0; row += stride)
+        for (int x = 0; x < width; x++)
+            row[x] = (uint16_t)(((unsigned)DC_CLAMP(row[x] - black, 0, span) * UINT16_MAX + span / 2) / span);
+}
+
+static bool unpack(const AVFrame *frame, dc_unpacker *unpacker, dc_picture *picture, dc_error *err)
+{
+    static const enum AVPixelFormat targets[4][2] = {{AV_PIX_FMT_GRAY8, AV_PIX_FMT_GRAY16},
+                                                     {AV_PIX_FMT_YA8, AV_PIX_FMT_YA16},
+                                                     {AV_PIX_FMT_RGB24, AV_PIX_FMT_RGB48},
+                                                     {AV_PIX_FMT_RGBA, AV_PIX_FMT_RGBA64}};
+    dc_format *format = &picture->format;
+    size_t stride = dc_round_up((size_t)frame->width + 1, ROW_PIXELS) * (size_t)format->channels *
+                    dc_dtype_size(format->type);
+    uint8_t *pixels = dc_buffer_scratch(&unpacker->pixels, dc_add(dc_mul(stride, (size_t)frame->height), 64));
+
+    if (!pixels)
+        return dc_fail_memory(err);
+    if (!dc_sws_load(err))
+        return false;
+    pixels += -(uintptr_t)pixels % 64;
+    unpacker->scaler = dc_sws.sws_getCachedContext(
+        unpacker->scaler, frame->width, frame->height, frame->format, frame->width, frame->height,
+        targets[format->channels - 1][format->type == DC_U16],
+        (format->type == DC_U16 ? DC_SWS_DEEP_FILTER : SWS_BILINEAR) | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT,
+        NULL, NULL, NULL);
+    if (!unpacker->scaler || !set_colours(unpacker->scaler, format))
+        return dc_fail(err, DC_UNSUPPORTED, "its pixel format, %s, is not supported",
+                       dc_av.av_pix_fmt_desc_get(frame->format)->name);
+    int rows = dc_sws.sws_scale(unpacker->scaler, (const uint8_t *const *)frame->data, frame->linesize, 0,
+                                frame->height, (uint8_t *[4]){pixels}, (int[4]){(int)stride});
+    if (format->model == DC_GRAY && format->limited_range && format->type == DC_U16)
+        stretch_gray((void *)pixels, stride / sizeof(uint16_t), frame->width, frame->height);
+    *format = (dc_format){.width = frame->width,
+                          .height = frame->height,
+                          .model = format->model == DC_GRAY ? DC_GRAY : DC_RGB,
+                          .channels = format->channels,
+                          .has_alpha = format->has_alpha,
+                          .type = format->type,
+                          .bits = format->type == DC_U16 ? 16 : 8,
+                          .transfer = format->transfer,
+                          .primaries = format->primaries};
+    dc_picture_interleave(picture, pixels, stride);
+    return rows == frame->height || dc_fail(err, DC_UNSUPPORTED, "its pixels cannot be converted");
+}
+
+bool dc_frame_picture(const dc_frame *frame, bool needs_alpha, dc_unpacker *unpacker, dc_picture *picture,
+                      dc_error *err)
+{
+    const AVPixFmtDescriptor *d = dc_av.av_pix_fmt_desc_get(frame->format);
+    dc_format *format = &picture->format;
+
+    *picture = (dc_picture){0};
+    if (!dc_frame_format(frame, format, err))
+        return false;
+    if (format->has_alpha && !needs_alpha && format->model == DC_YUV) {
+        format->has_alpha = false;
+        format->channels--;
+    }
+    if (!is_plain(d, format))
+        return unpack(frame, unpacker, picture, err);
+    format->step = d->comp[0].step / (int)dc_dtype_size(format->type);
+    for (int c = 0; c < format->channels; c++) {
+        picture->data[c] = frame->data[d->comp[c].plane] + d->comp[c].offset;
+        picture->stride[c] = frame->linesize[d->comp[c].plane];
+    }
+    return true;
+}
+
+void dc_unpacker_free(dc_unpacker *unpacker)
+{
+    if (unpacker->scaler)
+        dc_sws.sws_freeContext(unpacker->scaler);
+    dc_buffer_free(&unpacker->pixels);
+}

@@ -1,0 +1,237 @@
+#include "video/reader.h"
+
+#include <stdlib.h>
+
+#include "video/video.h"
+#include "video/walk.h"
+
+typedef struct {
+    int64_t frame;
+    const int64_t *upcoming; /* in order */
+    size_t count;
+} request;
+
+typedef enum { FOUND, MISSING, SUSPECT, FAILED } outcome;
+
+dc_reader *dc_reader_new(const dc_track *track, const dc_index *index, const dc_timeline *timeline,
+                         dc_demuxer *demuxer, bool fast)
+{
+    dc_reader *reader = malloc(sizeof *reader);
+    AVFrame *frame = dc_av.av_frame_alloc();
+    if (!reader || !frame) {
+        free(reader);
+        dc_av.av_frame_free(&frame);
+        dc_demux_close(demuxer);
+        return NULL;
+    }
+    *reader = (dc_reader){.timeline = timeline,
+                          .cursor = {.track = track, .index = index, .demuxer = demuxer, .next = -1},
+                          .fast = fast,
+                          .can_skip = !index->sequential && dc_codec_can_skip(track->codec),
+                          .from_start = index->sequential,
+                          .frame = frame,
+                          .held = -1};
+    return reader;
+}
+
+void dc_reader_free(dc_reader *reader)
+{
+    dc_decoder_close(&reader->decoder);
+    dc_cursor_close(&reader->cursor);
+    dc_av.av_frame_free(&reader->frame);
+    free(reader);
+}
+
+static const dc_packet_entry *packet_at(const dc_reader *r, int64_t number)
+{
+    return &r->cursor.index->packets.at[number];
+}
+
+static int64_t packet_of(const dc_reader *r, int64_t frame)
+{
+    return r->cursor.index->frames.at[frame].packet;
+}
+
+static int64_t start_of(const dc_reader *r, int64_t frame)
+{
+    return r->from_start ? r->cursor.index->first_key : r->cursor.index->frames.at[frame].start;
+}
+
+static int64_t key_at_or_before(const dc_reader *r, int64_t number)
+{
+    while (number > r->cursor.index->first_key && !packet_at(r, number)->key)
+        number--;
+    return number;
+}
+
+/* A decoder keeps parameter sets through a flush, so one that is sent back to an earlier stretch starts
+ * afresh. */
+static bool begin(dc_reader *r, int64_t start, int64_t trusted_from, dc_error *err)
+{
+    if (start < r->start || r->from_start)
+        dc_decoder_close(&r->decoder);
+    r->running = false;
+    if (r->decoder.context)
+        dc_decoder_flush(&r->decoder);
+    else if (!dc_decoder_open(&r->decoder, r->cursor.track, r->cursor.index->delay, r->fast, err))
+        return false;
+    if (r->cursor.index->salvaged)
+        dc_decoder_clear_pictures(&r->decoder);
+    r->running = true;
+    r->draining = false;
+    r->confirmed = start == r->cursor.index->first_key;
+    r->start = r->next_packet = start;
+    r->trusted_from = trusted_from;
+    r->last_shown = -1;
+    r->damage.fault = DC_OK;
+    return true;
+}
+
+/* Whether the next packet leads to a wanted frame sooner than a seek would. If not, the decoder is drained,
+ * which spares it the packets that it would otherwise need before letting its frames go. */
+static bool needs_next_packet(const dc_reader *r, const request *want)
+{
+    if (r->damage.fault || r->next_packet == (int64_t)r->cursor.index->packets.count)
+        return false;
+    if (r->from_start || packet_of(r, want->frame) >= r->next_packet)
+        return true;
+    for (size_t i = 0; i < want->count && start_of(r, want->upcoming[i]) <= r->next_packet; i++)
+        if (packet_of(r, want->upcoming[i]) >= r->next_packet)
+            return true;
+    return false;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static bool is_wanted(const dc_reader *r, const request *want, int64_t frame)
+{
+    int64_t last = want->count ? want->upcoming[want->count - 1] : want->frame;
+    if (r->from_start && frame > last) /* to go back for it later would cost a decode of everything before */
+        return true;
+    return frame == want->frame ||
+           (want->count && bsearch(&frame, want->upcoming, want->count, sizeof frame, by_value));
+}
+
+static bool feed(dc_reader *r, const request *want, dc_error *err)
+{
+    r->draining = !needs_next_packet(r, want);
+    if (r->draining) {
+        dc_decoder_send(&r->decoder, NULL, 0, false);
+        return true;
+    }
+    int64_t number = r->next_packet++;
+    if (!dc_cursor_read(&r->cursor, number, err))
+        return false;
+    dc_decoder_send(&r->decoder, r->cursor.packet, number,
+                    r->can_skip && number != r->start && !is_wanted(r, want, packet_at(r, number)->frame));
+    return true;
+}
+
+/* Deals with what the decoder has complained of. False if the seek may be to blame rather than the file. */
+static bool weigh_message(dc_reader *r)
+{
+    dc_error message = r->decoder.damage;
+    int64_t packet = DC_MAX(r->decoder.damaged_packet, r->start);
+    bool in_first_group = key_at_or_before(r, packet) == r->start;
+
+    r->decoder.damage.fault = DC_OK;
+    if (message.fault == DC_DAMAGED && (r->cursor.index->salvaged || packet < r->trusted_from ||
+                                        (in_first_group && packet_at(r, packet)->leading)))
+        return true;
+    if (message.fault == DC_DAMAGED && in_first_group && r->start > r->cursor.index->first_key)
+        return false;
+    if (!r->damage.fault || packet < r->damaged_packet) {
+        r->damage = message;
+        r->damaged_packet = packet;
+    }
+    return true;
+}
+
+/* The index of the frame that has just come out, or -1 if it is not one that is shown. */
+static int64_t identify(dc_reader *r)
+{
+    const dc_packet_entry *entry = packet_at(r, r->frame->pts);
+    r->confirmed |= r->frame->pts == r->start && !dc_is_predicted(r->frame);
+    if (r->cursor.index->sequential)
+        return entry->hidden ? -1 : r->last_shown + 1;
+    return entry->frame;
+}
+
+static bool is_spoiled(const dc_reader *r, int64_t frame)
+{
+    return r->damage.fault && start_of(r, frame) <= r->damaged_packet &&
+           r->damaged_packet <= packet_of(r, frame);
+}
+
+static outcome fail_spoiled(const dc_reader *r, int64_t frame, dc_error *err)
+{
+    int64_t damaged = packet_at(r, r->damaged_packet)->frame;
+    dc_fail_at_frame(&r->damage, r->timeline, damaged >= 0 ? damaged : frame, err);
+    return FAILED;
+}
+
+static outcome decode_until(dc_reader *r, const request *want, dc_error *err)
+{
+    for (;;) {
+        dc_decoding state = dc_decoder_receive(&r->decoder, r->frame);
+        if (r->decoder.damage.fault && !weigh_message(r))
+            return SUSPECT;
+        if (is_spoiled(r, want->frame))
+            return fail_spoiled(r, want->frame, err);
+        if (state == DC_DRAINED || (state == DC_NEEDS_PACKET && r->draining))
+            return MISSING;
+        if (state == DC_NEEDS_PACKET && !feed(r, want, err))
+            return FAILED;
+        int64_t shown = state == DC_GOT_FRAME ? identify(r) : -1;
+        r->last_shown = DC_MAX(r->last_shown, shown);
+        if (shown >= want->frame)
+            return shown == want->frame && r->confirmed ? FOUND : MISSING;
+    }
+}
+
+static bool can_continue(const dc_reader *r, int64_t frame)
+{
+    int64_t start = start_of(r, frame);
+    if (!r->running || frame <= r->last_shown || start < r->start || start > r->next_packet)
+        return false;
+    return is_spoiled(r, frame) || !(r->draining || r->damage.fault) || packet_of(r, frame) < r->next_packet;
+}
+
+static outcome decode_from(dc_reader *r, int64_t start, int64_t trusted_from, const request *want,
+                           dc_error *err)
+{
+    return begin(r, start, trusted_from, err) ? decode_until(r, want, err) : FAILED;
+}
+
+const dc_frame *dc_reader_get(dc_reader *r, int64_t frame, const int64_t *upcoming, size_t count,
+                              dc_error *err)
+{
+    request want = {frame, upcoming, count};
+    int64_t start = start_of(r, frame), first = r->cursor.index->first_key;
+
+    if (r->held == frame)
+        return r->frame;
+    r->held = -1;
+    outcome result = can_continue(r, frame) ? decode_until(r, &want, err) : MISSING;
+    if (result == MISSING) /* also if it was skipped before anyone knew that it would be wanted */
+        result = decode_from(r, start, start, &want, err);
+    if (result == SUSPECT) /* with the group before decoded too, a complaint that remains is the file's */
+        result = decode_from(r, key_at_or_before(r, r->start - 1), r->start, &want, err);
+    if ((result == MISSING || result == SUSPECT) && (r->start > first || r->can_skip)) {
+        r->can_skip &= r->start > first;
+        r->from_start = true;
+        result = decode_from(r, first, first, &want, err);
+    }
+    if (result == MISSING || result == SUSPECT) {
+        dc_error lost;
+        dc_error_set(&lost, DC_DAMAGED,
+                     "the decoder does not give the frames that the container lists, in that order");
+        dc_fail_at_frame(&lost, r->timeline, frame, err);
+    }
+    r->running &= result == FOUND;
+    r->held = result == FOUND ? frame : -1;
+    return result == FOUND ? r->frame : NULL;
+}

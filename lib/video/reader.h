@@ -1,0 +1,34 @@
+/* The exact frame reader: any frame of an indexed video, as a front-to-back decode would give it.
+ *
+ * Every frame that comes out of the decoder is identified by its packet. Where a seek does not give what the
+ * index promised, the reader backs off, at worst to the start. */
+#pragma once
+
+#include "codec/decoder.h"
+#include "container/cursor.h"
+
+typedef struct dc_reader {
+    struct dc_reader *next_idle;
+    const dc_timeline *timeline;
+    dc_cursor cursor;
+    dc_decoder decoder;
+    bool fast, can_skip;
+    bool from_start; /* its keyframes have turned out not to stand alone */
+
+    AVFrame *frame;
+    int64_t held; /* the index of `frame`, or -1 */
+
+    /* The stretch being decoded; packets are counted by number. */
+    bool running, draining;
+    bool confirmed; /* its first packet came out as a picture that stands alone */
+    int64_t start, next_packet;
+    int64_t trusted_from; /* earlier packets only warm the decoder up, and may complain */
+    int64_t last_shown;
+    dc_error damage; /* from `damaged_packet` on, nothing is given out */
+    int64_t damaged_packet;
+} dc_reader;
+
+/* Takes over `demuxer`, which may be NULL and may stand anywhere. */
+dc_reader *dc_reader_new(const dc_track *track, const dc_index *index, const dc_timeline *timeline,
+                         dc_demuxer *demuxer, bool fast);
+void dc_reader_free(dc_reader *reader);
