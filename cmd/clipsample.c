@@ -1,7 +1,7 @@
 #include "tool/clipsample.h"
 #include "cli/groups.h"
+#include "ffmpeg/ffmpeg.h"
 #include "field/pixels.h"
-#include "video/video.h"
 
 static const cli_option plan_options[] = {
     {"plan", NULL, cli_flag, offsetof(dc_clipsample_options, plan),

@@ -1,7 +1,7 @@
 #include "tool/vpts.h"
 #include "cli/audit.h"
 #include "cli/groups.h"
-#include "video/video.h"
+#include "ffmpeg/ffmpeg.h"
 
 #define AT(member) offsetof(dc_vpts_options, member)
 

@@ -2,9 +2,9 @@
 
 #include "base/parse.h"
 #include "cli/groups.h"
+#include "ffmpeg/ffmpeg.h"
 #include "field/pixels.h"
 #include "tool/vread.h"
-#include "video/video.h"
 
 static bool parse_bound(dc_span *rest, int64_t if_empty, int64_t *bound)
 {

@@ -170,7 +170,7 @@ dc_audio_packet dc_audio_packet_at(const dc_audio *audio, size_t number)
 {
     const dc_samples *s = &audio->samples;
     const dc_placement *place = &s->places.at[number];
-    const dc_packet_entry *entry = &s->index.packets.at[number];
+    const dc_packet_entry *entry = &s->packets.at[number];
     double tick = dc_ratio_value(s->track->timebase), late = 0;
     bool timestamped = entry->pts != AV_NOPTS_VALUE;
     double since = (double)(place->from - (timestamped ? place->start : s->first_clock.anchor)) / s->rate;

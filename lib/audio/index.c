@@ -58,7 +58,7 @@ static int count_by_decoding(counter *c, AVPacket *packet)
 static bool is_unusual(const dc_samples *s, const AVPacket *packet)
 {
     enum AVCodecID codec = s->track->codec->codec_id;
-    if (s->track->container.kind == DC_MP4)
+    if (dc_track_has(s->track, DC_EXACT_INDEX))
         return false;
     return dc_samples_is_tag(s, packet) ||
            (codec == AV_CODEC_ID_MP3 && !dc_mp3_frame_size(packet->data, (size_t)packet->size)) ||
@@ -101,7 +101,7 @@ static bool scan(counter *c, dc_demuxer *demuxer, AVPacket *packet, dc_error *er
 
     demuxer->validates = true;
     dc_demux_set_hollow(demuxer,
-                        s->track->container.kind == DC_MP4 && has_one_count(s->track->codec->codec_id));
+                        dc_track_has(s->track, DC_EXACT_INDEX) && has_one_count(s->track->codec->codec_id));
     for (int64_t number = 0;; number++) {
         if (!dc_demux_read(demuxer, packet, &got, err))
             return false;
@@ -116,7 +116,7 @@ static bool scan(counter *c, dc_demuxer *demuxer, AVPacket *packet, dc_error *er
         if (number >= s->first_packet && count)
             place = dc_samples_place(s, &clock, packet, count, &reach);
         if (!DC_PUSH(&s->places, place) ||
-            !DC_PUSH(&s->index.packets,
+            !DC_PUSH(&s->packets,
                      (dc_packet_entry){packet->pos, packet->pts, packet->dts, packet->size, .key = true}))
             return dc_fail_memory(err);
     }

@@ -15,11 +15,6 @@
 #define MP3_PADDING 1200 /* samples that an encoder adds at the end, at most */
 #define MOST_RATE (1 << 22)
 
-static bool is_one_of(const dc_track *track, const char *formats)
-{
-    return dc_av.av_match_list(track->container.format->name, formats, ',');
-}
-
 /* The samples that a packet says to leave out at its start, or at its end. */
 static int64_t trimming(const AVPacket *packet, bool at_end)
 {
@@ -47,7 +42,7 @@ dc_placement dc_samples_place(const dc_samples *s, dc_clock *clock, const AVPack
     if (clock->slack < 0 && dc_track_is_salvaged(track)) /* counting would close up what is lost */
         clock->slack = slack_of(s);
     int64_t start = dc_clock_place(clock, packet->pts, count);
-    if (track->container.kind == DC_MP4 && track->duration > 0 &&
+    if (dc_track_has(track, DC_EXACT_INDEX) && track->duration > 0 &&
         packet->pts != AV_NOPTS_VALUE) { /* no other end */
         int64_t end = dc_clock_read(&s->first_clock, s->first_clock.anchor_pts + track->duration) +
                       s->first_sample - s->first_clock.anchor;
@@ -64,7 +59,7 @@ dc_placement dc_samples_place(const dc_samples *s, dc_clock *clock, const AVPack
 static int64_t stated_length(const dc_samples *s)
 {
     const dc_track *track = s->track;
-    if (track->duration <= 0 || !is_one_of(track, "flac,mp3"))
+    if (track->duration <= 0 || !dc_track_has(track, DC_STATES_SAMPLES))
         return 0;
     return dc_ratio_floor(
         dc_ratio_mul(dc_ratio_mul(dc_whole(track->duration), track->timebase), dc_whole(s->rate)));
@@ -78,7 +73,7 @@ bool dc_samples_check_length(const dc_samples *s, int64_t counted, dc_error *err
     if (!stated)
         return true;
     counted -= s->first_clock.anchor;
-    return counted + (is_one_of(track, "mp3") ? s->usual_count : 0) >=
+    return counted + (track->container.type == &dc_mp3 ? s->usual_count : 0) >=
                stated || /* some count the header's frame */
            dc_fail(err, DC_DAMAGED, "the file is cut: it has %" PRId64 " samples and should have %" PRId64,
                    counted, stated) ||
@@ -89,7 +84,7 @@ bool dc_samples_check_length(const dc_samples *s, int64_t counted, dc_error *err
 bool dc_samples_is_tag(const dc_samples *s, const AVPacket *packet)
 {
     static const char *const marks[] = {"APETAGEX", "LYRICSBEGIN", "TAG", "ID3"};
-    for (size_t i = 0; packet && is_one_of(s->track, "mp3,aac") && i < DC_COUNT(marks); i++)
+    for (size_t i = 0; packet && dc_track_has(s->track, DC_TAGS_IN_PACKETS) && i < DC_COUNT(marks); i++)
         if (memmem(packet->data, (size_t)DC_MIN(packet->size, 16), marks[i], strlen(marks[i])))
             return true;
     return false;
@@ -98,7 +93,7 @@ bool dc_samples_is_tag(const dc_samples *s, const AVPacket *packet)
 /* Where Ogg streams are chained, the headers of each after the first arrive as packets. */
 bool dc_samples_is_header(const dc_samples *s, const AVPacket *packet)
 {
-    return packet && s->track->container.kind == DC_OGG && packet->size >= 8 &&
+    return packet && s->track->container.type == &dc_ogg && packet->size >= 8 &&
            (memcmp(packet->data, "OpusHead", 8) == 0 || memcmp(packet->data, "OpusTags", 8) == 0 ||
             memcmp(packet->data + 1, "vorbis", 6) == 0);
 }
@@ -126,8 +121,8 @@ static bool completes(const dc_samples *s, int64_t number, int count)
         s->indexed && number < (int64_t)s->places.count ? s->places.at[number].start : s->clock.next;
     int64_t stated = s->first_clock.rate ? stated_length(s) : 0;
     int64_t padding = start + count - s->first_sample - stated;
-    bool trimmed =
-        padding >= 0 && padding < MP3_PADDING && DC_AV_MAY_TRIM_MP3_LENGTH && is_one_of(s->track, "mp3");
+    bool trimmed = padding >= 0 && padding < MP3_PADDING && DC_AV_MAY_TRIM_MP3_LENGTH &&
+                   s->track->container.type == &dc_mp3;
 
     return stated && (trimmed || start + count - s->first_clock.anchor == stated);
 }
@@ -190,7 +185,7 @@ static void set_clock(dc_samples *s, const AVPacket *packet, int64_t priming, co
     if (dc_ratio_compare(tick, dc_whole(1)) > 0)
         lead = dc_whole(dc_ratio_floor(dc_ratio_add(lead, (dc_ratio){1, 2})));
     /* FFmpeg counts back from a page's end, and gives even empty packets a length. */
-    if (track->container.kind == DC_OGG && track->codec->codec_id == AV_CODEC_ID_VORBIS &&
+    if (track->container.type == &dc_ogg && track->codec->codec_id == AV_CODEC_ID_VORBIS &&
         pts < -LONGEST_VORBIS_BLOCK && has_empty_packets(track->source, packet->pos))
         pts = 0;
     if (dc_given(setting->zero)) {
@@ -201,7 +196,7 @@ static void set_clock(dc_samples *s, const AVPacket *packet, int64_t priming, co
     }
     s->first_clock = (dc_clock){.rate = s->rate,
                                 .timebase = track->timebase,
-                                .slack = dc_container_counts_samples(&track->container) ? -1 : slack_of(s),
+                                .slack = dc_track_has(track, DC_COUNTS_SAMPLES) ? -1 : slack_of(s),
                                 .video = setting->video,
                                 .anchor_pts = pts,
                                 .anchor = s->first_sample - priming,
@@ -221,7 +216,7 @@ bool dc_samples_open(dc_samples *s, const dc_track *track, dc_demuxer *demuxer, 
     int64_t priming = stated_priming(track->codec);
 
     *s = (dc_samples){.track = track,
-                      .cursor = {track, &s->index, demuxer, dc_av.av_packet_alloc(), 0, false},
+                      .cursor = {track, &s->packets, demuxer, dc_av.av_packet_alloc(), .next = 0},
                       .frame = dc_av.av_frame_alloc(),
                       .mixer.channels = setting->channels};
     AVPacket *packet = s->cursor.packet;
@@ -260,7 +255,7 @@ void dc_samples_close(dc_samples *s)
     dc_av.av_frame_free(&s->frame);
     dc_mixer_free(&s->mixer);
     dc_buffer_free(&s->decoded);
-    dc_index_free(&s->index);
+    free(s->packets.at);
     free(s->places.at);
 }
 
@@ -358,13 +353,13 @@ static int64_t find_packet(const dc_samples *s, int64_t sample)
 static bool has_exact_timestamps(const dc_track *track)
 {
     enum AVCodecID codec = track->codec->codec_id;
-    return is_one_of(track, "flac,wav,w64,aiff") && (codec == AV_CODEC_ID_FLAC || dc_codec_is_pcm(codec));
+    return dc_track_has(track, DC_EXACT_SEEKS) && (codec == AV_CODEC_ID_FLAC || dc_codec_is_pcm(codec));
 }
 
 /* An MP4's table can prove its timestamps exact: a packet's length apart, with no edit after the start. */
 static bool is_steady_aac(const dc_samples *s)
 {
-    if (s->track->container.kind != DC_MP4 || s->track->codec->codec_id != AV_CODEC_ID_AAC)
+    if (!dc_track_has(s->track, DC_EXACT_INDEX) || s->track->codec->codec_id != AV_CODEC_ID_AAC)
         return false;
     AVStream *stream = s->cursor.demuxer->context->streams[s->track->number];
     dc_ratio step = dc_ratio_div(dc_ratio_of(s->usual_count, s->rate), s->track->timebase);

@@ -37,7 +37,7 @@ typedef struct {
 
     bool indexed;
     int64_t chained_at; /* the first packet of a second Ogg stream's headers, or 0 */
-    dc_index index;
+    dc_packet_list packets;
     DC_VECTOR(dc_placement) places; /* one for each packet; `to` never goes back */
 } dc_samples;
 

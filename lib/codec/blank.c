@@ -7,35 +7,6 @@
 
 enum { SOF0 = 0xc0, SOF1, DHT = 0xc4, RST0 = 0xd0, SOS = 0xda };
 
-typedef struct {
-    size_t start, end;
-} stretch;
-
-/* Finds the next run of zeros after `run` that is long enough. */
-static bool next_run(const uint8_t *bytes, size_t size, stretch *run)
-{
-    static const uint8_t zeros[8];
-
-    for (size_t from = run->end, at = from; at + sizeof zeros <= size; at += DC_LEAST_BLANK / 2) {
-        if (memcmp(bytes + at, zeros, sizeof zeros) != 0)
-            continue;
-        for (run->start = at; run->start > from && !bytes[run->start - 1];)
-            run->start--;
-        for (run->end = at; run->end < size && !bytes[run->end];)
-            run->end++;
-        if (run->end - run->start >= DC_LEAST_BLANK)
-            return true;
-        at = run->end;
-    }
-    return false;
-}
-
-size_t dc_first_blank(const uint8_t *bytes, size_t size)
-{
-    stretch run = {0};
-    return next_run(bytes, size, &run) ? run.start : size;
-}
-
 /* Of the AC tables in a segment, notes those whose code of all zeros ends a block. */
 static void read_tables(const uint8_t *bytes, size_t size, bool zeros_end_block[16])
 {
@@ -81,10 +52,10 @@ static bool ends_scan(const uint8_t *bytes, size_t from, size_t to)
 
 size_t dc_blank_in_jpeg(const uint8_t *bytes, size_t size)
 {
-    stretch run = {0, find_scan(bytes, size)};
+    dc_byte_range run = {0, find_scan(bytes, size)};
 
     for (size_t from = run.end;
-         from && next_run(bytes, size, &run) && run.end < size && !ends_scan(bytes, from, run.start);
+         from && dc_next_blank(bytes, size, &run) && run.end < size && !ends_scan(bytes, from, run.start);
          from = run.end)
         if (bytes[run.end] != 0xff) /* before a marker, they are a camera's padding */
             return run.start;
@@ -100,9 +71,9 @@ static bool is_slice(uint8_t header, bool hevc)
 size_t dc_blank_in_slices(const uint8_t *bytes, size_t size, bool hevc, int length_bytes, bool beyond)
 {
     size_t lead = (size_t)length_bytes;
-    stretch unit = {0}, run = {0};
+    dc_byte_range unit = {0}, run = {0};
 
-    for (size_t searched = 0; next_run(bytes, size, &run); searched = run.start) {
+    for (size_t searched = 0; dc_next_blank(bytes, size, &run); searched = run.start) {
         while (lead && unit.end <= run.start && unit.end + lead < size) {
             unit.start = unit.end + lead;
             unit.end = unit.start + dc_load_be(bytes + unit.end, length_bytes);

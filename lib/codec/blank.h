@@ -2,14 +2,7 @@
  * word, although no encoder could have written so many. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#define DC_LEAST_BLANK 128 /* bytes */
-
-/* Where the first such run of zeros starts in any bytes, or `size`. */
-size_t dc_first_blank(const uint8_t *bytes, size_t size);
+#include "base/zeros.h"
 
 /* Each of the following gives where such a stretch starts, or 0 if there is none. */
 

@@ -123,7 +123,7 @@ static int length_bytes(const AVCodecParameters *codec)
 static bool is_blank_beyond(const dc_track *track, const AVPacket *packet)
 {
     uint8_t after[8];
-    return track->container.kind == DC_MP4 && packet->size >= DC_LEAST_BLANK &&
+    return dc_track_has(track, DC_EXACT_INDEX) && packet->size >= DC_LEAST_BLANK &&
            !dc_first_blank(packet->data + packet->size - DC_LEAST_BLANK, DC_LEAST_BLANK) &&
            dc_peek(track->source, packet->pos + packet->size, after, sizeof after) && !dc_load_le(after, 8);
 }

@@ -1,9 +1,7 @@
 #include "container/bare.h"
 
-#include <stdbool.h>
-#include <string.h>
-
-#include "base/bytes.h"
+#include "container/demux.h"
+#include "container/peek.h"
 
 #define ID3V1_BYTES 128
 #define APE_FOOTER 32 /* its size counts this, but not the header of the same length that it may have */
@@ -32,3 +30,43 @@ int dc_mp3_frame_size(const uint8_t *bytes, size_t size)
         bits = 1000 * kilobits[mpeg1 ? 1 + layer2 : 0][bytes[2] >> 4];
     return rate && bits ? (mpeg1 || layer2 ? 144 : 72) * bits / rate + (bytes[2] >> 1 & 1) : 0;
 }
+
+static bool cut_off_tags(dc_container *container, dc_source *source, dc_error *err)
+{
+    uint8_t tail[ID3V1_BYTES];
+    int64_t end = source->seekable ? source->size : 0;
+
+    (void)err;
+    while (end > ID3V1_BYTES && dc_peek(source, end - ID3V1_BYTES, tail, sizeof tail)) {
+        int64_t size = dc_tag_ending(tail, sizeof tail);
+        if (!size || size >= end)
+            break;
+        container->cut_off = end -= size;
+    }
+    return true;
+}
+
+/* A pipe's tags cannot be found beforehand, and FLAC's parser leaves them on the last packet. */
+static void drop_tags(dc_demuxer *d, AVPacket *packet)
+{
+    if (!packet || d->track->source->seekable || !d->io->eof_reached)
+        return;
+    for (int64_t size; (size = dc_tag_ending(packet->data, (size_t)packet->size)) && size < packet->size;)
+        dc_av.av_shrink_packet(packet, packet->size - (int)size);
+}
+
+/* FFmpeg decodes what there is of a last frame, without a word. */
+static void on_mp3_packet(dc_demuxer *d, AVPacket *packet)
+{
+    drop_tags(d, packet);
+    if (packet && packet->size < dc_mp3_frame_size(packet->data, (size_t)packet->size))
+        packet->flags |= AV_PKT_FLAG_CORRUPT;
+}
+
+const dc_container_type dc_flac = {"flac", DC_COUNTS_SAMPLES | DC_STATES_SAMPLES | DC_EXACT_SEEKS,
+                                   cut_off_tags, .on_packet = drop_tags};
+const dc_container_type dc_mp3 = {"mp3", DC_COUNTS_SAMPLES | DC_STATES_SAMPLES | DC_TAGS_IN_PACKETS,
+                                  cut_off_tags, .on_packet = on_mp3_packet};
+const dc_container_type dc_adts = {"aac", DC_COUNTS_SAMPLES | DC_TAGS_IN_PACKETS, cut_off_tags,
+                                   .on_packet = drop_tags};
+const dc_container_type dc_ac3 = {"ac3,eac3", DC_COUNTS_SAMPLES, cut_off_tags, .on_packet = drop_tags};

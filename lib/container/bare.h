@@ -4,8 +4,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define DC_TAG_TAIL 128 /* bytes that are enough to tell a tag by */
-
 /* The whole size of the ID3v1 or APE tag with which these bytes end, or 0. */
 int64_t dc_tag_ending(const uint8_t *bytes, size_t size);
 /* The size that the header of a layer II or III frame states; 0 if it is none, or states none. */

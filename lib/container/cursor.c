@@ -5,14 +5,14 @@
 #define SETTLING 8 /* packets after a seek that may be partial or have no position */
 
 /* Packets of audio share a page or a laced block, and so a position; at a constant rate, a size too. */
-static bool has_twin(const dc_index *index, int64_t number)
+static bool has_twin(const dc_packet_list *packets, int64_t number)
 {
-    const dc_packet_entry *entries = index->packets.at;
+    const dc_packet_entry *entries = packets->at;
     int64_t pos = entries[number].pos, other = number;
 
     while (other > 0 && entries[other - 1].pos == pos)
         other--;
-    for (; other < (int64_t)index->packets.count && entries[other].pos == pos; other++)
+    for (; other < (int64_t)packets->count && entries[other].pos == pos; other++)
         if (other != number && entries[other].size == entries[number].size)
             return true;
     return false;
@@ -20,13 +20,13 @@ static bool has_twin(const dc_index *index, int64_t number)
 
 static bool is_entry(const dc_cursor *c, int64_t number)
 {
-    const dc_packet_entry *entry = &c->index->packets.at[number];
+    const dc_packet_entry *entry = &c->packets->at[number];
     if (entry->pos != c->packet->pos || entry->size != c->packet->size)
         return false;
-    if (c->track->is_audio && has_twin(c->index, number))
+    if (c->track->is_audio && has_twin(c->packets, number))
         return entry->pts == c->packet->pts && entry->pts != AV_NOPTS_VALUE;
     /* An edit list can play one packet twice. Elsewhere timestamps may come out differently after a seek. */
-    return c->track->container.kind != DC_MP4 || entry->pts == c->packet->pts;
+    return !dc_track_has(c->track, DC_EXACT_INDEX) || entry->pts == c->packet->pts;
 }
 
 /* Finds the packet just read in the index, at or before `target`. */
@@ -41,9 +41,9 @@ static bool recognise(dc_cursor *c, int64_t target)
     return false;
 }
 
-static int64_t key_before(const dc_index *index, int64_t number)
+static int64_t key_before(const dc_packet_list *packets, int64_t number)
 {
-    while (--number > 0 && !index->packets.at[number].key)
+    while (--number > 0 && !packets->at[number].key)
         continue;
     return number;
 }
@@ -55,8 +55,8 @@ static bool seek(dc_cursor *c, int64_t target)
     int64_t aim = target;
 
     c->next = -1;
-    for (int attempt = 0; attempt < ATTEMPTS && aim >= 0; attempt++, aim = key_before(c->index, aim)) {
-        const dc_packet_entry *entry = &c->index->packets.at[aim];
+    for (int attempt = 0; attempt < ATTEMPTS && aim >= 0; attempt++, aim = key_before(c->packets, aim)) {
+        const dc_packet_entry *entry = &c->packets->at[aim];
         bool got = dc_demux_seek(c->demuxer, entry->pos, entry->pts, entry->dts);
         for (int i = 0; got && i < SETTLING && dc_demux_read(c->demuxer, c->packet, &got, &ignored); i++)
             if (got && recognise(c, target))
@@ -81,8 +81,8 @@ bool dc_cursor_read(dc_cursor *c, int64_t number, dc_error *err)
     if (!c->demuxer && !reopen(c, err))
         return false;
     bool behind = c->next < 0 || number < c->next, got = true;
-    bool seeks = (behind || number > c->next + NEAR) && !c->seeks_fail && !c->index->sequential &&
-                 dc_demux_can_seek(c->track);
+    bool seeks =
+        (behind || number > c->next + NEAR) && !c->seeks_fail && !c->in_order && dc_demux_can_seek(c->track);
     if ((seeks ? !seek(c, number) : behind) && !reopen(c, err))
         return false;
     for (; got && c->next <= number; c->next++) {
@@ -91,7 +91,7 @@ bool dc_cursor_read(dc_cursor *c, int64_t number, dc_error *err)
             return false;
         }
     }
-    if (got && c->packet->size == c->index->packets.at[number].size)
+    if (got && c->packet->size == c->packets->at[number].size)
         return true;
     c->next = -1;
     if (c->seeks_fail)

@@ -5,11 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "container/bare.h"
-#include "container/mp4.h"
-
 #define IO_BYTES 32768
 #define MOST_VAIN_READS 64 /* that fail in a row without moving on */
+
+static const dc_container_type *type_of(const dc_demuxer *d)
+{
+    return d->track->container.type;
+}
 
 static int on_read(void *opaque, uint8_t *into, int size)
 {
@@ -22,11 +24,8 @@ static int on_read(void *opaque, uint8_t *into, int size)
         return AVERROR_EOF;
     if (!d->hollow && !dc_source_read_some(source, d->position, into, (size_t)size, &got, &d->io_error))
         return AVERROR(EIO);
-    dc_container_bridge_gaps(&d->track->container, d->position, into, d->hollow ? 0 : got);
-    if (!d->blank_at && !d->hollow)
-        d->blank_at = dc_container_blank_packet(&d->track->container, d->position, into, got);
-    if (d->track->container.kind == DC_MATROSKA)
-        dc_sum_clusters(&d->clusters, d->position, into, got);
+    if (type_of(d)->on_bytes)
+        type_of(d)->on_bytes(d, into, got);
     d->position += (int64_t)got;
     return got ? (int)got : AVERROR_EOF;
 }
@@ -80,21 +79,15 @@ typedef struct {
     dc_log_message first;
 } opening;
 
-/* A header's flaws cost no sample, but three demuxers read on into the data. AVI's and Matroska's get there
- * unawares if the start of the frames is lost. After the header, Ogg's goes looking for the last page, where
- * any bytes may pass for one, and Matroska's for what it can do without, so its complaints count only if
- * the outer elements do not follow on from each other. */
+/* A header's flaws cost no sample, but some demuxers read on into the data. */
 static void on_message_in_opening(void *context, const dc_log_message *message)
 {
     opening *o = context;
-    dc_container_kind kind = o->demuxer->track->container.kind;
+    const dc_container_type *type = type_of(o->demuxer);
 
     if (!o->first.text[0])
         o->first = *message;
-    if ((kind == DC_AVI && strstr(message->text, "header parsing, tag [")) ||
-        (kind == DC_OGG && !o->demuxer->has_sought && strstr(message->text, "CRC")) ||
-        (kind == DC_MATROSKA && o->demuxer->clusters.is_lost &&
-         (strstr(message->text, "EBML number") || strstr(message->text, "exceeds containing"))))
+    if (type->heeds && type->heeds(o->demuxer, message->text))
         keep_message(o->demuxer, message);
 }
 
@@ -118,10 +111,12 @@ static bool check_refused_size(const dc_limits *limits, const char *cause, dc_er
     int64_t width = strncmp(cause, start, strlen(start)) ? 0 : strtoll(cause + strlen(start), &rest, 10);
     int64_t height = width > 0 && *rest == 'x' ? strtoll(rest + 1, NULL, 10) : 0;
 
-    return height <= 0 || width > INT32_MAX || height > INT32_MAX ||
-           (dc_limit_picture(limits, width, height, err) &&
-            dc_fail(err, DC_LIMIT, "a picture of %" PRId64 "x%" PRId64 " is over FFmpeg's own limit", width,
-                    height));
+    if (height <= 0 || DC_MAX(width, height) > INT32_MAX)
+        return true;
+    if (dc_limit_picture(limits, width, height, err))
+        dc_error_set(err, DC_LIMIT, "a picture of %" PRId64 "x%" PRId64 " is over FFmpeg's own limit", width,
+                     height);
+    return false;
 }
 
 static bool fail_opening(const dc_demuxer *d, int code, const char *cause, dc_error *err)
@@ -130,8 +125,7 @@ static bool fail_opening(const dc_demuxer *d, int code, const char *cause, dc_er
         return fail_reading(d, code, cause, err);
     if (!check_refused_size(d->track->limits, cause, err))
         return false;
-    if (d->track->container.kind != DC_TS &&
-        !dc_container_check_end(&d->track->container, d->track->source, NULL, -1, 0, err))
+    if (!dc_container_check_end(type_of(d), &(dc_ending){d->track->source, .last_pos = -1}, err))
         return false;
     return dc_fail(err, DC_DAMAGED, "its header cannot be read: %s",
                    cause[0] ? cause : dc_av_describe(code).text);
@@ -152,10 +146,8 @@ static bool open_context(dc_demuxer *d, dc_error *err)
     d->io->seekable = track->source->seekable ? AVIO_SEEKABLE_NORMAL : 0;
     d->context->pb = d->io;
     d->context->io_open = refuse_to_open;
-    if (track->container.kind == DC_MP4) /* its index is exact, and guesses could only spoil it */
-        d->context->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
-    if (track->container.mpeg1) /* timestamps that FFmpeg guesses before it has met a B-frame are wrong */
-        d->context->flags |= AVFMT_FLAG_NOFILLIN;
+    d->context->flags |= dc_track_has(track, DC_EXACT_INDEX) ? AVFMT_FLAG_NOPARSE : 0;
+    d->context->flags |= dc_track_has(track, DC_NO_GUESSING) ? AVFMT_FLAG_NOFILLIN : 0;
     if (dc_av.av_dict_set(&options, "protocol_whitelist", "none", 0) < 0)
         return dc_fail_memory(err);
     dc_log_capture(on_message_in_opening, &logged);
@@ -189,15 +181,12 @@ static bool probe_streams(dc_demuxer *d, dc_error *err)
 
 static dc_demuxer *begin(const dc_track *track, dc_error *err)
 {
-    dc_demuxer *d = calloc(1, sizeof *d);
-    if (!d) {
-        dc_error_memory(err);
+    dc_demuxer *d = dc_alloc(sizeof *d + track->container.type->state_bytes, err);
+
+    if (!d)
         return NULL;
-    }
     d->track = track;
-    d->last_dts = AV_NOPTS_VALUE;
-    d->last_pos = -1;
-    d->since_restart = INT_MAX / 2;
+    d->ending = (dc_ending){track->source, .last_pos = -1};
     if (open_context(d, err))
         return d;
     dc_demux_close(d);
@@ -220,34 +209,36 @@ dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_
 {
     if (!dc_av_load(err) || !dc_container_identify(track->source, &track->container, err))
         return NULL;
-    if (track->damage && !dc_container_find_gaps(&track->container, track->source, err))
-        dc_salvage(err, track->damage);
-    if (!track->damage && !dc_container_check_counts(&track->container, track->source, err))
-        return NULL;
-    if (track->container.kind == DC_MP4 && !dc_mp4_check_index(track->source, err) &&
-        !dc_salvage(err, track->damage))
+    const dc_container_type *type = track->container.type;
+    if (type->check_head && !type->check_head(&track->container, track->source, track->damage, err))
         return NULL;
     dc_demuxer *d = begin(track, err);
     if (!d)
         return NULL;
-    bool plain = track->container.kind == DC_MP4 && (number >= 0 || !dc_track_has_rivals(d->context, want));
+    bool plain =
+        dc_track_has(track, DC_EXACT_INDEX) && (number >= 0 || !dc_track_has_rivals(d->context, want));
     d->validates = true;
     return finish(d,
                   (plain || probe_streams(d, err)) && dc_track_choose(track, d->context, want, number, err));
 }
 
+/* Matroska counts padding at the stream's rate, which for Opus is wrong until it has been probed. */
+static bool knows_stream(const dc_demuxer *d)
+{
+    const dc_track *track = d->track;
+
+    if (dc_track_has(track, DC_NEEDS_PROBING) || track->number >= (int)d->context->nb_streams)
+        return false;
+    const AVCodecParameters *codec = d->context->streams[track->number]->codecpar;
+    if (type_of(d) == &dc_matroska && codec->sample_rate != track->codec->sample_rate)
+        return false;
+    return codec->codec_id == track->codec->codec_id;
+}
+
 dc_demuxer *dc_demux_again(const dc_track *track, dc_error *err)
 {
     dc_demuxer *d = begin(track, err);
-    if (!d)
-        return NULL;
-    /* Unless an ASF has been probed, the parser of its H.264 loses a timestamp. */
-    bool known = track->container.kind != DC_ASF && track->number < (int)d->context->nb_streams &&
-                 d->context->streams[track->number]->codecpar->codec_id == track->codec->codec_id;
-    /* Matroska counts padding at the stream's rate, which for Opus is wrong until it has been probed. */
-    if (known && track->is_audio && track->container.kind == DC_MATROSKA)
-        known = d->context->streams[track->number]->codecpar->sample_rate == track->codec->sample_rate;
-    return finish(d, known || probe_streams(d, err));
+    return d ? finish(d, knows_stream(d) || probe_streams(d, err)) : NULL;
 }
 
 void dc_demux_close(dc_demuxer *d)
@@ -263,38 +254,18 @@ void dc_demux_close(dc_demuxer *d)
     free(d);
 }
 
-/* A muxer starts a transport stream with its table of programs, and every packet counter at 0. */
-static bool starts_stream(const dc_demuxer *d, const AVPacket *packet)
-{
-    const int size = 188, tables = 4;
-    uint8_t header[4];
-    dc_error ignored;
-
-    if (d->track->container.kind != DC_TS || !(packet->flags & AV_PKT_FLAG_KEY))
-        return false;
-    for (int64_t i = 0, at = packet->pos; i <= tables; i++, at -= size) {
-        if (at < 0 || !dc_source_need(d->track->source, at, header, sizeof header, "", &ignored) ||
-            header[3] & 15)
-            return false;
-        if (!(header[1] & 31) && !header[2])
-            return true;
-    }
-    return false;
-}
-
-/* A pipe's tags cannot be found beforehand, and FLAC's parser leaves them on the last packet. */
-static void drop_tags(const dc_demuxer *d, AVPacket *packet)
-{
-    if (d->track->source->seekable || !d->io->eof_reached || !dc_container_is_bare(&d->track->container))
-        return;
-    for (int64_t size; (size = dc_tag_ending(packet->data, (size_t)packet->size)) && size < packet->size;)
-        dc_av.av_shrink_packet(packet, packet->size - (int)size);
-}
-
 /* An empty packet shows nothing, and a decoder would take it for the end. */
+static bool is_passed_over(const dc_demuxer *d, const AVPacket *packet, int code)
+{
+    if (code < 0)
+        return code == AVERROR(EAGAIN) && !d->io_error.fault;
+    return packet->stream_index != d->track->number || !packet->size;
+}
+
 static int fetch(dc_demuxer *d, AVPacket *packet)
 {
     int code;
+
     dc_log_capture(on_message, d);
     do {
         dc_av.av_packet_unref(packet);
@@ -302,51 +273,33 @@ static int fetch(dc_demuxer *d, AVPacket *packet)
         code = dc_av.av_read_frame(d->context, packet);
         if (code == AVERROR(ENOMEM) && errno != ENOMEM) /* a packet's size was too absurd to be tried */
             code = AVERROR_INVALIDDATA;
-    } while ((code == AVERROR(EAGAIN) && !d->io_error.fault) ||
-             (code >= 0 && (packet->stream_index != d->track->number || !packet->size)));
+    } while (is_passed_over(d, packet, code));
     dc_log_capture(NULL, NULL);
-    if (code >= 0)
-        drop_tags(d, packet);
-    if (code >= 0 && packet->dts != AV_NOPTS_VALUE) {
-        bool restarts = d->last_dts != AV_NOPTS_VALUE &&
-                        (packet->dts < d->last_dts || (d->validates && starts_stream(d, packet)));
-        d->since_restart = restarts ? 0 : d->since_restart + 1;
-        d->last_dts = packet->dts;
-    }
+    if (type_of(d)->on_packet)
+        type_of(d)->on_packet(d, code >= 0 ? packet : NULL);
     if (code >= 0 && packet->pos >= 0) {
-        d->last_pos = packet->pos;
-        d->last_size = packet->size;
+        d->ending.last_pos = packet->pos;
+        d->ending.last_size = packet->size;
     }
     return code;
 }
 
-/* Where two transport streams are joined, their packet counters break just as if packets had been lost. The
- * timestamps or the counters then start again, which may show a few packets before or after. */
-static bool is_at_join(dc_demuxer *d)
+bool dc_demux_read_ahead(dc_demuxer *d)
 {
-    if (d->track->container.kind != DC_TS)
+    if (d->ahead_count == DC_LOOK_AHEAD)
         return false;
-    while (d->since_restart > 2 * DC_LOOK_AHEAD && d->ahead_count < DC_LOOK_AHEAD) {
-        AVPacket **slot = &d->ahead[d->ahead_count];
-        if ((!*slot && !(*slot = dc_av.av_packet_alloc())) || fetch(d, *slot) < 0)
-            return false;
-        d->ahead_count++;
-    }
-    return d->since_restart <= 2 * DC_LOOK_AHEAD;
+    AVPacket **slot = &d->ahead[d->ahead_count];
+    if (!*slot)
+        *slot = dc_av.av_packet_alloc();
+    if (!*slot || fetch(d, *slot) < 0)
+        return false;
+    d->ahead_count++;
+    return true;
 }
 
-/* Bare samples have no packets of their own, so FFmpeg's last is short whenever their length was left
- * unknown. */
 static bool is_excused(dc_demuxer *d)
 {
-    return d->track->container.kind == DC_PCM || is_at_join(d);
-}
-
-/* FFmpeg decodes what there is of a last frame, without a word. */
-static bool is_cut_mp3(const dc_demuxer *d, const AVPacket *packet)
-{
-    return strcmp(d->context->iformat->name, "mp3") == 0 &&
-           packet->size < dc_mp3_frame_size(packet->data, (size_t)packet->size);
+    return type_of(d)->excuses_loss && type_of(d)->excuses_loss(d);
 }
 
 static bool fail_corrupt(int64_t position, dc_error *err)
@@ -354,24 +307,7 @@ static bool fail_corrupt(int64_t position, dc_error *err)
     return dc_fail_at(err, position, "damaged near byte %" PRId64 ": a packet is incomplete", position);
 }
 
-static bool fail_lost_chunk(const dc_demuxer *d, dc_error *err)
-{
-    return dc_fail_at(err, d->chunks.lost_at,
-                      "damaged near byte %" PRId64 ": a chunk that its index lists is lost",
-                      d->chunks.lost_at);
-}
-
-/* It is told only when the packets have got past it, so that how far the reading is ahead does not matter. */
-static bool check_cluster(const dc_demuxer *d, int64_t position, dc_error *err)
-{
-    const dc_cluster_sums *sums = &d->clusters;
-    return !sums->has_failed || position < sums->end ||
-           dc_fail_at(err, sums->start,
-                      "damaged between bytes %" PRId64 " and %" PRId64 ": a cluster fails its checksum",
-                      sums->start, sums->end);
-}
-
-/* Raises what was heard before `position`. */
+/* Raises what was logged before `position`, and what the container has found there. */
 static bool check_messages(dc_demuxer *d, int64_t position, dc_error *err)
 {
     while (d->logged_count && d->logged[0].position <= position) {
@@ -383,36 +319,28 @@ static bool check_messages(dc_demuxer *d, int64_t position, dc_error *err)
             return fail_corrupt(d->logged[0].position, err);
         memmove(d->logged, d->logged + 1, (size_t)--d->logged_count * sizeof *d->logged);
     }
-    return true;
-}
-
-/* The demuxer of a fragmented MP4 stops at a box that it cannot pass, however much of the pipe is left. */
-static bool drain(dc_source *source, dc_error *err)
-{
-    uint8_t bytes[IO_BYTES];
-    for (size_t got = 1; got && source->size < 0;)
-        if (!dc_source_read_some(source, source->taken, bytes, sizeof bytes, &got, err))
-            return false;
-    return true;
+    return !type_of(d)->check || type_of(d)->check(d, position, err);
 }
 
 static bool check_end(dc_demuxer *d, dc_error *err)
 {
-    return (d->track->container.kind != DC_FRAGMENTED_MP4 || drain(d->track->source, err)) &&
-           dc_container_check_end(&d->track->container, d->track->source, d->context, d->last_pos,
-                                  d->last_size, err);
+    dc_source *source = d->track->source;
+    uint8_t bytes[IO_BYTES];
+
+    for (size_t got = dc_track_has(d->track, DC_STOPS_EARLY); got && source->size < 0;)
+        if (!dc_source_read_some(source, source->taken, bytes, sizeof bytes, &got, err))
+            return false;
+    d->ending.context = d->context;
+    return dc_container_check_end(type_of(d), &d->ending, err);
 }
 
-/* AVI and ASF have only the order of decoding, and what FFmpeg fills in for it is partial. A raw stream has
- * no timestamps. */
 static void choose_timestamp(const dc_demuxer *d, AVPacket *packet)
 {
-    dc_container_kind kind = d->track->container.kind;
     if (d->track->is_audio)
         return;
     if (d->context->iformat->flags & AVFMT_NOTIMESTAMPS)
         packet->pts = AV_NOPTS_VALUE;
-    else if (kind == DC_AVI || kind == DC_ASF)
+    else if (dc_track_has(d->track, DC_DTS_ONLY))
         packet->pts = packet->dts;
 }
 
@@ -427,45 +355,34 @@ static int take(dc_demuxer *d, AVPacket *packet)
     return 0;
 }
 
-static bool is_incomplete(const dc_demuxer *d, const AVPacket *packet)
-{
-    return packet->flags & AV_PKT_FLAG_CORRUPT || is_cut_mp3(d, packet);
-}
-
-/* Once chunks have been lost, only the index knows the timestamps of the rest. */
-static void follow_chunks(dc_demuxer *d, AVPacket *packet, int code)
-{
-    if (d->track->container.kind != DC_AVI || !d->track->source->seekable)
-        return;
-    AVStream *stream = d->context->streams[d->track->number];
-    int64_t timestamp =
-        dc_avi_follow(&d->chunks, d->track->source, stream, code < 0 ? INT64_MAX : packet->pos);
-    if (d->chunks.lost_at && !d->track->is_audio && timestamp != AV_NOPTS_VALUE)
-        packet->dts = timestamp;
-}
-
 /* Looks for damage up to the packet just taken, or if `code` says that there was none, up to the end. */
-static bool watch(dc_demuxer *d, const AVPacket *packet, int code, dc_error *err)
+static bool find_damage(dc_demuxer *d, const AVPacket *packet, int code, dc_error *err)
 {
-    if (d->blank_at && (code < 0 || packet->pos >= d->blank_at))
-        return dc_fail_at(err, d->blank_at, "damaged near byte %" PRId64 ": part of the file is blank",
-                          d->blank_at);
-    if (d->chunks.lost_at && code >= 0)
-        return fail_lost_chunk(d, err);
-    if (code < 0)
-        return check_end(d, err) && (!d->chunks.lost_at || fail_lost_chunk(d, err)) &&
-               check_messages(d, INT64_MAX, err) && check_cluster(d, INT64_MAX, err) &&
-               (code == AVERROR_EOF || fail_reading(d, code, "", err));
-    if (is_incomplete(d, packet) && !is_excused(d))
-        return check_end(d, err) && fail_corrupt(DC_MAX(packet->pos, d->last_pos), err);
-    return check_messages(d, packet->pos, err) && check_cluster(d, packet->pos, err);
+    bool is_incomplete = code >= 0 && packet->flags & AV_PKT_FLAG_CORRUPT && !is_excused(d);
+
+    if (code >= 0 && !is_incomplete)
+        return check_messages(d, packet->pos, err);
+    if (!check_end(d, err))
+        return false;
+    if (is_incomplete)
+        return fail_corrupt(DC_MAX(packet->pos, d->ending.last_pos), err);
+    if (!check_messages(d, INT64_MAX, err))
+        return false;
+    return code == AVERROR_EOF ? true : fail_reading(d, code, "", err);
 }
 
-/* A short packet would only spoil a frame. In MPEG's streams the flag tells of a loss somewhere near. */
+static bool validate(dc_demuxer *d, const AVPacket *packet, int code, dc_error *err)
+{
+    if (!d->validates || dc_track_is_salvaged(d->track))
+        return true;
+    return find_damage(d, packet, code, err) || dc_salvage(err, d->track->damage);
+}
+
+/* A short packet would only spoil a frame. */
 static bool is_left_out(const dc_demuxer *d, const AVPacket *packet)
 {
-    dc_container_kind kind = d->track->container.kind;
-    return d->track->damage && kind != DC_PCM && kind != DC_TS && kind != DC_PS && is_incomplete(d, packet);
+    return packet->flags & AV_PKT_FLAG_CORRUPT && d->track->damage &&
+           !dc_track_has(d->track, DC_VAGUE_LOSSES);
 }
 
 bool dc_demux_read(dc_demuxer *d, AVPacket *packet, bool *got, dc_error *err)
@@ -477,17 +394,16 @@ bool dc_demux_read(dc_demuxer *d, AVPacket *packet, bool *got, dc_error *err)
         int code = take(d, packet);
         if (d->io_error.fault || code == AVERROR(ENOMEM))
             return fail_reading(d, code, "", err);
-        if (d->validates || track->damage)
-            follow_chunks(d, packet, code);
-        if (d->validates && !dc_track_is_salvaged(track) && !watch(d, packet, code, err) &&
-            !dc_salvage(err, track->damage))
+        if (!validate(d, packet, code, err))
             return false;
         if ((*got = code >= 0) && !is_left_out(d, packet)) {
             choose_timestamp(d, packet);
             return true;
         }
-        if (!*got && (code == AVERROR_EOF || !track->damage))
-            return code == AVERROR_EOF || fail_reading(d, code, "", err);
+        if (code == AVERROR_EOF)
+            return true;
+        if (!*got && !track->damage)
+            return fail_reading(d, code, "", err);
         if (*got || place_of(d) > furthest)
             vain = 0;
         furthest = DC_MAX(furthest, place_of(d));
@@ -504,19 +420,18 @@ void dc_demux_set_hollow(dc_demuxer *d, bool hollow)
 
 bool dc_demux_can_seek(const dc_track *track)
 {
-    return track->container.kind != DC_PS && !(track->container.format->flags & AVFMT_NOTIMESTAMPS);
+    return !dc_track_has(track, DC_CANNOT_SEEK) && !(track->container.format->flags & AVFMT_NOTIMESTAMPS);
 }
 
 bool dc_demux_seek(dc_demuxer *d, int64_t pos, int64_t pts, int64_t dts)
 {
-    dc_container_kind kind = d->track->container.kind;
-    bool by_pts = kind == DC_MP4 || kind == DC_FRAGMENTED_MP4 || kind == DC_MATROSKA || dts == AV_NOPTS_VALUE;
+    int64_t timestamp = dc_track_has(d->track, DC_SEEKS_BY_PTS) || dts == AV_NOPTS_VALUE ? pts : dts;
 
     d->validates = false;
+    d->has_jumped = true;
     d->ahead_count = d->logged_count = 0;
-    d->chunks.next = INT_MAX;
-    if (kind == DC_TS) /* its timestamps may restart, and it has no index to look them up in */
+    if (dc_track_has(d->track, DC_SEEKS_BY_BYTE))
         return pos >= 0 && dc_av.av_seek_frame(d->context, d->track->number, pos, AVSEEK_FLAG_BYTE) >= 0;
-    return (by_pts ? pts : dts) != AV_NOPTS_VALUE &&
-           dc_av.av_seek_frame(d->context, d->track->number, by_pts ? pts : dts, AVSEEK_FLAG_BACKWARD) >= 0;
+    return timestamp != AV_NOPTS_VALUE &&
+           dc_av.av_seek_frame(d->context, d->track->number, timestamp, AVSEEK_FLAG_BACKWARD) >= 0;
 }

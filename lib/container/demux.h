@@ -1,14 +1,12 @@
 /* The packets of one stream of a container, read through a byte source. */
 #pragma once
 
-#include "container/avi.h"
-#include "container/matroska.h"
 #include "container/track.h"
 #include "ffmpeg/log.h"
 
 #define DC_LOOK_AHEAD 4
 
-typedef struct {
+struct dc_demuxer {
     const dc_track *track;
     AVFormatContext *context;
     AVIOContext *io;
@@ -23,15 +21,13 @@ typedef struct {
         dc_log_message message;
     } logged[16];
     int logged_count;
-    int64_t blank_at; /* the first wiped packet that has been read, or 0 */
-    bool has_sought;
-    dc_avi_tracker chunks;
-    dc_cluster_sums clusters;
+    bool has_sought; /* FFmpeg has */
+    bool has_jumped; /* the caller has */
     AVPacket *ahead[DC_LOOK_AHEAD];
-    int ahead_count, since_restart;
-    int64_t last_dts, last_pos;
-    int last_size;
-} dc_demuxer;
+    int ahead_count;
+    dc_ending ending;
+    max_align_t state[]; /* its container's own */
+};
 
 /* FFmpeg counts a picture with its padding, so its limit is set looser than ours, which each frame then
  * meets. */
@@ -49,7 +45,9 @@ void dc_demux_close(dc_demuxer *demuxer);
 /* Replaces `packet` with the next, whose pts is the timestamp to go by, or AV_NOPTS_VALUE. *got is false at
  * the end. */
 bool dc_demux_read(dc_demuxer *demuxer, AVPacket *packet, bool *got, dc_error *err);
-/* For plain MP4, whose index says everything about a packet: while this is on, packets' data is not read. */
+/* Queues one more packet for that, so that the container sees it early. False if it cannot. */
+bool dc_demux_read_ahead(dc_demuxer *demuxer);
+/* Under DC_EXACT_INDEX: while this is on, packets' data is not read. */
 void dc_demux_set_hollow(dc_demuxer *demuxer, bool hollow);
 
 /* Whether seeking in this container lands on packets that can be told by their position. */

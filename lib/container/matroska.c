@@ -1,14 +1,23 @@
-#include "container/matroska.h"
-
+/* What FFmpeg passes over in a Matroska file: its stated length, and the checksums of its clusters. */
+#include <inttypes.h>
 #include <isa-l.h>
 
-#include "base/bytes.h"
+#include "container/demux.h"
 #include "container/peek.h"
 
 enum { EBML = 0x1a45dfa3, SEGMENT = 0x18538067, CLUSTER = 0x1f43b675 };
 
 #define CHECKSUM_HEADER 0xbf84
 #define CHECKSUM_BYTES 6 /* with that header */
+
+typedef struct {
+    int64_t start, end; /* of the element that has been reached; no end until its header has come */
+    int64_t next;       /* the byte that is wanted */
+    uint8_t head[18];
+    uint32_t stated, sum;
+    bool is_lost;    /* no element starts at `start`, or none of a known size */
+    bool has_failed; /* the cluster from `start` to `end` has */
+} cluster_sums;
 
 /* Of an ID or a size, from its first byte, which is not 0. */
 static int number_bytes(uint8_t first)
@@ -27,19 +36,20 @@ static int64_t load_size(const uint8_t *bytes)
 static int64_t element_end(dc_source *source, int64_t offset, uint32_t id)
 {
     uint8_t header[12];
-    if (offset < 0 || !dc_peek(source, offset, header, sizeof header) || dc_load_be(header, 4) != id ||
-        !header[4] || load_size(header + 4) < 0)
+
+    if (offset < 0 || !dc_peek(source, offset, header, sizeof header))
         return -1;
-    return offset + 4 + number_bytes(header[4]) + load_size(header + 4);
+    int64_t size = dc_load_be(header, 4) == id && header[4] ? load_size(header + 4) : -1;
+    return size < 0 ? -1 : offset + 4 + number_bytes(header[4]) + size;
 }
 
-int64_t dc_matroska_size(dc_source *source)
+static int64_t stated_size(const dc_ending *ending)
 {
-    return element_end(source, element_end(source, 0, EBML), SEGMENT);
+    return element_end(ending->source, element_end(ending->source, 0, EBML), SEGMENT);
 }
 
 /* Once enough of a header has come, goes into the segment or a cluster with a checksum, or else past. */
-static void take_header_byte(dc_cluster_sums *s, uint8_t byte)
+static void take_header_byte(cluster_sums *s, uint8_t byte)
 {
     int have = (int)(++s->next - s->start);
 
@@ -65,11 +75,15 @@ static void take_header_byte(dc_cluster_sums *s, uint8_t byte)
     }
 }
 
-void dc_sum_clusters(dc_cluster_sums *s, int64_t offset, const uint8_t *bytes, size_t size)
+/* Bytes that do not follow on from the rest are ignored. */
+static void sum_clusters(dc_demuxer *d, uint8_t *bytes, size_t size)
 {
-    int64_t end = offset + (int64_t)size;
+    cluster_sums *s = (void *)d->state;
+    int64_t offset = d->position, end = offset + (int64_t)size;
 
-    while (!s->is_lost && !s->has_failed && s->next >= offset && s->next < end) {
+    while (s->next >= offset && s->next < end) {
+        if (s->is_lost || s->has_failed)
+            return;
         if (!s->end) {
             take_header_byte(s, bytes[s->next - offset]);
             continue;
@@ -83,3 +97,31 @@ void dc_sum_clusters(dc_cluster_sums *s, int64_t offset, const uint8_t *bytes, s
         }
     }
 }
+
+/* The demuxer reads on into the data if the start of the frames is lost. But it also goes looking for what
+ * it can do without, so its errors count only if the outer elements do not follow on from each other. */
+static bool heeds(const dc_demuxer *d, const char *message)
+{
+    const cluster_sums *s = (void *)d->state;
+    return s->is_lost && (strstr(message, "EBML number") || strstr(message, "exceeds containing"));
+}
+
+/* It is told only when the packets have got past it, so that how far the reading is ahead does not matter. */
+static bool check(const dc_demuxer *d, int64_t position, dc_error *err)
+{
+    const cluster_sums *s = (void *)d->state;
+
+    if (!s->has_failed || position < s->end)
+        return true;
+    return dc_fail_at(err, s->start,
+                      "damaged between bytes %" PRId64 " and %" PRId64 ": a cluster fails its checksum",
+                      s->start, s->end);
+}
+
+const dc_container_type dc_matroska = {"matroska",
+                                       DC_SEEKS_BY_PTS | DC_OPEN_ENDED,
+                                       .state_bytes = sizeof(cluster_sums),
+                                       .on_bytes = sum_clusters,
+                                       .heeds = heeds,
+                                       .check = check,
+                                       .stated_size = stated_size};

@@ -1,12 +1,20 @@
-/* Walking an MP4's boxes and fragments. */
+/* An MP4's boxes, for the files that deal with its plain and fragmented forms. */
 #pragma once
 
-#include "container/container.h"
+#include "container/peek.h"
 
-bool dc_mp4_is_fragmented(dc_source *source);
-/* Whether its index is free of wiped stretches, which FFmpeg takes for fewer frames, or other times. */
-bool dc_mp4_check_index(dc_source *source, dc_error *err);
-/* The size that the file should have at least, or -1. */
-int64_t dc_mp4_size(dc_source *source, AVFormatContext *context);
-/* From where fragments have been passed over, or -1. */
-int64_t dc_mp4_lost_fragments(dc_source *source, AVFormatContext *context);
+typedef struct {
+    char type[5];
+    int64_t body, end;
+} dc_mp4_box;
+
+static inline bool dc_mp4_is(const dc_mp4_box *box, const char *type)
+{
+    return strcmp(box->type, type) == 0;
+}
+
+bool dc_mp4_read_box(dc_source *source, int64_t offset, dc_mp4_box *box);
+/* Among the boxes that follow each other from `offset`. */
+bool dc_mp4_find_box(dc_source *source, int64_t offset, int64_t end, const char *type, dc_mp4_box *box);
+int64_t dc_mp4_samples_end(AVFormatContext *context); /* of those in the index, or -1 */
+int64_t dc_mp4_stated_size(const dc_ending *ending);

@@ -1,18 +1,44 @@
 #include "container/peek.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/bytes.h"
-
 bool dc_peek(dc_source *source, int64_t offset, uint8_t *into, size_t size)
 {
+    bool is_flowing = source->size < 0;
     dc_error ignored;
     size_t got = 0;
-    if (!source->seekable && source->size < 0)
-        return offset <= (int64_t)DC_LAST_PROBE &&
-               dc_source_peek(source, offset, into, size, &got, &ignored) && got == size;
-    return dc_source_read(source, offset, into, size, &got, &ignored) && got == size;
+
+    if (is_flowing && offset > (int64_t)DC_LAST_PROBE)
+        return false;
+    return (is_flowing ? dc_source_peek : dc_source_read)(source, offset, into, size, &got, &ignored) &&
+           got == size;
+}
+
+bool dc_peek_is(dc_source *source, int64_t offset, const char *text)
+{
+    uint8_t bytes[16];
+    return dc_peek(source, offset, bytes, strlen(text)) && memcmp(bytes, text, strlen(text)) == 0;
+}
+
+bool dc_find_in_head(dc_source *source, const void *marker, size_t length, size_t after, uint8_t *into,
+                     size_t size)
+{
+    uint8_t head[DC_FIRST_PROBE];
+    size_t seen = DC_MIN(sizeof head, (size_t)source->size);
+    const uint8_t *found = dc_peek(source, 0, head, seen) ? memmem(head, seen, marker, length) : NULL;
+    return found && dc_peek(source, found - head + (int64_t)(length + after), into, size);
+}
+
+int64_t dc_blank_at(dc_source *source, int64_t offset, size_t size)
+{
+    uint8_t bytes[DC_SECTOR];
+
+    if (offset < 0 || !dc_peek(source, offset, bytes, size))
+        return -1;
+    return dc_is_zeroed(bytes, size) ? offset : -1;
+}
+
+int64_t dc_blank_tail(const dc_ending *ending)
+{
+    return dc_blank_at(ending->source, ending->source->size - DC_SECTOR, DC_SECTOR);
 }
 
 bool dc_is_known_size(uint64_t size)
@@ -27,19 +53,4 @@ int64_t dc_riff_end(dc_source *source, int64_t offset)
         return -1;
     uint64_t size = dc_load_le(header + 4, 4);
     return dc_is_known_size(size) ? offset + 8 + (int64_t)size : -1;
-}
-
-bool dc_find_in_head(dc_source *source, const void *marker, size_t length, size_t after, uint8_t *into,
-                     size_t size)
-{
-    uint8_t head[DC_FIRST_PROBE];
-    size_t seen = DC_MIN(sizeof head, (size_t)source->size);
-    const uint8_t *found = dc_peek(source, 0, head, seen) ? memmem(head, seen, marker, length) : NULL;
-    return found && dc_peek(source, found - head + (int64_t)(length + after), into, size);
-}
-
-bool dc_read_asf_fields(dc_source *source, uint8_t fields[DC_ASF_FIELDS])
-{
-    static const char file_properties[] = "\xa1\xdc\xab\x8c\x47\xa9\xcf\x11\x8e\xe4\x00\xc0\x0c\x20\x53\x65";
-    return dc_find_in_head(source, file_properties, 16, 24, fields, DC_ASF_FIELDS) && !(fields[48] & 1);
 }

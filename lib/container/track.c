@@ -66,7 +66,7 @@ static bool describe_track(dc_track *track, AVFormatContext *context, dc_error *
 
     track->is_audio = stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
     if (stream->duration > 0 && stream->duration < INT64_MAX / 4 &&
-        (track->container.kind == DC_MP4 ||
+        (dc_track_has(track, DC_EXACT_INDEX) ||
          context->duration_estimation_method == AVFMT_DURATION_FROM_STREAM))
         track->duration = stream->duration;
     track->timebase = positive(stream->time_base);

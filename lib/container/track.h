@@ -22,6 +22,11 @@ typedef struct dc_track {
     int32_t matrix[9];
 } dc_track;
 
+static inline bool dc_track_has(const dc_track *track, unsigned trait)
+{
+    return track->container.traits & trait;
+}
+
 /* Whether damage has been put up with. */
 static inline bool dc_track_is_salvaged(const dc_track *track)
 {

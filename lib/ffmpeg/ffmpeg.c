@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/size.h"
 #include "ffmpeg/log.h"
-#include "video/video.h"
 
 struct dc_av_functions dc_av;
 struct dc_sws_functions dc_sws;

@@ -1,4 +1,4 @@
-/* FFmpeg's libraries, loaded on first use, and how their versions differ. Only av/ includes this. */
+/* FFmpeg's libraries, loaded on first use, and how their versions differ.  */
 #pragma once
 
 #include <libavcodec/avcodec.h>
@@ -10,6 +10,7 @@
 #include <libswresample/swresample.h>
 #include <libswscale/swscale.h>
 
+#include "base/buffer.h"
 #include "base/library.h"
 
 /* libavformat's handle also finds libavcodec and libavutil. */
@@ -118,6 +119,7 @@ extern struct dc_swr_functions {
     DC_SWR_FUNCTIONS(DC_LIBRARY_POINTER)
 } dc_swr;
 
+void dc_av_put_version(dc_buffer *out);
 bool dc_av_load(dc_error *err);
 bool dc_swr_load(dc_error *err);
 bool dc_sws_load(dc_error *err);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "ffmpeg/ffmpeg.h"
 #include "image/codec.h"
 #include "video/video.h"
 

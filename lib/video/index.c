@@ -94,7 +94,7 @@ static bool sniff_mp4(scan *s, dc_error *err)
 
 static bool read_packets(scan *s, dc_demuxer *demuxer, dc_error *err)
 {
-    bool hollow = s->track->container.kind == DC_MP4, got = true;
+    bool hollow = dc_track_has(s->track, DC_EXACT_INDEX), got = true;
     AVPacket *packet = dc_av.av_packet_alloc();
     bool ok = packet || dc_fail_memory(err);
 

@@ -4,24 +4,15 @@
  * video is decoded once, and the index records what came out. */
 #pragma once
 
-#include "container/demux.h"
+#include "container/cursor.h"
 #include "select/timeline.h"
-
-typedef struct {
-    int64_t pos, pts, dts;
-    int32_t size, duration;
-    int32_t frame; /* -1 if it shows none */
-    bool key;
-    bool hidden;  /* by an edit list: decoded for the sake of others */
-    bool leading; /* shown before the keyframe that it follows, so it needs the one before */
-} dc_packet_entry;
 
 typedef struct {
     int32_t packet, start;
 } dc_frame_entry;
 
 typedef struct {
-    DC_VECTOR(dc_packet_entry) packets;
+    dc_packet_list packets;
     DC_VECTOR(dc_frame_entry) frames;
     int32_t first_key;
     int leading;     /* how many leading pictures a decode found after the first keyframe */

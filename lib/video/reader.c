@@ -24,13 +24,15 @@ dc_reader *dc_reader_new(const dc_track *track, const dc_index *index, const dc_
         dc_demux_close(demuxer);
         return NULL;
     }
-    *reader = (dc_reader){.timeline = timeline,
-                          .cursor = {.track = track, .index = index, .demuxer = demuxer, .next = -1},
-                          .fast = fast,
-                          .can_skip = !index->sequential && dc_codec_can_skip(track->codec),
-                          .from_start = index->sequential,
-                          .frame = frame,
-                          .held = -1};
+    *reader =
+        (dc_reader){.timeline = timeline,
+                    .index = index,
+                    .cursor = {track, &index->packets, demuxer, .next = -1, .in_order = index->sequential},
+                    .fast = fast,
+                    .can_skip = !index->sequential && dc_codec_can_skip(track->codec),
+                    .from_start = index->sequential,
+                    .frame = frame,
+                    .held = -1};
     return reader;
 }
 
@@ -44,22 +46,22 @@ void dc_reader_free(dc_reader *reader)
 
 static const dc_packet_entry *packet_at(const dc_reader *r, int64_t number)
 {
-    return &r->cursor.index->packets.at[number];
+    return &r->index->packets.at[number];
 }
 
 static int64_t packet_of(const dc_reader *r, int64_t frame)
 {
-    return r->cursor.index->frames.at[frame].packet;
+    return r->index->frames.at[frame].packet;
 }
 
 static int64_t start_of(const dc_reader *r, int64_t frame)
 {
-    return r->from_start ? r->cursor.index->first_key : r->cursor.index->frames.at[frame].start;
+    return r->from_start ? r->index->first_key : r->index->frames.at[frame].start;
 }
 
 static int64_t key_at_or_before(const dc_reader *r, int64_t number)
 {
-    while (number > r->cursor.index->first_key && !packet_at(r, number)->key)
+    while (number > r->index->first_key && !packet_at(r, number)->key)
         number--;
     return number;
 }
@@ -73,13 +75,13 @@ static bool begin(dc_reader *r, int64_t start, int64_t trusted_from, dc_error *e
     r->running = false;
     if (r->decoder.context)
         dc_decoder_flush(&r->decoder);
-    else if (!dc_decoder_open(&r->decoder, r->cursor.track, r->cursor.index->delay, r->fast, err))
+    else if (!dc_decoder_open(&r->decoder, r->cursor.track, r->index->delay, r->fast, err))
         return false;
-    if (r->cursor.index->salvaged)
+    if (r->index->salvaged)
         dc_decoder_clear_pictures(&r->decoder);
     r->running = true;
     r->draining = false;
-    r->confirmed = start == r->cursor.index->first_key;
+    r->confirmed = start == r->index->first_key;
     r->start = r->next_packet = start;
     r->trusted_from = trusted_from;
     r->last_shown = -1;
@@ -91,7 +93,7 @@ static bool begin(dc_reader *r, int64_t start, int64_t trusted_from, dc_error *e
  * which spares it the packets that it would otherwise need before letting its frames go. */
 static bool needs_next_packet(const dc_reader *r, const request *want)
 {
-    if (r->damage.fault || r->next_packet == (int64_t)r->cursor.index->packets.count)
+    if (r->damage.fault || r->next_packet == (int64_t)r->index->packets.count)
         return false;
     if (r->from_start || packet_of(r, want->frame) >= r->next_packet)
         return true;
@@ -138,10 +140,10 @@ static bool weigh_message(dc_reader *r)
     bool in_first_group = key_at_or_before(r, packet) == r->start;
 
     r->decoder.damage.fault = DC_OK;
-    if (message.fault == DC_DAMAGED && (r->cursor.index->salvaged || packet < r->trusted_from ||
-                                        (in_first_group && packet_at(r, packet)->leading)))
+    if (message.fault == DC_DAMAGED &&
+        (r->index->salvaged || packet < r->trusted_from || (in_first_group && packet_at(r, packet)->leading)))
         return true;
-    if (message.fault == DC_DAMAGED && in_first_group && r->start > r->cursor.index->first_key)
+    if (message.fault == DC_DAMAGED && in_first_group && r->start > r->index->first_key)
         return false;
     if (!r->damage.fault || packet < r->damaged_packet) {
         r->damage = message;
@@ -155,7 +157,7 @@ static int64_t identify(dc_reader *r)
 {
     const dc_packet_entry *entry = packet_at(r, r->frame->pts);
     r->confirmed |= r->frame->pts == r->start && !dc_is_predicted(r->frame);
-    if (r->cursor.index->sequential)
+    if (r->index->sequential)
         return entry->hidden ? -1 : r->last_shown + 1;
     return entry->frame;
 }
@@ -210,7 +212,7 @@ const dc_frame *dc_reader_get(dc_reader *r, int64_t frame, const int64_t *upcomi
                               dc_error *err)
 {
     request want = {frame, upcoming, count};
-    int64_t start = start_of(r, frame), first = r->cursor.index->first_key;
+    int64_t start = start_of(r, frame), first = r->index->first_key;
 
     if (r->held == frame)
         return r->frame;

@@ -5,11 +5,12 @@
 #pragma once
 
 #include "codec/decoder.h"
-#include "container/cursor.h"
+#include "video/index.h"
 
 typedef struct dc_reader {
     struct dc_reader *next_idle;
     const dc_timeline *timeline;
+    const dc_index *index;
     dc_cursor cursor;
     dc_decoder decoder;
     bool fast, can_skip;

@@ -104,7 +104,8 @@ dc_audio *dc_video_audio(dc_video *video, int number, int rate, int channels, dc
 bool dc_video_scans_quickly(const dc_video *video)
 {
     const dc_source *source = video->track.source;
-    return video->track.container.kind == DC_MP4 || (!source->remote && source->size < 64 * (int64_t)DC_MIB);
+    return dc_track_has(&video->track, DC_EXACT_INDEX) ||
+           (!source->remote && source->size < 64 * (int64_t)DC_MIB);
 }
 
 bool dc_video_scan(dc_video *video, dc_error *err)

@@ -26,8 +26,6 @@ typedef struct {
     bool known_damaged;
 } dc_video_options;
 
-void dc_av_put_version(dc_buffer *out);
-
 /* The source must outlast the video. If it is a pipe and the container needs seeking, it is spooled. */
 dc_video *dc_video_open(dc_source *source, const dc_video_options *options, dc_error *err);
 void dc_video_close(dc_video *video);

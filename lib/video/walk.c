@@ -123,7 +123,7 @@ static int64_t allow_for_lag(dc_walk *walk, int64_t pts)
     const dc_timeline *timeline = walk->timeline;
     int64_t lag = walk->packets - 1 - walk->first_key - dc_timeline_count(timeline);
 
-    if (walk->demuxer->track->container.kind != DC_AVI || pts == DC_NO_TIMESTAMP ||
+    if (walk->demuxer->track->container.type != &dc_avi || pts == DC_NO_TIMESTAMP ||
         walk->timestamps_reordered)
         return pts;
     if (!timeline->frames.count) {

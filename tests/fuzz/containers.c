@@ -6,12 +6,12 @@
 #include "image/codec.h"
 #include "video/video.h"
 
-static void check_as_every_kind(dc_source *source, const AVInputFormat *format)
+static void check_as_every_type(dc_source *source)
 {
     dc_error err = {0};
-    for (int kind = DC_OTHER; kind <= DC_PCM; kind++) {
-        dc_container container = {.format = format, .kind = (dc_container_kind)kind};
-        if (!dc_container_check_end(&container, source, NULL, source->size % 64 - 1, 16, &err))
+    for (const dc_container_type *const *type = dc_container_types; *type; type++) {
+        int64_t last_pos = *type == &dc_mpeg_ts ? -1 : source->size % 64 - 1; /* that one asks the demuxer */
+        if (!dc_container_check_end(*type, &(dc_ending){source, NULL, last_pos, 16}, &err))
             REQUIRE(err.fault == DC_DAMAGED);
     }
 }
@@ -59,7 +59,7 @@ void fuzz_container(const uint8_t *data, size_t size)
     dc_source_from_memory(&source, data, size);
     if (dc_container_identify(&source, &container, &err)) {
         REQUIRE(container.cut_off >= 0 && container.cut_off < source.size);
-        check_as_every_kind(&source, container.format);
+        check_as_every_type(&source);
         scan(&source);
     } else {
         require_refusal(&err);
