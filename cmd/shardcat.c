@@ -52,22 +52,22 @@ static bool parse_rename(const cli_option *option, const char *text, void *membe
 #define AT(member) offsetof(dc_shardcat_options, member)
 
 static const cli_option field_options[] = {
-    {"select", "FIELDS", cli_text, AT(select),
+    {"select", "FIELDS", cli_text, AT(sample.select),
      .help = "keep these fields, named with commas; the rest go unread"},
-    {"only", "FIELDS", cli_text, AT(only), .help = "decode these, and leave the rest as bytes"},
-    {"raw", NULL, cli_flag, AT(raw), .help = "decode nothing"},
-    {"require", "FIELDS", cli_text, AT(require), .help = "a sample without these is an error"},
-    {"as", "SUFFIX=DECODER", parse_as, AT(as),
+    {"only", "FIELDS", cli_text, AT(sample.only), .help = "decode these, and leave the rest as bytes"},
+    {"raw", NULL, cli_flag, AT(sample.raw), .help = "decode nothing"},
+    {"require", "FIELDS", cli_text, AT(sample.require), .help = "a sample without these is an error"},
+    {"as", "SUFFIX=DECODER", parse_as, AT(sample.as),
      .help = "an image spec, an extension, bytes or mask, for fields that end so"},
-    {"handler", "SUFFIX=COMMAND", parse_handler, AT(handlers),
+    {"handler", "SUFFIX=COMMAND", parse_handler, AT(sample.handlers),
      .help = "pipe such members through a shell command first"},
     {0},
 };
 
 static const cli_option spec_options[] = {
-    {"image", "SPEC", cli_choice, AT(image_spec), .choices = dc_image_spec_names,
+    {"image", "SPEC", cli_choice, AT(sample.image_spec), .choices = dc_image_spec_names,
      .help = "pictures as WebDataset gives them", .needs = DC_MET_PICTURE},
-    {"rename", "SUFFIXES=FIELD", parse_rename, AT(renamings),
+    {"rename", "SUFFIXES=FIELD", parse_rename, AT(sample.renamings),
      .help = "give such fields one name in the record: jpg,png=image"},
     {0},
 };
@@ -89,7 +89,7 @@ static void put_libraries(dc_buffer *out)
     dc_image_put_versions(out);
 }
 
-static dc_shardcat_options options = {.image_spec = -1, .sampling.sampler = -1};
+static dc_shardcat_options options = {.sample = {.image_spec = -1, .sampling.sampler = -1}};
 
 static int list(cli_tool *tool, int argc, char **argv)
 {
@@ -176,7 +176,7 @@ static int check(cli_tool *tool, int argc, char **argv)
     cli_begin_audit(tool);
     if (!dc_shardcat_options_finish(&options, &tool->run, &err))
         return cli_misuse(tool, &err);
-    return cli_finish_audit(tool, dc_audit_shards(&tool->run, &audit, &options, &tool->reporter));
+    return cli_finish_audit(tool, dc_audit_shards(&tool->run, &audit, &options.sample, &tool->reporter));
 }
 
 static int decode(cli_tool *tool, int argc, char **argv)
@@ -186,19 +186,19 @@ static int decode(cli_tool *tool, int argc, char **argv)
                                  {NULL, spec_options, &options},
                                  CLI_TRAINING(tool),
                                  {NULL, buffer_options, &options},
-                                 CLI_PIXELS("Pixels", &options.pixels),
+                                 CLI_PIXELS("Pixels", &options.sample.pixels),
                                  {"Clips from video, as by clipsample; without --sampler, every frame",
-                                  cli_sampling_options, &options.sampling},
-                                 {NULL, cli_spread_options, &options.sampling},
-                                 {NULL, cli_start_options, &options.sampling},
-                                 {"Sound", cli_audio_options, &options.audio},
+                                  cli_sampling_options, &options.sample.sampling},
+                                 {NULL, cli_spread_options, &options.sample.sampling},
+                                 {NULL, cli_start_options, &options.sample.sampling},
+                                 {"Sound", cli_audio_options, &options.sample.audio},
                                  CLI_SHARD_INPUTS(tool),
                                  CLI_DECODING_RUN(tool),
                                  CLI_SHARD_LIMITS(tool),
                                  {0}};
     cli_begin(tool, argc, argv);
     if (!dc_shardcat_options_finish(&options, &tool->run, &err) ||
-        !dc_load_mean_picture(&options.pixels, &tool->run.limits, &err))
+        !dc_load_mean_picture(&options.sample.pixels, &tool->run.limits, &err))
         return cli_misuse(tool, &err);
     return cli_finish(tool, dc_shardcat(&tool->run, &options, &tool->reporter));
 }

@@ -7,7 +7,7 @@ ROOT=$BATS_TEST_DIRNAME/..
 
 # The page's table, as lines of "NUMBER FOLDER".
 layers() {
-    sed -n 's,^\.It \([0-9]\) Ta \([a-z]*\)/ .*,\1 \2,p' "$ROOT/man/decant-architecture.7"
+    sed -n 's,^\.It \([0-9]*\) Ta \([a-z]*\)/ .*,\1 \2,p' "$ROOT/man/decant-architecture.7"
 }
 
 @test "the architecture page lists every folder of lib/" {

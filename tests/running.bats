@@ -222,7 +222,7 @@ on_terminal() {
 
 @test "misuse: one line says what was expected" {
     fails 2 '^vread: expected a file' vread
-    fails 2 'did you mean --short\?' vread --shrot 3 a
+    fails 2 'unknown option --shrot; see --help' vread --shrot 3 a
     fails 2 'unknown option -Z' vpts -Z a
     fails 2 '--jobs needs a value' clipsample a -j
     fails 2 '--jobs 0: expected a whole number from 1' vread -j0 a

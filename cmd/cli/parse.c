@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "cli/groups.h"
-#include "cli/hints.h"
 #include "decant.h"
 #include "io/network.h"
 #include "record/read.h"
@@ -21,6 +20,11 @@ static match find(const cli_tool *tool, const char *name, size_t length, char le
                        : strlen(o->name) == length && memcmp(o->name, name, length) == 0)
                 return (match){o, (char *)group->members + o->offset};
     return (match){0};
+}
+
+bool cli_has_option(const cli_tool *tool, const char *name)
+{
+    return find(tool, name, strlen(name), 0).option != NULL;
 }
 
 static bool note_given(cli_tool *tool, match found)
@@ -68,7 +72,8 @@ static bool take_option(cli_tool *tool, char ***rest, dc_error *err)
         size_t length = is_long ? strcspn(at, "=") : 1;
         match found = find(tool, at, length, (char)(is_long ? 0 : *at));
         if (!found.option)
-            return cli_fail_unknown(tool, word, err);
+            return dc_fail(err, DC_INVALID, "unknown option %.*s; see --help",
+                           (int)DC_MIN(strcspn(word, "= "), 60), word);
         const char *value = at[length] && (is_long || found.option->value) ? at + length + is_long : NULL;
         if (!value && found.option->value && **rest)
             value = *(*rest)++;
@@ -172,7 +177,6 @@ int cli_dispatch(cli_tool *tool, const cli_command *commands, int argc, char **a
     answer_question(tool, word);
     for (c = commands; c->name; c++)
         dc_buffer_printf(&names, "%s%s", c == commands ? "" : c[1].name ? ", " : " or ", c->name);
-    cli_put_hint_for_input(tool, word, &names);
     dc_error_set(&err, DC_INVALID, "expected a command first: %s", dc_buffer_text(&names));
     dc_buffer_free(&names);
     return cli_misuse(tool, &err);

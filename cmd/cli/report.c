@@ -14,7 +14,7 @@
 #include "audit/worker.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/hints.h"
+#include "cli/cli.h"
 #include "io/command.h"
 #include "io/network.h"
 
@@ -47,13 +47,7 @@ void cli_say(const cli_tool *tool, const char *subject, const char *prefix, cons
 
 static void on_problem(void *context, const char *subject, const char *cause, bool is_warning)
 {
-    dc_buffer text = {0};
-
-    dc_buffer_puts(&text, cause);
-    if (subject && strcmp(cause, strerror(ENOENT)) == 0)
-        cli_put_hint_for_input(context, subject, &text);
-    cli_say(context, subject, is_warning ? "warning: " : "", text.failed ? cause : dc_buffer_text(&text));
-    dc_buffer_free(&text);
+    cli_say(context, subject, is_warning ? "warning: " : "", cause);
 }
 
 static void on_network_warning(void *context, const char *subject, const char *text)

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/parse.h"
-#include "cli/hints.h"
 
 #define MOST_COUNT INT32_MAX
 
@@ -37,7 +36,6 @@ bool cli_choice(const cli_option *option, const char *text, void *member, dc_err
         }
     }
     cli_put_choices(option->choices, &choices);
-    cli_put_hint_for_choice(option->choices, text, &choices);
     dc_error_set(err, DC_INVALID, "expected %s", dc_buffer_text(&choices));
     dc_buffer_free(&choices);
     return false;

@@ -10,6 +10,7 @@
 #include "base/cpu.h"
 
 typedef struct {
+    dc_task_source source; /* in a worker, of what the parent posts */
     const dc_run_options *options;
     const dc_examiner *examiner;
     const dc_reporter *reporter;
@@ -93,25 +94,24 @@ bool dc_check_is_settled(dc_check *check, double rank)
     return settled;
 }
 
-static bool examine_all(dc_job *job, dc_task *whole, const void *context, dc_error *err)
+static void examine_all(dc_job *job, dc_task_source *source, dc_run *run, size_t number)
 {
-    const audit *a = context;
+    const audit *a = (audit *)source;
     dc_buffer info = {0};
+    dc_error err;
 
-    for (size_t number; dc_task_alive(job, whole, err) && dc_post_take(a->post, &number);) {
+    while (!*dc_job_stop_flag(job) && dc_post_take(a->post, &number)) {
         const dc_input *input = a->list.at[number];
-        dc_task task = {.run = whole->run, .input = input};
+        dc_task task = {.run = run, .input = input};
         dc_check check = {&task, a->post, .lock = PTHREAD_MUTEX_INITIALIZER, .verdict.info = info};
-
-        if (input->problem ? !dc_fail(err, DC_SYSTEM, "%s", input->problem)
-                           : !a->examiner->examine(job, &check, a->examiner->options, err))
-            dc_check_note(&check, INFINITY, err);
+        if (input->problem ? !dc_fail(&err, DC_SYSTEM, "%s", input->problem)
+                           : !a->examiner->examine(job, &check, a->examiner->options, &err))
+            dc_check_note(&check, INFINITY, &err);
         dc_post_answer(a->post, &check.verdict);
         info = check.verdict.info;
         dc_buffer_clear(&info);
     }
     dc_buffer_free(&info);
-    return true;
 }
 
 static void ignore_problem(void *context, const char *subject, const char *cause, bool is_warning)
@@ -124,17 +124,12 @@ static void ignore_progress(void *context, const dc_tally *tally)
     (void)context, (void)tally;
 }
 
-/* A worker is a run of its own with one task and no output, so its threads and decoders serve every input. */
+/* A worker is a run of its own with no output, so its threads and decoders serve every input. */
 static void serve(void *context, dc_post *post)
 {
     audit *a = context;
     dc_run_options options = {.jobs = a->cores, .memory = a->options->memory, .limits = a->options->limits};
-    dc_tool tool = {.files = a->examiner->files,
-                    .as_one = true,
-                    .work = examine_all,
-                    .options = a,
-                    .scratch_bytes = a->examiner->scratch_bytes,
-                    .free_scratch = a->examiner->free_scratch};
+    dc_tool tool = {a->examiner->files, .source = &a->source};
 
     a->post = post;
     close(a->fd);
@@ -257,7 +252,12 @@ static bool audit_inputs(audit *a, const dc_audit_options *options)
 dc_audit_tally dc_audit(const dc_run_options *run, const dc_audit_options *options,
                         const dc_examiner *examiner, const dc_reporter *reporter)
 {
-    audit a = {run, examiner, reporter, .cores = run->jobs ? run->jobs : dc_cpu_count(), .fd = -1};
+    audit a = {{.start = examine_all},
+               run,
+               examiner,
+               reporter,
+               .cores = run->jobs ? run->jobs : dc_cpu_count(),
+               .fd = -1};
     dc_error err;
 
     audit_inputs(&a, options);

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "audit/worker.h"
-#include "extract/media.h"
-#include "field/image.h"
-#include "tool/shardcat.h"
+#include "extract/sample.h"
 
 typedef struct {
     dc_ratio timeout;  /* not given for no limit */
@@ -25,7 +23,7 @@ dc_audit_tally dc_audit_media(const dc_run_options *run, const dc_audit_options 
 dc_audit_tally dc_audit_pictures(const dc_run_options *run, const dc_audit_options *audit,
                                  const dc_reporter *reporter);
 dc_audit_tally dc_audit_shards(const dc_run_options *run, const dc_audit_options *audit,
-                               const dc_shardcat_options *options, const dc_reporter *reporter);
+                               const dc_sample_options *options, const dc_reporter *reporter);
 
 /* Between check.c and the kinds of input */
 
@@ -47,8 +45,6 @@ typedef struct {
     bool (*examine)(dc_job *job, dc_check *check, const void *options, dc_error *err);
     const void *options;
     const char *step_name; /* what dc_check_advance counts */
-    size_t scratch_bytes;
-    void (*free_scratch)(void *scratch);
 } dc_examiner;
 
 dc_audit_tally dc_audit(const dc_run_options *run, const dc_audit_options *audit, const dc_examiner *examiner,

@@ -4,6 +4,7 @@
 
 #include "audit/check.h"
 #include "extract/audio.h"
+#include "extract/visitor.h"
 #include "report/survey.h"
 
 #define LEAST_COST 20000000 /* pixels that are worth a seek and another thread */
@@ -33,36 +34,36 @@ static void note(dc_check *check, dc_error *flaw, double seconds)
     dc_check_note(check, flaw->place.seconds, flaw);
 }
 
+typedef struct {
+    dc_visitor visitor;
+    const dc_check *check;
+} inspector;
+
+static bool inspect(dc_visitor *v, const dc_frame *frame, dc_error *err)
+{
+    dc_media *media = v->media;
+
+    if (!dc_frame_format(frame, &(dc_format){0}, err))
+        return false;
+    dc_check_advance(((inspector *)v)->check, media->frames.count
+                                                  ? (double)++media->fetched / (double)media->frames.count
+                                                  : dc_source_share(&media->source));
+    return true;
+}
+
 /* With one thread, the reader is told of the frames beyond, since it will go straight on to them. */
 static void check_stretch(dc_job *job, dc_check_part *part)
 {
     stretch *s = (stretch *)part;
-    const int64_t *frames = s->media->frames.at;
-    size_t horizon = dc_check_cores(part->check) > 1 ? s->end : s->media->frames.count, i = s->first;
+    inspector i = {{job, s->media, .consume = inspect}, part->check};
+    size_t horizon = dc_check_cores(part->check) > 1 ? s->end : s->media->frames.count;
     dc_error err;
-    dc_reader *reader = dc_video_borrow_reader(s->media->video, &err);
 
-    (void)job;
-    for (; reader && i < s->end; i++) {
-        const dc_frame *frame = dc_reader_get(reader, frames[i], frames + i, horizon - i, &err);
-        if (!frame || !dc_frame_format(frame, &(dc_format){0}, &err))
-            break;
-        dc_check_advance(part->check, (double)++s->media->fetched / (double)s->media->frames.count);
-    }
-    if (i < s->end)
-        note(part->check, &err, seconds_of(s->media, i));
-    dc_video_return_reader(s->media->video, reader);
+    if (!dc_visit_indexed(&i.visitor, s->media->frames.at + s->first, s->end - s->first, horizon - s->first,
+                          &err))
+        note(part->check, &err, seconds_of(s->media, s->first + i.visitor.done));
+    dc_visitor_end(&i.visitor);
     free(s);
-}
-
-static size_t end_of_stretch(const dc_media *media, size_t first)
-{
-    int64_t i = (int64_t)first + 1;
-    for (size_t cost = 0; i < (int64_t)media->frames.count; i++)
-        if (dc_video_start_of(media->video, i) > dc_video_start_of(media->video, i - 1) &&
-            (cost += dc_media_cost(media, i - 1)) >= LEAST_COST)
-            break;
-    return (size_t)i;
 }
 
 static bool share_frames(dc_job *job, dc_check *check, dc_media *media, dc_error *err)
@@ -73,7 +74,8 @@ static bool share_frames(dc_job *job, dc_check *check, dc_media *media, dc_error
         stretch *s = malloc(sizeof *s);
         if (!s)
             return dc_fail_memory(err);
-        end = end_of_stretch(media, first);
+        end = first +
+              dc_frames_for_job(media, media->frames.at + first, media->frames.count - first, LEAST_COST);
         *s = (stretch){{check, check_stretch}, media, first, end};
         dc_check_share(job, &s->part);
     }
@@ -82,29 +84,20 @@ static bool share_frames(dc_job *job, dc_check *check, dc_media *media, dc_error
 
 static bool begin_indexed(dc_media *media, dc_error *err)
 {
-    for (int64_t i = 0; i < dc_timeline_count(media->timeline); i++)
-        if (!DC_PUSH(&media->frames, i))
-            return dc_fail_memory(err);
-    return dc_media_frame_first(media, media->frames.at, media->frames.count, err);
+    return dc_media_choose_all(media, err) &&
+           dc_media_frame_first(media, media->frames.at, media->frames.count, err);
 }
 
-static bool stream_frames(const dc_check *check, dc_media *media, dc_error *err)
+static bool stream_frames(dc_job *job, const dc_check *check, dc_media *media, dc_error *err)
 {
-    const dc_frame *frame;
-    while (dc_video_stream(media->video, &frame, err)) {
-        if (!frame)
-            return true;
-        if (!(media->framed ? dc_frame_format(frame, &(dc_format){0}, err)
-                            : dc_media_frame(media, frame, err)))
-            break;
-        dc_check_advance(check, dc_source_share(&media->source));
-    }
-    return !err->place.has_seconds && dc_at_time(err, seconds_of(media, media->timeline->frames.count));
+    if (dc_visit_streamed(&(inspector){{job, media, .consume = inspect}, check}.visitor, NULL, err))
+        return true;
+    return err->place.has_seconds ? false : dc_at_time(err, seconds_of(media, media->timeline->frames.count));
 }
 
 /* A scan knows only the byte at which the container breaks. Decoding up to there gives the time, and finds
  * any damage that comes sooner. */
-static bool place_in_time(const dc_check *check, dc_media *media, int stream, dc_error *err)
+static bool place_in_time(dc_job *job, const dc_check *check, dc_media *media, int stream, dc_error *err)
 {
     dc_media again = {.task = media->task, .framing = media->framing};
     dc_error sooner;
@@ -116,57 +109,64 @@ static bool place_in_time(const dc_check *check, dc_media *media, int stream, dc
     if (!again.video)
         return false;
     again.timeline = dc_video_timeline(again.video);
-    if (stream_frames(check, &again, &sooner))
+    if (stream_frames(job, check, &again, &sooner))
         dc_at_time(err, seconds_of(&again, again.timeline->frames.count));
     else if (sooner.fault == DC_DAMAGED)
         *err = sooner;
     dc_video_close(again.video);
+    free(again.views.at);
     return false;
 }
 
 /* Beside video, audio is too small a part of the work to count. */
-static bool decode_audio(const dc_check *check, dc_media *media, dc_error *err)
+static bool decode_audio(viewing *v, dc_error *err)
 {
+    dc_media *media = v->media;
+
+    if (!dc_media_open_audio(media, &(dc_audio_options){.wanted = true}, err))
+        return false;
+    if (!media->audio)
+        return true;
     for (bool ended = false; !ended;) {
         if (!dc_audio_check(media->audio, &ended, err))
             return false;
         if (!media->framed)
-            dc_check_advance(check, dc_source_share(&media->source));
+            dc_check_advance(v->part.check, dc_source_share(&media->source));
     }
-    return true;
+    return v->wants_info ? dc_audio_list(media->audio, &v->survey.audio_packets, err) : true;
 }
 
 static void check_audio(dc_job *job, dc_check_part *part)
 {
     viewing *v = (viewing *)part;
-    dc_media *media = v->media;
     dc_error err;
 
     (void)job;
-    if (!dc_media_open_audio(media, &(dc_audio_options){.wanted = true}, &err) ||
-        (media->audio && !(decode_audio(part->check, media, &err) &&
-                           (!v->wants_info || dc_audio_list(media->audio, &v->survey.audio_packets, &err)))))
+    if (!decode_audio(v, &err))
         note(part->check, &err, 0);
     else
-        v->survey.audio = media->audio;
+        v->survey.audio = v->media->audio;
 }
 
 /* Leaves parts running. */
 static bool decode_media(dc_job *job, viewing *v, int stream, dc_error *err)
 {
     dc_media *media = v->media;
-    bool has_frames = dc_video_has_frames(media->video);
 
-    if (has_frames && !dc_video_scan(media->video, err))
-        return place_in_time(v->part.check, media, stream, err);
-    bool indexed = has_frames && media->timeline->complete;
-    if (has_frames && !(indexed ? begin_indexed(media, err) : stream_frames(v->part.check, media, err)))
-        return false;
-    if (indexed)
-        dc_check_share(job, &v->part);
-    else
-        check_audio(job, &v->part);
-    return !indexed || share_frames(job, v->part.check, media, err);
+    if (dc_video_has_frames(media->video)) {
+        if (!dc_video_scan(media->video, err))
+            return place_in_time(job, v->part.check, media, stream, err);
+        if (media->timeline->complete) {
+            if (!begin_indexed(media, err))
+                return false;
+            dc_check_share(job, &v->part);
+            return share_frames(job, v->part.check, media, err);
+        }
+        if (!stream_frames(job, v->part.check, media, err))
+            return false;
+    }
+    check_audio(job, &v->part);
+    return true;
 }
 
 static bool describe(dc_check *check, viewing *v, dc_error *err)
@@ -196,16 +196,18 @@ static bool check_media(dc_job *job, dc_check *check, const dc_media_request *re
                         dc_error *err)
 {
     viewing v = {
-        {check, check_audio}, dc_media_open(job, check->task, request, err), .wants_info = !request->key};
+        {check, check_audio}, dc_media_open(job, check->task, request, err), .wants_info = !request->bytes};
 
     if (!v.media)
         return dc_at_time(err, 0);
     if (!decode_media(job, &v, request->stream, err))
         note(check, err, 0);
     dc_check_join(job, check);
-    bool ok =
-        (!needs_audio || v.media->audio || check->flaws || dc_fail(err, DC_ABSENT, "it has no sound")) &&
-        (!v.wants_info || describe(check, &v, err));
+    bool ok = true;
+    if (needs_audio && !v.media->audio && !check->flaws)
+        ok = dc_fail(err, DC_ABSENT, "it has no sound");
+    else if (v.wants_info)
+        ok = describe(check, &v, err);
     dc_media_release(v.media);
     return ok;
 }

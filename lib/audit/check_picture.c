@@ -1,6 +1,5 @@
 /* imgcodec check. */
 #include "audit/check.h"
-#include "tool/imgcodec.h"
 
 /* A decoder that shrinks still reads every bit of the file. */
 bool dc_check_picture(dc_image_reader *reader, dc_error *err)
@@ -33,7 +32,7 @@ static bool examine_picture(dc_job *job, dc_check *check, const void *pixels, dc
     if (dc_input_has_segment(task->input))
         return dc_fail(err, DC_INVALID, "a picture has no start or end");
     bool ok = dc_task_open(job, task, &source, err);
-    dc_image_scratch *scratch = ok ? dc_task_borrow_scratch(job, task, err) : NULL;
+    dc_scratch *scratch = ok ? dc_task_borrow_scratch(job, task, err) : NULL;
 
     ok = scratch && dc_image_reader_open(&scratch->reader, &source, task->input->source.name, pixels,
                                          &(dc_framing){0}, dc_task_limits(task), err);
@@ -49,8 +48,6 @@ dc_audit_tally dc_audit_pictures(const dc_run_options *run, const dc_audit_optio
                                  const dc_reporter *reporter)
 {
     static const dc_pixel_options as_they_are;
-    static const dc_examiner examiner = {&dc_picture_files, examine_picture, &as_they_are,
-                                         .scratch_bytes = sizeof(dc_image_scratch),
-                                         .free_scratch = dc_image_scratch_free};
+    static const dc_examiner examiner = {&dc_picture_files, examine_picture, .options = &as_they_are};
     return dc_audit(run, audit, &examiner, reporter);
 }

@@ -125,7 +125,9 @@ static bool fail_opening(const dc_demuxer *d, int code, const char *cause, dc_er
         return fail_reading(d, code, cause, err);
     if (!check_refused_size(d->track->limits, cause, err))
         return false;
-    if (!dc_container_check_end(type_of(d), &(dc_ending){d->track->source, .last_pos = -1}, err))
+    /* A transport stream is judged by its packets, and none has come. */
+    if (type_of(d) != &dc_mpeg_ts &&
+        !dc_container_check_end(type_of(d), &(dc_ending){d->track->source, .last_pos = -1}, err))
         return false;
     return dc_fail(err, DC_DAMAGED, "its header cannot be read: %s",
                    cause[0] ? cause : dc_av_describe(code).text);

@@ -69,8 +69,6 @@ static int64_t ts_size(const dc_ending *ending)
 
 static int64_t ts_blank_at(const dc_ending *ending)
 {
-    if (!ending->context)
-        return -1;
     return dc_blank_at(ending->source, 0, DC_SECTOR) == 0 ? 0 : dc_blank_tail(ending);
 }
 

@@ -13,16 +13,18 @@ static bool open_stream(dc_media *media, int number, const dc_audio_options *opt
 bool dc_media_open_audio(dc_media *media, const dc_audio_options *options, dc_error *err)
 {
     media->audio_range = options->pts;
-    return !options->wanted || open_stream(media, -1, options, err) || err->fault == DC_ABSENT ||
-           dc_salvage(err, media->opening.damage);
+    if (!options->wanted || open_stream(media, -1, options, err))
+        return true;
+    return err->fault == DC_ABSENT ? true : dc_salvage(err, media->opening.damage);
 }
 
 bool dc_media_open_audio_alone(dc_media *media, int number, const dc_audio_options *options, dc_error *err)
 {
     const dc_frame *first;
     media->audio_range = options->pts;
-    return (!dc_video_has_frames(media->video) || dc_video_stream(media->video, &first, err)) &&
-           open_stream(media, number, options, err);
+    if (dc_video_has_frames(media->video) && !dc_video_stream(media->video, &first, err))
+        return false;
+    return open_stream(media, number, options, err);
 }
 
 /* Holds a span to the limit on a record, when `bytes` of it have been read. */
@@ -53,14 +55,16 @@ bool dc_media_read_audio(dc_job *job, const dc_media *media, dc_resampler *resam
     for (int64_t at = span.first, present = STEP; at < span.end && present == STEP; at += present) {
         int64_t count = (int64_t)DC_MIN(STEP, (dc_wide)span.end - at);
         size_t before = rows->size, bytes = (size_t)count * row_bytes;
-        if (!dc_task_reserve(job, media->task, bytes, err) ||
-            !(dc_buffer_extend(rows, bytes) || dc_fail_memory(err)) ||
-            !dc_audio_read(media->audio, resampler, at, count, (float *)(rows->data + before), &present, err))
+        if (!dc_task_reserve(job, media->task, bytes, err))
+            return false;
+        if (!dc_buffer_extend(rows, bytes))
+            return dc_fail_memory(err);
+        if (!dc_audio_read(media->audio, resampler, at, count, (float *)(rows->data + before), &present, err))
             return false;
         rows->size = before + (size_t)present * row_bytes;
         if (!limit_span(media, span, rows->size, err))
             return false;
-        if (!media->framed && !media->source.memory) /* a member is not the task's input */
+        if (!media->framed)
             dc_task_advance(media->task, 0, dc_source_share(&media->source));
     }
     return true;
@@ -69,7 +73,7 @@ bool dc_media_read_audio(dc_job *job, const dc_media *media, dc_resampler *resam
 /* The rows stay in the item's buffer. */
 static bool read_span(dc_job *job, const dc_media *media, dc_item *item, dc_samples_span span, dc_error *err)
 {
-    dc_media_scratch *scratch = dc_task_borrow_scratch(job, media->task, err);
+    dc_scratch *scratch = dc_task_borrow_scratch(job, media->task, err);
     bool ok = scratch && dc_media_read_audio(job, media, &scratch->resampler, span, &item->bytes, err);
 
     dc_task_return_scratch(job, media->task, scratch);
@@ -86,7 +90,7 @@ bool dc_media_add_audio(dc_job *job, const dc_media *media, dc_item *item, const
     if (media->audio_range.given)
         return read_span(job, media, item,
                          dc_span_of_range(media->audio, &(dc_window){0}, &media->audio_range), err);
-    dc_media_scratch *scratch = dc_task_borrow_scratch(job, media->task, err);
+    dc_scratch *scratch = dc_task_borrow_scratch(job, media->task, err);
     dc_ratio start;
     dc_audio_cue cue = dc_media_cue(media, frames, shape, &start);
     bool ok = scratch &&

@@ -1,15 +1,15 @@
 /* vread on an indexed video. Its records are divided into stretches, each of which is made in one of three
  * ways:
  *
- *  - Records that are small for the decoding they take go to a job of their own, from one keyframe to the
- * next.
+ *  - Records that are small for the decoding they take go to a job of their own, from keyframe to keyframe.
  *  - Large ones would fill the memory before that job's turn came. Their job takes memory record by record,
- * gets as far ahead as the pool allows, and has other workers convert.
+ *    gets as far ahead as the pool allows, and has other workers convert.
  *  - Records whose frames are out of order, or spread over many keyframes, are gathered. */
 #include <stdlib.h>
 
 #include "extract/chunks.h"
 #include "extract/gather.h"
+#include "extract/visitor.h"
 
 #define MOST_PICKS ((size_t)1 << 27)
 #define JOINED_BYTES (64 * DC_MIB) /* of records that share a job without having to */
@@ -18,7 +18,7 @@
 
 typedef struct {
     dc_item *item;
-    dc_slots slots;
+    const dc_slots *slots;
 } unfilled;
 
 /* Record r holds video->frames from bounds[r] to bounds[r + 1]. */
@@ -43,7 +43,7 @@ static dc_shape shape_of(const stretch *s, size_t r)
     return *DC_SHAPE((int64_t)(s->bounds[r + 1] - s->bounds[r]));
 }
 
-static dc_item *make_record(dc_job *job, const stretch *s, size_t r, dc_slots *slots, dc_error *err)
+static dc_item *make_record(dc_job *job, const stretch *s, size_t r, const dc_slots **slots, dc_error *err)
 {
     const dc_media *media = s->media;
     dc_shape shape = shape_of(s, r);
@@ -80,47 +80,54 @@ static size_t all_bytes(const stretch *s)
     return bytes;
 }
 
-static bool decode_record(dc_job *job, const stretch *s, size_t r, dc_reader *reader, dc_error *err)
+typedef struct {
+    dc_visitor visitor;
+    const stretch *stretch;
+    dc_destination to;
+} filler;
+
+static bool fill_slot(dc_visitor *v, const dc_frame *frame, dc_error *err)
 {
+    filler *f = (filler *)v;
+    dc_destination to = {f->to.slots, f->to.number++};
+
+    return (f->stretch->reserved ? dc_media_convert : dc_media_convert_aside)(v->job, v->media, frame, to,
+                                                                              err);
+}
+
+static bool decode_record(dc_job *job, filler *f, size_t r, dc_error *err)
+{
+    const stretch *s = f->stretch;
     dc_media *media = s->media;
-    const int64_t *frames = media->frames.at;
-    size_t horizon = s->spawned ? s->bounds[s->records] : media->frames.count;
-    dc_slots slots;
-    dc_item *item = NULL;
+    size_t first = s->bounds[r], horizon = s->spawned ? s->bounds[s->records] : media->frames.count;
+    unfilled made = {0};
 
     if (s->made) {
-        item = s->made[r].item;
-        slots = s->made[r].slots;
+        made = s->made[r];
         s->made[r].item = NULL;
     } else if (s->reserved || dc_task_reserve(job, media->task, record_weight(s, r), err)) {
-        item = make_record(job, s, r, &slots, err);
+        made.item = make_record(job, s, r, &made.slots, err);
     }
-    bool ok = item != NULL;
-
-    for (size_t i = s->bounds[r]; ok && i < s->bounds[r + 1]; i++) {
-        const dc_frame *frame = dc_task_alive(job, media->task, err)
-                                    ? dc_reader_get(reader, frames[i], frames + i, horizon - i, err)
-                                    : NULL;
-        dc_target target = dc_slot(&slots, i - s->bounds[r]);
-        ok = frame && (s->reserved ? dc_media_convert(job, media, frame, target, err)
-                                   : dc_media_convert_aside(job, media, frame, target, err));
-    }
-    if (item && !ok) {
-        item->kind = DC_ITEM_SPENT;
-        dc_job_emit(job, &item->link, record_weight(s, r));
-        return dc_media_fail(job, media, s->first + r, err);
-    }
-    return item && dc_task_emit(job, item, record_weight(s, r), true, err);
+    if (!made.item)
+        return false;
+    f->to = (dc_destination){made.slots, 0};
+    if (dc_visit_indexed(&f->visitor, media->frames.at + first, s->bounds[r + 1] - first, horizon - first,
+                         err))
+        return dc_task_emit(job, made.item, record_weight(s, r), true, err);
+    made.item->kind = DC_ITEM_SPENT;
+    dc_job_emit(job, &made.item->link, record_weight(s, r));
+    return dc_media_fail(job, media, s->first + r, err);
 }
 
 static bool decode_in_order(dc_job *job, const stretch *s, dc_error *err)
 {
-    dc_reader *reader = dc_video_borrow_reader(s->media->video, err);
-    bool ok = reader != NULL;
-    for (size_t r = 0; ok && r < s->records; r++)
-        ok = decode_record(job, s, r, reader, err);
-    dc_video_return_reader(s->media->video, reader);
-    return ok;
+    filler f = {{job, s->media, .consume = fill_slot}, .stretch = s};
+    size_t r = 0;
+
+    while (r < s->records && decode_record(job, &f, r, err))
+        r++;
+    dc_visitor_end(&f.visitor);
+    return r == s->records;
 }
 
 /* All its records are reserved at once, so that they count as one among those in flight. */
@@ -163,6 +170,16 @@ static bool spawn_stretch(dc_job *job, const stretch *s, size_t cost, dc_error *
     return true;
 }
 
+/* Returns how many could be made. */
+static size_t make_records(dc_job *job, const stretch *s, unfilled *made, dc_error *err)
+{
+    size_t r = 0;
+
+    while (r < s->records && (made[r].item = make_record(job, s, r, &made[r].slots, err)))
+        r++;
+    return r;
+}
+
 /* Only this job may read the audio, so it makes the records, and holds their memory until they have left. */
 static bool spawn_with_audio(dc_job *job, stretch s, size_t cost, dc_error *err)
 {
@@ -172,9 +189,9 @@ static bool spawn_with_audio(dc_job *job, stretch s, size_t cost, dc_error *err)
 
     if (!holder)
         return false;
-    bool ok = (s.made = calloc(wanted, sizeof *s.made)) || dc_fail_memory(err);
-    for (s.records = 0; ok && s.records < wanted; s.records += ok)
-        ok = (s.made[s.records].item = make_record(job, &s, s.records, &s.made[s.records].slots, err));
+    s.made = dc_alloc(wanted * sizeof *s.made, err);
+    s.records = s.made ? make_records(job, &s, s.made, err) : 0;
+    bool ok = s.records == wanted;
     if (!s.records || !spawn_stretch(job, &s, cost, err)) {
         discard_made(&s);
         ok = false;
@@ -188,25 +205,25 @@ static bool spawn_with_audio(dc_job *job, stretch s, size_t cost, dc_error *err)
 static bool gather_stretch(dc_job *job, const stretch *s, dc_error *err)
 {
     dc_media *media = s->media;
-    dc_want *wants = calloc(frames_in(s), sizeof *wants);
-    dc_item **items = calloc(s->records, sizeof(dc_item *));
-    bool ok =
-        ((wants && items) || dc_fail_memory(err)) && dc_task_reserve(job, media->task, all_bytes(s), err);
-    size_t made = 0;
+    dc_want *wants = dc_alloc(frames_in(s) * sizeof *wants, err);
+    unfilled *made = wants ? dc_alloc(s->records * sizeof *made, err) : NULL;
+    bool ok = made && dc_task_reserve(job, media->task, all_bytes(s), err);
     dc_error unmade;
-    dc_slots slots;
+    size_t count = ok ? make_records(job, s, made, &unmade) : 0;
 
-    for (; ok && made < s->records && (items[made] = make_record(job, s, made, &slots, &unmade)); made++)
-        for (size_t i = s->bounds[made]; i < s->bounds[made + 1]; i++)
-            wants[i - s->bounds[0]] = (dc_want){media->frames.at[i], dc_slot(&slots, i - s->bounds[made])};
-    ok = ok && dc_gather(job, media, s->first, wants, s->bounds[made] - s->bounds[0], err);
-    for (size_t r = 0; r < made; r++)
-        ok = dc_task_emit(job, items[r], record_weight(s, r), ok, err);
-    if (ok && made < s->records)
+    for (size_t r = 0; r < count; r++)
+        for (size_t i = s->bounds[r]; i < s->bounds[r + 1]; i++)
+            wants[i - s->bounds[0]] = (dc_want){media->frames.at[i], {made[r].slots, i - s->bounds[r]}};
+    ok = ok && dc_gather(job, media, s->first, wants, s->bounds[count] - s->bounds[0], err);
+    for (size_t r = 0; r < count; r++)
+        ok = dc_task_emit(job, made[r].item, record_weight(s, r), ok, err);
+    if (ok && count < s->records) {
         *err = unmade;
-    free(items);
+        ok = false;
+    }
+    free(made);
     free(wants);
-    return ok && made == s->records;
+    return ok;
 }
 
 static int64_t start_of(const dc_media *media, size_t pick)
@@ -269,7 +286,8 @@ static bool emit_in_order(dc_job *job, stretch *s, size_t rest, dc_error *err)
     if (s->records == 1 && (everything || count_starts(media, s->bounds[0], s->bounds[1], &(size_t){0}) > 2))
         return gather_stretch(job, s, err);
     bool small = is_small(s, cost);
-    if (run->workers == 1 || (everything ? !small || run->tasks == 1 : !small && media->audio))
+    bool stays_here = small ? everything && run->jobs == 1 : everything || media->audio;
+    if (run->workers == 1 || stays_here)
         return decode_in_order(job, s, err);
     if (!small) /* at no cost, since only one that starts in its turn gets far */
         return spawn_stretch(job, s, 0, err);
@@ -297,32 +315,46 @@ static bool list_picks(dc_media *media, dc_picker *picker, size_list *bounds, bo
         size_t count = media->frames.count;
         if (count == MOST_PICKS)
             return dc_fail(err, DC_LIMIT, "the selection has more than %zu frames", MOST_PICKS);
-        if (((!count || pick.chunk != last.chunk) && !DC_PUSH(bounds, count)) ||
-            !DC_PUSH(&media->frames, pick.frame))
+        bool starts_record = !count || pick.chunk != last.chunk;
+        if (starts_record && !DC_PUSH(bounds, count))
+            return dc_fail_memory(err);
+        if (!DC_PUSH(&media->frames, pick.frame))
             return dc_fail_memory(err);
         *in_order &= pick.frame >= last.frame;
     }
-    return state != DC_PICK_FAILED && (DC_PUSH(bounds, media->frames.count) || dc_fail_memory(err));
+    if (!DC_PUSH(bounds, media->frames.count))
+        return dc_fail_memory(err);
+    return state != DC_PICK_FAILED;
+}
+
+static bool emit_records(dc_job *job, const stretch *all, bool in_order, dc_error *err)
+{
+    dc_media *media = all->media;
+
+    if (!all->records)
+        return true;
+    if (!dc_media_frame_first(media, media->frames.at, in_order ? media->frames.count : 0, err))
+        return dc_media_fail(job, media, all->first, err);
+    for (size_t r = 0; r < all->records; r++)
+        if (!dc_limit_record(dc_task_limits(media->task), record_bytes(all, r), err))
+            return false;
+    for (size_t done = all->first; done < all->records;) {
+        stretch s = {media, all->bounds + done, .first = done};
+        if (!dc_task_alive(job, media->task, err) ||
+            !(in_order ? emit_in_order : emit_out_of_order)(job, &s, all->records - done, err))
+            return false;
+        done += s.records;
+    }
+    return true;
 }
 
 bool dc_emit_indexed(dc_job *job, dc_media *media, dc_picker *picker, size_t first, dc_error *err)
 {
     size_list bounds = {0};
-    bool in_order, ok = list_picks(media, picker, &bounds, &in_order, err);
-    size_t records = ok ? bounds.count - 1 : 0;
+    bool in_order,
+        ok = list_picks(media, picker, &bounds, &in_order, err) &&
+             emit_records(job, &(stretch){media, bounds.at, bounds.count - 1, .first = first}, in_order, err);
 
-    if (records)
-        ok = dc_media_frame_first(media, media->frames.at, in_order ? media->frames.count : 0, err) ||
-             dc_media_fail(job, media, first, err);
-    for (size_t r = 0; ok && r < records; r++)
-        ok = dc_limit_record(dc_task_limits(media->task),
-                             record_bytes(&(stretch){media, bounds.at, .records = records}, r), err);
-    for (size_t done = first; ok && done < records;) {
-        stretch s = {media, bounds.at + done, .first = done};
-        ok = dc_task_alive(job, media->task, err) &&
-             (in_order ? emit_in_order : emit_out_of_order)(job, &s, records - done, err);
-        done += s.records;
-    }
     free(bounds.at);
     return ok;
 }

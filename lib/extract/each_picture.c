@@ -8,9 +8,10 @@
 bool dc_item_pictures(dc_item *item, int array_layout, dc_pictures **fields, size_t *count, dc_error *err)
 {
     dc_picture_fields found = {0};
-    bool ok = dc_find_pictures(&item->record, array_layout, dc_task_limits(item->task), &found, err) &&
-              ((*fields = dc_arena_take(&item->record.arena, found.count * sizeof *found.at)) ||
-               dc_fail_memory(err));
+    bool ok = dc_find_pictures(&item->record, array_layout, dc_task_limits(item->task), &found, err);
+
+    if (ok && !(*fields = dc_arena_take(&item->record.arena, found.count * sizeof *found.at)))
+        ok = dc_fail_memory(err);
     if (ok)
         memcpy(*fields, found.at, found.count * sizeof *found.at);
     *count = found.count;
@@ -28,17 +29,19 @@ const char *dc_item_picture_key(dc_item *item, const dc_pictures *pictures, size
         dc_record_put_key(&item->record, key);
     const char *kept =
         key->failed ? NULL : dc_arena_text(&item->record.arena, dc_buffer_text(key), key->size);
-    return kept || dc_fail_memory(err) ? kept : NULL;
+    if (!kept)
+        dc_error_memory(err);
+    return kept;
 }
 
 static void picture_job(dc_job *job, void *argument)
 {
     const dc_picture_job *p = argument;
     dc_error err;
-    dc_image_scratch *scratch =
+    dc_scratch *scratch =
         dc_task_alive(job, p->task, &err) ? dc_task_borrow_scratch(job, p->task, &err) : NULL;
 
-    if (!scratch || !dc_image_reader_start(&scratch->reader, &err) || !p->work(job, p, scratch, &err)) {
+    if (!scratch || !p->work(job, p, scratch, &err)) {
         if (strcmp(p->key, p->task->input->key) != 0)
             dc_error_prefix(&err, "%s", p->key);
         dc_task_report(job, p->task, p->on_failure, &err);
@@ -53,9 +56,9 @@ bool dc_spawn_pictures(dc_job *job, dc_item *item, dc_picture_job model, dc_erro
         dc_picture_job *own = dc_arena_take(&item->record.arena, sizeof *own);
         if (!own)
             return dc_fail_memory(err);
-        if (!dc_task_alive(job, item->task, err) ||
-            (model.number % model.pictures->each_member == 0 &&
-             !(model.key = dc_item_picture_key(item, model.pictures, model.number, err))))
+        if (model.number % model.pictures->each_member == 0)
+            model.key = dc_item_picture_key(item, model.pictures, model.number, err);
+        if (!model.key || !dc_task_alive(job, item->task, err))
             return false;
         *own = model;
         dc_job_spawn(job, picture_job, own);
@@ -63,16 +66,12 @@ bool dc_spawn_pictures(dc_job *job, dc_item *item, dc_picture_job model, dc_erro
     return true;
 }
 
-bool dc_picture_to_raster(dc_image_scratch *scratch, const dc_picture *picture,
-                          const dc_pixel_options *options, const dc_limits *limits, dc_raster *raster,
-                          dc_error *err)
+bool dc_picture_to_raster(dc_scratch *scratch, const dc_picture *picture, const dc_pixel_options *options,
+                          const dc_limits *limits, dc_raster *raster, dc_error *err)
 {
-    dc_geometry g;
-    if (!dc_geometry_choose(&g, options, &picture->format, (dc_ratio){0}, &(dc_framing){0}, limits, err))
-        return false;
-    uint8_t *pixels = dc_buffer_scratch(&scratch->pixels, dc_geometry_bytes(&g, options->type));
-    *raster = (dc_raster){pixels, g.output.width, g.output.height, g.channels,
-                          .bytes = (int)dc_dtype_size(options->type)};
-    return (pixels || dc_fail_memory(err)) &&
-           dc_convert(scratch->reader.converter, options, &g, picture, (dc_target){pixels, 0}, err);
+    dc_view view = {.options = *options};
+
+    return dc_geometry_choose(&view.geometry, options, &picture->format, (dc_ratio){0}, &(dc_framing){0},
+                              limits, err) &&
+           dc_scratch_raster(scratch, &view, picture, raster, err);
 }

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "field/pictures.h"
-#include "tool/imgcodec.h"
+#include "run/run.h"
 
 typedef struct dc_picture_job dc_picture_job;
 
-typedef bool dc_picture_work(dc_job *job, const dc_picture_job *picture, dc_image_scratch *scratch,
-                             dc_error *err);
+typedef bool dc_picture_work(dc_job *job, const dc_picture_job *picture, dc_scratch *scratch, dc_error *err);
 
 struct dc_picture_job {
     dc_task *task;
@@ -29,6 +28,5 @@ bool dc_spawn_pictures(dc_job *job, dc_item *item, dc_picture_job model, dc_erro
 
 /* Converts a picture with no random choices and nothing but its size and type changed, into scratch->pixels.
  */
-bool dc_picture_to_raster(dc_image_scratch *scratch, const dc_picture *picture,
-                          const dc_pixel_options *options, const dc_limits *limits, dc_raster *raster,
-                          dc_error *err);
+bool dc_picture_to_raster(dc_scratch *scratch, const dc_picture *picture, const dc_pixel_options *options,
+                          const dc_limits *limits, dc_raster *raster, dc_error *err);

@@ -6,25 +6,28 @@
 #include "extract/audio.h"
 #include "field/times.h"
 
+#define HEAD_SECONDS 10     /* decoding this much is quicker than scanning a large file */
 #define ASIDE_PIXELS 100000 /* a smaller frame is converted sooner than another worker wakes */
 
-void dc_media_scratch_free(void *scratch)
+static bool open_video(dc_job *job, dc_media *media, const dc_media_request *request, dc_error *err)
 {
-    dc_media_scratch *tools = scratch;
-    dc_converter_free(tools->converter);
-    dc_unpacker_free(&tools->unpacker);
-    dc_resampler_free(&tools->resampler);
+    if (request->bytes)
+        dc_source_from_memory(&media->source, request->bytes, request->size);
+    else if (!dc_task_open(job, media->task, &media->source, err))
+        return false;
+    if (request->any_order && !dc_source_make_seekable(&media->source, err))
+        return false;
+    media->video = dc_video_open(&media->source, &media->opening, err);
+    return media->video != NULL;
 }
 
 dc_media *dc_media_open(dc_job *job, dc_task *task, const dc_media_request *request, dc_error *err)
 {
     const dc_pixel_options *pixels = request->pixels;
-    dc_media *media = malloc(sizeof *media);
+    dc_media *media = dc_alloc(sizeof *media, err);
 
-    if (!media) {
-        dc_error_memory(err);
+    if (!media)
         return NULL;
-    }
     *media = (dc_media){.holders = 1,
                         .task = task,
                         .own_framing.rng = dc_task_rng(task, task->input->key),
@@ -32,13 +35,9 @@ dc_media *dc_media_open(dc_job *job, dc_task *task, const dc_media_request *requ
                         .opening = {request->stream, pixels && pixels->fast, request->accepts_audio,
                                     dc_task_limits(task),
                                     .damage = task->run->options->salvage ? &media->damage : NULL}};
-    if (request->key)
-        dc_source_from_memory(&media->source, request->bytes, request->size);
     if (pixels)
         media->pixels = *(media->asked = pixels);
-    if ((!request->key && !dc_task_open(job, task, &media->source, err)) ||
-        (request->any_order && !dc_source_make_seekable(&media->source, err)) ||
-        !(media->video = dc_video_open(&media->source, &media->opening, err))) {
+    if (!open_video(job, media, request, err)) {
         dc_media_release(media);
         return NULL;
     }
@@ -61,22 +60,26 @@ void dc_media_release(dc_media *media)
         dc_media_release(media->origin);
     else
         dc_source_close(&media->source);
+    free(media->views.at);
     free(media->frames.at);
     free(media->clips.starts);
     free(media);
+}
+
+static bool is_salvaged(const dc_media *media, const dc_error *err)
+{
+    return media->opening.damage && err->fault == DC_DAMAGED;
 }
 
 dc_media *dc_media_reopen(dc_media *media, dc_error *err)
 {
     dc_error cause = *err;
 
-    if (cause.fault != DC_DAMAGED || !media->opening.damage || media->origin || !media->source.seekable)
+    if (!is_salvaged(media, err) || media->origin || !media->source.seekable)
         return NULL;
-    dc_media *again = malloc(sizeof *again);
-    if (!again) {
-        dc_error_memory(err);
+    dc_media *again = dc_alloc(sizeof *again, err);
+    if (!again)
         return NULL;
-    }
     *again =
         (dc_media){.holders = 1,
                    .task = media->task,
@@ -102,7 +105,7 @@ dc_media *dc_media_reopen(dc_media *media, dc_error *err)
 bool dc_media_fail(dc_job *job, dc_media *media, size_t record, dc_error *err)
 {
     dc_task *task = media->task;
-    bool may_redo = media->work && media->opening.damage && err->fault == DC_DAMAGED;
+    bool may_redo = media->work && is_salvaged(media, err);
 
     /* Other jobs may meet damage too, and only the first's salvage counts. */
     if (may_redo && media->holders > 1)
@@ -118,13 +121,19 @@ bool dc_media_fail(dc_job *job, dc_media *media, size_t record, dc_error *err)
     return dc_fail_stopped(err);
 }
 
-bool dc_media_do(dc_job *job, dc_media *media, dc_media_work *work, dc_error *err)
+bool dc_media_read(dc_job *job, dc_task *task, const dc_media_request *request, dc_media_work *work,
+                   dc_error *err)
 {
-    media->work = work;
-    if (!work(job, media, 0, err))
+    dc_media *media = dc_media_open(job, task, request, err);
+
+    if (!media)
         return false;
-    dc_task_report_salvage(job, media->task, media->task->input, DC_ITEM_WARNING, &media->damage);
-    return true;
+    media->work = work;
+    bool ok = work(job, media, 0, err);
+    if (ok)
+        dc_task_report_salvage(job, task, task->input, DC_ITEM_WARNING, &media->damage);
+    dc_media_release(media);
+    return ok;
 }
 
 bool dc_media_frame(dc_media *media, const dc_frame *first, dc_error *err)
@@ -135,10 +144,11 @@ bool dc_media_frame(dc_media *media, const dc_frame *first, dc_error *err)
     if (media->pixels.no_orient)
         media->info.format.orientation = 0;
     media->pixels.is_video = true;
-    if (!dc_geometry_choose(&media->geometry, &media->pixels, &media->info.format, media->info.aspect,
-                            media->framing, dc_task_limits(task), err))
+    if (!dc_views_set(&media->views, &media->pixels, err) ||
+        !dc_views_plan(&media->views, &media->info.format, media->info.aspect, media->framing,
+                       dc_task_limits(task), err))
         return false;
-    media->frame_bytes = dc_geometry_bytes(&media->geometry, media->pixels.type) + DC_TIME_BYTES;
+    media->frame_bytes = dc_views_bytes(&media->views) + DC_TIME_BYTES;
     media->framed = true;
     dc_task_note_pixels(task, &media->pixels, DC_MET_VIDEO);
     return true;
@@ -189,15 +199,14 @@ size_t dc_media_record_bytes(const dc_media *media, const int64_t *frames, const
 }
 
 dc_item *dc_media_record(dc_job *job, const dc_media *media, const int64_t *frames, const dc_shape *shape,
-                         dc_slots *slots, dc_error *err)
+                         const dc_slots **slots, dc_error *err)
 {
     dc_item *item = dc_task_record(media->task, err);
     if (!item)
         return NULL;
-    bool ok =
-        dc_add_pixels(&item->record, "video", shape, &media->pixels, &media->geometry, NULL, slots, err);
+    *slots = dc_views_add(&media->views, &item->record, "video", shape, NULL, err);
     dc_media_add_times(media, &item->record, "video", frames, shape);
-    if (ok && dc_media_add_audio(job, media, item, frames, shape, err)) {
+    if (*slots && dc_media_add_audio(job, media, item, frames, shape, err)) {
         dc_mark_salvaged(&item->record, &media->damage);
         return item;
     }
@@ -205,69 +214,68 @@ dc_item *dc_media_record(dc_job *job, const dc_media *media, const int64_t *fram
     return NULL;
 }
 
-static bool convert(dc_job *job, const dc_media *media, const dc_frame *frame, dc_target target,
+static bool convert(dc_job *job, const dc_media *media, const dc_frame *frame, dc_destination to,
                     dc_error *err)
 {
-    dc_media_scratch *scratch = dc_task_borrow_scratch(job, media->task, err);
-    bool needs_alpha = media->geometry.channels % 2 == 0 || media->pixels.has_background;
+    dc_scratch *scratch = dc_task_borrow_scratch(job, media->task, err);
     dc_picture picture;
-    bool ok = scratch &&
-              (scratch->converter || (scratch->converter = dc_converter_new()) || dc_fail_memory(err)) &&
-              dc_frame_picture(frame, needs_alpha, &scratch->unpacker, &picture, err);
 
+    if (!scratch)
+        return false;
+    bool ok = dc_frame_picture(frame, dc_views_need_alpha(&media->views), &scratch->unpacker, &picture, err);
     picture.format.orientation = media->info.format.orientation;
-    ok = ok && dc_convert(scratch->converter, &media->pixels, &media->geometry, &picture, target, err);
+    ok = ok && dc_views_convert(&media->views, &scratch->converters, &picture, to, err);
     dc_task_return_scratch(job, media->task, scratch);
     return ok;
 }
 
-/* In one pass the frames to come are unknown, so the place in the file must do. A shard counts samples. */
-static void count_frame(dc_media *media)
+/* In one pass the frames to come are unknown, so the place in the file must do. */
+void dc_media_count_frame(dc_media *media)
 {
-    if (!media->task->run->tool->as_one)
-        dc_task_advance(media->task, 1,
-                        media->timeline->complete && media->frames.count
-                            ? (double)media->fetched++ / (double)media->frames.count
-                            : dc_source_share(&media->source));
+    bool is_listed = media->timeline->complete && media->frames.count;
+
+    dc_task_advance(media->task, 1,
+                    is_listed ? (double)media->fetched++ / (double)media->frames.count
+                              : dc_source_share(&media->source));
 }
 
-bool dc_media_convert(dc_job *job, dc_media *media, const dc_frame *frame, dc_target target, dc_error *err)
+bool dc_media_convert(dc_job *job, dc_media *media, const dc_frame *frame, dc_destination to, dc_error *err)
 {
-    count_frame(media);
-    return convert(job, media, frame, target, err);
+    dc_media_count_frame(media);
+    return convert(job, media, frame, to, err);
 }
 
 typedef struct {
     dc_media *media;
     dc_frame *frame;
-    dc_target target;
+    dc_destination to;
 } conversion;
 
 static void convert_job(dc_job *job, void *argument)
 {
     conversion *c = argument;
     dc_error err;
-    if (dc_task_alive(job, c->media->task, &err) && !convert(job, c->media, c->frame, c->target, &err))
+    if (dc_task_alive(job, c->media->task, &err) && !convert(job, c->media, c->frame, c->to, &err))
         dc_task_report(job, c->media->task, DC_ITEM_FAILURE, &err);
     dc_frame_free(c->frame);
     dc_media_release(c->media);
     free(c);
 }
 
-bool dc_media_convert_aside(dc_job *job, dc_media *media, const dc_frame *frame, dc_target target,
+bool dc_media_convert_aside(dc_job *job, dc_media *media, const dc_frame *frame, dc_destination to,
                             dc_error *err)
 {
     size_t pixels = (size_t)media->info.format.width * (size_t)media->info.format.height;
     if (media->task->run->workers == 1 || DC_MAX(pixels, media->frame_bytes / 3) < ASIDE_PIXELS)
-        return dc_media_convert(job, media, frame, target, err);
+        return dc_media_convert(job, media, frame, to, err);
     conversion *c = malloc(sizeof *c);
     dc_frame *kept = c ? dc_frame_keep(frame) : NULL;
     if (!kept) {
         free(c);
         return dc_fail_memory(err);
     }
-    *c = (conversion){dc_media_hold(media), kept, target};
-    count_frame(media);
+    *c = (conversion){dc_media_hold(media), kept, to};
+    dc_media_count_frame(media);
     dc_job_spawn(job, convert_job, c);
     return true;
 }
@@ -297,6 +305,25 @@ static void share_pixels(dc_pixel_options *pixels, const dc_sampling *sampling, 
         share = floor;
     if (!dc_given(pixels->max_pixels) || dc_ratio_compare(share, pixels->max_pixels) < 0)
         pixels->max_pixels = share;
+}
+
+bool dc_media_prepare(dc_media *media, const dc_selection *selection, dc_error *err)
+{
+    if (!dc_selection_is_forward(selection))
+        return dc_video_index(media->video, err);
+    if (!media->source.seekable)
+        return true;
+    bool spares_scan =
+        media->source.remote || dc_selection_ends_by(selection, dc_whole(HEAD_SECONDS), media->timeline->fps);
+    return spares_scan && !dc_video_scans_quickly(media->video) ? true : dc_video_scan(media->video, err);
+}
+
+bool dc_media_choose_all(dc_media *media, dc_error *err)
+{
+    for (int64_t i = 0; i < dc_timeline_count(media->timeline); i++)
+        if (!DC_PUSH(&media->frames, i))
+            return dc_fail_memory(err);
+    return true;
 }
 
 bool dc_media_sample(dc_media *media, const dc_sampling *sampling, const dc_clips *leader,

@@ -1,8 +1,8 @@
-/* One video being turned into records: what vread and clipsample share, as do the jobs on one input. */
+/* One video or audio file being read: what the jobs on it share. */
 #pragma once
 
 #include "field/audio.h"
-#include "field/pixels.h"
+#include "field/views.h"
 #include "run/run.h"
 #include "select/sampler.h"
 #include "video/frame.h"
@@ -30,7 +30,7 @@ struct dc_media {
     dc_pixel_options pixels; /* the same, as sampling has adjusted them */
     bool framed;             /* the first frame has been seen, and these are settled */
     dc_video_info info;
-    dc_geometry geometry;
+    dc_views views;
     size_t frame_bytes;       /* in a record, with its times */
     dc_audio *audio;          /* NULL unless it is wanted and there */
     dc_pts_range audio_range; /* if given, it chooses the audio, rather than the frames */
@@ -41,24 +41,14 @@ struct dc_media {
     dc_media *origin;    /* held, for its source, by a video that has been opened again */
 };
 
-/* A job's tools for converting frames and audio. */
-typedef struct {
-    dc_converter *converter;
-    dc_unpacker unpacker;
-    dc_resampler resampler;
-} dc_media_scratch;
-
-void dc_media_scratch_free(void *scratch);
-
 typedef struct {
     int stream;
     const dc_pixel_options *pixels; /* NULL if none will be made */
     bool any_order;                 /* so a pipe must be spooled */
     bool accepts_audio;
     /* For a shard's member, in place of the task's input */
-    const char *key;
-    dc_framing *framing; /* may be NULL */
     const uint8_t *bytes;
+    dc_framing *framing; /* may be NULL */
     size_t size;
 } dc_media_request;
 
@@ -73,9 +63,15 @@ dc_media *dc_media_reopen(dc_media *media, dc_error *err);
 /* Reports why `record` of an indexed video cannot be made, or salvages it and all after it. That takes the
  * place of whatever other jobs make of them, so nothing has to be undone. Returns false, with DC_STOPPED. */
 bool dc_media_fail(dc_job *job, dc_media *media, size_t record, dc_error *err);
-/* Does all of a video's work, with a warning if it was salvaged. */
-bool dc_media_do(dc_job *job, dc_media *media, dc_media_work *work, dc_error *err);
+/* Opens the task's input and does all its work, with a warning if it was salvaged. */
+bool dc_media_read(dc_job *job, dc_task *task, const dc_media_request *request, dc_media_work *work,
+                   dc_error *err);
 
+/* Makes an index unless one pass is better, which it can be only for a forward selection: on a pipe, for the
+ * head of a large file, and where making the index would itself download or decode everything. The timeline
+ * is complete if there is one. */
+bool dc_media_prepare(dc_media *media, const dc_selection *selection, dc_error *err);
+bool dc_media_choose_all(dc_media *media, dc_error *err);
 /* Chooses an indexed video's clips. With a `leader`, they are at its `times`, one for each of its frames. */
 bool dc_media_sample(dc_media *media, const dc_sampling *sampling, const dc_clips *leader,
                      const dc_ratio *times, dc_error *err);
@@ -86,7 +82,7 @@ dc_audio_cue dc_media_cue(const dc_media *media, const int64_t *frames, const dc
 void dc_media_add_times(const dc_media *media, dc_record *record, const char *field, const int64_t *frames,
                         const dc_shape *shape);
 
-/* Settles the geometry from the video's first frame. */
+/* Settles the views from the video's first frame. */
 bool dc_media_frame(dc_media *media, const dc_frame *first, dc_error *err);
 /* The same for an indexed video, fetching that frame. `upcoming` is as for dc_reader_get. */
 bool dc_media_frame_first(dc_media *media, const int64_t *upcoming, size_t count, dc_error *err);
@@ -95,11 +91,12 @@ bool dc_media_frame_first(dc_media *media, const int64_t *upcoming, size_t count
 size_t dc_media_record_bytes(const dc_media *media, const int64_t *frames, const dc_shape *shape);
 /* That record, complete but for its pixels. */
 dc_item *dc_media_record(dc_job *job, const dc_media *media, const int64_t *frames, const dc_shape *shape,
-                         dc_slots *slots, dc_error *err);
+                         const dc_slots **slots, dc_error *err);
 
-bool dc_media_convert(dc_job *job, dc_media *media, const dc_frame *frame, dc_target target, dc_error *err);
+void dc_media_count_frame(dc_media *media); /* for progress; the next two do so themselves */
+bool dc_media_convert(dc_job *job, dc_media *media, const dc_frame *frame, dc_destination to, dc_error *err);
 /* The same on another worker, if that is worth it, so that this one can go on decoding. */
-bool dc_media_convert_aside(dc_job *job, dc_media *media, const dc_frame *frame, dc_target target,
+bool dc_media_convert_aside(dc_job *job, dc_media *media, const dc_frame *frame, dc_destination to,
                             dc_error *err);
 
 /* About how long decoding up to `frame` from its keyframe takes, in pixels. */

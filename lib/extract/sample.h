@@ -2,54 +2,31 @@
 #pragma once
 
 #include "extract/media.h"
-#include "field/image.h"
-#include "shard/shard.h"
-#include "tool/shardcat.h"
-
-/* A shard's source, open for as long as any sample has bytes left in it. */
-typedef struct {
-    atomic_int holders;
-    bool is_spool; /* of a shuffle buffer */
-    dc_source source;
-} dc_open_shard;
-
-/* Takes over the source, which may not have `opened`, and gives `shard` its archive. The caller closes that,
- * and then releases the source. */
-dc_open_shard *dc_open_shard_new(dc_source *source, bool opened, const dc_task *task, dc_shard *shard,
-                                 dc_error *err);
-dc_open_shard *dc_open_shard_hold(dc_open_shard *shard);
-void dc_open_shard_release(dc_open_shard *shard);
+#include "field/decoders.h"
 
 typedef struct {
-    dc_task *task;
-    const dc_shardcat_options *options;
-    const dc_input *input;
-    dc_open_shard *origin; /* held; may be NULL */
-    dc_shard_sample sample;
-    uint64_t position;
-    size_t shard_number; /* in its pass */
-    float progress;
-    bool is_remnant;  /* it ends a salvaged shard, whose own warning will do if nothing of it can be read */
-    bool only_checks; /* pictures, video and audio are decoded, and left out of the record */
-} dc_sample_job;
+    const char *only, *select, *require; /* fields, with commas */
+    bool raw;
+    dc_suffix_rules as, handlers, renamings;
+    int image_spec; /* -1 for none */
+    dc_pixel_options pixels;
+    dc_sampling sampling; /* its sampler is -1 to take every frame */
+    dc_audio_options audio;
+} dc_sample_options;
 
-void dc_sample_job_free(dc_sample_job *sample);
-/* Reads in the bytes that are still in the shard, and lets go of it. A failure becomes the sample's flaw. */
-void dc_sample_job_detach(dc_sample_job *sample);
-/* Moves the bytes that it has in memory to `spool`, which it then holds. */
-bool dc_sample_job_spill(dc_sample_job *sample, dc_open_shard *spool, dc_error *err);
-/* Takes over a dc_sample_job. */
-dc_job_function dc_decode_sample;
-/* Decodes it only to learn whether that works. */
-bool dc_try_sample(dc_job *job, dc_sample_job *sample, dc_error *err);
+/* Emits the record of the task's sample. `options` is a dc_sample_options. */
+bool dc_decode_sample(dc_job *job, dc_task *task, const void *options, dc_error *err);
 
+/* What an audit does with pictures, video and audio, instead of putting them in the record. */
 typedef struct {
-    dc_media_scratch media; /* first, since a video borrows a scratch as this */
-    dc_image_reader reader;
-    dc_buffer stored, inflated, handled, text;
-} dc_sample_scratch;
+    bool (*picture)(dc_image_reader *reader, dc_error *err);
+    bool (*media)(dc_job *job, dc_task *task, const dc_media_request *request, bool needs_audio,
+                  dc_error *err);
+} dc_member_checks;
 
-void dc_sample_scratch_free(void *scratch);
+/* Decodes the task's sample only to learn whether that works. */
+bool dc_try_sample(dc_job *job, dc_task *task, const dc_sample_options *options,
+                   const dc_member_checks *checks, dc_error *err);
 
 /* The options for pictures under an image spec, and whether they then have no channel axis. Unless the spec
  * is `alone` in its run, one for bytes leaves out the normalising that other fields may want. */
@@ -68,8 +45,10 @@ typedef struct {
 /* A member on its way into a record. */
 typedef struct {
     dc_job *job;
-    const dc_sample_job *sample;
-    dc_sample_scratch *scratch;
+    dc_task *task;
+    const dc_sample_options *options;
+    const dc_member_checks *checks; /* NULL but in an audit */
+    dc_scratch *scratch;
     dc_record *record;
     const char *field;  /* in the record */
     const char *stored; /* its field in the shard */

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "audit/check.h"
 #include "extract/audio.h"
 #include "extract/gather.h"
 #include "extract/sample.h"
@@ -21,7 +20,7 @@ bool dc_options_for_spec(const dc_pixel_options *given, int spec, bool alone, dc
 
 bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *decoder, dc_error *err)
 {
-    const dc_shardcat_options *given = m->sample->options;
+    const dc_sample_options *given = m->options;
     dc_image_reader *reader = &m->scratch->reader;
     int spec = decoder->spec >= 0 ? decoder->spec : given->image_spec;
     bool mask = decoder->kind == DC_AS_MASK, bare = mask;
@@ -38,15 +37,15 @@ bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *deco
     dc_buffer_clear(&m->scratch->text);
     dc_buffer_printf(&m->scratch->text, ".%s", m->stored);
     if (!dc_image_reader_open(reader, &source, dc_buffer_text(&m->scratch->text), &options,
-                              &m->choices->framing, dc_task_limits(m->sample->task), err))
+                              &m->choices->framing, dc_task_limits(m->task), err))
         return false;
-    if (mask && !dc_image_reader_as_mask(reader, &options, err))
+    if (mask && !dc_image_reader_as_mask(reader, err))
         return false;
-    dc_task_note_pixels(m->sample->task, &options, DC_MET_PICTURE);
-    if (m->sample->only_checks)
-        return dc_check_picture(reader, err);
-    if (!dc_member_reserve(m, dc_geometry_bytes(&reader->geometry, options.type), err) ||
-        !dc_image_reader_add(reader, &options, m->record, m->field, err))
+    dc_task_note_pixels(m->task, &options, DC_MET_PICTURE);
+    if (m->checks)
+        return m->checks->picture(reader, err);
+    if (!dc_member_reserve(m, dc_views_bytes(&reader->views), err) ||
+        !dc_image_reader_add(reader, &m->scratch->converters, m->record, m->field, err))
         return false;
     dc_member_note_damage(m, &reader->damage);
     dc_tensor *picture = dc_record_tensor(m->record, m->field, NULL);
@@ -63,10 +62,10 @@ static bool add_audio(const dc_member_job *m, dc_media *media, dc_error *err)
 {
     dc_buffer *rows = &m->scratch->text;
 
-    if (!dc_media_open_audio_alone(media, -1, &m->sample->options->audio, err))
+    if (!dc_media_open_audio_alone(media, -1, &m->options->audio, err))
         return false;
     dc_samples_span all = {dc_audio_describe(media->audio)->first, INT64_MAX};
-    if (!dc_media_read_audio(m->job, media, &m->scratch->media.resampler, all, rows, err) ||
+    if (!dc_media_read_audio(m->job, media, &m->scratch->resampler, all, rows, err) ||
         !dc_limit_record(dc_task_limits(media->task), dc_add(dc_record_bytes(m->record), rows->size), err))
         return false;
     dc_buffer kept = {.data = dc_arena_take(&m->record->arena, rows->size), .size = rows->size};
@@ -88,7 +87,7 @@ static bool lead_clips(dc_sample_choices *choices, const dc_media *media, dc_err
 
 static bool choose_frames(const dc_member_job *m, dc_media *media, dc_shape *shape, dc_error *err)
 {
-    const dc_sampling *sampling = &m->sample->options->sampling;
+    const dc_sampling *sampling = &m->options->sampling;
     const dc_sample_choices *choices = m->choices;
 
     if (sampling->sampler >= 0) {
@@ -98,50 +97,55 @@ static bool choose_frames(const dc_member_job *m, dc_media *media, dc_shape *sha
         return true;
     }
     *shape = *DC_SHAPE(dc_timeline_count(media->timeline));
-    for (int64_t i = 0; i < shape->sides[0]; i++)
-        if (!DC_PUSH(&media->frames, i))
-            return dc_fail_memory(err);
-    return true;
+    return dc_media_choose_all(media, err);
+}
+
+static bool add_audio_of_frames(const dc_member_job *m, dc_media *media, const dc_shape *shape, dc_error *err)
+{
+    dc_buffer *name = &m->scratch->text;
+    dc_audio_cue cue = dc_media_cue(media, media->frames.at, shape, NULL);
+
+    dc_buffer_clear(name);
+    dc_buffer_printf(name, "%s:audio", m->field);
+    return dc_buffer_check(name, err) && dc_add_audio_of_frames(m->record, dc_buffer_text(name), media->audio,
+                                                                &m->scratch->resampler, &cue, err);
 }
 
 static bool add_video(const dc_member_job *m, dc_media *media, dc_error *err)
 {
-    dc_buffer *name = &m->scratch->text;
     dc_shape shape;
-    dc_slots slots;
 
-    if (!dc_video_index(media->video, err) || !choose_frames(m, media, &shape, err) ||
-        !dc_gather_begin(media, err) || !dc_media_open_audio(media, &m->sample->options->audio, err) ||
-        !dc_member_reserve(m, dc_media_record_bytes(media, media->frames.at, &shape), err) ||
-        !dc_add_pixels(m->record, m->field, &shape, &media->pixels, &media->geometry, NULL, &slots, err) ||
-        !dc_gather_here(m->job, media, &slots, err))
+    if (!dc_video_index(media->video, err) || !choose_frames(m, media, &shape, err))
+        return false;
+    if (!dc_gather_begin(media, err) || !dc_media_open_audio(media, &m->options->audio, err))
+        return false;
+    if (!dc_member_reserve(m, dc_media_record_bytes(media, media->frames.at, &shape), err))
+        return false;
+    const dc_slots *slots = dc_views_add(&media->views, m->record, m->field, &shape, NULL, err);
+    if (!slots || !dc_gather_all(m->job, media, slots, true, err))
         return false;
     dc_media_add_times(media, m->record, m->field, media->frames.at, &shape);
-    if (shape.rank > 1 && !m->choices->times && !lead_clips(m->choices, media, err))
-        return false;
-    if (shape.rank > 1)
+    if (shape.rank > 1) {
+        if (!m->choices->times && !lead_clips(m->choices, media, err))
+            return false;
         dc_record_set_unsigned(m->record, m->field, "frames", media->timeline->frames.count);
-    dc_buffer_clear(name);
-    dc_buffer_printf(name, "%s:audio", m->field);
-    dc_audio_cue cue = dc_media_cue(media, media->frames.at, &shape, NULL);
-    return !media->audio || (dc_buffer_check(name, err) &&
-                             dc_add_audio_of_frames(m->record, dc_buffer_text(name), media->audio,
-                                                    &m->scratch->media.resampler, &cue, err));
+    }
+    return media->audio ? add_audio_of_frames(m, media, &shape, err) : true;
 }
 
 /* A member with a video's extension may hold audio alone, as a file may. */
 bool dc_add_media_member(const dc_member_job *m, bool audio_alone, dc_error *err)
 {
     dc_media_request request = {.stream = -1,
-                                .pixels = &m->sample->options->pixels,
-                                .accepts_audio = audio_alone || m->sample->options->sampling.sampler < 0,
-                                .key = dc_sample_key(&m->sample->sample),
+                                .pixels = &m->options->pixels,
+                                .accepts_audio = audio_alone || m->options->sampling.sampler < 0,
+
                                 .framing = &m->choices->framing,
                                 .bytes = m->bytes,
                                 .size = m->size};
-    if (m->sample->only_checks)
-        return dc_check_media_member(m->job, m->sample->task, &request, audio_alone, err);
-    dc_media *media = dc_media_open(m->job, m->sample->task, &request, err);
+    if (m->checks)
+        return m->checks->media(m->job, m->task, &request, audio_alone, err);
+    dc_media *media = dc_media_open(m->job, m->task, &request, err);
     if (!media)
         return false;
     audio_alone |= !dc_video_has_frames(media->video);

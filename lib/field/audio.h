@@ -11,6 +11,11 @@ typedef struct {
     dc_pts_range pts;
 } dc_audio_options;
 
+static inline bool dc_audio_is_converted(const dc_audio_options *options)
+{
+    return options->rate || options->channels;
+}
+
 /* Samples from `first` up to `end`. */
 typedef struct {
     int64_t first, end;

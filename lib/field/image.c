@@ -1,21 +1,23 @@
 #include "field/image.h"
 
+#include <stdlib.h>
+
 #include "field/pictures.h"
-
-/* Scaled decoding averages blocks, which is cruder than a filter, so the filter must have some work left. */
-#define LEAST_REDUCTION_LEFT 1.0
-
-bool dc_image_reader_start(dc_image_reader *reader, dc_error *err)
-{
-    return ((reader->image || (reader->image = dc_image_new())) &&
-            (reader->converter || (reader->converter = dc_converter_new()))) ||
-           dc_fail_memory(err);
-}
 
 void dc_image_reader_free(dc_image_reader *reader)
 {
     dc_image_free(reader->image);
-    dc_converter_free(reader->converter);
+    free(reader->views.at);
+}
+
+bool dc_image_reader_probe(dc_image_reader *reader, dc_source *source, const char *name, dc_image_use use,
+                           const dc_limits *limits, dc_error *err)
+{
+    if (!reader->image && !(reader->image = dc_image_new()))
+        return dc_fail_memory(err);
+    dc_image_salvage(reader->image, reader->salvage ? &reader->damage : NULL);
+    reader->info = dc_image_open(reader->image, source, name, use, limits, err);
+    return reader->info != NULL;
 }
 
 bool dc_image_reader_open(dc_image_reader *reader, dc_source *source, const char *name,
@@ -25,27 +27,30 @@ bool dc_image_reader_open(dc_image_reader *reader, dc_source *source, const char
     dc_image_use use = options->color == DC_COLOR_KEEP   ? DC_FOR_STORED
                        : options->color == DC_COLOR_GRAY ? DC_FOR_GRAY
                                                          : DC_FOR_COLOR;
-    if (!dc_image_reader_start(reader, err))
-        return false;
-    dc_image_salvage(reader->image, reader->salvage ? &reader->damage : NULL);
-    if (!(reader->info = dc_image_open(reader->image, source, name, use, limits, err)))
+
+    if (!dc_image_reader_probe(reader, source, name, use, limits, err) ||
+        !dc_views_set(&reader->views, options, err))
         return false;
     reader->format = reader->info->format;
     if (options->no_orient)
         reader->format.orientation = 0;
-    return dc_geometry_choose(&reader->geometry, options, &reader->format, (dc_ratio){0}, framing, limits,
-                              err) &&
-           dc_limit_record(limits, dc_geometry_bytes(&reader->geometry, options->type), err);
+    if (!dc_views_plan(&reader->views, &reader->format, (dc_ratio){0}, framing, limits, err))
+        return false;
+    return dc_limit_record(limits, dc_views_bytes(&reader->views), err);
 }
 
-/* Filters that do not antialias pick out single pixels, which scaled decoding would have averaged. */
-static int choose_shrink(const dc_image_reader *reader, const dc_pixel_options *options)
+/* Scaled decoding averages blocks. That is cruder than a filter, so it never goes below the output's size;
+ * and filters that do not antialias pick out single pixels, which it would have averaged. */
+static int choose_shrink(const dc_image_reader *reader)
 {
-    double reduction = dc_geometry_reduction(&reader->geometry, &reader->format);
-    int shrink = 0;
-    while (options->fast && options->filter <= DC_LANCZOS && shrink < reader->info->most_shrink &&
-           reduction / (2 << shrink) >= LEAST_REDUCTION_LEFT)
-        shrink++;
+    int shrink = reader->info->most_shrink;
+
+    for (const dc_view *view = reader->views.at; view < reader->views.at + reader->views.count; view++) {
+        if (!view->options.fast || view->options.filter > DC_LANCZOS)
+            return 0;
+        while (shrink && dc_geometry_reduction(&view->geometry, &reader->format) < 1 << shrink)
+            shrink--;
+    }
     return shrink;
 }
 
@@ -68,31 +73,41 @@ static bool check_floats(const dc_picture *picture, dc_box part, dc_error *err)
     return true;
 }
 
-bool dc_image_reader_convert(dc_image_reader *reader, const dc_pixel_options *options, dc_target target,
-                             dc_error *err)
+static bool gives_integers(const dc_views *views)
 {
-    dc_format format = reader->format;
-    dc_picture picture;
-    dc_box part;
-
-    format.shrink = choose_shrink(reader, options);
-    if (!dc_converter_reads(reader->converter, options, &reader->geometry, &format, &part, err) ||
-        !dc_image_decode(reader->image, format.shrink, part, &picture, err))
-        return false;
-    if (format.type == DC_F32 && dc_dtype_class(options->type) != 'f' && !check_floats(&picture, part, err))
-        return false;
-    picture.format.orientation = format.orientation;
-    return dc_convert(reader->converter, options, &reader->geometry, &picture, target, err);
+    for (size_t i = 0; i < views->count; i++)
+        if (dc_dtype_class(views->at[i].options.type) != 'f')
+            return true;
+    return false;
 }
 
-bool dc_image_reader_add(dc_image_reader *reader, const dc_pixel_options *options, dc_record *record,
+bool dc_image_reader_decode(dc_image_reader *reader, dc_converters *converters, dc_picture *picture,
+                            dc_error *err)
+{
+    dc_format format = reader->format;
+    dc_box part = {0};
+
+    format.shrink = choose_shrink(reader);
+    if (!dc_views_read(&reader->views, converters, &format, &part, err))
+        return false;
+    if (!dc_image_decode(reader->image, format.shrink, part, picture, err))
+        return false;
+    picture->format.orientation = format.orientation;
+    if (format.type == DC_F32 && gives_integers(&reader->views))
+        return check_floats(picture, part, err);
+    return true;
+}
+
+bool dc_image_reader_add(dc_image_reader *reader, dc_converters *converters, dc_record *record,
                          const char *field, dc_error *err)
 {
-    dc_slots slots;
-    if (!dc_add_pixels(record, field, DC_SCALAR, options, &reader->geometry, NULL, &slots, err))
+    const dc_slots *slots = dc_views_add(&reader->views, record, field, DC_SCALAR, NULL, err);
+    dc_picture picture;
+
+    if (!slots || !dc_image_reader_decode(reader, converters, &picture, err))
         return false;
     dc_record_set(record, field, "format", reader->info->name);
     dc_record_set_unsigned(record, field, "width", (uint64_t)dc_upright_width(&reader->format));
     dc_record_set_unsigned(record, field, "height", (uint64_t)dc_upright_height(&reader->format));
-    return dc_image_reader_convert(reader, options, dc_slot(&slots, 0), err);
+    return dc_views_convert(&reader->views, converters, &picture, (dc_destination){slots, 0}, err);
 }

@@ -23,17 +23,21 @@ void dc_options_for_mask(const dc_pixel_options *given, dc_pixel_options *o)
     o->is_mask = true;
 }
 
-bool dc_image_reader_as_mask(const dc_image_reader *reader, dc_pixel_options *options, dc_error *err)
+bool dc_image_reader_as_mask(dc_image_reader *reader, dc_error *err)
 {
-    options->type = reader->format.type;
-    return reader->geometry.channels == 1 ||
-           dc_fail(err, DC_INVALID, "a mask has one channel, and this has %d", reader->geometry.channels);
+    for (size_t i = 0; i < reader->views.count; i++)
+        reader->views.at[i].options.type = reader->format.type;
+    if (reader->format.channels != 1)
+        return dc_fail(err, DC_INVALID, "a mask has one channel, and this has %d", reader->format.channels);
+    return true;
 }
 
 void dc_restore_mask(const dc_image_reader *reader, uint8_t *values, size_t bytes)
 {
     int bits = reader->info->bits;
-    for (size_t i = 0;
-         bits < 8 && reader->format.type == DC_U8 && reader->format.model == DC_GRAY && i < bytes; i++)
+
+    if (bits >= 8 || reader->format.type != DC_U8 || reader->format.model != DC_GRAY)
+        return;
+    for (size_t i = 0; i < bytes; i++)
         values[i] >>= 8 - bits;
 }

@@ -5,8 +5,8 @@
 
 /* The geometry that was asked for, and nothing of colour, values or layout. */
 void dc_options_for_mask(const dc_pixel_options *given, dc_pixel_options *options);
-/* Checks that the open picture can be one, and gives those options its type. */
-bool dc_image_reader_as_mask(const dc_image_reader *reader, dc_pixel_options *options, dc_error *err);
+/* Checks that the open picture can be one, and gives the views its type. */
+bool dc_image_reader_as_mask(dc_image_reader *reader, dc_error *err);
 /* Once it is converted: decoders stretch gray of 1, 2 or 4 bits to 255, and this undoes that. */
 void dc_restore_mask(const dc_image_reader *reader, uint8_t *values, size_t bytes);
 

@@ -18,7 +18,8 @@ typedef struct {
     size_t first, end; /* samples */
 
     dc_job *job;
-    dc_pack_scratch *scratch;
+    dc_recoder recoder;
+    dc_entry_reader reader;
     dc_item *item; /* has the pieces as its bytes, and theirs in its record's arena */
     size_t held;
 } filler;
@@ -42,28 +43,32 @@ static bool is_free(const dc_catalog *catalog, const dc_pack_sample *sample, con
 
 static bool recode(filler *f, const dc_pack_sample *sample, const char *field, dc_piece *piece, dc_error *err)
 {
-    dc_pack_scratch *b = f->scratch;
+    dc_buffer *stored = &f->recoder.scratch->stored, *out = &f->recoder.scratch->encoded;
     const char *extension;
-    void *room;
 
-    if (!dc_limit_member(b->recoder.limits, piece->size, err) ||
-        !(dc_buffer_scratch(&b->stored, piece->size + 1) || dc_fail_memory(err)) ||
-        !dc_entry_read(&b->reader, b->stored.data, piece->size, err) ||
-        !dc_recode_member(&b->recoder, field, b->stored.data, piece->size, &extension, err) ||
-        !(room = hold(f, b->recoder.out.size, err)))
+    if (!dc_limit_member(f->recoder.limits, piece->size, err))
         return false;
-    piece->size = b->recoder.out.size;
-    piece->bytes = memcpy(room, b->recoder.out.data, piece->size);
+    if (!dc_buffer_scratch(stored, piece->size + 1))
+        return dc_fail_memory(err);
+    if (!dc_entry_read(&f->reader, stored->data, piece->size, err) ||
+        !dc_recode_member(&f->recoder, field, stored->data, piece->size, &extension, err))
+        return false;
+    void *room = hold(f, out->size, err);
+    if (!room)
+        return false;
+    piece->size = out->size;
+    piece->bytes = memcpy(room, out->data, piece->size);
     piece->name = dc_member_name(&f->item->record.arena, sample->key, field, extension);
-    return (piece->name || dc_fail_memory(err)) &&
-           (!*extension || is_free(&f->packing->catalog, sample, piece->name, err));
+    if (!piece->name)
+        return dc_fail_memory(err);
+    return *extension ? is_free(&f->packing->catalog, sample, piece->name, err) : true;
 }
 
 static bool fetch(filler *f, const dc_pack_sample *sample, const char *field, dc_piece *piece, dc_error *err)
 {
     dc_packing *p = f->packing;
 
-    if (!dc_entry_open(&f->scratch->reader, &p->catalog, piece->entry, &piece->size, err))
+    if (!dc_entry_open(&f->reader, &p->catalog, piece->entry, &piece->size, err))
         return false;
     if (piece->entry->where != DC_ENCODED && dc_recodes(&p->options->recoding, field))
         return recode(f, sample, field, piece, err);
@@ -71,7 +76,7 @@ static bool fetch(filler *f, const dc_pack_sample *sample, const char *field, dc
         return hold(f, 0, err) != NULL;
     void *room = hold(f, piece->size, err);
     piece->bytes = room;
-    return room && dc_entry_read(&f->scratch->reader, room, piece->size, err);
+    return room && dc_entry_read(&f->reader, room, piece->size, err);
 }
 
 static bool make_label(filler *f, const dc_pack_sample *sample, dc_piece *piece, dc_error *err)
@@ -107,7 +112,7 @@ static bool add_sample(filler *f, const dc_pack_sample *sample, const dc_entry *
         if (!gets_cls || strcasecmp(field_of(e), "cls") != 0)
             dc_buffer_append(pieces, &piece, sizeof piece);
     }
-    f->scratch->recoder.framing = (dc_framing){.rng = dc_task_rng(f->packing->task, sample->key)};
+    f->recoder.framing = (dc_framing){.rng = dc_task_rng(f->packing->task, sample->key)};
     for (int masks = 0; masks <= (recoding->as.count > 0); masks++) {
         for (size_t offset = start; offset < pieces->size; offset += sizeof piece) {
             dc_piece *own = (dc_piece *)(pieces->data + offset);
@@ -142,8 +147,8 @@ static void fill(dc_job *job, void *argument)
     dc_error err;
 
     f->job = job;
-    f->scratch = dc_packing_borrow_scratch(job, f->packing, &err);
-    f->item = f->scratch ? dc_task_item(task, DC_ITEM_BYTES, &err) : NULL;
+    f->recoder = dc_packing_recoder(job, f->packing, &err);
+    f->item = f->recoder.scratch ? dc_task_item(task, DC_ITEM_BYTES, &err) : NULL;
     for (size_t i = f->first; f->item && i < f->end; i++) {
         size_t before = f->item->bytes.size;
         const dc_entry *at = dc_first_entry(catalog, &catalog->samples.at[i]);
@@ -156,7 +161,8 @@ static void fill(dc_job *job, void *argument)
         dc_task_report_on(job, task, at->input, DC_ITEM_FLAW, &err);
         f->item = dc_task_item(task, DC_ITEM_BYTES, &err);
     }
-    dc_task_return_scratch(job, task, f->scratch);
+    dc_entry_reader_close(&f->reader);
+    dc_task_return_scratch(job, task, f->recoder.scratch);
     if (f->item)
         send_samples(f, f->end);
     else

@@ -21,16 +21,15 @@ static void encode_record(dc_job *job, void *argument)
     dc_record *record = &r->item->record;
     const char *key = dc_record_get(record, "key", NULL);
     dc_error err;
-    dc_pack_scratch *scratch = dc_packing_borrow_scratch(job, r->packing, &err);
+    dc_recoder recoder = dc_packing_recoder(job, r->packing, &err);
 
-    if (scratch)
-        scratch->recoder.framing = (dc_framing){.rng = dc_task_rng(task, key)};
-    if (!scratch || !dc_record_to_members(record, &scratch->recoder, &r->item->bytes, &err)) {
+    recoder.framing.rng = dc_task_rng(task, key);
+    if (!recoder.scratch || !dc_record_to_members(record, &recoder, &r->item->bytes, &err)) {
         dc_buffer_clear(&r->item->bytes);
         dc_error_prefix(&err, "%.200s", key);
         dc_task_report_on(job, task, r->input, DC_ITEM_FLAW, &err);
     }
-    dc_task_return_scratch(job, task, scratch);
+    dc_task_return_scratch(job, task, recoder.scratch);
 }
 
 /* The item leaves after the job that fills it with pieces. */

@@ -55,7 +55,7 @@ static bool is_gzip(const char *field)
 /* Adds what is in the recoder's buffer. */
 static bool add_made(unpacker *u, const char *field, const char *extension, bool compress, dc_error *err)
 {
-    dc_buffer *out = &u->recoder->out;
+    dc_buffer *out = &u->recoder->scratch->encoded;
 
     if (!dc_buffer_check(out, err) || (compress && !dc_recoder_gzip(u->recoder, err)))
         return false;
@@ -73,7 +73,7 @@ static bool add_bytes(unpacker *u, const dc_tensor *t, dc_error *err)
                add_made(u, t->name, extension, false, err);
     if (!inflated)
         return add_piece(u, t->name, "", t->data, t->bytes, err);
-    dc_buffer_append(&u->recoder->out, t->data, t->bytes);
+    dc_buffer_append(&u->recoder->scratch->encoded, t->data, t->bytes);
     return add_made(u, t->name, "", true, err);
 }
 
@@ -109,7 +109,7 @@ static const char *put_textual(const dc_tensor *t, const char *kind, dc_member_k
 static bool encode_field(unpacker *u, const dc_tensor *t, const char **extension, dc_error *err)
 {
     const char *kind = dc_record_kind(u->record, t->name);
-    dc_buffer *out = &u->recoder->out;
+    dc_buffer *out = &u->recoder->scratch->encoded;
     dc_span stem = dc_span_of(t->name);
 
     dc_drop_suffix(&stem, dc_span_of("gz"));
@@ -168,7 +168,7 @@ static bool add_field(unpacker *u, const dc_tensor *t, dc_error *err)
 {
     const char *extension;
 
-    dc_buffer_clear(&u->recoder->out);
+    dc_buffer_clear(&u->recoder->scratch->encoded);
     if (dc_record_kind_is(u->record, t->name, "bytes"))
         return add_bytes(u, t, err);
     return encode_field(u, t, &extension, err) && add_made(u, t->name, extension, is_gzip(t->name), err) &&

@@ -40,23 +40,10 @@ bool dc_pack_options_finish(dc_pack_options *o, const dc_run_options *run, dc_er
            check_output(o, run->output, err);
 }
 
-dc_pack_scratch *dc_packing_borrow_scratch(dc_job *job, const dc_packing *p, dc_error *err)
+dc_recoder dc_packing_recoder(dc_job *job, const dc_packing *p, dc_error *err)
 {
-    dc_pack_scratch *scratch =
-        dc_task_alive(job, p->task, err) ? dc_task_borrow_scratch(job, p->task, err) : NULL;
-    if (scratch) {
-        scratch->recoder.options = &p->options->recoding;
-        scratch->recoder.limits = dc_task_limits(p->task);
-    }
-    return scratch;
-}
-
-static void free_scratch(void *scratch)
-{
-    dc_pack_scratch *tools = scratch;
-    dc_recoder_free(&tools->recoder);
-    dc_entry_reader_close(&tools->reader);
-    dc_buffer_free(&tools->stored);
+    dc_scratch *scratch = dc_task_alive(job, p->task, err) ? dc_task_borrow_scratch(job, p->task, err) : NULL;
+    return (dc_recoder){&p->options->recoding, dc_task_limits(p->task), .scratch = scratch};
 }
 
 bool dc_packing_settle(dc_packing *p, dc_error *err)
@@ -72,15 +59,14 @@ static void on_problem(void *context, const dc_input *input, bool is_warning, co
                       is_warning ? DC_ITEM_WARNING : DC_ITEM_FLAW, err);
 }
 
-static bool collect(void *context, const dc_item *item, dc_error *err)
+static bool take_pieces(dc_packing *p, const dc_item *item, dc_error *err)
 {
-    dc_packing *p = context;
     const dc_piece *pieces = (const dc_piece *)item->bytes.data;
     size_t count = item->bytes.size / sizeof *pieces, start = 0, bytes = 0;
-    dc_sink *sink = &item->task->run->sink; /* whose name a failure here is reported under */
+    dc_writer *writer = &item->task->run->writer; /* whose name a failure here is reported under */
 
     if (p->stream) {
-        sink->name = p->stream->name;
+        writer->name = p->stream->name;
         p->catalog.origin++;
         for (size_t i = 0; i < count; i++)
             if (!dc_catalog_add_encoded(&p->catalog, p->stream, pieces[i].name, pieces[i].bytes,
@@ -93,7 +79,7 @@ static bool collect(void *context, const dc_item *item, dc_error *err)
         if (!pieces[i].ends_sample)
             continue;
         if (!dc_packer_put(&p->packer, pieces + start, i + 1 - start, err)) {
-            sink->name = p->packer.path;
+            writer->name = p->packer.path;
             return false;
         }
         p->samples++;
@@ -102,8 +88,16 @@ static bool collect(void *context, const dc_item *item, dc_error *err)
     }
     p->bytes += bytes;
     p->progress = item->progress;
-    item->task->run->pass_yielded = true;
     return true;
+}
+
+static dc_sink_status put(dc_sink *sink, dc_run *run, dc_item *item, dc_error *err)
+{
+    bool ok = take_pieces((dc_packing *)run->source, item, err);
+
+    (void)sink;
+    dc_item_return(&run->stock, item);
+    return ok ? DC_TAKEN : DC_BROKEN;
 }
 
 /* The table is read first, so that a mistake in its name costs no wait. */
@@ -166,24 +160,34 @@ static void keep_stopped_archive(dc_packing *p)
         p->reporter->problem(p->reporter->context, NULL, err.text, false);
 }
 
-static bool lead(dc_job *job, dc_task *task, const void *context, dc_error *err)
+static bool pack_all(dc_packing *p, const dc_input *table, dc_error *err)
 {
-    dc_packing *p = task->run->tool->collection;
-    dc_rng rng = dc_rng_for(dc_task_rng(task, ""), "pack");
+    dc_rng rng = dc_rng_for(dc_task_rng(p->task, ""), "pack");
 
+    if (!dc_inputs_watch(p->catalog.inputs, err) || !list_samples(p, table, err))
+        return false;
+    dc_pack_warn(p);
+    dc_catalog_arrange(&p->catalog, p->options->shuffle ? &rng : NULL, p->part);
+    return dc_pack_fill(p, err) && dc_packing_settle(p, err) && finish(p, err);
+}
+
+static void lead(dc_job *job, dc_task_source *source, dc_run *run, size_t number)
+{
+    dc_packing *p = (dc_packing *)source;
+    dc_error err;
+
+    (void)number;
     p->job = job;
-    p->task = task;
-    p->catalog.inputs = &task->run->inputs;
-    bool ok = dc_inputs_watch(&task->run->inputs, err) && list_samples(p, context, err);
-    if (ok) {
-        dc_pack_warn(p);
-        dc_catalog_arrange(&p->catalog, p->options->shuffle ? &rng : NULL, p->part);
-    }
-    ok = ok && dc_pack_fill(p, err) && dc_packing_settle(p, err) && finish(p, err);
-    if (!ok && err->fault == DC_STOPPED)
+    p->whole = dc_run_whole_task(run);
+    p->task = &p->whole;
+    p->catalog.inputs = &run->inputs;
+    if (pack_all(p, run->tool->options, &err))
+        err.fault = DC_OK;
+    if (err.fault == DC_STOPPED)
         keep_stopped_archive(p);
-    p->failed = !ok && err->fault != DC_STOPPED && err->fault != DC_CLOSED;
-    return ok || !p->failed;
+    else if ((p->failed = err.fault && err.fault != DC_CLOSED))
+        dc_task_report(job, p->task, DC_ITEM_FLAW, &err);
+    dc_run_end_pass(job, run, false);
 }
 
 static void tell(void *context, const char *subject, const char *cause, bool is_warning)
@@ -220,20 +224,13 @@ static void show_progress(void *context, const dc_tally *tally)
 dc_tally dc_shardcat_pack(const dc_run_options *given, const dc_pack_options *o, const dc_reporter *reporter)
 {
     static const dc_file_kind any_files = {"visible", NULL, true};
-    dc_packing p = {.options = o, .reporter = reporter, .part = given->inputs.part};
+    dc_packing p = {.source.start = lead, .options = o, .reporter = reporter, .part = given->inputs.part};
     dc_input table = {.name = o->labels.name};
     dc_run_options run = *given;
     dc_tally tally = {.failed = true};
     dc_error err;
-    dc_tool tool = {.files = &any_files,
-                    .as_one = true,
-                    .step_name = "members",
-                    .work = lead,
-                    .options = &table,
-                    .scratch_bytes = sizeof(dc_pack_scratch),
-                    .free_scratch = free_scratch,
-                    .collect = collect,
-                    .collection = &p};
+    dc_tool tool = {&any_files, &p.source, .options = &table, .sink = &(dc_sink){.put = put},
+                    .step_name = "members"};
 
     run.output = NULL;
     run.inputs.part = (dc_part){0};

@@ -1,17 +1,17 @@
-/* Between pack.c, which leads a run, pack_gather.c, which lists the members, pack_advice.c, which looks them
- * over, and pack_fill.c, which writes them. One job leads. Others prepare pieces, which are collected in
- * order. */
+/* Between pack.c, which leads a run; gather.c, which lists the members; warnings.c, which looks them over;
+ * and fill.c, which reads them. One job leads. Others prepare pieces, which reach the sink in order. */
 #pragma once
 
 #include "pack/pack.h"
 #include "pack/packer.h"
 
 typedef struct {
+    dc_task_source source;
     const dc_pack_options *options;
     const dc_reporter *reporter;
-    dc_part part; /* of the samples; none if the inputs have been divided instead */
-    dc_job *job;  /* that leads */
-    dc_task *task;
+    dc_part part;         /* of the samples; none if the inputs have been divided instead */
+    dc_job *job;          /* that leads */
+    dc_task whole, *task; /* the second points to the first */
     dc_shard_set shard_set;
     dc_catalog catalog;
     dc_classes classes;
@@ -24,18 +24,13 @@ typedef struct {
     _Atomic(size_t) samples, bytes; /* in shards so far */
 } dc_packing;
 
-typedef struct {
-    dc_recoder recoder;
-    dc_entry_reader reader;
-    dc_buffer stored;
-} dc_pack_scratch;
-
 static inline bool dc_pack_is_labelled(const dc_pack_options *options)
 {
     return options->labels.name || options->label_by_folder;
 }
 
-dc_pack_scratch *dc_packing_borrow_scratch(dc_job *job, const dc_packing *packing, dc_error *err);
+/* The caller returns its scratch, which is NULL after a failure. */
+dc_recoder dc_packing_recoder(dc_job *job, const dc_packing *packing, dc_error *err);
 /* For the leader: waits until all that has been emitted or spawned has left. False if the run has stopped. */
 bool dc_packing_settle(dc_packing *packing, dc_error *err);
 

@@ -15,11 +15,9 @@ bool dc_recoding_is_wanted(const dc_recoding *r)
 
 bool dc_recoding_finish(dc_recoding *r, dc_error *err)
 {
-    static const dc_pixel_options untouched;
     dc_pixel_options *o = &r->pixels;
 
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both start as static zeros, padding too */
-    r->changes_pixels = memcmp(o, &untouched, sizeof untouched) != 0;
+    r->changes_pixels = dc_pixel_options_are_given(o);
     if (!dc_pixel_options_finish(o, err))
         return false;
     if (dc_dtype_class(o->type) == 'f' || o->layout != DC_HWC || o->color == DC_COLOR_BGR)
@@ -69,16 +67,6 @@ bool dc_recodes_as_mask(const dc_recoding *r, const char *field)
     return has_rule(r, name, DC_AS_MASK);
 }
 
-void dc_recoder_free(dc_recoder *r)
-{
-    dc_image_reader_free(&r->reader);
-    dc_encoder_free(&r->encoder);
-    dc_buffer_free(&r->pixels);
-    dc_buffer_free(&r->inflated);
-    dc_buffer_free(&r->name);
-    dc_buffer_free(&r->out);
-}
-
 static bool is_jpeg(dc_span field)
 {
     return named_format(field) == DC_JPEG;
@@ -96,24 +84,18 @@ static void choose_options(const dc_recoder *r, dc_span field, dc_pixel_options 
         o->type = DC_U8;
 }
 
-static bool make_room(dc_recoder *r, const dc_geometry *g, const dc_pixel_options *o, dc_error *err)
-{
-    return dc_buffer_scratch(&r->pixels, dc_geometry_bytes(g, o->type)) || dc_fail_memory(err);
-}
-
-static bool encode(dc_recoder *r, dc_span field, const dc_geometry *g, const dc_pixel_options *o,
-                   dc_palette palette, const char **extension, dc_error *err)
+static bool encode(dc_recoder *r, dc_span field, const dc_raster *raster, const char **extension,
+                   dc_error *err)
 {
     const dc_recoding *given = r->options;
     dc_encoding encoding = {is_jpeg(field) ? DC_JPEG : DC_PNG,
                             given->quality >= 0 ? given->quality : DC_USUAL_QUALITY,
                             given->compression >= 0 ? given->compression : DC_USUAL_COMPRESSION};
-    dc_raster raster = {
-        r->pixels.data, g->output.width, g->output.height, g->channels, (int)dc_dtype_size(o->type), palette};
+    dc_buffer *out = &r->scratch->encoded;
 
     *extension = named_format(field) < 0 ? ".png" : "";
-    dc_buffer_clear(&r->out);
-    return dc_encode(&r->encoder, &encoding, &raster, &r->out, err) && dc_buffer_check(&r->out, err);
+    dc_buffer_clear(out);
+    return dc_encode(&r->scratch->encoder, &encoding, raster, out, err) && dc_buffer_check(out, err);
 }
 
 /* Whether decoding widens it, as it does a palette, so that the encoder could not store it as it was. */
@@ -122,57 +104,75 @@ static bool is_stored_narrowly(const dc_image_info *info)
     return info->bits < 8 || info->channels != info->format.channels;
 }
 
-static bool keep_as_stored(dc_recoder *r, const void *bytes, size_t size, const char **extension,
+static bool keep_as_stored(dc_buffer *out, const void *bytes, size_t size, const char **extension,
                            dc_error *err)
 {
     *extension = "";
-    dc_buffer_clear(&r->out);
-    dc_buffer_append(&r->out, bytes, size);
-    return dc_buffer_check(&r->out, err);
+    dc_buffer_clear(out);
+    dc_buffer_append(out, bytes, size);
+    return dc_buffer_check(out, err);
+}
+
+/* Gives the open picture's view the depth that its file can keep; and under --compression alone, its colours.
+ */
+static bool settle_view(dc_recoder *r, dc_span name, bool mask, dc_error *err)
+{
+    dc_image_reader *reader = &r->scratch->reader;
+    dc_pixel_options *options = &reader->views.at->options;
+
+    if (mask && !dc_image_reader_as_mask(reader, err))
+        return false;
+    if (is_jpeg(name))
+        return options->type == DC_U8
+                   ? true
+                   : dc_fail(err, DC_INVALID, "a JPEG cannot hold a mask of more than 8 bits");
+    if (mask)
+        return dc_dtype_class(options->type) != 'f'
+                   ? true
+                   : dc_fail(err, DC_INVALID, "a PNG cannot hold a mask of floats");
+    if (!options->has_type && reader->format.type == DC_U16)
+        options->type = DC_U16;
+    if (r->options->changes_pixels)
+        return true;
+    options->color = DC_COLOR_KEEP;
+    return dc_views_plan(&reader->views, &reader->format, (dc_ratio){0}, &r->framing, r->limits, err);
 }
 
 bool dc_recode_member(dc_recoder *r, const char *field, const void *bytes, size_t size,
                       const char **extension, dc_error *err)
 {
+    dc_scratch *s = r->scratch;
     dc_span name = dc_span_of(field);
     bool gzip = dc_drop_suffix(&name, dc_span_of("gz")), mask = has_rule(r->options, name, DC_AS_MASK);
-    const dc_geometry *geometry = &r->reader.geometry;
     dc_pixel_options options;
     dc_source source;
+    dc_picture picture;
+    dc_raster raster;
 
-    if (gzip && !dc_gunzip(bytes, size, r->limits, &r->inflated, err))
+    if (gzip && !dc_gunzip(bytes, size, r->limits, &s->inflated, err))
         return false;
-    dc_source_from_memory(&source, gzip ? dc_buffer_text(&r->inflated) : bytes,
-                          gzip ? r->inflated.size : size);
-    dc_buffer_clear(&r->name);
-    dc_buffer_printf(&r->name, ".%.*s", (int)name.length, name.text);
+    dc_source_from_memory(&source, gzip ? dc_buffer_text(&s->inflated) : bytes,
+                          gzip ? s->inflated.size : size);
+    dc_buffer_clear(&s->text);
+    dc_buffer_printf(&s->text, ".%.*s", (int)name.length, name.text);
     choose_options(r, name, &options);
-    if (!dc_image_reader_open(&r->reader, &source, dc_buffer_text(&r->name), &options, &r->framing, r->limits,
+    s->reader.salvage = false;
+    if (!dc_image_reader_open(&s->reader, &source, dc_buffer_text(&s->text), &options, &r->framing, r->limits,
                               err) ||
-        (mask && !dc_image_reader_as_mask(&r->reader, &options, err)))
+        !settle_view(r, name, mask, err))
         return false;
-    if (!mask && !is_jpeg(name) && !options.has_type && r->reader.format.type == DC_U16)
-        options.type = DC_U16;
-    bool lossless = !mask && !is_jpeg(name) && !r->options->changes_pixels; /* --compression alone */
-    if (lossless) {
-        options.color = DC_COLOR_KEEP;
-        if (!dc_geometry_choose(&r->reader.geometry, &options, &r->reader.format, (dc_ratio){0}, &r->framing,
-                                r->limits, err))
-            return false;
-    }
-    if (is_jpeg(name) && options.type != DC_U8)
-        return dc_fail(err, DC_INVALID, "a JPEG cannot hold a mask of more than 8 bits");
-    if (dc_dtype_class(options.type) == 'f')
-        return dc_fail(err, DC_INVALID, "a PNG cannot hold a mask of floats");
-    if (!make_room(r, geometry, &options, err) ||
-        !dc_image_reader_convert(&r->reader, &options, (dc_target){r->pixels.data, 0}, err))
+    if (!dc_image_reader_decode(&s->reader, &s->converters, &picture, err) ||
+        !dc_scratch_raster(s, s->reader.views.at, &picture, &raster, err))
         return false;
-    if (lossless && is_stored_narrowly(r->reader.info)) /* only now is it known to be whole */
-        return keep_as_stored(r, bytes, size, extension, err);
     if (mask)
-        dc_restore_mask(&r->reader, r->pixels.data, r->pixels.size);
-    return encode(r, name, geometry, &options, r->reader.info->palette, extension, err) &&
-           (!gzip || dc_recoder_gzip(r, err));
+        dc_restore_mask(&s->reader, s->pixels.data, s->pixels.size);
+    else if (!is_jpeg(name) && !r->options->changes_pixels && is_stored_narrowly(s->reader.info))
+        return keep_as_stored(&s->encoded, bytes, size, extension,
+                              err); /* only now is it known to be whole */
+    raster.palette = s->reader.info->palette;
+    if (!encode(r, name, &raster, extension, err))
+        return false;
+    return gzip ? dc_recoder_gzip(r, err) : true;
 }
 
 /* As in imgcodec transform, the colour and the depth stay the record's unless an option changes them. */
@@ -180,41 +180,40 @@ bool dc_encode_picture(dc_recoder *r, dc_span field, const dc_pictures *pictures
                        dc_error *err)
 {
     dc_picture picture = dc_picture_at(pictures, 0);
-    dc_pixel_options options = {0};
-    dc_geometry geometry;
-
-    if (!has_rule(r->options, field, DC_AS_BYTES))
-        choose_options(r, field, &options);
     bool mask = has_rule(r->options, field, DC_AS_MASK) || pictures->is_mask;
-    if (mask && !has_rule(r->options, field, DC_AS_BYTES))
-        dc_options_for_mask(&r->options->pixels, &options);
-    if (mask || !options.has_color)
-        options.color = picture.format.has_alpha && (is_jpeg(field) || options.has_background)
-                            ? DC_COLOR_RGB
-                            : DC_COLOR_KEEP;
-    if ((mask || !options.has_type) && picture.format.type == DC_U16 && !is_jpeg(field))
-        options.type = DC_U16;
-    return dc_pictures_check_range(pictures, err) && dc_image_reader_start(&r->reader, err) &&
-           dc_geometry_choose(&geometry, &options, &picture.format, (dc_ratio){0}, &r->framing, r->limits,
-                              err) &&
-           make_room(r, &geometry, &options, err) &&
-           dc_convert(r->reader.converter, &options, &geometry, &picture, (dc_target){r->pixels.data, 0},
-                      err) &&
-           encode(r, field, &geometry, &options, (dc_palette){0}, extension, err);
+    dc_view view = {0};
+    dc_pixel_options *o = &view.options;
+    dc_raster raster;
+
+    if (!has_rule(r->options, field, DC_AS_BYTES)) {
+        choose_options(r, field, o);
+        if (mask)
+            dc_options_for_mask(&r->options->pixels, o);
+    }
+    bool loses_alpha = is_jpeg(field) || o->has_background,
+         is_deep = picture.format.type == DC_U16 && !is_jpeg(field);
+    if (mask || !o->has_color)
+        o->color = picture.format.has_alpha && loses_alpha ? DC_COLOR_RGB : DC_COLOR_KEEP;
+    if (is_deep && (mask || !o->has_type))
+        o->type = DC_U16;
+    if (!dc_pictures_check_range(pictures, err) ||
+        !dc_geometry_choose(&view.geometry, o, &picture.format, (dc_ratio){0}, &r->framing, r->limits, err))
+        return false;
+    return dc_scratch_raster(r->scratch, &view, &picture, &raster, err) &&
+           encode(r, field, &raster, extension, err);
 }
 
 bool dc_recoder_gzip(dc_recoder *r, dc_error *err)
 {
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
-    dc_buffer plain = r->out;
-    bool ok =
-        compressor && dc_buffer_scratch(&r->inflated, libdeflate_gzip_compress_bound(compressor, plain.size));
+    dc_buffer *out = &r->scratch->encoded, *spare = &r->scratch->inflated, plain = *out;
+    bool ok = compressor && dc_buffer_scratch(spare, libdeflate_gzip_compress_bound(compressor, plain.size));
 
     if (ok) {
-        r->out = r->inflated;
-        r->inflated = plain;
-        r->out.size = libdeflate_gzip_compress(compressor, plain.data, plain.size, r->out.data, r->out.size);
+        *out = *spare;
+        *spare = plain;
+        out->size = libdeflate_gzip_compress(compressor, plain.data, plain.size, out->data, out->size);
     }
     libdeflate_free_compressor(compressor);
-    return ok || dc_fail_memory(err);
+    return ok ? true : dc_fail_memory(err);
 }

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "field/decoders.h"
-#include "field/image.h"
 #include "field/pictures.h"
-#include "image/encode.h"
+#include "field/scratch.h"
 
 typedef struct {
     dc_pixel_options pixels;
@@ -21,24 +20,19 @@ bool dc_recodes(const dc_recoding *recoding, const char *field);
 
 bool dc_recodes_as_mask(const dc_recoding *recoding, const char *field);
 
-/* One thread's tools, zeroed to begin with but for the first three. */
 typedef struct {
     const dc_recoding *options;
     const dc_limits *limits;
+    dc_scratch *scratch;
     dc_framing framing; /* the caller starts one for each sample */
-    dc_image_reader reader;
-    dc_encoder encoder;
-    dc_buffer pixels, inflated, name;
-    dc_buffer out; /* what was last made */
 } dc_recoder;
 
-void dc_recoder_free(dc_recoder *recoder);
-
-/* Each fills in recoder->out: with a JPEG if the field says so, and else with a PNG. *extension is then what
- * the field lacks to say that: "" or ".png". The first takes a stored member, which stays gzip if it was. */
+/* Each fills in scratch->encoded: with a JPEG if the field says so, and else with a PNG. *extension is then
+ * what the field lacks to say that: "" or ".png". The first takes a stored member, which stays gzip if it
+ * was. */
 bool dc_recode_member(dc_recoder *recoder, const char *field, const void *bytes, size_t size,
                       const char **extension, dc_error *err);
 bool dc_encode_picture(dc_recoder *recoder, dc_span field, const dc_pictures *pictures,
                        const char **extension, dc_error *err);
-/* Compresses recoder->out. */
+/* Compresses scratch->encoded. */
 bool dc_recoder_gzip(dc_recoder *recoder, dc_error *err);

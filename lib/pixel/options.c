@@ -1,5 +1,7 @@
 #include "pixel/options.h"
 
+#include <string.h>
+
 const char *const dc_color_names[] = {"rgb", "bgr", "gray", "rgba", "keep", NULL};
 const char *const dc_filter_names[] = {"bilinear",  "bicubic",  "lanczos", "nearest",
                                        "cv-linear", "cv-cubic", NULL};
@@ -67,6 +69,13 @@ bool dc_pixel_options_finish(dc_pixel_options *o, dc_error *err)
     if (dc_given(o->max_pixels) && dc_ratio_compare(dc_whole(o->min_pixels), o->max_pixels) > 0)
         return dc_fail(err, DC_INVALID, "--min-pixels is more than --max-pixels");
     return o->color == DC_COLOR_KEEP || dc_pixel_options_fit(o, dc_color_channels(o->color), err);
+}
+
+bool dc_pixel_options_are_given(const dc_pixel_options *o)
+{
+    static const dc_pixel_options untouched;
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both start as static zeros, padding too */
+    return memcmp(o, &untouched, sizeof untouched) != 0;
 }
 
 bool dc_pixel_options_are_random(const dc_pixel_options *o)

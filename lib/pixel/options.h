@@ -66,6 +66,7 @@ typedef struct {
 void dc_pixel_preset(dc_pixel_options *options, int preset);
 /* Settles what the options imply, the type above all, and rejects those that disagree. */
 bool dc_pixel_options_finish(dc_pixel_options *options, dc_error *err);
+bool dc_pixel_options_are_given(const dc_pixel_options *options); /* before they are finished */
 bool dc_pixel_options_are_random(const dc_pixel_options *options);
 bool dc_pixel_options_resize(const dc_pixel_options *options);
 /* Whether --mean and --std suit pictures of this many channels. */

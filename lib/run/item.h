@@ -16,7 +16,9 @@ typedef enum {
     DC_ITEM_FATAL,   /* nothing more of the run does */
     DC_ITEM_REDONE,  /* a warning; the rest of the input has just come out anew, so no more does */
     DC_ITEM_SPENT,   /* never written: it holds memory that the jobs ahead of it read */
-    DC_ITEM_END,
+    DC_ITEM_END,     /* of its task */
+    DC_ITEM_PASS_END,
+    DC_ITEM_RESUMED_PASS_END,
 } dc_item_kind;
 
 typedef struct dc_item {
@@ -27,7 +29,7 @@ typedef struct dc_item {
     dc_record record;
     dc_buffer bytes;
     const char *heading; /* for bytes: what must come first in their file */
-    const char *key;     /* for bytes: names their file, in place of the input's key */
+    const char *key;     /* for bytes: names their file; the input's, unless it is set */
     float progress;      /* how much of its input is done, from 0 to 1 */
     struct dc_item *next_spare;
 } dc_item;

@@ -42,3 +42,16 @@ bool dc_check_output_name(const char *name, dc_contents contents, dc_error *err)
     }
     return true;
 }
+
+const char *dc_output_name_warning(const char *name, int64_t count)
+{
+    if (!name || count > 2 || strchr(name, '{'))
+        return NULL;
+    const char *percent = strchr(name, '%');
+    if (count == 2 && dc_has_extension(name, "safetensors"))
+        return "this gets more than one record, and safetensors' own readers take only one; name it .stream, "
+               "or put {n} in it";
+    if (count == 1 && percent && percent[1 + strspn(percent + 1, "0123456789")] == 'd')
+        return "this is one file's name; to number files, write {n} or {n:04}";
+    return NULL;
+}

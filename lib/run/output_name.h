@@ -16,3 +16,5 @@ typedef enum {
 
 /* An extension that promises another format is misuse. `name` may be NULL. */
 bool dc_check_output_name(const char *name, dc_contents contents, dc_error *err);
+/* What to say once it has taken this many results, or NULL. */
+const char *dc_output_name_warning(const char *name, int64_t count);

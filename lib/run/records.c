@@ -14,26 +14,35 @@ bool dc_read_records(dc_job *job, dc_task *task, size_t largest, dc_record_taker
     return ok;
 }
 
+static bool read_record(dc_job *job, dc_record_reader *reader, dc_item *item, size_t largest, size_t *bytes,
+                        bool *found, dc_error *err)
+{
+    if (!dc_read_header(reader, &item->record, found, err))
+        return false;
+    if (!*found)
+        return true;
+    *bytes = dc_record_bytes(&item->record) + reader->header_bytes;
+    return dc_task_reserve(job, item->task, *bytes, err) && dc_read_data(reader, &item->record, largest, err);
+}
+
 bool dc_read_records_from(dc_job *job, dc_task *task, dc_source *source, size_t largest,
                           dc_record_taker *take, const void *context, dc_error *err)
 {
     dc_record_reader reader = {.source = source, .name = task->input->key, .limits = dc_task_limits(task)};
-    bool ok = true, found = true;
+    size_t bytes = 0;
+    bool found;
 
-    while (ok && found) {
-        dc_item *item = dc_task_item(task, DC_ITEM_RECORD, err);
-        ok = item && dc_read_header(&reader, &item->record, &found, err);
-        size_t bytes = ok && found ? dc_record_bytes(&item->record) + reader.header_bytes : 0;
-        ok = ok && (!found || (dc_task_reserve(job, task, bytes, err) &&
-                               dc_read_data(&reader, &item->record, largest, err)));
-        if (ok && found) {
-            item->progress = source->seekable ? (float)reader.offset / (float)source->size : 0;
-            ok = take(job, item, bytes, context, err);
-        } else {
+    for (dc_item *item; (item = dc_task_item(task, DC_ITEM_RECORD, err));) {
+        bool ok = read_record(job, &reader, item, largest, &bytes, &found, err);
+        if (!ok || !found) {
             dc_task_discard(task, item);
+            return ok;
         }
+        item->progress = source->seekable ? (float)reader.offset / (float)source->size : 0;
+        if (!take(job, item, bytes, context, err))
+            break;
     }
-    return ok;
+    return false;
 }
 
 void dc_reject_record(dc_job *job, dc_item *item, size_t bytes, dc_error *err)

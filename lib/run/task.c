@@ -1,10 +1,11 @@
-/* What a job may ask of its run. */
+
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "record/write.h"
-#include "run/advice.h"
 #include "run/run.h"
 
 bool dc_task_alive(const dc_job *job, const dc_task *task, dc_error *err)
@@ -31,44 +32,33 @@ void dc_task_note_pixels(const dc_task *task, const dc_pixel_options *options, u
 
 bool dc_task_is_crowded(const dc_task *task)
 {
-    size_t count = task->run->tasks;
+    size_t count = task->run->jobs;
     return task->number < count - count % (size_t)task->run->workers;
 }
 
-typedef struct dc_scratch {
-    struct dc_scratch *next;
-    max_align_t tools[];
-} scratch_link;
-
-void *dc_task_borrow_scratch(const dc_job *job, const dc_task *task, dc_error *err)
+dc_scratch *dc_task_borrow_scratch(const dc_job *job, const dc_task *task, dc_error *err)
 {
-    scratch_link **idle = &task->run->scratches[dc_job_worker(job)], *link = *idle;
-    if (link)
-        *idle = link->next;
-    else if (!(link = calloc(1, sizeof *link + task->run->tool->scratch_bytes)))
-        dc_error_memory(err);
-    return link ? link->tools : NULL;
+    dc_scratch **idle = &task->run->idle_scratch[dc_job_worker(job)], *scratch = *idle;
+
+    if (!scratch)
+        return dc_alloc(sizeof *scratch, err);
+    *idle = scratch->next_idle;
+    return scratch;
 }
 
-void dc_task_return_scratch(const dc_job *job, const dc_task *task, void *scratch)
+void dc_task_return_scratch(const dc_job *job, const dc_task *task, dc_scratch *scratch)
 {
-    scratch_link **idle = &task->run->scratches[dc_job_worker(job)];
+    dc_scratch **idle = &task->run->idle_scratch[dc_job_worker(job)];
+
     if (!scratch)
         return;
-    scratch_link *link = (scratch_link *)((char *)scratch - offsetof(scratch_link, tools));
-    link->next = *idle;
-    *idle = link;
+    scratch->next_idle = *idle;
+    *idle = scratch;
 }
 
-void dc_run_free_scratches(dc_run *run)
+const char *dc_task_key(const dc_task *task)
 {
-    for (int i = 0; run->scratches && i < run->workers; i++) {
-        for (scratch_link *link; (link = run->scratches[i]); free(link)) {
-            run->scratches[i] = link->next;
-            run->tool->free_scratch(link->tools);
-        }
-    }
-    free(run->scratches);
+    return task->sample ? dc_sample_key(task->sample) : task->input->key;
 }
 
 dc_rng dc_task_rng(const dc_task *task, const char *key)
@@ -76,27 +66,16 @@ dc_rng dc_task_rng(const dc_task *task, const char *key)
     return dc_rng_start(task->run->seed, task->epoch, key);
 }
 
-double dc_task_done(const dc_task *task, double share)
-{
-    return (double)task->number + share * (double)(task->run->tool->as_one ? task->run->tally.inputs : 1);
-}
-
-void dc_run_show_progress(const dc_run *run)
-{
-    dc_tally tally = run->told;
-    tally.done = DC_MAX(tally.done, run->advanced);
-    tally.steps = run->steps;
-    run->reporter->progress(run->reporter->context, &tally);
-}
-
 void dc_task_advance(const dc_task *task, int steps, double share)
 {
     dc_run *run = task->run;
 
+    if (!run->tool->step_name)
+        return;
     pthread_mutex_lock(&run->telling);
     run->steps += steps;
-    if (run->tool->as_one || task->number == (size_t)run->told.done)
-        run->advanced = dc_task_done(task, DC_MIN(share, 1));
+    if (run->told.done >= task->done) /* it is at the front */
+        run->advanced = task->done + DC_MIN(share, 1) * task->span;
     dc_run_show_progress(run);
     pthread_mutex_unlock(&run->telling);
 }
@@ -114,7 +93,7 @@ dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err)
         return NULL;
     }
     item->kind = kind;
-    item->record.arena.lends = task->run->sink.lends;
+    item->record.arena.lends = task->run->writer.lends;
     item->task = task;
     item->subject = task->input->name;
     return item;
@@ -132,19 +111,18 @@ static void add_row(dc_record *record, const dc_row *row)
         dc_record_add_bytes(record, "meta", "json", row->meta, strlen(row->meta));
 }
 
-dc_item *dc_task_record_of(dc_task *task, const char *key, const dc_input *input, uint64_t position,
-                           dc_error *err)
+dc_item *dc_task_record(dc_task *task, dc_error *err)
 {
+    const dc_input *input = task->input;
     dc_item *item = dc_task_item(task, DC_ITEM_RECORD, err);
     if (!item)
         return NULL;
-    item->subject = input->name;
     const dc_order_options *order = &task->run->options->order;
-    dc_record_identify(&item->record, key, input->source.name);
+    dc_record_identify(&item->record, dc_task_key(task), input->source.name);
     if (dc_run_has_seed(task->run))
         dc_record_set_unsigned(&item->record, "seed", NULL, task->run->seed);
     if (dc_order_has_positions(order))
-        dc_record_set_unsigned(&item->record, "position", NULL, position);
+        dc_record_set_unsigned(&item->record, "position", NULL, task->position);
     if (dc_run_has_seed(task->run) || dc_order_has_positions(order))
         dc_record_set_unsigned(&item->record, "epoch", NULL, task->epoch);
     if (order->id)
@@ -154,23 +132,9 @@ dc_item *dc_task_record_of(dc_task *task, const char *key, const dc_input *input
     return item;
 }
 
-dc_item *dc_task_record(dc_task *task, dc_error *err)
-{
-    return dc_task_record_of(task, task->input->key, task->input, task->position, err);
-}
-
 void dc_task_discard(dc_task *task, dc_item *item)
 {
     dc_item_return(&task->run->stock, item);
-}
-
-const char *dc_run_weigh(dc_run *run, const dc_input *input, const dc_error *err)
-{
-    if (err->fault == DC_DAMAGED)
-        run->met_damage = true;
-    return err->fault == DC_FOREIGN || err->fault == DC_UNSUPPORTED
-               ? dc_advice_on_input(input->source.name, run->tool->files)
-               : "";
 }
 
 void dc_task_report(dc_job *job, dc_task *task, dc_item_kind kind, const dc_error *err)
@@ -191,9 +155,20 @@ void dc_task_report_on(dc_job *job, dc_task *task, const dc_input *input, dc_ite
     }
     item->subject = input->name;
     dc_buffer_puts(&item->bytes, err->text);
-    if (kind != DC_ITEM_WARNING && kind != DC_ITEM_REDONE)
-        dc_buffer_puts(&item->bytes, dc_run_weigh(task->run, input, err));
+    if (err->fault == DC_DAMAGED && kind != DC_ITEM_WARNING && kind != DC_ITEM_REDONE)
+        task->run->met_damage = true;
     dc_job_emit(job, &item->link, 0);
+}
+
+void dc_task_warn(dc_job *job, dc_task *task, const char *format, ...)
+{
+    dc_error note = {.fault = DC_INVALID};
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(note.text, sizeof note.text, format, args);
+    va_end(args);
+    dc_task_report(job, task, DC_ITEM_WARNING, &note);
 }
 
 void dc_mark_salvaged(dc_record *record, const dc_error *damage)
@@ -217,17 +192,26 @@ void dc_task_report_salvage(dc_job *job, dc_task *task, const dc_input *input, d
     dc_task_report_on(job, task, input, kind, &note);
 }
 
+/* A record that will be written as it is gets its header here, and not on the thread that delivers. */
+static bool complete(dc_item *item, dc_error *err)
+{
+    const dc_run *run = item->task->run;
+    bool is_final = !run->options->batch.size && run->writer.options.form == DC_AS_STREAM;
+
+    if (item->record.failed || item->bytes.failed)
+        return dc_fail_memory(err);
+    if (item->kind != DC_ITEM_RECORD || item->record.header.size || !is_final)
+        return true;
+    return dc_record_seal(&item->record, &run->options->limits, err);
+}
+
 /* Even a spoilt item must take its turn: jobs ahead of it may still be writing into it. */
 bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error *err)
 {
-    const dc_sink_options *sink = &item->task->run->sink.options;
-    bool seals = item->kind == DC_ITEM_RECORD && !item->record.header.size && !sink->batch.size &&
-                 sink->form == DC_AS_STREAM;
-    bool ok = made && (!item->record.failed || dc_fail_memory(err)) && dc_buffer_check(&item->bytes, err) &&
-              (!seals || dc_record_seal(&item->record, dc_task_limits(item->task), err));
+    bool ok = made && complete(item, err);
 
     if (!ok)
         dc_task_report(job, item->task, DC_ITEM_FAILURE, err);
     dc_job_emit(job, &item->link, bytes);
-    return ok || dc_fail_stopped(err);
+    return ok ? true : dc_fail_stopped(err);
 }

@@ -89,6 +89,7 @@ static bool take_bytes(dc_shard *s, const dc_shard_request *request, dc_shard_sa
     if (request->may_leave && m->offset >= 0 && part->size > SMALL_MEMBER) {
         part->where = DC_PART_IN_SOURCE;
         part->place = m->offset;
+        sample->file = sample->file ? sample->file : dc_shard_file_hold(s->file);
         return true;
     }
     part->where = DC_PART_IN_SAMPLE;
@@ -128,8 +129,11 @@ bool dc_shard_next(dc_shard *s, const dc_shard_request *request, dc_shard_sample
         *err = s->damage;
         return false;
     }
-    if (!(*found = s->has_member))
+    if (!(*found = s->has_member)) {
+        if (!s->damage.fault)
+            dc_source_vouch(&s->file->source);
         return true;
+    }
     sample->offset = dc_archive_position(s->archive);
     dc_buffer_append(&sample->text, s->member.name, (size_t)(dc_end_of_key(s->member.name) - s->member.name));
     dc_buffer_putc(&sample->text, 0);
@@ -144,19 +148,26 @@ bool dc_shard_next(dc_shard *s, const dc_shard_request *request, dc_shard_sample
             return dc_context(err, "in or after %s", dc_sample_key(sample));
         dc_salvage(&s->gap, &sample->damage);
     } while (s->has_member && has_key(&s->member, dc_sample_key(sample)));
+    sample->is_remnant = s->count++ && s->gap.fault && !s->has_member;
     return true;
 }
 
-void dc_shard_sample_free(dc_shard_sample *sample)
+bool dc_shard_open(dc_shard *s, dc_source *source, bool opened, const dc_limits *limits, dc_error *err)
 {
-    dc_buffer_free(&sample->text);
-    dc_buffer_free(&sample->data);
-    free(sample->parts.at);
+    *s = (dc_shard){.file = opened ? dc_alloc(sizeof *s->file, err) : NULL};
+    if (!s->file) {
+        dc_source_close(source);
+        return false;
+    }
+    *s->file = (dc_shard_file){.holders = 1, .source = *source};
+    s->archive = dc_archive_open(&s->file->source, limits, err);
+    return s->archive != NULL;
 }
 
 void dc_shard_close(dc_shard *shard)
 {
     dc_archive_close(shard->archive);
+    dc_shard_file_release(shard->file);
     free(shard->seen);
     *shard = (dc_shard){0};
 }

@@ -1,7 +1,6 @@
 #include "tool/clipsample.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/json.h"
 #include "extract/audio.h"
@@ -40,9 +39,8 @@ static bool emit_plan(dc_job *job, const dc_media *media, const dc_clips *clips,
 static bool emit_clips(dc_job *job, dc_media *media, const dc_clips *clips, const dc_audio_options *audio,
                        dc_error *err)
 {
-    size_t count = media->frames.count;
     const dc_shape *shape = DC_SHAPE(clips->clips, clips->frames);
-    dc_slots slots;
+    const dc_slots *slots;
 
     if (!dc_gather_begin(media, err))
         return dc_media_fail(job, media, 0, err);
@@ -52,20 +50,11 @@ static bool emit_clips(dc_job *job, dc_media *media, const dc_clips *clips, cons
     if (!dc_limit_record(dc_task_limits(media->task), bytes, err) ||
         !dc_task_reserve(job, media->task, bytes, err))
         return false;
-    dc_want *wants = calloc(count, sizeof *wants);
-    dc_item *item = wants || dc_fail_memory(err)
-                        ? dc_media_record(job, media, media->frames.at, shape, &slots, err)
-                        : NULL;
-    if (!item) {
-        free(wants);
+    dc_item *item = dc_media_record(job, media, media->frames.at, shape, &slots, err);
+    if (!item)
         return false;
-    }
     dc_record_set_unsigned(&item->record, "video", "frames", media->timeline->frames.count);
-    for (size_t i = 0; i < count; i++)
-        wants[i] = (dc_want){media->frames.at[i], dc_slot(&slots, i)};
-    bool ok = dc_gather(job, media, 0, wants, count, err);
-    free(wants);
-    return dc_task_emit(job, item, bytes, ok, err);
+    return dc_task_emit(job, item, bytes, dc_gather_all(job, media, slots, false, err), err);
 }
 
 static bool sample_media(dc_job *job, dc_media *media, size_t first, dc_error *err)
@@ -77,29 +66,24 @@ static bool sample_media(dc_job *job, dc_media *media, size_t first, dc_error *e
     sampling.window = dc_input_window(media->task->input, sampling.window);
     if (!dc_video_index(media->video, err))
         return dc_media_fail(job, media, first, err);
-    return dc_media_sample(media, &sampling, NULL, NULL, err) &&
-           (options->plan ? emit_plan(job, media, clips, err)
-                          : emit_clips(job, media, clips, &options->audio, err));
+    if (!dc_media_sample(media, &sampling, NULL, NULL, err))
+        return false;
+    return options->plan ? emit_plan(job, media, clips, err)
+                         : emit_clips(job, media, clips, &options->audio, err);
 }
 
 static bool sample(dc_job *job, dc_task *task, const void *context, dc_error *err)
 {
     const dc_clipsample_options *options = context;
-    dc_media *media = dc_media_open(
-        job, task, &(dc_media_request){options->stream, &options->pixels, .any_order = true}, err);
-
-    if (!media)
-        return false;
-    bool ok = dc_media_do(job, media, sample_media, err);
-    dc_media_release(media);
-    return ok;
+    return dc_media_read(job, task, &(dc_media_request){options->stream, &options->pixels, .any_order = true},
+                         sample_media, err);
 }
 
 bool dc_clipsample_options_check(const dc_clipsample_options *o, const dc_run_options *run, dc_error *err)
 {
     if (o->plan && run->batch.size)
         return dc_fail(err, DC_INVALID, "--plan prints a line for each input, so it takes no --batch");
-    if (!o->audio.wanted && (o->audio.rate || o->audio.channels))
+    if (!o->audio.wanted && dc_audio_is_converted(&o->audio))
         return dc_fail(err, DC_INVALID, "--sample-rate and --channels apply to --audio");
     return dc_sampling_check(&o->sampling, err);
 }
@@ -113,8 +97,6 @@ dc_tally dc_clipsample(const dc_run_options *run, const dc_clipsample_options *o
                     .is_random = dc_sampling_is_random(&options->sampling) ||
                                  dc_pixel_options_are_random(&options->pixels),
                     .work = sample,
-                    .options = options,
-                    .scratch_bytes = sizeof(dc_media_scratch),
-                    .free_scratch = dc_media_scratch_free};
+                    .options = options};
     return dc_run_tool(run, &tool, reporter);
 }

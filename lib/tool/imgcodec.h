@@ -22,12 +22,3 @@ typedef dc_tally dc_imgcodec_command(const dc_run_options *run, const dc_imgcode
 
 dc_imgcodec_command dc_imgcodec_decode, dc_imgcodec_info, dc_imgcodec_encode, dc_imgcodec_transform,
     dc_imgcodec_sheet;
-
-/* What their jobs work with. */
-typedef struct {
-    dc_image_reader reader;
-    dc_encoder encoder;
-    dc_buffer pixels, floats;
-} dc_image_scratch;
-
-void dc_image_scratch_free(void *scratch);

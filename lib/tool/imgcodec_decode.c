@@ -2,42 +2,36 @@
 #include "base/text.h"
 #include "tool/imgcodec.h"
 
-void dc_image_scratch_free(void *scratch)
-{
-    dc_image_scratch *tools = scratch;
-    dc_image_reader_free(&tools->reader);
-    dc_encoder_free(&tools->encoder);
-    dc_buffer_free(&tools->pixels);
-    dc_buffer_free(&tools->floats);
-}
-
-static bool emit_picture(dc_job *job, dc_task *task, dc_image_reader *reader, dc_source *source,
+static bool emit_picture(dc_job *job, dc_task *task, dc_scratch *scratch, dc_source *source,
                          const dc_pixel_options *pixels, dc_error *err)
 {
+    dc_image_reader *reader = &scratch->reader;
+
     reader->salvage = task->run->options->salvage;
     if (!dc_image_reader_open(reader, source, task->input->source.name, pixels,
                               &(dc_framing){.rng = dc_task_rng(task, task->input->key)}, dc_task_limits(task),
                               err))
         return false;
     dc_task_note_pixels(task, pixels, DC_MET_PICTURE);
-    size_t bytes = dc_geometry_bytes(&reader->geometry, pixels->type);
+    size_t bytes = dc_views_bytes(&reader->views);
     dc_item *item = dc_task_reserve(job, task, bytes, err) ? dc_task_record(task, err) : NULL;
-    bool made = item && dc_image_reader_add(reader, pixels, &item->record, "image", err);
+    if (!item)
+        return false;
+    bool made = dc_image_reader_add(reader, &scratch->converters, &item->record, "image", err);
     if (made) {
         dc_mark_salvaged(&item->record, &reader->damage);
         dc_task_report_salvage(job, task, task->input, DC_ITEM_WARNING, &reader->damage);
     }
-    return item && dc_task_emit(job, item, bytes, made, err);
+    return dc_task_emit(job, item, bytes, made, err);
 }
 
 static bool emit_info(dc_job *job, dc_task *task, dc_image_reader *reader, dc_source *source, dc_error *err)
 {
-    const dc_image_info *info = dc_image_reader_start(reader, err)
-                                    ? dc_image_open(reader->image, source, task->input->source.name,
-                                                    DC_FOR_INFO, dc_task_limits(task), err)
-                                    : NULL;
-    dc_item *item = info ? dc_task_item(task, DC_ITEM_BYTES, err) : NULL;
-
+    if (!dc_image_reader_probe(reader, source, task->input->source.name, DC_FOR_INFO, dc_task_limits(task),
+                               err))
+        return false;
+    const dc_image_info *info = reader->info;
+    dc_item *item = dc_task_item(task, DC_ITEM_BYTES, err);
     if (!item)
         return false;
     item->heading = "file\tformat\twidth\theight\tchannels\tbits\n";
@@ -47,7 +41,7 @@ static bool emit_info(dc_job *job, dc_task *task, dc_image_reader *reader, dc_so
     return dc_task_emit(job, item, 0, true, err);
 }
 
-/* Without pixel options, it gives the facts. */
+/* Without pixel options, it gives the metadata. */
 static bool read_picture(dc_job *job, dc_task *task, const void *pixels, dc_error *err)
 {
     dc_source source;
@@ -55,9 +49,9 @@ static bool read_picture(dc_job *job, dc_task *task, const void *pixels, dc_erro
     if (dc_input_has_segment(task->input))
         return dc_fail(err, DC_INVALID, "a picture has no start or end");
     bool ok = dc_task_open(job, task, &source, err);
-    dc_image_scratch *scratch = ok ? dc_task_borrow_scratch(job, task, err) : NULL;
+    dc_scratch *scratch = ok ? dc_task_borrow_scratch(job, task, err) : NULL;
 
-    ok = scratch && (pixels ? emit_picture(job, task, &scratch->reader, &source, pixels, err)
+    ok = scratch && (pixels ? emit_picture(job, task, scratch, &source, pixels, err)
                             : emit_info(job, task, &scratch->reader, &source, err));
     dc_task_return_scratch(job, task, scratch);
     dc_source_close(&source);
@@ -71,9 +65,7 @@ static dc_tally read_pictures(const dc_run_options *run, const dc_pixel_options 
                     .contents = pixels ? DC_HOLDS_RECORDS : DC_HOLDS_TEXT,
                     .is_random = pixels && dc_pixel_options_are_random(pixels),
                     .work = read_picture,
-                    .options = pixels,
-                    .scratch_bytes = sizeof(dc_image_scratch),
-                    .free_scratch = dc_image_scratch_free};
+                    .options = pixels};
     return dc_run_tool(run, &tool, reporter);
 }
 

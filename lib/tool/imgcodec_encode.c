@@ -4,6 +4,7 @@
 
 #include "extract/each_picture.h"
 #include "run/records.h"
+#include "tool/imgcodec.h"
 
 bool dc_encoding_finish(dc_encoding *encoding, const char *output, int otherwise, dc_error *err)
 {
@@ -28,7 +29,7 @@ bool dc_encoding_finish(dc_encoding *encoding, const char *output, int otherwise
     return true;
 }
 
-static bool encode_picture(dc_job *job, const dc_picture_job *p, dc_image_scratch *scratch, dc_error *err)
+static bool encode_picture(dc_job *job, const dc_picture_job *p, dc_scratch *scratch, dc_error *err)
 {
     static const dc_pixel_options narrow = {.color = DC_COLOR_KEEP},
                                   deep = {.color = DC_COLOR_KEEP, .type = DC_U16};
@@ -83,11 +84,9 @@ dc_tally dc_imgcodec_encode(const dc_run_options *run, const dc_imgcodec_options
                             const dc_reporter *reporter)
 {
     dc_tool tool = {.files = &dc_record_files,
-                    .sink.one_to_a_file = true,
+                    .writer.one_to_a_file = true,
                     .contents = DC_HOLDS_PICTURES,
                     .work = encode_stream,
-                    .options = options,
-                    .scratch_bytes = sizeof(dc_image_scratch),
-                    .free_scratch = dc_image_scratch_free};
+                    .options = options};
     return dc_run_tool(run, &tool, reporter);
 }

@@ -9,11 +9,13 @@
 #include "extract/each_picture.h"
 #include "record/read.h"
 #include "run/records.h"
+#include "tool/imgcodec.h"
 
 typedef struct {
+    dc_sink sink;
     dc_sheet sheet;
     const dc_encoding *encoding;
-} collection;
+} sheet_sink;
 
 /* What a field's thumbnails need. Floats that do not run from 0 to 1, such as normalised ones, are stretched
  * to. */
@@ -53,28 +55,36 @@ static dc_item *new_thumbnail(dc_job *job, dc_task *task, const char *key, dc_si
     return NULL;
 }
 
+static bool emit_thumbnail(dc_job *job, dc_task *task, dc_scratch *scratch, int cell, dc_error *err)
+{
+    dc_image_reader *reader = &scratch->reader;
+    dc_view *view = reader->views.at;
+    dc_picture picture;
+    void *pixels;
+    dc_item *item = new_thumbnail(job, task, task->input->key, view->geometry.output, &pixels, err);
+
+    if (!item)
+        return false;
+    view->options = thumbnail_options(cell, &reader->format);
+    bool made = dc_image_reader_decode(reader, &scratch->converters, &picture, err) &&
+                dc_view_convert(view, &scratch->converters, &picture, (dc_target){pixels, 0}, err);
+    if (!dc_task_emit(job, item, SIZE_MAX, made, err))
+        return false;
+    dc_task_report_salvage(job, task, task->input, DC_ITEM_WARNING, &reader->damage);
+    return true;
+}
+
 static bool thumbnail_of_file(dc_job *job, dc_task *task, dc_source *source, int cell, dc_error *err)
 {
     dc_pixel_options options = thumbnail_options(cell, NULL);
-    dc_image_scratch *scratch = dc_task_borrow_scratch(job, task, err);
-    dc_image_reader *reader = scratch ? &scratch->reader : NULL;
-    void *pixels;
+    dc_scratch *scratch = dc_task_borrow_scratch(job, task, err);
 
-    if (reader)
-        reader->salvage = task->run->options->salvage;
-    dc_item *item = reader && dc_image_reader_open(reader, source, task->input->source.name, &options,
-                                                   &(dc_framing){0}, dc_task_limits(task), err)
-                        ? new_thumbnail(job, task, task->input->key, reader->geometry.output, &pixels, err)
-                        : NULL;
-    bool ok = item != NULL;
-
-    if (ok) {
-        options = thumbnail_options(cell, &reader->format);
-        ok = dc_task_emit(job, item, SIZE_MAX,
-                          dc_image_reader_convert(reader, &options, (dc_target){pixels, 0}, err), err);
-    }
-    if (ok)
-        dc_task_report_salvage(job, task, task->input, DC_ITEM_WARNING, &reader->damage);
+    if (!scratch)
+        return false;
+    scratch->reader.salvage = task->run->options->salvage;
+    bool ok = dc_image_reader_open(&scratch->reader, source, task->input->source.name, &options,
+                                   &(dc_framing){0}, dc_task_limits(task), err) &&
+              emit_thumbnail(job, task, scratch, cell, err);
     dc_task_return_scratch(job, task, scratch);
     return ok;
 }
@@ -111,8 +121,7 @@ static void label_frame(dc_item *item, const styling *style, size_t number)
     dc_record_set(&item->record, "time", NULL, dc_buffer_text(text));
 }
 
-static bool thumbnail_of_picture(dc_job *job, const dc_picture_job *p, dc_image_scratch *scratch,
-                                 dc_error *err)
+static bool thumbnail_of_picture(dc_job *job, const dc_picture_job *p, dc_scratch *scratch, dc_error *err)
 {
     const styling *style = p->context;
     dc_picture picture = dc_picture_at(p->pictures, p->number);
@@ -190,40 +199,48 @@ static bool make_thumbnails(dc_job *job, dc_task *task, const void *context, dc_
     return ok;
 }
 
-static bool collect(void *context, const dc_item *item, dc_error *err)
+static dc_sink_status add_cell(dc_sink *sink, dc_run *run, dc_item *item, dc_error *err)
 {
     const dc_tensor *image = &item->record.tensors.at[0];
     dc_thumbnail thumbnail = {{image->data, (int)image->sides[1], (int)image->sides[0], 3, .bytes = 1},
                               dc_record_get(&item->record, "key", NULL),
                               dc_record_get(&item->record, "time", NULL)};
-    return dc_sheet_add(&((collection *)context)->sheet, &thumbnail, err);
+    bool ok = dc_sheet_add(&((sheet_sink *)sink)->sheet, &thumbnail, err);
+
+    dc_item_return(&run->stock, item);
+    return ok ? DC_TAKEN : DC_BROKEN;
 }
 
-static bool conclude(void *context, dc_buffer *bytes, dc_error *err)
+static dc_sink_status write_sheet(dc_sink *sink, dc_run *run, dc_error *err)
 {
-    collection *c = context;
+    sheet_sink *s = (sheet_sink *)sink;
+    dc_item file = {.kind = DC_ITEM_BYTES, .key = ""};
     dc_encoder encoder = {0};
     dc_raster page;
-    bool ok = !c->sheet.cells.count ||
-              (dc_sheet_draw(&c->sheet, &page, err) && dc_encode(&encoder, c->encoding, &page, bytes, err));
+
+    if (!s->sheet.cells.count) {
+        run->cut_short = true;
+        dc_error_set(err, DC_INVALID, "there is nothing to put in it");
+        return run->tally.bad_inputs ? DC_TAKEN : DC_BROKEN;
+    }
+    bool ok =
+        dc_sheet_draw(&s->sheet, &page, err) && dc_encode(&encoder, s->encoding, &page, &file.bytes, err);
+    dc_sink_status status = ok ? dc_writer_put(&run->writer, &file, err) : DC_BROKEN;
     dc_encoder_free(&encoder);
-    return ok;
+    dc_buffer_free(&file.bytes);
+    return status;
 }
 
 dc_tally dc_imgcodec_sheet(const dc_run_options *run, const dc_imgcodec_options *options,
                            const dc_reporter *reporter)
 {
-    collection all = {{.columns = options->columns, .limits = &run->limits}, &options->encoding};
-    dc_tool tool = {.files = &dc_picture_files,
-                    .contents = DC_HOLDS_PICTURES,
-                    .work = make_thumbnails,
-                    .options = options,
-                    .scratch_bytes = sizeof(dc_image_scratch),
-                    .free_scratch = dc_image_scratch_free,
-                    .collect = collect,
-                    .conclude = conclude,
-                    .collection = &all};
+    sheet_sink all = {{add_cell, .flush = write_sheet},
+                      {.columns = options->columns, .limits = &run->limits},
+                      &options->encoding};
+    dc_tool tool = {&dc_picture_files, .work = make_thumbnails, .options = options, .sink = &all.sink,
+                    .contents = DC_HOLDS_PICTURES};
     dc_tally tally = dc_run_tool(run, &tool, reporter);
+
     dc_sheet_free(&all.sheet);
     return tally;
 }

@@ -6,6 +6,7 @@
 #include "field/mask.h"
 #include "record/read.h"
 #include "run/records.h"
+#include "tool/imgcodec.h"
 
 typedef struct {
     dc_pixel_options options;
@@ -114,14 +115,13 @@ static bool replace_field(dc_record *record, const dc_pictures *p, change *c, dc
     return true;
 }
 
-static bool transform_picture(dc_job *job, const dc_picture_job *p, dc_image_scratch *scratch, dc_error *err)
+static bool transform_picture(dc_job *job, const dc_picture_job *p, dc_scratch *scratch, dc_error *err)
 {
     const change *c = p->context;
     dc_picture picture = dc_picture_at(p->pictures, p->number);
     (void)job;
-    return dc_convert(scratch->reader.converter, &c->options,
-                      &c->geometries[p->number / p->pictures->each_member], &picture,
-                      dc_slot(&c->slots, p->number), err);
+    dc_view view = {c->options, c->geometries[p->number / p->pictures->each_member]};
+    return dc_view_convert(&view, &scratch->converters, &picture, dc_slot(&c->slots, p->number), err);
 }
 
 static bool transform_record(dc_job *job, dc_item *item, size_t bytes, const void *context, dc_error *err)
@@ -172,8 +172,6 @@ dc_tally dc_imgcodec_transform(const dc_run_options *run, const dc_imgcodec_opti
     dc_tool tool = {.files = &dc_record_files,
                     .is_random = dc_pixel_options_are_random(&options->pixels),
                     .work = transform_stream,
-                    .options = options,
-                    .scratch_bytes = sizeof(dc_image_scratch),
-                    .free_scratch = dc_image_scratch_free};
+                    .options = options};
     return dc_run_tool(run, &tool, reporter);
 }

@@ -1,18 +1,9 @@
 #pragma once
 
-#include "field/audio.h"
-#include "field/decoders.h"
-#include "run/run.h"
-#include "select/sampler.h"
+#include "extract/sample.h"
 
 typedef struct {
-    const char *only, *select, *require; /* fields, with commas */
-    bool raw;
-    dc_suffix_rules as, handlers, renamings;
-    int image_spec; /* -1 for none */
-    dc_pixel_options pixels;
-    dc_sampling sampling; /* its sampler is -1 to take every frame */
-    dc_audio_options audio;
+    dc_sample_options sample;
     int64_t buffer; /* 0 if not given */
     bool count;     /* for list */
 } dc_shardcat_options;

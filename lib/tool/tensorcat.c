@@ -30,9 +30,10 @@ bool dc_tensorcat_options_check(const dc_tensorcat_options *o, dc_error *err)
 
 /* A copy vouches for its records. The other forms show or extract a field as it is, or check it themselves.
  * Depth is not limited here, since a batch nests its members' JSON one level deeper. */
-static bool check_copy(const dc_record *record, const dc_sink_options *sink, dc_error *err)
+static bool check_copy(const dc_record *record, const dc_run *run, dc_error *err)
 {
-    bool copies = (sink->form == DC_AS_STREAM || sink->form == DC_AS_SAFETENSORS) && !sink->batch.size;
+    dc_form form = run->writer.options.form;
+    bool copies = (form == DC_AS_STREAM || form == DC_AS_SAFETENSORS) && !run->options->batch.size;
 
     for (size_t i = 0; copies && i < record->tensors.count; i++)
         if (!dc_record_check_text(record, &record->tensors.at[i], SIZE_MAX, err))
@@ -44,7 +45,7 @@ static bool pass_on(dc_job *job, dc_item *item, size_t bytes, const void *contex
 {
     const dc_tensorcat_options *options = context;
     if ((!options->select || dc_record_select(&item->record, options->select, err)) &&
-        check_copy(&item->record, &item->task->run->sink.options, err))
+        check_copy(&item->record, item->task->run, err))
         return dc_task_emit(job, item, bytes, true, err);
     dc_reject_record(job, item, bytes, err);
     return true;
@@ -52,8 +53,9 @@ static bool pass_on(dc_job *job, dc_item *item, size_t bytes, const void *contex
 
 static bool copy(dc_job *job, dc_task *task, const void *options, dc_error *err)
 {
-    const dc_sink_options *sink = &task->run->sink.options;
-    size_t largest = sink->form == DC_AS_LIST && !sink->batch.size ? DC_LIST_DATA_BYTES : SIZE_MAX;
+    size_t largest = task->run->writer.options.form == DC_AS_LIST && !task->run->options->batch.size
+                         ? DC_LIST_DATA_BYTES
+                         : SIZE_MAX;
     return dc_read_records(job, task, largest, pass_on, options, err);
 }
 
@@ -65,11 +67,11 @@ dc_tally dc_tensorcat(const dc_run_options *run, const dc_tensorcat_options *opt
         [DC_AS_LIST] = DC_HOLDS_TEXT, [DC_AS_JSON] = DC_HOLDS_JSON, [DC_AS_STATS] = DC_HOLDS_TEXT};
     dc_tool tool = {.files = &dc_record_files,
                     .contents = contents[form_of(options)],
-                    .sink = {.form = form_of(options),
-                             .field = options->select,
+                    .writer = {.form = form_of(options),
+                               .field = options->select,
 
-                             .has_head = options->head >= 0,
-                             .head = options->head},
+                               .has_head = options->head >= 0,
+                               .head = options->head},
                     .work = copy,
                     .options = options};
     return dc_run_tool(run, &tool, reporter);

@@ -209,13 +209,8 @@ static bool list_times(dc_job *job, dc_task *task, const void *context, dc_error
     dc_media_request request = {.stream = options->audio ? -1 : options->stream,
                                 .any_order = true,
                                 .accepts_audio = options->audio || surveys(options)};
-    dc_media *media = dc_media_open(job, task, &request, err);
 
-    if (!media)
-        return false;
-    bool ok = dc_media_do(job, media, describe, err);
-    dc_media_release(media);
-    return ok;
+    return dc_media_read(job, task, &request, describe, err);
 }
 
 dc_tally dc_vpts(const dc_run_options *run, const dc_vpts_options *options, const dc_reporter *reporter)

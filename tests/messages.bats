@@ -8,49 +8,24 @@ picture() {
     ff -f lavfi -i "testsrc2=s=${2:-16x16}" -frames:v 1 "$1"
 }
 
-@test "hints: a mistyped option, value or command suggests the right one" {
-    fails 2 'did you mean --max-pixels\?' clipsample --MAX_PIXELS=3 a
-    fails 2 'did you mean --help\?' vread --hlep
-    fails 2 'did you mean uniform\?' clipsample --sampler unifrom a
-    fails 2 'did you mean repeat_last\?' clipsample --policy repeat-last a
-    fails 2 'did you mean f32\?' vread --dtype float32 a
-    fails 2 'imagenet-eval or imagenet-train$' vread --preset imagenet a
-    fails 2 "did you mean 'imgcodec decode'\?" imgcodec decod a
-    fails 2 "did you mean 'imgcodec check'" imgcodec --check a
-    fails 1 "did you mean 'shardcat pack'\?" shardcat pak
-    fails 1 "'shardcat list', with the command first" shardcat -q list
-    fails 1 'did you mean --check\?' vpts check
+@test "messages: a mistyped option, value or command is named, with the choices" {
+    fails 2 'unknown option --MAX_PIXELS; see --help$' clipsample --MAX_PIXELS=3 a
+    fails 2 'unknown option -ss; see --help$' vread -ss 3 a
+    fails 2 '--sampler unifrom: expected .*uniform' clipsample --sampler unifrom a
+    fails 2 'expected a command first: decode, ' imgcodec decod a
 }
 
-@test "hints: another program's option, or another tool's, is translated" {
-    fails 2 'did you mean --start\?' vread -ss 3 a
-    fails 2 'did you mean --sample-rate\?' vread -ar 16000 a
-    fails 2 'did you mean --frames\?' clipsample --num_frames 3 a
-    fails 2 'did you mean --batch\?' shardcat --batch-size 3 a
-    fails 2 'clipsample --frames' vread --frames 3 a
-    fails 2 'vpts --check' vread --check a
-    fails 2 'belongs to shardcat pack' shardcat --label-by-folder a
-    fails 2 'see --help' tensorcat -ss 3 a
-}
-
-@test "hints: an input that is absent, or is for another tool" {
-    fails 1 'leave off any quotes' vread '*.mp4'
-    fails 1 'as one word' imgcodec decode --crop 224 224
-    fails 1 'No such file or directory$' vread absent.mp4
+@test "messages: an input that is absent, or is for another tool" {
+    fails 1 'absent.mp4: No such file or directory$' vread absent.mp4
     picture a.png
     tar cf a.tar a.png
-    echo path,label >a.csv
-    fails 1 'shardcat reads shards' imgcodec decode a.tar
-    fails 1 'imgcodec decode reads pictures' shardcat a.png
-    fails 1 'imgcodec decode reads pictures' tensorcat a.png
-    fails 1 'to --manifest' imgcodec decode a.csv
-    mkdir photos
-    fails 1 'shardcat pack makes' shardcat photos
+    fails 1 'a.tar: .*not a picture' imgcodec decode a.tar
+    fails 1 'a.png: ' shardcat a.png
     fails 0 'warning: --select: no sample has a field named jpeg' shardcat --select jpeg -o out a.tar
-    fails 1 'make its folder' imgcodec decode -o absent/out a.png
+    fails 1 'absent/out: No such file' imgcodec decode -o absent/out a.png
 }
 
-@test "hints: a name for -o that promises something else" {
+@test "messages: a name for -o that promises something else" {
     picture a.png
     fails 2 'to imgcodec encode' imgcodec decode -o 'out/{n}.jpg' a.png a.png
     fails 2 'to tensorcat --to npy' imgcodec decode -o a.npy a.png
@@ -65,7 +40,7 @@ picture() {
     same "$(tensorcat --to npy -o b.npy a.safetensors 2>&1)" ""
 }
 
-@test "hints: damage points to --salvage, on a terminal alone" {
+@test "messages: damage points to --salvage, on a terminal alone" {
     picture whole.png 64x64
     head -c 200 whole.png >a.png
     run -1 script -qec 'imgcodec decode a.png' /dev/null
@@ -73,7 +48,7 @@ picture() {
     fails 1 'cut' imgcodec decode a.png
 }
 
-@test "hints: --rename lets pictures of several formats and dotted names share a batch" {
+@test "messages: --rename lets pictures of several formats and dotted names share a batch" {
     mkdir -p in/cat in/dog
     picture in/cat/a.png
     picture in/cat/b.jpg
