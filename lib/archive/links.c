@@ -1,7 +1,6 @@
 #include "archive/links.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct dc_link_target {
     enum { MISSING, IN_PLACE, COPIED } where;
@@ -16,16 +15,10 @@ static bool note_link(dc_links *links, dc_archive *archive, const dc_member *mem
     (void)archive;
     if (member->type != DC_MEMBER_HARD_LINK || dc_map_get(&links->numbers, member->target, NULL))
         return true;
-    const char *name = dc_arena_text(&links->names, member->target, strlen(member->target));
-    return (name && dc_map_put(&links->numbers, name, links->targets.count) &&
-            DC_PUSH(&links->targets, (target){MISSING, 0, 0})) ||
-           dc_fail_memory(err);
-}
-
-static bool copy(dc_links *links, const dc_buffer *bytes, target *t, dc_error *err)
-{
-    *t = (target){COPIED, 0, bytes->size};
-    return dc_spool_append(&links->copies, bytes->data, bytes->size, &t->offset, err);
+    if (!DC_PUSH(&links->targets, (target){MISSING, 0, 0}) ||
+        !dc_map_put_copy(&links->numbers, &links->names, member->target, links->targets.count - 1))
+        return dc_fail_memory(err);
+    return true;
 }
 
 /* A target that is damaged or too large costs only its own links. */
@@ -38,8 +31,15 @@ static bool find_target(dc_links *links, dc_archive *archive, const dc_member *m
         return true;
     target *t = &links->targets.at[number];
     *t = (target){member->offset >= 0 ? IN_PLACE : MISSING, member->offset, (size_t)member->size};
-    bool ok = t->where == IN_PLACE ||
-              (dc_archive_read(archive, &bytes, err) ? copy(links, &bytes, t, err) : err->fault < DC_SYSTEM);
+    if (t->where == IN_PLACE)
+        return true;
+    bool ok = dc_archive_read(archive, &bytes, err);
+    if (ok) {
+        *t = (target){COPIED, 0, bytes.size};
+        ok = dc_spool_append(&links->copies, bytes.data, bytes.size, &t->offset, err);
+    } else {
+        ok = err->fault < DC_SYSTEM;
+    }
     dc_buffer_free(&bytes);
     return ok;
 }
@@ -71,10 +71,8 @@ bool dc_links_read(dc_links *links, dc_source *source, const dc_limits *limits, 
                             visit_all(links, source, limits, find_target, err)))
         links->trouble = *err;
     links->listed = true;
-    if (links->trouble.fault) {
-        *err = links->trouble;
+    if (!dc_check_kept(&links->trouble, err))
         return false;
-    }
     if (dc_map_get(&links->numbers, name, &number))
         t = links->targets.at[number];
     if (!dc_limit_member(limits, t.size, err))
@@ -85,7 +83,9 @@ bool dc_links_read(dc_links *links, dc_source *source, const dc_limits *limits, 
     if (!dc_source_need(from, t.offset, NULL, t.size, "a member", err))
         return false;
     void *room = dc_buffer_extend(into, t.size);
-    return (room || dc_fail_memory(err)) && dc_source_need(from, t.offset, room, t.size, "a member", err);
+    if (!room)
+        return dc_fail_memory(err);
+    return dc_source_need(from, t.offset, room, t.size, "a member", err);
 }
 
 void dc_links_free(dc_links *links)

@@ -60,22 +60,20 @@ static void prepare(void)
 
 bool dc_packaging_for_name(const char *name, dc_packaging *packaging, dc_error *err)
 {
-    static const struct {
-        const char *extension;
-        dc_packaging packaging;
-    } known[] = {{"gz", DC_TAR_GZIP},   {"tgz", DC_TAR_GZIP},  {"bz2", DC_TAR_BZIP2}, {"tbz2", DC_TAR_BZIP2},
-                 {"tbz", DC_TAR_BZIP2}, {"xz", DC_TAR_XZ},     {"txz", DC_TAR_XZ},    {"zst", DC_TAR_ZSTD},
-                 {"zstd", DC_TAR_ZSTD}, {"tzst", DC_TAR_ZSTD}, {"zip", DC_ZIP}};
-    static const char *const others[] = {"7z", "br", "lz", "lz4", "lzma", "lzo", "rar", "z"};
-    const char *dot = strrchr(name, '.'), *extension = dot ? dot + 1 : "";
+    static const char *const known[] = {[DC_TAR_GZIP] = "gz tgz",
+                                        [DC_TAR_BZIP2] = "bz2 tbz2 tbz",
+                                        [DC_TAR_XZ] = "xz txz",
+                                        [DC_TAR_ZSTD] = "zst zstd tzst",
+                                        [DC_ZIP] = "zip"};
+    const char *dot = strrchr(name, '.');
+    dc_span extension = dc_span_of(dot ? dot + 1 : "");
 
     *packaging = DC_TAR;
-    for (size_t i = 0; i < DC_COUNT(known); i++)
-        if (strcasecmp(extension, known[i].extension) == 0)
-            *packaging = known[i].packaging;
-    for (size_t i = 0; i < DC_COUNT(others); i++)
-        if (strcasecmp(extension, others[i]) == 0)
-            return dc_fail(err, DC_INVALID, "expected .tar, .tar.gz, .tar.bz2, .tar.xz, .tar.zst or .zip");
+    for (dc_packaging p = DC_TAR_GZIP; p <= DC_ZIP; p++)
+        if (dc_span_is_listed(extension, known[p], ' '))
+            *packaging = p;
+    if (dc_span_is_listed(extension, "7z br lz lz4 lzma lzo rar z", ' '))
+        return dc_fail(err, DC_INVALID, "expected .tar, .tar.gz, .tar.bz2, .tar.xz, .tar.zst or .zip");
     return true;
 }
 
@@ -113,25 +111,22 @@ static bool check(dc_archive_writer *w, bool ok, dc_error *err)
  * compressor it warns that it would run a program, which counts here as a failure. */
 static bool configure(struct archive *archive, dc_packaging packaging)
 {
-    if (packaging >= DC_ZIP)
-        return lib.archive_write_set_format_zip(archive) == ARCHIVE_OK &&
-               (packaging == DC_ZIP ||
-                lib.archive_write_set_options(archive, "zip:compression=store") == ARCHIVE_OK);
-    if (lib.archive_write_set_format_gnutar(archive) != ARCHIVE_OK)
+    const struct {
+        int (*add_filter)(struct archive *archive);
+        const char *options;
+    } ways[] = {[DC_TAR_GZIP] = {lib.archive_write_add_filter_gzip, "gzip:!timestamp"},
+                [DC_TAR_BZIP2] = {lib.archive_write_add_filter_bzip2, NULL},
+                [DC_TAR_XZ] = {lib.archive_write_add_filter_xz, NULL},
+                [DC_TAR_ZSTD] = {lib.archive_write_add_filter_zstd, NULL},
+                [DC_STORED_ZIP] = {NULL, "zip:compression=store"}},
+      *way = &ways[packaging];
+
+    if ((packaging >= DC_ZIP ? lib.archive_write_set_format_zip
+                             : lib.archive_write_set_format_gnutar)(archive) != ARCHIVE_OK)
         return false;
-    switch (packaging) {
-    case DC_TAR_GZIP:
-        return lib.archive_write_add_filter_gzip(archive) == ARCHIVE_OK &&
-               lib.archive_write_set_options(archive, "gzip:!timestamp") == ARCHIVE_OK;
-    case DC_TAR_BZIP2:
-        return lib.archive_write_add_filter_bzip2(archive) == ARCHIVE_OK;
-    case DC_TAR_XZ:
-        return lib.archive_write_add_filter_xz(archive) == ARCHIVE_OK;
-    case DC_TAR_ZSTD:
-        return lib.archive_write_add_filter_zstd(archive) == ARCHIVE_OK;
-    default:
-        return true;
-    }
+    if (way->add_filter && way->add_filter(archive) != ARCHIVE_OK)
+        return false;
+    return !way->options || lib.archive_write_set_options(archive, way->options) == ARCHIVE_OK;
 }
 
 static bool start(dc_archive_writer *w, dc_packaging packaging, dc_error *err)
@@ -146,19 +141,19 @@ static bool start(dc_archive_writer *w, dc_packaging packaging, dc_error *err)
     lib.archive_entry_set_mode(w->entry, AE_IFREG | 0644);
     lib.archive_entry_set_mtime(w->entry, MTIME, 0);
     lib.archive_write_set_bytes_per_block(w->archive, 0); /* so that it neither copies nor pads */
-    return check(w,
-                 configure(w->archive, packaging) &&
-                     lib.archive_write_open(w->archive, w, NULL, on_write, NULL) == ARCHIVE_OK,
-                 err);
+    if (!configure(w->archive, packaging))
+        return check(w, false, err);
+    return check(w, lib.archive_write_open(w->archive, w, NULL, on_write, NULL) == ARCHIVE_OK, err);
 }
 
 dc_archive_writer *dc_archive_writer_open(dc_packaging packaging, dc_byte_taker *take, void *context,
                                           dc_error *err)
 {
-    dc_archive_writer *w = malloc(sizeof *w);
-    if (w)
-        *w = (dc_archive_writer){.zip = packaging >= DC_ZIP, .take = take, .context = context};
-    if ((w || dc_fail_memory(err)) && start(w, packaging, err))
+    dc_archive_writer *w = dc_alloc(sizeof *w, err);
+    if (!w)
+        return NULL;
+    *w = (dc_archive_writer){.zip = packaging >= DC_ZIP, .take = take, .context = context};
+    if (start(w, packaging, err))
         return w;
     dc_archive_writer_free(w);
     return NULL;
@@ -179,9 +174,8 @@ bool dc_archive_writer_put(dc_archive_writer *w, const void *bytes, size_t size,
 {
     for (size_t done = 0, step; done < size; done += step) {
         step = DC_MIN(size - done, DC_GIB); /* libarchive takes at most INT_MAX at a time */
-        if (!check(w,
-                   lib.archive_write_data(w->archive, (const char *)bytes + done, step) == (la_ssize_t)step,
-                   err))
+        la_ssize_t written = lib.archive_write_data(w->archive, (const char *)bytes + done, step);
+        if (!check(w, written == (la_ssize_t)step, err))
             return false;
     }
     return true;

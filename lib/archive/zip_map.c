@@ -50,9 +50,10 @@ static bool find_directory(dc_source *source, directory *d, dc_error *err)
                          dc_load_le(tail + at + 32, 8)};
     }
     uint64_t end = (uint64_t)(start + at);
-    return (!followed && d->bytes <= end && d->start == end - d->bytes) ||
-           fail_directory("is not where it should be, or is that of another zip, within it or joined to it",
-                          err);
+    if (followed || dc_add(d->start, d->bytes) != end)
+        return fail_directory(
+            "is not where it should be, or is that of another zip, within it or joined to it", err);
+    return true;
 }
 
 /* The zip64 field has just those of the size, the stored size and the offset that did not fit. */
@@ -125,10 +126,9 @@ bool dc_zip_map_read(dc_zip_map *map, dc_source *source, const dc_limits *limits
 
     if (!find_directory(source, &d, err) || !dc_limit_member(limits, d.bytes, err))
         return false;
-    uint8_t *bytes = malloc(d.bytes + 1);
-    map->has_directory = (bytes || dc_fail_memory(err)) &&
-                         dc_source_need(source, (int64_t)d.start, bytes, d.bytes, "its directory", err) &&
-                         list_entries(map, &d, bytes, err);
+    uint8_t *bytes = dc_alloc(d.bytes + 1, err);
+    if (bytes && dc_source_need(source, (int64_t)d.start, bytes, d.bytes, "its directory", err))
+        map->has_directory = list_entries(map, &d, bytes, err);
     free(bytes);
     return map->has_directory;
 }
@@ -137,13 +137,15 @@ static bool check_header(dc_source *source, const dc_zip_entry *entry, dc_error 
 {
     uint8_t header[HEADER + LONGEST_TEXT];
 
-    return dc_source_need(source, entry->offset, header, HEADER + entry->name_bytes, "a member's header",
-                          err) &&
-           ((memcmp(header, "PK\3\4", 4) == 0 && dc_load_le(header + 26, 2) == entry->name_bytes &&
-             sum_name(header + HEADER, entry->name_bytes) == entry->name_crc) ||
-            dc_fail_at(err, entry->offset,
-                       "damaged at byte %" PRId64 ": a member's header is not as the directory lists it",
-                       entry->offset));
+    if (!dc_source_need(source, entry->offset, header, HEADER + entry->name_bytes, "a member's header", err))
+        return false;
+    bool same_name = dc_load_le(header + 26, 2) == entry->name_bytes &&
+                     sum_name(header + HEADER, entry->name_bytes) == entry->name_crc;
+    if (memcmp(header, "PK\3\4", 4) == 0 && same_name)
+        return true;
+    return dc_fail_at(err, entry->offset,
+                      "damaged at byte %" PRId64 ": a member's header is not as the directory lists it",
+                      entry->offset);
 }
 
 /* Moves *at to the next header, or to the end. */

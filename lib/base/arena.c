@@ -75,18 +75,6 @@ static void free_blocks(dc_arena *arena, block **list)
     }
 }
 
-static block *spare_block(dc_arena *arena, size_t size)
-{
-    block **best = NULL;
-    for (block **link = &arena->spare; *link; link = &(*link)->next)
-        if ((*link)->size >= size && (*link)->size / 4 <= size && (!best || (*link)->size < (*best)->size))
-            best = link;
-    block *found = best ? *best : NULL;
-    if (found)
-        *best = found->next;
-    return found;
-}
-
 /* A few small blocks stay, since requests that vary soon come round to them again. */
 static void trim_spares(dc_arena *arena)
 {
@@ -122,6 +110,20 @@ static block *new_block(dc_arena *arena, size_t size)
     return made;
 }
 
+/* The smallest spare that is not far too large, or else a new one. */
+static block *take_block(dc_arena *arena, size_t size)
+{
+    block **best = NULL;
+    for (block **link = &arena->spare; *link; link = &(*link)->next)
+        if (dc_in_range(size, (*link)->size / 4, (*link)->size) && (!best || (*link)->size < (*best)->size))
+            best = link;
+    if (!best)
+        return new_block(arena, size);
+    block *found = *best;
+    *best = found->next;
+    return found;
+}
+
 void *dc_arena_take(dc_arena *arena, size_t bytes)
 {
     block *top = arena->used;
@@ -135,9 +137,8 @@ void *dc_arena_take(dc_arena *arena, size_t bytes)
             return top->data + start;
         }
     }
-    size_t size = DC_MAX(bytes, SMALL_BLOCK);
-    block *fresh = spare_block(arena, size);
-    if (!fresh && !(fresh = new_block(arena, size)))
+    block *fresh = take_block(arena, DC_MAX(bytes, SMALL_BLOCK));
+    if (!fresh)
         return NULL;
     fresh->taken = bytes;
     /* A large request has its block to itself, behind the one that small requests are filling. */

@@ -1,8 +1,8 @@
 #include "base/cpu.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <sched.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,22 +13,18 @@
 
 #define NO_QUOTA INT64_MAX
 
-/* Up to two numbers from the start of a group's file. Where there is none, or a word such as "max", it stays.
- */
-static void read_numbers(const char *group, const char *name, int64_t *first, int64_t *second)
+/* Up to two numbers from the start of a group's file. A word such as "max" leaves them as they were. */
+static int read_numbers(const char *group, const char *name, int64_t *first, int64_t *second)
 {
-    char path[PATH_MAX + 32], line[64];
+    char path[PATH_MAX + 32];
 
     snprintf(path, sizeof path, "%s/%s", group, name);
     FILE *file = fopen(path, "re");
     if (!file)
-        return;
-    char *rest, *start = fgets(line, sizeof line, file);
+        return 0;
+    int count = fscanf(file, "%" SCNd64 " %" SCNd64, first, second);
     fclose(file);
-    if (start)
-        *first = strtoll(start, &rest, 10);
-    if (start && second)
-        *second = strtoll(rest, NULL, 10);
+    return count;
 }
 
 static int64_t quota_of(const char *group, bool unified)
@@ -37,7 +33,7 @@ static int64_t quota_of(const char *group, bool unified)
 
     read_numbers(group, unified ? "cpu.max" : "cpu.cfs_quota_us", &allowed_us, &period_us);
     if (!unified && allowed_us > 0)
-        read_numbers(group, "cpu.cfs_period_us", &period_us, NULL);
+        read_numbers(group, "cpu.cfs_period_us", &period_us, &(int64_t){0});
     return allowed_us > 0 && period_us > 0 ? dc_ratio_ceil(dc_ratio_of(allowed_us, period_us)) : NO_QUOTA;
 }
 
@@ -45,11 +41,13 @@ static int64_t quota_of(const char *group, bool unified)
  * folders. */
 static int64_t quota_along(dc_span line)
 {
-    dc_span id, controllers;
+    dc_span id, controllers = {0};
     char group[PATH_MAX];
     int64_t least = NO_QUOTA;
 
-    if (!dc_span_split(&line, ':', &id) || !dc_span_split(&line, ':', &controllers) || !line.text)
+    dc_span_split(&line, ':', &id);
+    dc_span_split(&line, ':', &controllers);
+    if (!line.text)
         return least;
     bool unified = !controllers.length, has_cpu = unified;
     for (dc_span name; dc_span_split(&controllers, ',', &name);)
@@ -70,12 +68,13 @@ static int64_t quota(void)
     int64_t least = NO_QUOTA;
     char line[PATH_MAX];
 
-    while (file && fgets(line, sizeof line, file)) {
+    if (!file)
+        return least;
+    while (fgets(line, sizeof line, file)) {
         int64_t own = quota_along((dc_span){line, strcspn(line, "\n")});
         least = DC_MIN(least, own);
     }
-    if (file)
-        fclose(file);
+    fclose(file);
     return least;
 }
 

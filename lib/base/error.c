@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/size.h"
+
 void dc_error_set(dc_error *err, dc_fault fault, const char *format, ...)
 {
     va_list args;
@@ -32,8 +34,7 @@ void dc_error_from_errno(dc_error *err)
 {
     char text[128];
     int code = errno;
-    bool may_pass = code == EMFILE || code == ENFILE || code == ESTALE || code == ETIMEDOUT;
-    dc_fault fault = may_pass ? DC_TRANSIENT : DC_SYSTEM;
+    dc_fault fault = DC_IS_ONE_OF(code, EMFILE, ENFILE, ESTALE, ETIMEDOUT) ? DC_TRANSIENT : DC_SYSTEM;
 
     if (code == ENOMEM)
         dc_error_memory(err);

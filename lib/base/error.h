@@ -68,6 +68,14 @@ static inline bool dc_at_time(dc_error *err, double seconds)
     return false;
 }
 
+/* Fails with an error that was kept for later, if there is one. */
+static inline bool dc_check_kept(const dc_error *kept, dc_error *err)
+{
+    if (kept->fault)
+        *err = *kept;
+    return !kept->fault;
+}
+
 /* Whether to carry on after `err`, as one who salvages does after damage. Such a caller has somewhere to keep
  * the first `damage`; any other passes NULL. */
 static inline bool dc_salvage(const dc_error *err, dc_error *damage)

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/text.h"
 
 void dc_json_put_text(dc_buffer *out, const char *text, size_t size)
@@ -18,8 +19,7 @@ void dc_json_put_text(dc_buffer *out, const char *text, size_t size)
     for (size_t at = 0; at < size;) {
         uint8_t byte = (uint8_t)text[at];
         size_t length = byte < 0x80 ? 1 : dc_utf8_length(text + at, size - at);
-        bool c1_control = length == 2 && byte == 0xc2 && (uint8_t)text[at + 1] < 0xa0;
-        if (length && byte >= ' ' && byte != '"' && byte != '\\' && byte != 0x7f && !c1_control) {
+        if (dc_is_printable(text + at, length) && byte != '"' && byte != '\\') {
             at += length;
             continue;
         }
@@ -68,14 +68,17 @@ typedef struct {
     const dc_json_rules *rules;
 } scanner;
 
-static bool next_is(const scanner *s, const char *choices)
+/* NUL at the end, which JSON allows nowhere. */
+static char peek(const scanner *s)
 {
-    return s->at < s->end && *s->at && strchr(choices, *s->at);
+    return (char)(s->at < s->end ? *s->at : 0);
 }
 
 static bool skip_one(scanner *s, const char *choices)
 {
-    return next_is(s, choices) && ++s->at;
+    bool found = peek(s) && strchr(choices, *s->at);
+    s->at += found;
+    return found;
 }
 
 static bool skip_many(scanner *s, const char *choices)
@@ -93,11 +96,9 @@ static void skip_space(scanner *s)
 
 static bool skip_word(scanner *s, const char *word)
 {
-    size_t length = strlen(word);
-    if ((size_t)(s->end - s->at) < length || memcmp(s->at, word, length) != 0)
-        return false;
-    s->at += length;
-    return true;
+    bool found = dc_starts_with(s->at, (size_t)(s->end - s->at), word);
+    s->at += found ? strlen(word) : 0;
+    return found;
 }
 
 /* Passes on what has been scanned since `start`. */
@@ -111,7 +112,18 @@ static bool keep(const scanner *s, const char *start)
 static bool scan_mark(scanner *s, char mark)
 {
     skip_space(s);
-    return s->at < s->end && *s->at == mark && keep(s, s->at++);
+    return peek(s) == mark && keep(s, s->at++);
+}
+
+/* What follows a backslash. */
+static bool skip_escape(scanner *s)
+{
+    if (!skip_one(s, "u"))
+        return skip_one(s, "\"\\/bfnrt");
+    for (int i = 0; i < 4; i++)
+        if (!skip_one(s, "0123456789abcdefABCDEF"))
+            return false;
+    return true;
 }
 
 static bool scan_string(scanner *s)
@@ -120,21 +132,16 @@ static bool scan_string(scanner *s)
     const char *start = s->at;
     if (!skip_one(s, "\""))
         return false;
-    while (s->at < s->end && *s->at != '"') {
-        size_t length = dc_utf8_length(s->at, (size_t)(s->end - s->at));
-        if (!length || (uint8_t)*s->at < ' ')
+    for (char letter; (letter = peek(s)) != '"';) {
+        size_t length = (uint8_t)letter < ' ' ? 0 : dc_utf8_length(s->at, (size_t)(s->end - s->at));
+        if (!length)
             return false;
-        bool escape = *s->at == '\\';
         s->at += length;
-        if (escape && skip_one(s, "u")) {
-            for (int i = 0; i < 4; i++)
-                if (!skip_one(s, "0123456789abcdefABCDEF"))
-                    return false;
-        } else if (escape && !skip_one(s, "\"\\/bfnrt")) {
+        if (letter == '\\' && !skip_escape(s))
             return false;
-        }
     }
-    return skip_one(s, "\"") && keep(s, start);
+    s->at++;
+    return keep(s, start);
 }
 
 static bool scan_number(scanner *s)
@@ -157,7 +164,7 @@ static bool scan_number(scanner *s)
 static bool scan_scalar(scanner *s)
 {
     const char *start = s->at;
-    if (next_is(s, "\""))
+    if (peek(s) == '"')
         return scan_string(s);
     if (skip_word(s, "true") || skip_word(s, "false") || skip_word(s, "null"))
         return keep(s, start);
@@ -239,11 +246,8 @@ bool dc_json_next_member(dc_span *rest, dc_span *name, dc_span *value)
 
     if (!scan_mark(&s, '{') && !scan_mark(&s, ','))
         return false;
-    skip_space(&s);
-    name->text = s.at;
-    if (!scan_string(&s))
+    if (!take_value(&s, &(dc_span){0}, name))
         return false;
-    name->length = (size_t)(s.at - name->text);
     scan_mark(&s, ':');
     return take_value(&s, rest, value);
 }

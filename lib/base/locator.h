@@ -1,5 +1,4 @@
-/* Something to read, as the user named it: a path, a URL or a command. input/locator.h makes and opens one.
- */
+/* Something to read, as the user named it: a path, a URL or a command. See input/locator.h. */
 #pragma once
 
 typedef struct {

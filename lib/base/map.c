@@ -58,6 +58,12 @@ bool dc_map_put(dc_map *map, const char *name, size_t value)
     return true;
 }
 
+const char *dc_map_put_copy(dc_map *map, dc_arena *names, const char *name, size_t value)
+{
+    const char *copy = dc_arena_text(names, name, strlen(name));
+    return copy && dc_map_put(map, copy, value) ? copy : NULL;
+}
+
 void dc_map_clear(dc_map *map)
 {
     if (map->count)

@@ -1,6 +1,7 @@
 #include "base/parse.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
@@ -16,11 +17,25 @@ static void skip(dc_span *span, size_t count)
     span->length -= count;
 }
 
+/* Takes the next character if it is one of `choices`. */
+static bool accept(dc_span *span, const char *choices)
+{
+    if (!span->length || !memchr(choices, span->text[0], strlen(choices)))
+        return false;
+    skip(span, 1);
+    return true;
+}
+
+bool dc_span_ends_in(dc_span span, const char *choices)
+{
+    return span.length && memchr(choices, span.text[span.length - 1], strlen(choices));
+}
+
 dc_span dc_span_trim(dc_span span)
 {
-    while (span.length && isblank((unsigned char)span.text[0]))
-        skip(&span, 1);
-    while (span.length && isblank((unsigned char)span.text[span.length - 1]))
+    while (accept(&span, " \t"))
+        continue;
+    while (dc_span_ends_in(span, " \t"))
         span.length--;
     return span;
 }
@@ -28,6 +43,14 @@ dc_span dc_span_trim(dc_span span)
 bool dc_span_is(dc_span span, const char *text)
 {
     return strlen(text) == span.length && (!span.length || memcmp(span.text, text, span.length) == 0);
+}
+
+bool dc_is_listed(const char *text, const char *words)
+{
+    for (dc_span rest = dc_span_of(words), word; dc_span_split(&rest, ' ', &word);)
+        if (dc_span_is(word, text))
+            return true;
+    return false;
 }
 
 bool dc_span_is_like(dc_span span, dc_span other)
@@ -38,8 +61,7 @@ bool dc_span_is_like(dc_span span, dc_span other)
 
 bool dc_span_is_listed(dc_span span, const char *words, char separator)
 {
-    dc_span rest = dc_span_of(words), word;
-    while (dc_span_split(&rest, separator, &word))
+    for (dc_span rest = dc_span_of(words), word; dc_span_split(&rest, separator, &word);)
         if (dc_span_is_like(span, word))
             return true;
     return false;
@@ -58,13 +80,10 @@ bool dc_span_split(dc_span *rest, char separator, dc_span *part)
     return true;
 }
 
-/* Takes the next character if it is one of `choices`. */
-static bool accept(dc_span *span, const char *choices)
+const char *dc_getenv(const char *name)
 {
-    if (!span->length || !span->text[0] || !strchr(choices, span->text[0]))
-        return false;
-    skip(span, 1);
-    return true;
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
 }
 
 static int accept_sign(dc_span *span)
@@ -89,8 +108,7 @@ bool dc_parse_int(dc_span span, int64_t *value)
     uint64_t size;
     span = dc_span_trim(span);
     int sign = accept_sign(&span);
-    if (!span.length || !isdigit((unsigned char)span.text[0]) || !dc_parse_unsigned(span, &size) ||
-        size > (uint64_t)INT64_MAX + (sign < 0))
+    if (accept(&span, " \t") || !dc_parse_unsigned(span, &size) || size > (uint64_t)INT64_MAX + (sign < 0))
         return false;
     *value = (int64_t)(sign * (dc_wide)size);
     return true;
@@ -115,7 +133,7 @@ static bool parse_decimal(dc_span span, dc_ratio *value)
         if (!point && accept(&span, ".")) {
             point = true;
         } else if (accept(&span, "eE")) {
-            if (accept(&span, " \t") || !dc_parse_int(span, &exponent) || exponent < -18 || exponent > 18)
+            if (accept(&span, " \t") || !dc_parse_int(span, &exponent) || !dc_in_range(exponent, -18, 18))
                 return false;
             break;
         } else if (!accept(&span, "0123456789") || (num >= full && !point)) {
@@ -155,8 +173,11 @@ bool dc_parse_time(dc_span span, dc_ratio *value)
     dc_ratio total = dc_whole(0), amount;
     for (int parts = 0; dc_span_split(&span, ':', &part); parts++) {
         uint64_t whole;
-        if (parts == 3 || !dc_parse_ratio(part, &amount) || amount.num < 0 ||
-            (span.text && !dc_parse_unsigned(part, &whole)) || (parts && dc_ratio_floor(amount) >= 60))
+        if (parts == 3 || !dc_parse_ratio(part, &amount))
+            return false;
+        if (!dc_in_range(dc_ratio_floor(amount), 0, parts ? 59 : INT64_MAX))
+            return false;
+        if (span.text && !dc_parse_unsigned(part, &whole))
             return false;
         total = dc_ratio_add(dc_ratio_mul(total, dc_whole(60)), amount);
     }

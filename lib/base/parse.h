@@ -14,12 +14,16 @@ typedef struct {
 dc_span dc_span_of(const char *text);
 dc_span dc_span_trim(dc_span span); /* without spaces and tabs at its ends */
 bool dc_span_is(dc_span span, const char *text);
+bool dc_span_ends_in(dc_span span, const char *choices); /* in any one of those characters */
+bool dc_is_listed(const char *text, const char *words);  /* exactly, among words separated by spaces */
 /* These two ignore the case of ASCII letters. */
 bool dc_span_is_like(dc_span span, dc_span other);
 bool dc_span_is_listed(dc_span span, const char *words, char separator);
 /* Moves what comes before the first `separator`, or else everything, from *rest to *part. False once nothing
  * is left: "a," has the two parts "a" and "". */
 bool dc_span_split(dc_span *rest, char separator, dc_span *part);
+
+const char *dc_getenv(const char *name); /* NULL if it is empty, too */
 
 /* Each of these takes all of its text or fails, and ignores the locale. */
 bool dc_parse_int(dc_span span, int64_t *value);

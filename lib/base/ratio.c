@@ -66,6 +66,16 @@ int dc_ratio_compare(dc_ratio a, dc_ratio b)
     return (left > right) - (left < right);
 }
 
+dc_ratio dc_ratio_min(dc_ratio a, dc_ratio b)
+{
+    return !dc_given(a) || dc_ratio_compare(b, a) < 0 ? b : a;
+}
+
+dc_ratio dc_ratio_max(dc_ratio a, dc_ratio b)
+{
+    return !dc_given(a) || dc_ratio_compare(b, a) > 0 ? b : a;
+}
+
 int64_t dc_ratio_floor(dc_ratio a)
 {
     return a.num / a.den - (a.num % a.den < 0);

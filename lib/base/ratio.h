@@ -29,7 +29,10 @@ dc_ratio dc_ratio_sub(dc_ratio a, dc_ratio b);
 dc_ratio dc_ratio_mul(dc_ratio a, dc_ratio b);
 dc_ratio dc_ratio_div(dc_ratio a, dc_ratio b); /* b is not 0 */
 dc_ratio dc_ratio_abs(dc_ratio a);
-int dc_ratio_compare(dc_ratio a, dc_ratio b);
+int dc_ratio_compare(dc_ratio a, dc_ratio b); /* 0 if either is not given */
+/* If one is not given, the other. */
+dc_ratio dc_ratio_min(dc_ratio a, dc_ratio b);
+dc_ratio dc_ratio_max(dc_ratio a, dc_ratio b);
 
 int64_t dc_ratio_floor(dc_ratio a);
 int64_t dc_ratio_ceil(dc_ratio a);

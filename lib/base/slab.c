@@ -26,10 +26,10 @@ bool dc_slabs_pay(void)
 {
     char setting[64];
     FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "re");
-    bool given = file && fgets(setting, sizeof setting, file) && !strstr(setting, "[never]");
-
-    if (file)
-        fclose(file);
+    if (!file)
+        return false;
+    bool given = fgets(setting, sizeof setting, file) && !strstr(setting, "[never]");
+    fclose(file);
     return given && prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) == 0;
 }
 

@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
+#include "base/size.h"
+
 /* mbrtowc would tie this to the user's locale, and it takes code points past U+10FFFF. */
 size_t dc_utf8_length(const char *text, size_t size)
 {
@@ -16,7 +19,7 @@ size_t dc_utf8_length(const char *text, size_t size)
     if (bytes[0] < 0x80)
         return 1;
     size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || length > size)
+    if (!dc_in_range(bytes[0], 0xc0, 0xf4) || length > size)
         return 0;
     uint32_t code = bytes[0] & 0x7fU >> length;
     for (size_t i = 1; i < length; i++) {
@@ -24,7 +27,8 @@ size_t dc_utf8_length(const char *text, size_t size)
             return 0;
         code = code << 6 | (bytes[i] & 0x3f);
     }
-    return code < least[length] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : length;
+    bool is_surrogate = dc_in_range(code, 0xd800, 0xdfff);
+    return dc_in_range(code, least[length], 0x10ffff) && !is_surrogate ? length : 0;
 }
 
 bool dc_utf8_valid(const char *text, size_t size)
@@ -37,7 +41,7 @@ bool dc_utf8_valid(const char *text, size_t size)
 
 size_t dc_utf8_bom(const char *text, size_t size)
 {
-    return size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    return dc_starts_with(text, size, "\xef\xbb\xbf") ? 3 : 0;
 }
 
 bool dc_looks_like_web_page(const void *start, size_t size)
@@ -54,8 +58,7 @@ static void put_escaped(dc_buffer *out, const char *text, size_t size, bool back
     for (size_t at = 0, length; at < size; at += length) {
         uint8_t byte = (uint8_t)text[at];
         length = dc_utf8_length(text + at, size - at);
-        bool c1_control = length == 2 && byte == 0xc2 && (uint8_t)text[at + 1] < 0xa0;
-        if (length && byte >= ' ' && byte != 0x7f && !c1_control && !(backslashes && byte == '\\')) {
+        if (dc_is_printable(text + at, length) && !(backslashes && byte == '\\')) {
             dc_buffer_append(out, text + at, length);
             continue;
         }
@@ -145,11 +148,10 @@ dc_short_text dc_ratio_text(dc_ratio value)
 dc_short_text dc_duration_text(double seconds)
 {
     dc_short_text result;
-    snprintf(result.text, sizeof result.text,
-             seconds < 0.9995 ? "%.3g ms"
-             : seconds < 999  ? "%.3g s"
-                              : "%.0f s",
-             seconds < 0.9995 ? 1000 * seconds : fmin(seconds, 1e15));
+    if (seconds < 0.9995)
+        snprintf(result.text, sizeof result.text, "%.3g ms", 1000 * seconds);
+    else
+        snprintf(result.text, sizeof result.text, seconds < 999 ? "%.3g s" : "%.0f s", fmin(seconds, 1e15));
     return result;
 }
 

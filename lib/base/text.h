@@ -9,6 +9,15 @@ size_t dc_utf8_length(const char *text, size_t size);
 bool dc_utf8_valid(const char *text, size_t size);
 size_t dc_utf8_bom(const char *text, size_t size); /* the bytes of a leading byte order mark: 3 or 0 */
 
+/* Whether the character that starts `text`, given its dc_utf8_length, is neither stray nor a control. */
+static inline bool dc_is_printable(const char *text, size_t length)
+{
+    const uint8_t *bytes = (const uint8_t *)text;
+    if (length == 2 && bytes[0] == 0xc2) /* the C1 controls are among these */
+        return bytes[1] >= 0xa0;
+    return length == 1 ? bytes[0] >= ' ' && bytes[0] != 0x7f : length > 0;
+}
+
 /* A failed download often leaves one under the name of the file that was wanted. */
 bool dc_looks_like_web_page(const void *start, size_t size);
 

@@ -27,7 +27,7 @@ typedef struct {
 static const char *end_of_choice(const char *at)
 {
     for (int depth = 0; *at; at++) {
-        if (!depth && (*at == ',' || *at == '}'))
+        if (!depth && DC_IS_ONE_OF(*at, ',', '}'))
             return at;
         depth += (*at == '{') - (*at == '}');
     }
@@ -47,8 +47,9 @@ static bool parse_range(dc_span text, range *r)
 
     *r = (range){.step = 1};
     for (; count < 3 && dc_span_split(&text, '.', &part); count++) {
-        if (!dc_parse_int(part, numbers[count]) || llabs(*numbers[count] / 2) > INT64_MAX / 8 ||
-            (dc_span_split(&text, '.', &gap) && (gap.length || !text.text)))
+        if (!dc_parse_int(part, numbers[count]) || llabs(*numbers[count] / 2) > INT64_MAX / 8)
+            return false;
+        if (dc_span_split(&text, '.', &gap) && (gap.length || !text.text))
             return false;
         if (count < 2 && part.length > 1 && part.text[0] == '0')
             r->digits = DC_MAX(r->digits, (int)part.length);
@@ -71,27 +72,36 @@ static void expand_with(expansion *e, const char *pattern, const char *open, dc_
     dc_buffer_free(&name);
 }
 
+static bool expand_range(expansion *e, const char *pattern, const char *open, const char *close, int depth)
+{
+    char number[64];
+    range r;
+
+    if (!parse_range((dc_span){open + 1, (size_t)(close - open - 1)}, &r))
+        return false;
+    if ((r.last - r.first) / r.step >= MOST_NAMES)
+        e->count = MOST_NAMES + 1;
+    for (int64_t i = 0; i <= (r.last - r.first) / r.step && e->count <= MOST_NAMES; i++) {
+        snprintf(number, sizeof number, "%0*" PRId64, DC_MIN(r.digits, 40), r.first + i * r.step);
+        expand_with(e, pattern, open, dc_span_of(number), close, depth);
+    }
+    return true;
+}
+
 /* Returns false if the brace at `open` starts no group. */
 static bool expand_group(expansion *e, const char *pattern, const char *open, int depth)
 {
     const char *end = end_of_choice(open + 1), *close = end;
-    char number[64];
-    range r;
 
     while (close && *close == ',')
         close = end_of_choice(close + 1);
-    if (!close || (end == close && !parse_range((dc_span){open + 1, (size_t)(close - open - 1)}, &r)))
+    if (!close)
         return false;
-    for (const char *at = open; end != close && at != close && e->count <= MOST_NAMES;) {
-        const char *next = end_of_choice(at + 1);
-        expand_with(e, pattern, open, (dc_span){at + 1, (size_t)(next - at - 1)}, close, depth);
-        at = next;
-    }
-    if (end == close && (r.last - r.first) / r.step >= MOST_NAMES)
-        e->count = MOST_NAMES + 1;
-    for (int64_t i = 0; end == close && i <= (r.last - r.first) / r.step && e->count <= MOST_NAMES; i++) {
-        snprintf(number, sizeof number, "%0*" PRId64, DC_MIN(r.digits, 40), r.first + i * r.step);
-        expand_with(e, pattern, open, dc_span_of(number), close, depth);
+    if (end == close)
+        return expand_range(e, pattern, open, close, depth);
+    for (const char *at = open; at != close && e->count <= MOST_NAMES; at = end) {
+        end = end_of_choice(at + 1);
+        expand_with(e, pattern, open, (dc_span){at + 1, (size_t)(end - at - 1)}, close, depth);
     }
     return true;
 }

@@ -1,11 +1,9 @@
 #include "input/inputs.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/parse.h"
@@ -13,6 +11,7 @@
 #include "input/braces.h"
 #include "input/manifest.h"
 #include "input/spelling.h"
+#include "io/output.h"
 
 typedef struct dc_file_id {
     dev_t device;
@@ -31,13 +30,6 @@ typedef struct {
     bool failed, took_standard_input;
 } lister;
 
-static const char *keep(lister *l, const char *text)
-{
-    const char *copy = text ? dc_arena_text(&l->inputs->names, text, strlen(text)) : NULL;
-    l->failed |= text && !copy;
-    return copy;
-}
-
 static dc_locator locate(lister *l, const char *text)
 {
     dc_locator locator;
@@ -47,7 +39,9 @@ static dc_locator locate(lister *l, const char *text)
 
 static dc_input input_of(lister *l, dc_locator source, const char *problem)
 {
-    return (dc_input){source, source.name, source.name, .problem = keep(l, problem)};
+    const char *kept = problem ? dc_arena_text(&l->inputs->names, problem, strlen(problem)) : NULL;
+    l->failed |= problem && !kept;
+    return (dc_input){source, source.name, source.name, .problem = kept};
 }
 
 static void add(lister *l, const char *path, const char *problem)
@@ -70,9 +64,16 @@ static void add_system_problem(lister *l, const char *path)
 /* The folders being walked, so that a link back to one of them is not followed for ever. */
 typedef struct ancestor {
     const struct ancestor *parent;
-    dev_t device;
-    ino_t inode;
+    file_id id;
 } ancestor;
+
+static int by_id(const void *left, const void *right)
+{
+    const file_id *a = left, *b = right;
+    if (a->device != b->device)
+        return a->device < b->device ? -1 : 1;
+    return (a->inode > b->inode) - (a->inode < b->inode);
+}
 
 static int is_visible(const struct dirent *entry)
 {
@@ -87,11 +88,11 @@ static int by_name(const struct dirent **a, const struct dirent **b)
 
 static void add_folder(lister *l, dc_buffer *path, const struct stat *info, const ancestor *parent)
 {
-    ancestor self = {parent, info->st_dev, info->st_ino};
+    ancestor self = {parent, {info->st_dev, info->st_ino}};
     struct dirent **entries;
 
     for (; parent; parent = parent->parent)
-        if (parent->device == self.device && parent->inode == self.inode)
+        if (by_id(&parent->id, &self.id) == 0)
             return;
     int count = scandir(dc_buffer_text(path), &entries, is_visible, by_name);
     if (count < 0) {
@@ -182,7 +183,7 @@ static void add_lines(lister *l, dc_buffer *text, bool nul)
     dc_buffer path = {0};
 
     while (dc_span_split(&rest, *end, &line)) {
-        line.length -= !nul && line.length && line.text[line.length - 1] == '\r';
+        line.length -= !nul && dc_span_ends_in(line, "\r");
         if (!(nul ? line.length : dc_span_trim(line).length))
             continue;
         dc_buffer_clear(&path);
@@ -232,18 +233,13 @@ static void add_manifest(lister *l, dc_locator table, const dc_limits *limits)
 
 bool dc_input_has_segment(const dc_input *input)
 {
-    return input->row && (dc_given(input->row->segment.start) || dc_given(input->row->segment.end));
+    return input->row && dc_window_is_given(&input->row->segment);
 }
 
 dc_window dc_input_window(const dc_input *input, dc_window window)
 {
     dc_window segment = input->row ? input->row->segment : window;
-    if (dc_given(segment.start) &&
-        (!dc_given(window.start) || dc_ratio_compare(segment.start, window.start) > 0))
-        window.start = segment.start;
-    if (dc_given(segment.end) && (!dc_given(window.end) || dc_ratio_compare(segment.end, window.end) < 0))
-        window.end = segment.end;
-    return window;
+    return (dc_window){dc_ratio_max(segment.start, window.start), dc_ratio_min(segment.end, window.end)};
 }
 
 bool dc_input_options_check(const dc_input_options *options, dc_error *err)
@@ -311,14 +307,6 @@ bool dc_input_open(const dc_inputs *inputs, const dc_input *input, dc_source *so
     return dc_source_is_still(source, first->version, err);
 }
 
-static int by_id(const void *left, const void *right)
-{
-    const file_id *a = left, *b = right;
-    if (a->device != b->device)
-        return a->device < b->device ? -1 : 1;
-    return (a->inode > b->inode) - (a->inode < b->inode);
-}
-
 static bool note_file(dc_inputs *inputs, const char *path)
 {
     struct stat info;
@@ -328,16 +316,18 @@ static bool note_file(dc_inputs *inputs, const char *path)
 
 static bool find_files(dc_inputs *inputs)
 {
-    bool ok = DC_RESERVE(&inputs->files, 1);
-
-    for (size_t i = 0; ok && i < inputs->list.count; i++)
-        if (!dc_locator_is_remote(inputs->list.at[i].source))
-            ok = note_file(inputs, inputs->list.at[i].source.name);
-    for (size_t i = 0; ok && i < inputs->options->tables.count; i++)
-        ok = note_file(inputs, inputs->options->tables.at[i]);
-    if (ok)
-        qsort(inputs->files.at, inputs->files.count, sizeof *inputs->files.at, by_id);
-    return inputs->knows_files = ok;
+    if (!DC_RESERVE(&inputs->files, 1))
+        return false;
+    for (size_t i = 0; i < inputs->list.count; i++) {
+        dc_locator source = inputs->list.at[i].source;
+        if (!dc_locator_is_remote(source) && !note_file(inputs, source.name))
+            return false;
+    }
+    for (size_t i = 0; i < inputs->options->tables.count; i++)
+        if (!note_file(inputs, inputs->options->tables.at[i]))
+            return false;
+    qsort(inputs->files.at, inputs->files.count, sizeof *inputs->files.at, by_id);
+    return inputs->knows_files = true;
 }
 
 /* The inputs are looked at only once an output turns out to be there already. */
@@ -345,7 +335,7 @@ bool dc_inputs_check_output(dc_inputs *inputs, const char *path, dc_error *err)
 {
     struct stat info;
 
-    if (strcmp(path, "-") == 0 || stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+    if (!dc_is_regular_file(path, &info))
         return true;
     if (!inputs->knows_files && !find_files(inputs))
         return dc_fail_memory(err);

@@ -43,12 +43,12 @@ static address_kind kind_of(const char *url)
 bool dc_locator_of(dc_locator *locator, const char *text, dc_arena *arena)
 {
     size_t prefix = strlen(DC_COMMAND_PREFIX);
+    const char *url = text + strspn(text, " \t");
     dc_buffer name = {0};
 
-    if (dc_has_scheme(text + strspn(text, " \t"))) {
-        text += strspn(text, " \t");
-        dc_put_url_name(&name, text);
-        return keep(locator, &name, kind_of(text), text, arena);
+    if (dc_has_scheme(url)) {
+        dc_put_url_name(&name, url);
+        return keep(locator, &name, kind_of(url), url, arena);
     }
     if (strncmp(text, DC_COMMAND_PREFIX, prefix) == 0 && !dc_name_exists(text)) {
         dc_buffer_puts(&name, DC_COMMAND_PREFIX);
@@ -146,6 +146,7 @@ bool dc_locator_open(dc_source *source, dc_locator locator, bool is_shard, const
 {
     const address *a = locator.address;
     dc_buffer url = {0}, authorization = {0};
+    bool ok = false;
 
     if (!a)
         return dc_source_open(source, locator.name, stop, err);
@@ -156,15 +157,15 @@ bool dc_locator_open(dc_source *source, dc_locator locator, bool is_shard, const
                            ? "URLs are http, https or hf; shardcat reads other stores through pipe:COMMAND"
                            : "No such file or directory; only a shard on the command line can be a command");
     opening o = {a, {a->text, locator.name, stop, .is_shard = is_shard}};
-    bool ok = a->kind != HUB || dc_hub_put_url(&url, a->text, err);
-    if (ok && a->kind == HUB) {
+    if (a->kind == HUB) {
+        if (!dc_hub_put_url(&url, a->text, err))
+            goto done;
         dc_hub_put_authorization(&authorization);
         o.request.url = dc_buffer_text(&url);
         o.request.authorization = authorization.size ? dc_buffer_text(&authorization) : NULL;
     }
-    if (ok)
-        ok =
-            is_shard && dc_network.cache ? open_cached(source, &o, err) : open_remote(source, &o, false, err);
+    ok = is_shard && dc_network.cache ? open_cached(source, &o, err) : open_remote(source, &o, false, err);
+done:
     dc_buffer_free(&url);
     dc_buffer_free(&authorization);
     return ok;

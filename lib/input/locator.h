@@ -16,8 +16,7 @@ bool dc_locator_beside(dc_locator *locator, dc_locator table, const char *path, 
 bool dc_locator_is_remote(dc_locator locator); /* a URL or a command */
 bool dc_locator_is_standard_input(dc_locator locator);
 
-/* A shard goes through --cache, and its host is waited for. The source must be closed even after a failure.
- */
+/* A shard goes through --cache, and its host is waited for. Close the source even after a failure. */
 bool dc_locator_open(dc_source *source, dc_locator locator, bool is_shard, const atomic_bool *stop,
                      dc_error *err);
 /* Replaces the contents of `into` with all of it. */

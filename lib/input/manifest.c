@@ -21,15 +21,18 @@ static const char *text_of(const dc_table_row *row, const char *column)
 static bool may_be_thousands(const char *text)
 {
     size_t lead = strspn(text, DIGITS);
-    return lead >= 1 && lead <= 3 && *text != '0' && text[lead] && strchr(",.", text[lead]) &&
-           strspn(text + lead + 1, DIGITS) == 3 && !text[lead + 4];
+    if (!dc_in_range(lead, 1, 3) || *text == '0')
+        return false;
+    return DC_IS_ONE_OF(text[lead], ',', '.') && strspn(text + lead + 1, DIGITS) == 3 && !text[lead + 4];
 }
 
 /* Of two kinds of mark in a number, the later is the decimal one. */
 static char last_mark(const char *text)
 {
-    const char *comma = strrchr(text, ','), *point = strrchr(text, '.');
-    return (char)(comma && (!point || comma > point) ? ',' : point ? '.' : 0);
+    const char *comma = strrchr(text, ',');
+    if (strchr(comma ? comma : text, '.'))
+        return '.';
+    return comma ? ',' : 0;
 }
 
 bool dc_manifest_open(dc_manifest *m, dc_locator file, const dc_limits *limits, dc_error *err)
@@ -39,8 +42,9 @@ bool dc_manifest_open(dc_manifest *m, dc_locator file, const dc_limits *limits, 
         return false;
     for (size_t i = 0; i < 2 * m->table.rows.count; i++) {
         const char *time = text_of(&m->table.rows.at[i / 2], i % 2 ? "end" : "start");
-        m->decimal_commas |= !may_be_thousands(time) && last_mark(time) == ',';
-        m->decimal_points |= !may_be_thousands(time) && last_mark(time) == '.';
+        int mark = may_be_thousands(time) ? 0 : last_mark(time);
+        m->decimal_commas |= mark == ',';
+        m->decimal_points |= mark == '.';
     }
     return m->table.rows.count || dc_fail(err, DC_INVALID, "it has no rows below its header");
 }
@@ -78,8 +82,10 @@ static bool read_time(dc_manifest *m, const dc_table_row *row, const char *colum
     for (const char *at = text; *at; at++)
         if (*at == mark || !strchr(",.", *at) || strspn(at + 1, DIGITS) != 3)
             dc_buffer_putc(&m->text, *at == mark ? '.' : *at);
-    return dc_parse_time(dc_span_of(dc_buffer_text(&m->text)), time) ||
-           dc_fail(err, DC_INVALID, "the %s '%.40s' is not a time such as 1.5 or 1:02:03.5", column, text);
+    if (!dc_parse_time(dc_span_of(dc_buffer_text(&m->text)), time))
+        return dc_fail(err, DC_INVALID, "the %s '%.40s' is not a time such as 1.5 or 1:02:03.5", column,
+                       text);
+    return true;
 }
 
 /* In JSON, a string stays text. */

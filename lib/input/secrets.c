@@ -82,8 +82,8 @@ static void put_query(dc_buffer *out, char mark, dc_span query, bool keeps_token
         dc_put_unescaped_name(&name, dc_buffer_text(&spelled));
         out->failed |= spelled.failed || name.failed;
         const char *text = dc_buffer_text(&name);
-        bool is_secret = !keeps_tokens && has_secret_word(text),
-             is_hashed = is_secret && strcasecmp(text, "key") == 0;
+        bool is_secret = !keeps_tokens && has_secret_word(text);
+        bool is_hashed = is_secret && strcasecmp(text, "key") == 0;
         if (is_of_signature(text, is_signed) || (is_secret && !is_hashed))
             continue;
         dc_buffer_putc(out, mark);
@@ -147,7 +147,7 @@ static bool take_word(const char **rest, dc_buffer *word)
     for (char quote = 0; *at && (quote || !strchr(separators, *at)); at++) {
         if (*at == quote)
             quote = 0;
-        else if (!quote && (*at == '"' || *at == '\''))
+        else if (!quote && DC_IS_ONE_OF(*at, '"', '\''))
             quote = *at;
         else if (*at == '\\' && quote != '\'' && at[1])
             dc_buffer_putc(word, *++at);

@@ -32,7 +32,7 @@ void dc_respell_path(dc_buffer *path)
     dc_buffer found = {0};
     bool ok = true;
 
-    while (rest.length && (rest.text[rest.length - 1] == ' ' || rest.text[rest.length - 1] == '\t'))
+    while (dc_span_ends_in(rest, " \t"))
         rest.length--;
     if (!rest.length || (rest.length == path->size && dc_is_ascii(rest)) || dc_name_exists(rest.text))
         return;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "input/locator.h"
@@ -34,12 +35,14 @@ static void end_row(reader *r, const char *problem)
     bool empty = !problem;
     for (size_t i = 0; i < r->cells.count; i++)
         empty &= !*r->cells.at[i].text;
-    dc_cell *cells = empty ? NULL : dc_arena_take(&r->table->arena, r->cells.count * sizeof *cells);
-    if (cells && r->cells.count)
-        memcpy(cells, r->cells.at, r->cells.count * sizeof *cells);
-    problem = problem ? keep(r, problem, strlen(problem)) : NULL;
-    r->failed |= !empty && (!cells || !DC_PUSH(&r->table->rows,
-                                               (dc_table_row){r->row_line, cells, r->cells.count, problem}));
+    if (!empty) {
+        dc_cell *cells = dc_arena_take(&r->table->arena, r->cells.count * sizeof *cells);
+        if (cells && r->cells.count)
+            memcpy(cells, r->cells.at, r->cells.count * sizeof *cells);
+        dc_table_row row = {r->row_line, cells, r->cells.count,
+                            problem ? keep(r, problem, strlen(problem)) : NULL};
+        r->failed |= !cells || !DC_PUSH(&r->table->rows, row);
+    }
     r->cells.count = 0;
     r->row_line = 0;
 }
@@ -50,16 +53,10 @@ static bool next_line(dc_span *rest, dc_span *line)
     size_t length = 0;
     while (length < rest->length && rest->text[length] != '\n' && rest->text[length] != '\r')
         length++;
-    length +=
-        length + 1 < rest->length && memcmp(rest->text + length, "\r\n", 2) == 0 ? 2 : length < rest->length;
+    length += dc_starts_with(rest->text + length, rest->length - length, "\r\n") ? 2 : length < rest->length;
     *line = (dc_span){rest->text, length};
     *rest = (dc_span){rest->text + length, rest->length - length};
     return length > 0;
-}
-
-static bool is_blank(dc_span line)
-{
-    return strspn(line.text, " \t\r\n") >= line.length;
 }
 
 static bool check_encoding(dc_span text, dc_error *err)
@@ -77,17 +74,19 @@ static bool check_encoding(dc_span text, dc_error *err)
 
 /* JSON Lines */
 
-/* A comment, or a fence from Markdown */
+/* Nothing, a comment, or a fence from Markdown */
 static bool is_remark(dc_span line)
 {
     const char *start = line.text + strspn(line.text, " \t");
+    if (strspn(line.text, " \t\r\n") >= line.length)
+        return true;
     return *start == '#' || strncmp(start, "//", 2) == 0 || strncmp(start, "```", 3) == 0;
 }
 
 static const char *past_remarks(dc_span text)
 {
     dc_span line;
-    while (next_line(&text, &line) && (is_blank(line) || is_remark(line)))
+    while (next_line(&text, &line) && is_remark(line))
         continue;
     return line.text + strspn(line.text, " \t");
 }
@@ -125,7 +124,7 @@ static void read_json_lines(reader *r, dc_span text)
     dc_span line;
     for (r->line = 1; next_line(&text, &line); r->line++) {
         r->row_line = r->line;
-        if (!is_blank(line) && !is_remark(line))
+        if (!is_remark(line))
             read_json_line(r, line);
     }
 }
@@ -204,7 +203,7 @@ static void read_spaced(reader *r, dc_span text)
         const char *space = memrchr(line.text, ' ', line.length);
         size_t split = space ? (size_t)(space - line.text) : line.length;
         dc_span first = dc_span_trim((dc_span){line.text, split});
-        size_t quoted = first.length > 1 && first.text[0] == '"' && first.text[first.length - 1] == '"';
+        size_t quoted = first.length > 1 && first.text[0] == '"' && dc_span_ends_in(first, "\"");
         r->row_line = r->line;
         on_cell((char *)first.text + quoted, first.length - 2 * quoted, r);
         if (space)
@@ -237,9 +236,12 @@ static bool choose_separator(reader *r, dc_span text, const char *column, char *
     for (const char *separator = separators; *separator; separator++) {
         read_csv(r, text, *separator, HEADER_WITHIN);
         const dc_table_row *header = find_header(r->table, column);
-        if (!header || header->line > line || (header->line == line && most > 1 && header->count == 1))
+        if (!header || header->line > line)
             continue;
-        if (header->line == line && most > 1)
+        bool has_rival = header->line == line && most > 1;
+        if (has_rival && header->count == 1)
+            continue;
+        if (has_rival)
             ambiguous = line;
         *chosen = *separator;
         most = header->count;
@@ -248,8 +250,10 @@ static bool choose_separator(reader *r, dc_span text, const char *column, char *
     if (ambiguous == line)
         return dc_fail(err, DC_INVALID,
                        "line %" PRId64 " is ambiguous: two separators each give a '%s' column", line, column);
-    return most ||
-           dc_fail(err, DC_INVALID, "it has no '%s' column; give that header to the files' names", column);
+    if (!most)
+        return dc_fail(err, DC_INVALID, "it has no '%s' column; give that header to the files' names",
+                       column);
+    return true;
 }
 
 static bool check_header(const dc_table_row *header, dc_error *err)
@@ -293,13 +297,12 @@ static bool has_column(const dc_table *table, const char *column)
 /* The opening one passes for a title. */
 static dc_span without_closing_fence(dc_span text)
 {
-    size_t length = text.length;
+    dc_span rest = text;
 
-    while (length && strchr(" \t\r\n", text.text[length - 1]))
-        length--;
-    if (length > 3 && strchr("\r\n", text.text[length - 4]) && strncmp(text.text + length - 3, "```", 3) == 0)
-        text.length = length - 3;
-    return text;
+    while (dc_span_ends_in(rest, " \t\r\n"))
+        rest.length--;
+    rest.length -= DC_MIN(rest.length, 3);
+    return dc_span_ends_in(rest, "\r\n") && strncmp(rest.text + rest.length, "```", 3) == 0 ? rest : text;
 }
 
 /* It is given either a column or a separator. */

@@ -15,7 +15,7 @@ static int find_in_memory(const dc_blocks *cache, int64_t offset)
 {
     for (int i = 0; i < DC_MEMORY_BLOCKS; i++) {
         const dc_block *block = &cache->blocks[i];
-        if (offset >= block->start && offset - block->start < (int64_t)block->bytes.size)
+        if (dc_in_range(offset - block->start, 0, (int64_t)block->bytes.size - 1))
             return i;
     }
     return -1;
@@ -24,7 +24,7 @@ static int find_in_memory(const dc_blocks *cache, int64_t offset)
 static size_t bytes_in_file(const dc_blocks *cache, int64_t offset)
 {
     int64_t left = cache->filed ? cache->filed[place_of(offset)] - offset : 0;
-    return left > 0 && left <= DC_BLOCK_BYTES ? (size_t)left : 0;
+    return dc_in_range(left, 1, DC_BLOCK_BYTES) ? (size_t)left : 0;
 }
 
 bool dc_blocks_has(const dc_blocks *cache, int64_t offset)

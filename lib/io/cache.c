@@ -14,9 +14,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/arena.h"
 #include "base/digest.h"
 #include "base/map.h"
+#include "base/parse.h"
 #include "base/size.h"
 #include "io/network.h"
 #include "io/output.h"
@@ -43,13 +43,6 @@ static size_t capacity(void)
     return dc_network.cache_bytes ? dc_network.cache_bytes : USUAL_CACHE_BYTES;
 }
 
-static void warn_once(const char *name, const dc_error *cause)
-{
-    static atomic_bool warned;
-    if (!atomic_exchange(&warned, true))
-        dc_network_warn(name, "it is not kept in %s: %s", dc_network.cache, cause->text);
-}
-
 /* The copies that this run has made or checked, by their identities. */
 static struct {
     pthread_mutex_t lock;
@@ -74,9 +67,8 @@ static bool recall(const dc_digest *identity, dc_digest *copy)
 static void remember(const dc_digest *identity, const dc_digest *copy)
 {
     pthread_mutex_lock(&checked.lock);
-    const char *kept = dc_arena_text(&checked.identities, identity->text, DC_DIGEST_DIGITS);
-    if (kept && DC_PUSH(&checked.copies, *copy))
-        dc_map_put(&checked.places, kept, checked.copies.count - 1);
+    if (DC_PUSH(&checked.copies, *copy))
+        dc_map_put_copy(&checked.places, &checked.identities, identity->text, checked.copies.count - 1);
     pthread_mutex_unlock(&checked.lock);
 }
 
@@ -145,7 +137,7 @@ typedef struct {
 static bool is_ours(const char *name)
 {
     return strspn(name, "0123456789abcdef") == DC_DIGEST_DIGITS &&
-           (strcmp(name + DC_DIGEST_DIGITS, COPY) == 0 || strcmp(name + DC_DIGEST_DIGITS, POINTER) == 0);
+           dc_is_listed(name + DC_DIGEST_DIGITS, COPY " " POINTER);
 }
 
 static int by_use(const void *left, const void *right)
@@ -190,14 +182,17 @@ typedef struct {
 
 static void give_up(copier *c, const dc_error *cause)
 {
-    warn_once(c->name, cause);
+    static atomic_bool warned;
+    if (!atomic_exchange(&warned, true))
+        dc_network_warn(c->name, "it is not kept in %s: %s", dc_network.cache, cause->text);
     dc_output_abandon(&c->file);
 }
 
 static bool fits(int64_t bytes, dc_error *err)
 {
-    return (size_t)bytes + LEAST_FILE <= capacity() ||
-           dc_fail(err, DC_LIMIT, "it is larger than --cache-size");
+    if ((size_t)bytes + LEAST_FILE > capacity())
+        return dc_fail(err, DC_LIMIT, "it is larger than --cache-size");
+    return true;
 }
 
 /* Reads the shard's next bytes, and adds them to the copy. */
@@ -355,12 +350,14 @@ static bool open_url(dc_source *source, const dc_cache_request *request, const d
 bool dc_cache_open(dc_source *source, const dc_cache_request *request, dc_error *err)
 {
     dc_digest identity = dc_digest_of(request->identity, strlen(request->identity)), copy = identity;
+    bool needs_check = request->is_url && !recall(&identity, &copy);
 
     *source = DC_NO_SOURCE;
-    if ((!request->is_url || recall(&identity, &copy)) && open_copy(source, &copy))
+    if (!needs_check && open_copy(source, &copy))
         return true;
     if (request->is_url)
         return open_url(source, request, &identity, err);
-    return request->open(source, request->context, false, err) &&
-           begin_copy(source, request, &identity, &copy, err);
+    if (!request->open(source, request->context, false, err))
+        return false;
+    return begin_copy(source, request, &identity, &copy, err);
 }

@@ -1,5 +1,4 @@
-/* --cache: copies of remote shards, in a folder that processes may share. decant-network(7) has its layout.
- */
+/* --cache: copies of remote shards, in a folder that processes may share; see decant-network(7). */
 #pragma once
 
 #include "io/source.h"

@@ -16,7 +16,6 @@
 #include "io/output.h"
 
 #define BLOCK (64 * DC_KIB)
-#define STOP_CHECK_MS 50
 #define GRACE_MS 500 /* between SIGTERM and SIGKILL */
 #define STARTING (-1)
 
@@ -103,16 +102,17 @@ static bool check_status(int status, dc_error *err)
     if (WIFSIGNALED(status))
         return dc_fail(err, DC_TRANSIENT, "the command was killed by signal %d (%s)", WTERMSIG(status),
                        strsignal(WTERMSIG(status)));
-    return !WEXITSTATUS(status) ||
-           dc_fail(err, DC_TRANSIENT, "the command failed with exit status %d", WEXITSTATUS(status));
+    if (WEXITSTATUS(status))
+        return dc_fail(err, DC_TRANSIENT, "the command failed with exit status %d", WEXITSTATUS(status));
+    return true;
 }
 
 /* Nearly every command exits within microseconds of closing its output, so the naps start short. */
 bool dc_command_finish(dc_command *c, const atomic_bool *stop, dc_error *err)
 {
     for (long nap_ns = 50000; c->pid && !has_exited(c->pid);
-         nap_ns = DC_MIN(2 * nap_ns, STOP_CHECK_MS * 1000000L)) {
-        if (stop && *stop)
+         nap_ns = DC_MIN(2 * nap_ns, DC_STOP_CHECK_MS * 1000000L)) {
+        if (dc_is_stopped(stop))
             return dc_fail_stopped(err);
         nanosleep(&(struct timespec){0, nap_ns}, NULL);
     }
@@ -219,26 +219,20 @@ static bool is_set_in(const char *const *variables, const char *entry)
     return false;
 }
 
-static size_t count_of(const char *const *list)
-{
-    size_t count = 0;
-    while (list && list[count])
-        count++;
-    return count;
-}
-
 /* The caller frees the list, which borrows its strings. */
 static char **environment_with(const char *const *variables)
 {
-    size_t own = count_of((const char *const *)environ), count = count_of(variables);
-    char **list = calloc(own + count + 1, sizeof *list);
+    dc_buffer list = {0};
 
-    if (list && count)
-        memcpy(list, variables, count * sizeof *list);
-    for (size_t i = 0; list && i < own; i++)
-        if (!is_set_in(variables, environ[i]))
-            list[count++] = environ[i];
-    return list;
+    for (const char *const *added = variables; added && *added; added++)
+        dc_buffer_append(&list, added, sizeof *added);
+    for (char **own = environ; own && *own; own++)
+        if (!is_set_in(variables, *own))
+            dc_buffer_append(&list, own, sizeof *own);
+    dc_buffer_append(&list, &(char *){NULL}, sizeof(char *));
+    if (list.failed)
+        dc_buffer_free(&list);
+    return (char **)list.data;
 }
 
 typedef struct {
@@ -253,7 +247,7 @@ static bool feed(filter *f, dc_error *err)
 {
     ssize_t count = f->left ? write(f->to, f->input, f->left) : 0;
     if (count < 0)
-        return errno == EAGAIN || errno == EINTR || dc_fail_errno(err);
+        return DC_IS_ONE_OF(errno, EAGAIN, EINTR) || dc_fail_errno(err);
     f->left -= (size_t)count;
     if (f->left) {
         f->input += count;
@@ -286,11 +280,13 @@ static bool exchange(filter *f, dc_error *err)
 
     for (bool ended = false; !ended || (f->to >= 0 && !has_exited(f->from.command->pid));) {
         struct pollfd ends[] = {{f->to, POLLOUT, 0}, {ended ? -1 : f->from.fd, POLLIN, 0}};
-        if (stop && *stop)
+        if (dc_is_stopped(stop))
             return dc_fail_stopped(err);
-        if (poll(ends, DC_COUNT(ends), ended ? 1 : STOP_CHECK_MS) <= 0)
+        if (poll(ends, DC_COUNT(ends), ended ? 1 : DC_STOP_CHECK_MS) <= 0)
             continue;
-        if ((ends[0].revents && !feed(f, err)) || (ends[1].revents && !collect(f, &ended, err)))
+        if (ends[0].revents && !feed(f, err))
+            return false;
+        if (ends[1].revents && !collect(f, &ended, err))
             return false;
     }
     return dc_command_finish(f->from.command, stop, err);
@@ -307,9 +303,13 @@ bool dc_filter_through(const char *command, const char *const *variables, const 
         return dc_fail_errno(err);
     filter f = {{.fd = -1}, ends[1], input, size, most, output};
     char **environment = environment_with(variables);
-    bool ok = (environment || dc_fail_memory(err)) &&
-              (fcntl(f.to, F_SETFL, O_NONBLOCK) == 0 || dc_fail_errno(err)) &&
-              start(&f.from, command, environment, ends[0], stop, err) && exchange(&f, err);
+    bool ok = false;
+    if (!environment)
+        dc_error_memory(err);
+    else if (fcntl(f.to, F_SETFL, O_NONBLOCK) != 0)
+        dc_error_from_errno(err);
+    else if (start(&f.from, command, environment, ends[0], stop, err))
+        ok = exchange(&f, err);
     dc_source_close(&f.from); /* first, or it would take the end of its input for the real one */
     if (f.to >= 0)
         close(f.to);

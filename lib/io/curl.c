@@ -16,6 +16,7 @@ bool dc_curl_load(dc_error *err)
 
     if (!dc_library_load(&library, err))
         return false;
-    return started == CURLE_OK ||
-           dc_fail(err, DC_SYSTEM, "libcurl does not start (its error %d)", (int)started);
+    if (started != CURLE_OK)
+        return dc_fail(err, DC_SYSTEM, "libcurl does not start (its error %d)", (int)started);
+    return true;
 }

@@ -14,11 +14,10 @@
 #define FIRST_WAIT 0.25 /* seconds, which double up to the next */
 #define LONGEST_WAIT 8.0
 #define NOTICEABLE_WAIT 4.0
-#define STOP_CHECK_MS 50
 
 static bool rest(double seconds, const atomic_bool *stop, dc_error *err)
 {
-    for (double until = dc_steady_seconds() + seconds; !(stop && *stop); poll(NULL, 0, STOP_CHECK_MS))
+    for (double until = dc_steady_seconds() + seconds; !dc_is_stopped(stop); poll(NULL, 0, DC_STOP_CHECK_MS))
         if (dc_steady_seconds() >= until)
             return true;
     return dc_fail_stopped(err);
@@ -48,7 +47,7 @@ static bool is_worth_a_try(const dc_download *d, const dc_origin *origin, double
 {
     if (d->failures == 1)
         return true;
-    if (seconds_left <= 0 || (origin->request.has_fallback && !origin->begun))
+    if (seconds_left <= 0)
         return false;
     return d->failures <= QUICK_TRIES || dc_host_has_delivered(dc_route_host(origin->route));
 }
@@ -58,6 +57,7 @@ static bool is_worth_a_try(const dc_download *d, const dc_origin *origin, double
 static bool recover(dc_download *d, const dc_origin *origin, dc_error *err)
 {
     dc_setback setback = dc_transfer_setback(d->transfer);
+    bool may_wait = !origin->request.has_fallback || origin->begun;
 
     d->live = false;
     if (err->fault != DC_TRANSIENT)
@@ -66,11 +66,11 @@ static bool recover(dc_download *d, const dc_origin *origin, dc_error *err)
         d->failing_since = dc_steady_seconds() - setback.stalled_seconds;
     d->failures += setback.stalled_seconds ? 2 : 1;
     double left = d->failing_since + dc_ratio_value(dc_network.retry_seconds) - dc_steady_seconds();
-    if (!is_worth_a_try(d, origin, left))
+    if (!is_worth_a_try(d, origin, may_wait ? left : 0))
         return d->next ? dc_context(err, "gave up retrying at byte %" PRId64, d->next)
                        : dc_context(err, "gave up retrying");
     double wait = d->failures > 1 ? fmin(ldexp(FIRST_WAIT, d->failures - 2), LONGEST_WAIT) : 0;
-    if (!origin->request.has_fallback || origin->begun)
+    if (may_wait)
         wait = fmin(fmax(wait, (double)setback.wait_seconds), left);
     if (d->failures > QUICK_TRIES || wait > NOTICEABLE_WAIT)
         announce_wait(d, origin, err);
@@ -91,6 +91,11 @@ static void follow(dc_download *d, const dc_reply *reply)
     d->repeated_sum = 0;
 }
 
+static bool is_whole(const dc_reply *reply)
+{
+    return !reply->start && reply->end == reply->size;
+}
+
 static bool ask_first(dc_download *d, dc_origin *origin, dc_error *err)
 {
     dc_reply *first = &origin->first;
@@ -99,12 +104,14 @@ static bool ask_first(dc_download *d, dc_origin *origin, dc_error *err)
                           origin->request.first_bytes ? origin->request.first_bytes : -1, first, err))
         return false;
     origin->ranged = first->partial && !first->start && first->size > 0 && first->version[0];
+    if (origin->ranged || is_whole(first))
+        return true;
     /* Some servers cap a range. Where the rest could not safely be joined to it, only the whole will do. */
-    if (!origin->ranged && first->partial && (first->start || first->end != first->size) &&
-        !dc_route_request(origin->route, d->transfer, -1, -1, first, err))
+    if (!dc_route_request(origin->route, d->transfer, -1, -1, first, err))
         return false;
-    return origin->ranged || (!first->start && first->end == first->size) ||
-           dc_fail(err, DC_SYSTEM, "the server sends only part of the file");
+    if (!is_whole(first))
+        return dc_fail(err, DC_SYSTEM, "the server sends only part of the file");
+    return true;
 }
 
 bool dc_download_start(dc_download *d, dc_origin *origin, dc_error *err)
@@ -135,11 +142,11 @@ static bool ask_again(dc_download *d, const dc_origin *origin, dc_error *err)
 
     if (!dc_route_request(origin->route, d->transfer, origin->ranged ? d->next : -1, d->until, &reply, err))
         return false;
-    if ((reply.size >= 0 && first->size >= 0 && reply.size != first->size) ||
-        (origin->ranged && strcmp(reply.version, first->version) != 0))
+    bool resized = DC_MIN(reply.size, first->size) >= 0 && reply.size != first->size;
+    if (resized || (origin->ranged && strcmp(reply.version, first->version) != 0))
         return fail_changed(err);
-    if (reply.partial && (origin->ranged ? reply.start > d->next || reply.end <= d->next
-                                         : reply.start || reply.end != reply.size))
+    bool as_asked = origin->ranged ? dc_in_range(d->next, reply.start, reply.end - 1) : is_whole(&reply);
+    if (reply.partial && !as_asked)
         return dc_fail(err, DC_SYSTEM, "the server sent a part of the file that was not asked for");
     follow(d, &reply);
     return true;
@@ -169,7 +176,9 @@ static bool try_read(dc_download *d, const dc_origin *origin, void *into, size_t
 
     if (origin->ranged && d->at == d->end) /* the server capped the range */
         d->live = false;
-    if ((!d->live && !ask_again(d, origin, err)) || !catch_up(d, origin, err))
+    if (!d->live && !ask_again(d, origin, err))
+        return false;
+    if (!catch_up(d, origin, err))
         return false;
     if (origin->ranged && d->end >= 0)
         size = DC_MIN(size, (size_t)(d->end - d->at));

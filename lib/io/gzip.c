@@ -15,15 +15,15 @@ struct dc_gzip {
     int64_t offset;
     bool inside; /* a stream's header has been read, and its trailer has not */
     uint32_t header_crc;
-    const char
-        *flaw; /* told once all that came before it has been given, so that how much is not up to a pipe */
+    /* Told once all that came before it has been given, so that how much is not up to a pipe */
+    const char *flaw;
     struct inflate_state stream;
     uint8_t block[BLOCK];
 };
 
 bool dc_is_gzip(const uint8_t *start, size_t size)
 {
-    return size >= 3 && memcmp(start, "\x1f\x8b\x08", 3) == 0;
+    return dc_starts_with(start, size, "\x1f\x8b\x08");
 }
 
 dc_gzip *dc_gzip_open(dc_source *source, dc_error *err)
@@ -99,7 +99,7 @@ static bool pass_text(dc_gzip *g, dc_error *err)
 /* ISA-L 2.30 can read a header too, but forgets its flags if it comes in two pieces, as from a pipe. */
 static bool read_header(dc_gzip *g, dc_error *err)
 {
-    uint8_t fixed[4], pair[2];
+    uint8_t fixed[4], extra_bytes[2] = {0}, stated_crc[2];
 
     g->header_crc = 0;
     if (!take(g, fixed, sizeof fixed, err))
@@ -107,14 +107,22 @@ static bool read_header(dc_gzip *g, dc_error *err)
     int flags = fixed[3];
     if (!dc_is_gzip(fixed, sizeof fixed) || flags & RESERVED_FLAGS)
         return fail_broken("a stream does not start with a gzip header", err);
-    if (!take(g, NULL, 6, err) ||
-        (flags & HAS_EXTRA && !(take(g, pair, 2, err) && take(g, NULL, dc_load_le(pair, 2), err))) ||
-        (flags & HAS_NAME && !pass_text(g, err)) || (flags & HAS_COMMENT && !pass_text(g, err)))
+    if (!take(g, NULL, 6, err) || !take(g, extra_bytes, flags & HAS_EXTRA ? 2 : 0, err))
         return false;
+    if (!take(g, NULL, dc_load_le(extra_bytes, 2), err))
+        return false;
+    if (flags & HAS_NAME && !pass_text(g, err))
+        return false;
+    if (flags & HAS_COMMENT && !pass_text(g, err))
+        return false;
+    if (!(flags & HAS_HEADER_CRC))
+        return true;
     uint16_t crc = (uint16_t)g->header_crc;
-    return !(flags & HAS_HEADER_CRC) ||
-           (take(g, pair, 2, err) &&
-            (dc_load_le(pair, 2) == crc || fail_broken("its header fails its checksum", err)));
+    if (!take(g, stated_crc, 2, err))
+        return false;
+    if (dc_load_le(stated_crc, 2) != crc)
+        return fail_broken("its header fails its checksum", err);
+    return true;
 }
 
 /* Succeeds without `inside` where the source ends after a stream. Tape drives and dd pad it with zeros. */
@@ -144,7 +152,7 @@ bool dc_gzip_read(dc_gzip *g, void *into, size_t size, size_t *got, dc_error *er
     for (*got = 0; !*got;) {
         if (g->flaw)
             return fail_broken(g->flaw, err);
-        if (!(g->inside || begin_stream(g, err)))
+        if (!g->inside && !begin_stream(g, err))
             return false;
         if (!g->inside)
             return true;
@@ -157,9 +165,13 @@ bool dc_gzip_read(dc_gzip *g, void *into, size_t size, size_t *got, dc_error *er
             continue;
         }
         g->inside = z->block_state != ISAL_BLOCK_FINISH;
+        if (*got || !g->inside)
+            continue;
         /* Output may be waiting when input is not, so more is fetched only once nothing comes. */
-        if (!*got && g->inside && !(refill(g, err) && (z->avail_in || fail_cut(err))))
+        if (!refill(g, err))
             return false;
+        if (!z->avail_in)
+            return fail_cut(err);
     }
     return true;
 }
@@ -201,8 +213,8 @@ bool dc_source_inflate(dc_source *source, dc_error *err)
 static bool check_length(dc_source *source, const dc_limits *limits, dc_error *err)
 {
     dc_gzip *gzip = dc_gzip_open(source, err);
-    uint8_t *block = gzip ? malloc(BLOCK) : NULL;
-    bool ok = block || dc_fail_memory(err);
+    uint8_t *block = gzip ? dc_alloc(BLOCK, err) : NULL;
+    bool ok = block != NULL;
 
     for (size_t total = 0, got; ok && dc_gzip_read(gzip, block, BLOCK, &got, err) && got;)
         ok = dc_limit_member(limits, total += got, err);
@@ -211,10 +223,32 @@ static bool check_length(dc_source *source, const dc_limits *limits, dc_error *e
     return ok;
 }
 
+static bool inflate_all(dc_gzip *gzip, bool may_exceed, const dc_limits *limits, dc_buffer *out,
+                        dc_error *err)
+{
+    for (size_t got = 1; got;) {
+        uint8_t *room = dc_buffer_extend(out, BLOCK);
+        if (!room)
+            return dc_fail_memory(err);
+        if (!dc_gzip_read(gzip, room, BLOCK, &got, err))
+            return false;
+        out->size -= BLOCK - got;
+        if (!dc_limit_member(limits, out->size, err))
+            return false;
+        if (may_exceed &&
+            dc_nears_limit(out->size, limits->member)) { /* it may be in pieces, or past 4 GiB */
+            may_exceed = false;
+            if (!check_length(gzip->source, limits, err))
+                return false;
+        }
+    }
+    return true;
+}
+
 bool dc_gunzip(const uint8_t *bytes, size_t size, const dc_limits *limits, dc_buffer *out, dc_error *err)
 {
     const size_t best_ratio = 1032;
-    size_t claimed = dc_is_gzip(bytes, size) && size > 4 ? dc_load_le(bytes + size - 4, 4) : 0, got = 1;
+    size_t claimed = dc_is_gzip(bytes, size) && size > 4 ? dc_load_le(bytes + size - 4, 4) : 0;
     dc_source source;
 
     /* The length in the trailer refuses most bombs at once. In a cut file it is noise, which is seldom
@@ -222,19 +256,9 @@ bool dc_gunzip(const uint8_t *bytes, size_t size, const dc_limits *limits, dc_bu
     if (claimed / best_ratio < size && !dc_limit_member(limits, claimed, err))
         return false;
     dc_source_from_memory(&source, bytes, size);
+    dc_buffer_clear(out);
     dc_gzip *gzip = dc_gzip_open(&source, err);
-    bool ok = gzip != NULL, may_exceed = size > limits->member / best_ratio;
-    for (dc_buffer_clear(out); ok && got;) {
-        uint8_t *room = dc_buffer_extend(out, BLOCK);
-        ok = (room || dc_fail_memory(err)) && dc_gzip_read(gzip, room, BLOCK, &got, err);
-        out->size -= ok ? BLOCK - got : 0;
-        ok = ok && dc_limit_member(limits, out->size, err);
-        if (ok && may_exceed &&
-            dc_nears_limit(out->size, limits->member)) { /* it may be in pieces, or past 4 GiB */
-            may_exceed = false;
-            ok = check_length(&source, limits, err);
-        }
-    }
+    bool ok = gzip && inflate_all(gzip, size > limits->member / best_ratio, limits, out, err);
     dc_gzip_close(gzip);
     return ok;
 }

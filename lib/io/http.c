@@ -5,7 +5,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/map.h"
 #include "io/blocks.h"
@@ -39,7 +38,7 @@ static lane *find_approaching(dc_remote *r, int64_t start)
 {
     lane *best = NULL;
     for (lane *l = r->lanes; l < r->lanes + LANES; l++)
-        if (l->next <= start && start < l->until && start - l->next <= NEAR &&
+        if (dc_in_range(start, l->next, DC_MIN(l->next + NEAR, l->until - 1)) &&
             (!best || l->next > best->next))
             best = l;
     return best;
@@ -49,7 +48,9 @@ static lane *find_approaching(dc_remote *r, int64_t start)
  * stopped elsewhere, a handshake if it is new, and bytes on their way if it has not finished. */
 static int cost_of_moving(const lane *l, int64_t start)
 {
-    return !l->span ? 2 : l->next < l->until ? 3 : l->until != start;
+    if (!l->span)
+        return 2;
+    return l->next < l->until ? 3 : l->until != start;
 }
 
 static lane *find_idle(dc_remote *r, int64_t start)
@@ -57,7 +58,7 @@ static lane *find_idle(dc_remote *r, int64_t start)
     lane *best = NULL;
     for (lane *l = r->lanes; l < r->lanes + LANES; l++) {
         int dearer = best ? cost_of_moving(l, start) - cost_of_moving(best, start) : -1;
-        if (!l->busy && (dearer < 0 || (best && !dearer && l->used < best->used)))
+        if (!l->busy && (dearer ? dearer < 0 : l->used < best->used))
             best = l;
     }
     return best;
@@ -119,19 +120,12 @@ static void approach(dc_remote *r, int64_t start)
         pthread_cond_wait(&r->lane_freed, &r->lock);
 }
 
-static bool check(const dc_remote *r, dc_error *err)
-{
-    if (r->failure.fault)
-        *err = r->failure;
-    return !r->failure.fault;
-}
-
 static bool read_at(void *state, int64_t offset, void *into, size_t size, size_t *got, dc_error *err)
 {
     dc_remote *r = state;
 
     pthread_mutex_lock(&r->lock);
-    while (!(*got = dc_blocks_read(&r->cache, offset, into, size)) && check(r, err))
+    while (!(*got = dc_blocks_read(&r->cache, offset, into, size)) && dc_check_kept(&r->failure, err))
         approach(r, offset - offset % DC_BLOCK_BYTES);
     pthread_mutex_unlock(&r->lock);
     return *got > 0;
@@ -144,7 +138,9 @@ static bool read_next(void *state, int64_t offset, void *into, size_t size, size
     *got = 0;
     if (offset == r->origin.first.size)
         return true;
-    if (check(r, err) && dc_download_read(&r->lanes[0].download, &r->origin, into, size, got, err))
+    if (!dc_check_kept(&r->failure, err))
+        return false;
+    if (dc_download_read(&r->lanes[0].download, &r->origin, into, size, got, err))
         return true;
     r->failure = *err;
     return false;

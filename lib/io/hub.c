@@ -1,18 +1,11 @@
 #include "io/hub.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
 #include "base/text.h"
 #include "io/source.h"
-
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
 
 /* All but letters, digits and what is `kept` become %NN. */
 static void put_encoded(dc_buffer *out, dc_span text, const char *kept)
@@ -40,7 +33,7 @@ static size_t revision_length(const char *text)
 
 bool dc_hub_put_url(dc_buffer *url, const char *name, dc_error *err)
 {
-    const char *endpoint = variable("HF_ENDPOINT");
+    const char *endpoint = dc_getenv("HF_ENDPOINT");
     dc_span rest = dc_span_of(name + strlen(DC_HUB_SCHEME)), kind = {0}, owner = {0};
     dc_span base = dc_span_of(endpoint ? endpoint : "https://huggingface.co"), revision = dc_span_of("main");
 
@@ -54,7 +47,7 @@ bool dc_hub_put_url(dc_buffer *url, const char *name, dc_error *err)
     }
     if (!dc_span_is(kind, "datasets") || !owner.length || !revision.length || strlen(path) < 2)
         return dc_fail(err, DC_INVALID, "expected hf://datasets/OWNER/NAME[@REVISION]/PATH");
-    while (base.length && base.text[base.length - 1] == '/')
+    while (dc_span_ends_in(base, "/"))
         base.length--;
     dc_buffer_append(url, base.text, base.length);
     dc_buffer_puts(url, "/datasets/");
@@ -76,8 +69,8 @@ static void read_stored_token(dc_buffer *token)
     dc_error ignored; /* public files need no token, and the server says so of others */
 
     for (size_t i = 0; i < DC_COUNT(places) && !path.size; i++)
-        if (variable(places[i][0]))
-            dc_buffer_printf(&path, "%s%s", variable(places[i][0]), places[i][1]);
+        if (dc_getenv(places[i][0]))
+            dc_buffer_printf(&path, "%s%s", dc_getenv(places[i][0]), places[i][1]);
     if (!dc_source_open(&file, dc_buffer_text(&path), NULL, &ignored) ||
         !dc_source_read_all(&file, 64 * DC_KIB, token, &ignored))
         dc_buffer_clear(token);
@@ -89,8 +82,8 @@ void dc_hub_put_authorization(dc_buffer *header)
 {
     dc_buffer token = {0};
 
-    if (variable("HF_TOKEN"))
-        dc_buffer_puts(&token, variable("HF_TOKEN"));
+    if (dc_getenv("HF_TOKEN"))
+        dc_buffer_puts(&token, dc_getenv("HF_TOKEN"));
     else
         read_stored_token(&token);
     const char *text = dc_buffer_text(&token);

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arena.h"
 #include "base/map.h"
 #include "base/size.h"
 #include "base/text.h"
@@ -18,13 +17,12 @@ dc_network_options dc_network = {.retry_seconds = {600, 1}};
 
 static bool is_header(dc_span line)
 {
-    dc_span value = line, name;
+    dc_span value = line, name = {0};
 
     for (size_t i = 0; i < line.length; i++)
         if ((uint8_t)line.text[i] < ' ' && line.text[i] != '\t')
             return false;
-    if (!dc_span_split(&value, ':', &name) || !value.text)
-        return false;
+    dc_span_split(&value, ':', &name);
     return name.length && strspn(name.text, NAME_LETTERS) == name.length && dc_span_trim(value).length;
 }
 
@@ -45,12 +43,14 @@ static bool add_header_lines(dc_headers *headers, dc_buffer *text, dc_error *err
     dc_span rest = {dc_buffer_text(text) + bom, text->size - bom}, line;
 
     for (int number = 1; dc_span_split(&rest, '\n', &line); number++) {
-        line.length -= line.length && line.text[line.length - 1] == '\r';
+        line.length -= dc_span_ends_in(line, "\r");
         line = dc_span_trim(line);
         if (line.length && *line.text != '#' && !add_header(headers, line, err))
             return dc_context(err, "line %d", number);
     }
-    return headers->count > before || dc_fail(err, DC_INVALID, "it has no header");
+    if (headers->count == before)
+        return dc_fail(err, DC_INVALID, "it has no header");
+    return true;
 }
 
 bool dc_headers_add(dc_headers *headers, const char *given, dc_error *err)
@@ -79,8 +79,7 @@ void dc_network_warn(const char *subject, const char *format, ...)
         dc_network.warn(dc_network.context, subject, text);
 }
 
-/* Each host has DELIVERED, and above it the count of those that wait. If memory runs out, one is forgotten.
- */
+/* Each host has DELIVERED, and above it the count of its waiters. If memory runs out, one is forgotten. */
 enum { DELIVERED = 1, WAITER = 2 };
 
 static size_t update_host(const char *host, size_t flags, int waiters)
@@ -93,10 +92,9 @@ static size_t update_host(const char *host, size_t flags, int waiters)
 
     pthread_mutex_lock(&lock);
     bool known = dc_map_get(&places, host, &place);
-    if (!known) {
-        const char *kept = dc_arena_text(&names, host, strlen(host));
-        place = states.count;
-        known = kept && DC_PUSH(&states, 0) && dc_map_put(&places, kept, place);
+    if (!known && DC_PUSH(&states, 0)) {
+        place = states.count - 1;
+        known = dc_map_put_copy(&places, &names, host, place) != NULL;
     }
     if (known)
         state = states.at[place] = (states.at[place] | flags) + (size_t)waiters * WAITER;

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/rng.h"
@@ -84,23 +83,26 @@ bool dc_output_open(dc_output *output, const char *path, dc_error *err)
     char resolved[PATH_MAX];
     bool dash = !path || strcmp(path, "-") == 0, exists = !dash && stat(path, &old) == 0;
 
-    *output = (dc_output){.fd = STDOUT_FILENO, .standard = dash || (exists && is_standard_output(&old))};
-    if (!output->standard && exists && !S_ISREG(old.st_mode)) {
+    *output = (dc_output){.standard = dash || (exists && is_standard_output(&old))};
+    if (output->standard) {
+        output->fd = STDOUT_FILENO;
+    } else if (exists && !S_ISREG(old.st_mode)) {
         output->fd = open(path, O_WRONLY | O_CLOEXEC);
-    } else if (!output->standard) {
-        dc_buffer_puts(&output->path,
-                       exists && realpath(path, resolved) ? resolved : path); /* through links */
+    } else {
+        /* through links */
+        dc_buffer_puts(&output->path, exists && realpath(path, resolved) ? resolved : path);
         if (!dc_buffer_check(&output->path, err))
             return false;
         output->fd = exists && access(path, W_OK) != 0 ? -1 : create_beside(output);
         if (exists && output->fd >= 0)
             fchmod(output->fd, old.st_mode & 0777);
     }
-    output->open = output->fd >= 0 || dc_fail_errno(err);
-    if (!output->open) {
+    if (output->fd < 0) {
+        dc_error_from_errno(err);
         dc_output_abandon(output);
         return false;
     }
+    output->open = true;
     if (!output->path.size)
         dc_widen_pipe(output->fd);
     return true;
@@ -128,7 +130,9 @@ const char *dc_output_divert(dc_output *output)
 
 static bool check_sync(int result, dc_error *err)
 {
-    return result == 0 || errno == EINVAL || errno == ENOTSUP || errno == ENOSYS || dc_fail_errno(err);
+    if (result != 0 && !DC_IS_ONE_OF(errno, EINVAL, ENOTSUP, ENOSYS))
+        return dc_fail_errno(err);
+    return true;
 }
 
 bool dc_sync(int fd, dc_error *err)
@@ -155,9 +159,10 @@ static bool give_name(dc_output *output)
 {
     char self[32];
     snprintf(self, sizeof self, "/proc/self/fd/%d", output->fd);
-    return linkat(AT_FDCWD, self, AT_FDCWD, dc_buffer_text(&output->path), AT_SYMLINK_FOLLOW) == 0 ||
-           (errno == EEXIST &&
-            linkat(AT_FDCWD, self, AT_FDCWD, choose_interim(output), AT_SYMLINK_FOLLOW) == 0);
+    if (linkat(AT_FDCWD, self, AT_FDCWD, dc_buffer_text(&output->path), AT_SYMLINK_FOLLOW) == 0)
+        return true;
+    return errno == EEXIST &&
+           linkat(AT_FDCWD, self, AT_FDCWD, choose_interim(output), AT_SYMLINK_FOLLOW) == 0;
 }
 
 static bool publish(dc_output *output, dc_error *err)
@@ -241,12 +246,14 @@ static bool send_all(int fd, struct iovec *parts, size_t count, bool lends, dc_e
     while (count) {
         size_t most = DC_MIN(count, IOV_MAX);
         ssize_t result = lends ? vmsplice(fd, parts, most, 0) : writev(fd, parts, (int)most);
-        if (result < 0 && errno == EAGAIN) /* another process made a shared pipe non-blocking */
+        int code = result < 0 ? errno : 0;
+        if (code == EINTR)
+            continue;
+        if (code == EAGAIN) /* another process made a shared pipe non-blocking */
             poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
-        else if (result < 0 && errno != EINTR &&
-                 lends) /* a sandbox may forbid it, and a write names any other cause */
+        else if (code && lends) /* a sandbox may forbid it, and a write names any other cause */
             lends = false;
-        else if (result < 0 && errno != EINTR)
+        else if (code)
             return dc_fail_errno(err);
         size_t written = (size_t)DC_MAX(result, 0);
         for (; count && written >= parts->iov_len; parts++, count--)
@@ -272,6 +279,11 @@ bool dc_is_pipe(int fd)
 {
     struct stat info;
     return fstat(fd, &info) == 0 && S_ISFIFO(info.st_mode) && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+bool dc_is_regular_file(const char *path, struct stat *info)
+{
+    return strcmp(path, "-") != 0 && stat(path, info) == 0 && S_ISREG(info->st_mode);
 }
 
 void dc_widen_pipe(int fd)

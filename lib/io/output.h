@@ -1,6 +1,7 @@
 /* Where bytes go: standard output, or a file that appears whole or not at all. */
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "base/buffer.h"
@@ -47,6 +48,8 @@ bool dc_write_all(int fd, struct iovec *parts, size_t count, dc_error *err);
 /* The same, but a pipe is given the pages themselves, which must never be written again. */
 bool dc_lend_all(int fd, struct iovec *parts, size_t count, dc_error *err);
 bool dc_is_pipe(int fd); /* that can be written */
+/* Whether `path` names a regular file, which `info` then describes. "-" never does. */
+bool dc_is_regular_file(const char *path, struct stat *info);
 /* Lets a pipe hold a megabyte, if `fd` is one and the system allows it. */
 void dc_widen_pipe(int fd);
 /* Creates the folders that lead to `path`. */

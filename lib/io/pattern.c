@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/parse.h"
+#include "base/size.h"
 
 #define MAX_DIGITS 32
 
@@ -21,7 +22,7 @@ static bool put_field(dc_pattern *pattern, dc_span field, int64_t n, const char 
     dc_span_split(&field, ':', &name);
     pattern->varies = true;
     if (dc_span_is(name, "n")) {
-        field.length -= field.length && field.text[field.length - 1] == 'd'; /* as Python has it */
+        field.length -= dc_span_ends_in(field, "d"); /* as Python has it */
         if (field.text && (!dc_parse_unsigned(field, &digits) || digits > MAX_DIGITS))
             return false;
         dc_buffer_printf(&pattern->path, "%0*" PRId64, (int)digits, n);
@@ -44,7 +45,7 @@ static bool expand(dc_pattern *pattern, int64_t n, const char *key, size_t *fold
     *folder = 0;
     dc_buffer_clear(&pattern->path);
     for (const char *at = pattern->text; *at; at++) {
-        bool brace = *at == '{' || *at == '}';
+        bool brace = DC_IS_ONE_OF(*at, '{', '}');
         if (!brace || at[1] == at[0]) {
             dc_buffer_putc(&pattern->path, *at);
             if (fixed && *at == '/')
@@ -92,24 +93,30 @@ static bool confine(dc_buffer *path, size_t folder, dc_error *err)
         path->data[0] = '.';
         dc_buffer_puts(path, "/-");
     }
-    return size > folder || dc_fail(err, DC_INVALID, "its key gives an empty file name; use {n}");
+    if (size == folder)
+        return dc_fail(err, DC_INVALID, "its key gives an empty file name; use {n}");
+    return true;
 }
 
 const char *dc_pattern_name(dc_pattern *pattern, int64_t n, const char *key, dc_error *err)
 {
     size_t folder;
-    if (!expand(pattern, n, key, &folder, err) || (pattern->keyed && !confine(&pattern->path, folder, err)))
+    if (!expand(pattern, n, key, &folder, err))
+        return NULL;
+    if (!pattern->keyed)
+        return dc_buffer_text(&pattern->path);
+    if (!confine(&pattern->path, folder, err))
         return NULL;
     const char *path = dc_buffer_text(&pattern->path);
-    if (!pattern->keyed)
-        return path;
     if (dc_map_get(&pattern->given, path, NULL)) {
         dc_error_set(err, DC_INVALID, "%s has already been written by this run; add {n} to the pattern",
                      path);
         return NULL;
     }
-    path = dc_arena_text(&pattern->names, path, pattern->path.size);
-    return (path && dc_map_put(&pattern->given, path, 0)) || dc_fail_memory(err) ? path : NULL;
+    path = dc_map_put_copy(&pattern->given, &pattern->names, path, 0);
+    if (!path)
+        dc_error_memory(err);
+    return path;
 }
 
 void dc_pattern_close(dc_pattern *pattern)

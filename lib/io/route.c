@@ -67,13 +67,16 @@ static bool prepare(dc_route *route, const char *authorization, dc_error *err)
         if (strncasecmp(dc_network.headers.at[i], "Authorization:", strlen("Authorization:")) == 0)
             authorization = NULL;
     }
+    if (authorization && !add_header(route, authorization))
+        return dc_fail_memory(err);
     route->parsed = dc_curl.curl_url();
     dc_buffer_puts(&route->target, route->url);
-    if (!route->parsed || route->target.failed || (authorization && !add_header(route, authorization)))
+    if (!route->parsed || route->target.failed)
         return dc_fail_memory(err);
-    return parse(route->parsed, route->url, &route->host) ||
-           dc_fail(err, DC_INVALID,
-                   "it is not a valid URL; spaces, and signs such as @ and / in a password, need %%NN");
+    if (!parse(route->parsed, route->url, &route->host))
+        return dc_fail(err, DC_INVALID,
+                       "it is not a valid URL; spaces, and signs such as @ and / in a password, need %%NN");
+    return true;
 }
 
 dc_route *dc_route_new(const char *url, const char *authorization, dc_error *err)

@@ -10,22 +10,17 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/parse.h"
 #include "base/size.h"
 #include "io/command.h"
 #include "io/output.h"
 
 #define BLOCK (64 * DC_KIB)
-#define STOP_CHECK_MS 50
-
-static bool adopt(dc_source *source, int fd, const atomic_bool *stop, dc_error *err)
-{
-    *source = (dc_source){.fd = fd, .size = -1, .stop = stop};
-    return fd >= 0 || dc_fail_errno(err);
-}
 
 bool dc_source_from_fd(dc_source *source, int fd, dc_error *err)
 {
-    return adopt(source, fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL, err);
+    *source = (dc_source){.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0), .size = -1};
+    return source->fd >= 0 || dc_fail_errno(err);
 }
 
 /* Not the time of the inode's change, which a new link or new permissions would move. */
@@ -43,9 +38,8 @@ bool dc_source_open(dc_source *source, const char *path, const atomic_bool *stop
     int fd =
         standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-    if (!adopt(source, fd, stop, err))
-        return false;
-    if (fstat(fd, &info) != 0) {
+    *source = (dc_source){.fd = fd, .size = -1, .stop = stop};
+    if (fd < 0 || fstat(fd, &info) != 0) {
         dc_error_from_errno(err);
         dc_source_close(source);
         return false;
@@ -93,8 +87,7 @@ static bool has_steady_inodes(int fd)
     struct statfs info;
     if (fstatfs(fd, &info) != 0)
         return false;
-    uint32_t kind = (uint32_t)info.f_type;
-    return kind != FUSE_SUPER_MAGIC && kind != CIFS_SUPER_MAGIC && kind != SMB2_SUPER_MAGIC;
+    return !DC_IS_ONE_OF((uint32_t)info.f_type, FUSE_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC);
 }
 
 bool dc_source_is_still(const dc_source *source, dc_version before, dc_error *err)
@@ -148,15 +141,17 @@ static bool read_descriptor(const dc_source *source, void *into, size_t size, si
 {
     ssize_t count = -1;
     while (count < 0) {
-        if (source->stop && *source->stop)
+        if (dc_is_stopped(source->stop))
             return dc_fail_stopped(err);
-        if (poll(&(struct pollfd){source->fd, POLLIN, 0}, 1, STOP_CHECK_MS) <= 0)
+        if (poll(&(struct pollfd){source->fd, POLLIN, 0}, 1, DC_STOP_CHECK_MS) <= 0)
             continue;
-        if ((count = read(source->fd, into, size)) < 0 && errno != EINTR && errno != EAGAIN)
+        if ((count = read(source->fd, into, size)) < 0 && !DC_IS_ONE_OF(errno, EINTR, EAGAIN))
             return dc_fail_errno(err);
     }
     *got = (size_t)count;
-    return count || !source->command || dc_command_finish(source->command, source->stop, err);
+    if (!count && source->command)
+        return dc_command_finish(source->command, source->stop, err);
+    return true;
 }
 
 static bool read_pipe(dc_source *source, void *into, size_t size, size_t *got, dc_error *err)
@@ -181,7 +176,7 @@ bool dc_source_read_some(dc_source *source, int64_t offset, void *into, size_t s
                          dc_error *err)
 {
     *got = 0;
-    if (!size || offset < 0 || (source->size >= 0 && offset >= source->size))
+    if (!size || !dc_in_range(offset, 0, source->size >= 0 ? source->size - 1 : INT64_MAX))
         return true;
     atomic_store_explicit(&source->latest, offset, memory_order_relaxed);
     if (source->memory)
@@ -252,7 +247,9 @@ bool dc_source_need(dc_source *source, int64_t offset, void *into, size_t size, 
     if (!(into ? dc_source_read(source, offset, into, size, &got, err)
                : skip(source, offset, size, &got, err)))
         return false;
-    return got == size || dc_fail(err, DC_DAMAGED, "ends inside %s, after %zu of %zu bytes", what, got, size);
+    if (got < size)
+        return dc_fail(err, DC_DAMAGED, "ends inside %s, after %zu of %zu bytes", what, got, size);
+    return true;
 }
 
 bool dc_source_read_all(dc_source *source, size_t most, dc_buffer *into, dc_error *err)
@@ -275,20 +272,23 @@ bool dc_source_read_all(dc_source *source, size_t most, dc_buffer *into, dc_erro
 
 static const char *spool_folder(void)
 {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
+    const char *folder = dc_getenv("TMPDIR");
+    return folder ? folder : "/tmp";
 }
 
 bool dc_open_spool(int *fd, dc_error *err)
 {
     dc_buffer path = {0};
     dc_buffer_printf(&path, "%s/decant-XXXXXX", spool_folder());
-    bool ok = dc_buffer_check(&path, err) &&
-              ((*fd = mkostemp((char *)path.data, O_CLOEXEC)) >= 0 || dc_fail_errno(err));
-    if (ok)
+    if (!dc_buffer_check(&path, err))
+        return false;
+    *fd = mkostemp((char *)path.data, O_CLOEXEC);
+    if (*fd < 0)
+        dc_error_from_errno(err);
+    else
         unlink(dc_buffer_text(&path));
     dc_buffer_free(&path);
-    return ok;
+    return *fd >= 0;
 }
 
 bool dc_spool_append(dc_source *spool, const void *bytes, size_t size, int64_t *offset, dc_error *err)
@@ -315,10 +315,11 @@ bool dc_source_make_seekable(dc_source *source, dc_error *err)
     uint8_t block[BLOCK];
     dc_source copy = {0};
 
-    if (source->seekable && source->ops && source->ops->expect_seeks)
-        source->ops->expect_seeks(source->state);
-    if (source->seekable)
+    if (source->seekable) {
+        if (source->ops && source->ops->expect_seeks)
+            source->ops->expect_seeks(source->state);
         return true;
+    }
     for (size_t got = 1; got;) {
         if (!dc_source_read_some(source, copy.taken, block, sizeof block, &got, err) ||
             !dc_spool_append(&copy, block, got, &(int64_t){0}, err)) {

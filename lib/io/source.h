@@ -10,6 +10,12 @@
 #include "base/buffer.h"
 
 #define DC_SOURCE_TAIL ((size_t)128 << 10)
+#define DC_STOP_CHECK_MS 50 /* how often a wait looks at its stop flag */
+
+static inline bool dc_is_stopped(const atomic_bool *stop)
+{
+    return stop && *stop;
+}
 
 typedef struct dc_command dc_command;
 

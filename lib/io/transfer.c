@@ -7,16 +7,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/size.h"
 #include "decant.h"
 #include "io/curl.h"
 #include "io/network.h"
+#include "io/source.h"
 
 #define SHORTEST_STALL 5 /* seconds; --retry-seconds chooses between these two */
 #define LONGEST_STALL 20
-#define STOP_CHECK_MS 50
 #define RECEIVE_BYTES (64 * DC_KIB)
 #define MOST_IDLE 64
 
@@ -44,9 +45,9 @@ static struct {
 static size_t on_header(char *line, size_t size, size_t count, void *opaque)
 {
     dc_transfer *t = opaque;
-    if (size * count >= 5 && memcmp(line, "HTTP/", 5) == 0)
+    if (dc_starts_with(line, size * count, "HTTP/"))
         t->has_head = false;
-    t->has_head |= *line == '\r' || *line == '\n';
+    t->has_head |= DC_IS_ONE_OF(*line, '\r', '\n');
     return size * count;
 }
 
@@ -78,17 +79,11 @@ static bool name_authority(dc_transfer *t)
     struct stat info;
 
     for (size_t i = 0; i < DC_COUNT(variables); i++) {
-        const char *path = getenv(variables[i]);
-        if (path && *path)
+        const char *path = dc_getenv(variables[i]);
+        if (path)
             return stat(path, &info) == 0 && S_ISDIR(info.st_mode) ? SET(CAPATH, path) : SET(CAINFO, path);
     }
     return true;
-}
-
-static bool allow_netrc(dc_transfer *t)
-{
-    const char *path = getenv("NETRC");
-    return SET(NETRC, (long)CURL_NETRC_OPTIONAL) && SET(NETRC_FILE, path && *path ? path : NULL);
 }
 
 /* HTTP/2 would let a server send a whole window, tens of megabytes, to a reader that has gone elsewhere. */
@@ -115,15 +110,17 @@ static bool configure(dc_transfer *t, const dc_request *request)
     ok &= SET(WRITEFUNCTION, on_body);
     ok &= SET(WRITEDATA, t);
     ok &= SET(OPENSOCKETFUNCTION, on_socket);
-    return ok && name_authority(t) && (!request->uses_netrc || allow_netrc(t));
+    if (request->uses_netrc) {
+        ok &= SET(NETRC, (long)CURL_NETRC_OPTIONAL);
+        ok &= SET(NETRC_FILE, dc_getenv("NETRC"));
+    }
+    return ok && name_authority(t);
 }
 
 static void destroy(dc_transfer *t)
 {
-    if (t->easy)
-        dc_curl.curl_easy_cleanup(t->easy);
-    if (t->multi)
-        dc_curl.curl_multi_cleanup(t->multi);
+    dc_curl.curl_easy_cleanup(t->easy);
+    dc_curl.curl_multi_cleanup(t->multi);
     dc_buffer_free(&t->body);
     free(t);
 }
@@ -146,31 +143,23 @@ static dc_transfer *take_idle(void)
     return t;
 }
 
-static dc_transfer *create(dc_error *err)
-{
-    dc_transfer *t = dc_alloc(sizeof *t, err);
-
-    if (!t)
-        return NULL;
-    t->multi = dc_curl.curl_multi_init();
-    t->easy = dc_curl.curl_easy_init();
-    if (t->multi && t->easy)
-        return t;
-    dc_error_set(err, DC_TRANSIENT, "libcurl cannot start a transfer");
-    destroy(t);
-    return NULL;
-}
-
 dc_transfer *dc_transfer_acquire(const atomic_bool *stop, dc_error *err)
 {
     if (!dc_curl_load(err))
         return NULL;
     dc_transfer *t = take_idle();
-    if (!t)
-        t = create(err);
-    if (t)
+    if (t) {
         t->stop = stop;
-    return t;
+        return t;
+    }
+    if (!(t = dc_alloc(sizeof *t, err)))
+        return NULL;
+    *t = (dc_transfer){.multi = dc_curl.curl_multi_init(), .easy = dc_curl.curl_easy_init(), .stop = stop};
+    if (t->multi && t->easy)
+        return t;
+    dc_error_set(err, DC_TRANSIENT, "libcurl cannot start a transfer");
+    destroy(t);
+    return NULL;
 }
 
 dc_setback dc_transfer_setback(const dc_transfer *t)
@@ -204,8 +193,10 @@ static int64_t rate_limit_seconds(const dc_transfer *t)
         while (dc_span_split(&policy, ';', &part)) {
             dc_span_split(&part, '=', &name);
             name = dc_span_trim(name);
-            if (part.text && (dc_span_is(name, "r") || dc_span_is(name, "t")))
-                dc_parse_int(part, *name.text == 'r' ? &left : &seconds);
+            if (dc_span_is(name, "r"))
+                dc_parse_int(part, &left);
+            else if (dc_span_is(name, "t"))
+                dc_parse_int(part, &seconds);
         }
         if (!left)
             longest = DC_MAX(longest, DC_MIN(seconds, INT32_MAX) + 1);
@@ -216,7 +207,7 @@ static int64_t rate_limit_seconds(const dc_transfer *t)
 static bool fail_status(dc_transfer *t, dc_error *err)
 {
     long status = status_of(t);
-    bool passing = status >= 500 || status == 408 || status == 429;
+    bool passing = status >= 500 || DC_IS_ONE_OF(status, 408, 429);
     curl_off_t wait = 0;
 
     dc_curl.curl_easy_getinfo(t->easy, CURLINFO_RETRY_AFTER, &wait);
@@ -226,25 +217,6 @@ static bool fail_status(dc_transfer *t, dc_error *err)
     return dc_fail(err, passing ? DC_TRANSIENT : DC_SYSTEM, "the server answered with HTTP status %ld%s",
                    status,
                    status == 401 ? ": it wants a token or a password, and got none that it accepts" : "");
-}
-
-static bool may_pass(CURLcode code)
-{
-    switch (code) {
-    case CURLE_COULDNT_RESOLVE_PROXY:
-    case CURLE_COULDNT_RESOLVE_HOST:
-    case CURLE_COULDNT_CONNECT:
-    case CURLE_SSL_CONNECT_ERROR:
-    case CURLE_OPERATION_TIMEDOUT:
-    case CURLE_GOT_NOTHING:
-    case CURLE_WEIRD_SERVER_REPLY:
-    case CURLE_OUT_OF_MEMORY:
-    case CURLE_SEND_ERROR:
-    case CURLE_RECV_ERROR:
-        return true;
-    default:
-        return false;
-    }
 }
 
 static bool fail_transfer(dc_transfer *t, dc_error *err)
@@ -257,7 +229,11 @@ static bool fail_transfer(dc_transfer *t, dc_error *err)
         return dc_fail(err, DC_TRANSIENT, "the connection was dropped");
     if (t->result == CURLE_PEER_FAILED_VERIFICATION)
         return dc_fail(err, DC_SYSTEM, "%s; SSL_CERT_FILE names a private authority's certificate", cause);
-    return dc_fail(err, may_pass(t->result) ? DC_TRANSIENT : DC_SYSTEM, "%s", cause);
+    bool may_pass = DC_IS_ONE_OF(t->result, CURLE_COULDNT_RESOLVE_PROXY, CURLE_COULDNT_RESOLVE_HOST,
+                                 CURLE_COULDNT_CONNECT, CURLE_SSL_CONNECT_ERROR, CURLE_OPERATION_TIMEDOUT,
+                                 CURLE_GOT_NOTHING, CURLE_WEIRD_SERVER_REPLY, CURLE_OUT_OF_MEMORY,
+                                 CURLE_SEND_ERROR, CURLE_RECV_ERROR);
+    return dc_fail(err, may_pass ? DC_TRANSIENT : DC_SYSTEM, "%s", cause);
 }
 
 static bool fail_turn(dc_error *err)
@@ -271,8 +247,9 @@ static bool turn(dc_transfer *t, dc_error *err)
     int count;
 
     t->paused = false;
-    if ((was_paused && dc_curl.curl_easy_pause(t->easy, CURLPAUSE_CONT) != CURLE_OK) ||
-        dc_curl.curl_multi_perform(t->multi, &count) != CURLM_OK)
+    if (was_paused && dc_curl.curl_easy_pause(t->easy, CURLPAUSE_CONT) != CURLE_OK)
+        return fail_turn(err);
+    if (dc_curl.curl_multi_perform(t->multi, &count) != CURLM_OK)
         return fail_turn(err);
     const CURLMsg *message = dc_curl.curl_multi_info_read(t->multi, &count);
     if (message && message->msg == CURLMSG_DONE) {
@@ -292,7 +269,7 @@ static bool await(dc_transfer *t, dc_error *err)
     t->used = 0;
     int patience = (int)DC_CLAMP(dc_ratio_ceil(dc_network.retry_seconds), SHORTEST_STALL, LONGEST_STALL);
     for (double since = dc_steady_seconds(); !t->done;) {
-        if (t->stop && *t->stop)
+        if (dc_is_stopped(t->stop))
             return dc_fail_stopped(err);
         if (!turn(t, err))
             return false;
@@ -302,7 +279,7 @@ static bool await(dc_transfer *t, dc_error *err)
             t->setback.stalled_seconds = patience;
             return dc_fail(err, DC_TRANSIENT, "the server sent nothing for %d seconds", patience);
         }
-        if (dc_curl.curl_multi_poll(t->multi, NULL, 0, STOP_CHECK_MS, NULL) != CURLM_OK)
+        if (dc_curl.curl_multi_poll(t->multi, NULL, 0, DC_STOP_CHECK_MS, NULL) != CURLM_OK)
             return fail_turn(err);
     }
     return true;
@@ -344,17 +321,20 @@ void dc_transfer_release(dc_transfer *t)
 /* "bytes FIRST-LAST/SIZE", where the size may be a star. */
 static bool parse_range(const char *text, dc_reply *reply)
 {
-    dc_span rest = dc_span_of(text), unit, first, last;
+    dc_span rest = dc_span_of(text), unit = {0}, first = {0}, last = {0};
     int64_t final;
 
-    if (!dc_span_split(&rest, ' ', &unit) || !dc_span_is(unit, "bytes") ||
-        !dc_span_split(&rest, '-', &first) || !dc_span_split(&rest, '/', &last) || !rest.text ||
-        !dc_parse_int(first, &reply->start) || !dc_parse_int(last, &final) || final < reply->start ||
-        final > INT64_MAX / 4)
+    dc_span_split(&rest, ' ', &unit);
+    dc_span_split(&rest, '-', &first);
+    dc_span_split(&rest, '/', &last);
+    if (!dc_span_is(unit, "bytes") || !dc_parse_int(first, &reply->start))
+        return false;
+    if (!dc_parse_int(last, &final) || !dc_in_range(final, reply->start, INT64_MAX / 4))
         return false;
     reply->end = final + 1;
-    return dc_span_is(rest, "*") ||
-           (dc_parse_int(rest, &reply->size) && reply->size >= reply->end && reply->size <= INT64_MAX / 4);
+    if (dc_span_is(rest, "*"))
+        return true;
+    return dc_parse_int(rest, &reply->size) && dc_in_range(reply->size, reply->end, INT64_MAX / 4);
 }
 
 static bool read_reply(dc_transfer *t, dc_reply *reply, dc_error *err)
@@ -421,5 +401,7 @@ bool dc_transfer_take(dc_transfer *t, size_t most, const uint8_t **bytes, size_t
     *got = DC_MIN(most, t->body.size - t->used);
     *bytes = *got ? t->body.data + t->used : (const uint8_t *)"";
     t->used += *got;
-    return *got || t->result == CURLE_OK || fail_transfer(t, err);
+    if (!*got && t->result != CURLE_OK)
+        return fail_transfer(t, err);
+    return true;
 }

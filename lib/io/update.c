@@ -1,7 +1,6 @@
 #include "io/update.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/size.h"
@@ -15,11 +14,12 @@ bool dc_update_open(dc_update *u, const char *path, dc_error *err)
     dc_error ignored; /* what cannot be read is replaced */
 
     *u = (dc_update){.path = path};
-    u->agrees = strcmp(path, "-") != 0 && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
-                info.st_size > 0 && dc_source_open(&u->old, path, NULL, &ignored);
-    if (u->agrees)
-        return dc_buffer_scratch(&u->block, BLOCK) || dc_fail_memory(err);
-    return dc_make_folders(path, true, err) && dc_output_open(&u->output, path, err);
+    u->agrees =
+        dc_is_regular_file(path, &info) && info.st_size > 0 && dc_source_open(&u->old, path, NULL, &ignored);
+    if (!u->agrees)
+        return dc_make_folders(path, true, err) && dc_output_open(&u->output, path, err);
+    dc_buffer_scratch(&u->block, BLOCK);
+    return dc_buffer_check(&u->block, err);
 }
 
 static bool old_holds(dc_update *u, int64_t offset, struct iovec part)
@@ -55,7 +55,8 @@ static bool send_with(dc_update *u, const void *bytes, size_t size, dc_error *er
     struct iovec parts[] = {{u->pending.data, u->pending.size}, {(void *)bytes, size}};
     int64_t middle = u->size + (int64_t)u->pending.size;
 
-    if (u->agrees && !(old_holds(u, u->size, parts[0]) && old_holds(u, middle, parts[1])) && !diverge(u, err))
+    bool differs = u->agrees && !(old_holds(u, u->size, parts[0]) && old_holds(u, middle, parts[1]));
+    if (differs && !diverge(u, err))
         return false;
     u->size = middle + (int64_t)size;
     dc_buffer_clear(&u->pending);
@@ -78,7 +79,9 @@ bool dc_update_flush(dc_update *u, dc_error *err)
 {
     if (!send_with(u, NULL, 0, err))
         return false;
-    return !u->agrees || u->size == u->old.size || diverge(u, err);
+    if (u->agrees && u->size != u->old.size)
+        return diverge(u, err);
+    return true;
 }
 
 /* The dependent goes only once the new file is safe, so that a full disk costs neither. */

@@ -96,8 +96,8 @@ static void call_worker(pool *p)
 {
     if (p->idle) {
         pthread_cond_signal(&p->work);
-    } else if (p->threads <
-               p->setup->workers) { /* if the system has no more threads, those we have will do */
+    } else if (p->threads < p->setup->workers) {
+        /* If the system has no more threads, those we have will do. */
         worker *fresh = &p->workers[p->threads];
         *fresh = (worker){.pool = p, .number = p->threads};
         p->threads += pthread_create(&fresh->thread, NULL, work, fresh) == 0;
@@ -292,8 +292,8 @@ static void *work(void *argument)
 bool dc_pool_run(const dc_pool_setup *setup)
 {
     pool p = {.setup = setup,
-              .lock =
-                  PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, /* it is held for less time than sleeping takes */
+              /* It is held for less time than sleeping takes. */
+              .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
               .work = PTHREAD_COND_INITIALIZER,
               .workers = calloc((size_t)setup->workers, sizeof(worker)),
               .threads = 1};

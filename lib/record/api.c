@@ -127,10 +127,10 @@ static bool check_tensor(const char *name, const char *dtype, int rank, const in
         return dc_fail(err, DC_INVALID, "a tensor cannot be named __metadata__");
     if (!dc_dtype_by_name(dtype, type))
         return dc_fail(err, DC_INVALID, "unknown dtype '%.20s'", dtype);
-    if (rank < 0 || rank > DC_MAX_RANK)
+    if (!dc_in_range(rank, 0, DC_MAX_RANK))
         return dc_fail(err, DC_INVALID, "a tensor has 0 to %d axes", DC_MAX_RANK);
     for (shape->rank = 0; shape->rank < rank; shape->rank++)
-        if ((shape->sides[shape->rank] = sides[shape->rank]) < 0 || sides[shape->rank] > DC_LONGEST_SIDE)
+        if (!dc_in_range(shape->sides[shape->rank] = sides[shape->rank], 0, DC_LONGEST_SIDE))
             return dc_fail(err, DC_INVALID, "a side of a tensor must be from 0 to 2^53 - 1");
     return check_text(name, err);
 }

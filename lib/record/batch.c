@@ -26,7 +26,7 @@ static const char *advice_on_misfit(const dc_record *first, const dc_record *rec
 
     if (strcmp(kind, "audio") == 0)
         return "give sound one length and layout, as with --end or --chunk, --sample-rate and --channels";
-    if (strcmp(kind, "image") != 0 && strcmp(kind, "video") != 0)
+    if (!dc_is_listed(kind, "image video"))
         return "leave it out with --select, or pass it on as bytes with shardcat --only";
     if (theirs && own && theirs->bytes != own->bytes)
         return "give them one number of frames, as with clipsample, or --sampler in shardcat";
@@ -63,8 +63,9 @@ static bool accepts_tensor(const dc_record *first, const dc_record *record, cons
                        dc_record_kind(record, tensor->name), dc_record_kind(first, tensor->name));
     if (how != STACKED)
         return dc_record_check_text(record, tensor, limits->depth, err);
-    return tensor->rank < DC_MAX_RANK ||
-           dc_fail(err, DC_LIMIT, "%.100s already has the most axes, %d", tensor->name, DC_MAX_RANK);
+    if (tensor->rank >= DC_MAX_RANK)
+        return dc_fail(err, DC_LIMIT, "%.100s already has the most axes, %d", tensor->name, DC_MAX_RANK);
+    return true;
 }
 
 bool dc_batch_fits(const dc_record *first, const dc_record *record, dc_error *err)
@@ -95,8 +96,7 @@ bool dc_batch_accepts(const dc_record *first, const dc_record *record, const dc_
 static void stack_metadata(dc_record *batch, const dc_record *const *members, size_t count,
                            const dc_metadata *attribute, dc_buffer *text)
 {
-    bool listed = strcmp(attribute->name, "key") == 0 || strcmp(attribute->name, "source") == 0 ||
-                  strcmp(attribute->name, "position") == 0;
+    bool listed = dc_is_listed(attribute->name, "key source position");
 
     dc_buffer_clear(text);
     for (size_t i = 0; i < count; i++) {

@@ -4,22 +4,25 @@
 #include <string.h>
 
 #include "base/parse.h"
+#include "base/size.h"
 
 static bool belongs(const char *name, dc_span field)
 {
-    return strncmp(name, field.text, field.length) == 0 && (!name[field.length] || name[field.length] == ':');
+    return strncmp(name, field.text, field.length) == 0 && DC_IS_ONE_OF(name[field.length], 0, ':');
+}
+
+static bool belongs_to_any(const char *name, const char *fields)
+{
+    for (dc_span rest = dc_span_of(fields), field; dc_span_split(&rest, ',', &field);)
+        if (belongs(name, field))
+            return true;
+    return false;
 }
 
 static bool is_selected(const char *name, bool is_tensor, const void *fields)
 {
-    dc_span rest = dc_span_of(fields), field;
-    if (!is_tensor &&
-        (!strchr(name, ':') || belongs(name, dc_span_of("key")) || belongs(name, dc_span_of("source"))))
-        return true;
-    while (dc_span_split(&rest, ',', &field))
-        if (belongs(name, field))
-            return true;
-    return false;
+    bool is_of_record = !strchr(name, ':') || belongs_to_any(name, "key,source");
+    return (!is_tensor && is_of_record) || belongs_to_any(name, fields);
 }
 
 bool dc_record_is_attribute(const dc_record *record, const char *name)

@@ -144,8 +144,7 @@ bool dc_record_check_kinds(const dc_record *record, dc_error *err)
     for (size_t i = 0; i < record->tensors.count; i++) {
         const dc_tensor *tensor = &record->tensors.at[i];
         const char *kind = dc_record_kind(record, tensor->name);
-        bool is_string = strcmp(kind, "text") == 0 || strcmp(kind, "json") == 0 || strcmp(kind, "bytes") == 0;
-        if (is_string && (tensor->type != DC_U8 || tensor->rank != 1))
+        if (dc_is_listed(kind, "text json bytes") && (tensor->type != DC_U8 || tensor->rank != 1))
             return dc_fail(err, DC_DAMAGED, "%.100s: a %s field must be U8 with one axis", tensor->name,
                            kind);
     }
@@ -159,8 +158,9 @@ bool dc_record_check_text(const dc_record *record, const dc_tensor *tensor, size
 
     if (strcmp(kind, "text") == 0 && !dc_utf8_valid(tensor->data, tensor->bytes))
         return dc_fail(err, DC_DAMAGED, "%.100s: the text is not UTF-8", tensor->name);
-    return strcmp(kind, "json") != 0 || dc_json_check(tensor->data, tensor->bytes, &rules, err) ||
-           dc_context(err, "%s", tensor->name);
+    if (strcmp(kind, "json") == 0 && !dc_json_check(tensor->data, tensor->bytes, &rules, err))
+        return dc_context(err, "%s", tensor->name);
+    return true;
 }
 
 static bool read_safetensors_header(dc_record_reader *reader, const uint8_t start[8], dc_record *record,
@@ -194,8 +194,9 @@ static bool read_npy_header(dc_record_reader *reader, const uint8_t start[8], dc
     if (!dc_npy_read_header(reader->source, reader->offset, start, reader->limits, &reader->npy, err))
         return false;
     reader->header_bytes = reader->npy.header_bytes;
-    return dc_record_declare(record, "array", NULL, reader->npy.type, &reader->npy.shape) ||
-           dc_fail_memory(err);
+    if (!dc_record_declare(record, "array", NULL, reader->npy.type, &reader->npy.shape))
+        return dc_fail_memory(err);
+    return true;
 }
 
 static bool locate(const dc_record_reader *reader, dc_error *err)
@@ -221,9 +222,10 @@ bool dc_read_header(dc_record_reader *reader, dc_record *record, bool *found, dc
         return locate(reader, err);
     }
     reader->is_npy = memcmp(start, DC_NPY_MAGIC, 6) == 0;
-    if (!(reader->is_npy ? read_npy_header : read_safetensors_header)(reader, start, record, err) ||
-        (source->seekable && !dc_source_need(source, reader->offset + (int64_t)reader->header_bytes, NULL,
-                                             dc_record_bytes(record), "its data", err)))
+    if (!(reader->is_npy ? read_npy_header : read_safetensors_header)(reader, start, record, err))
+        return locate(reader, err);
+    int64_t data_at = reader->offset + (int64_t)reader->header_bytes;
+    if (source->seekable && !dc_source_need(source, data_at, NULL, dc_record_bytes(record), "its data", err))
         return locate(reader, err);
     dc_record_set(record, "format", NULL, DC_FORMAT);
     if (!dc_record_get(record, "key", NULL))
@@ -286,10 +288,10 @@ void dc_record_put_member_key(const dc_record *record, size_t member, dc_buffer 
 {
     const char *key = dc_record_get(record, "key", NULL), *escaped = dc_record_get(record, "key", "escaped");
     cJSON *keys = key && key[0] == '[' ? dc_json_parse(key) : NULL;
-    cJSON *marks = keys && escaped ? dc_json_parse(escaped) : NULL;
     const char *own = cJSON_GetStringValue(cJSON_GetArrayItem(keys, (int)DC_MIN(member, INT32_MAX)));
+    cJSON *marks = own && escaped ? dc_json_parse(escaped) : NULL;
 
-    if (own && marks)
+    if (marks)
         escaped = cJSON_GetStringValue(cJSON_GetArrayItem(marks, (int)member));
     if (!own)
         dc_record_put_key(record, out);

@@ -92,11 +92,8 @@ dc_tensor *dc_record_declare(dc_record *record, const char *field, const char *a
         return NULL;
     }
     memcpy(sides, shape->sides, (size_t)shape->rank * sizeof *sides);
-    record->tensors.at[index] = (dc_tensor){.name = name,
-                                            .type = type,
-                                            .rank = shape->rank,
-                                            .sides = sides,
-                                            .bytes = dc_shape_bytes(shape, type)};
+    record->tensors.at[index] =
+        (dc_tensor){name, type, shape->rank, sides, .bytes = dc_shape_bytes(shape, type)};
     return &record->tensors.at[index];
 }
 

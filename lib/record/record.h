@@ -40,9 +40,7 @@ void dc_record_reset(dc_record *record); /* empties it and keeps the memory */
 void dc_record_free(dc_record *record);
 
 /* Things are named by a field and an attribute of it, `FIELD:attribute`, or by the field alone if `attribute`
- * is NULL. Adding a name again replaces what it named. A dc_tensor pointer lasts until the next tensor is
- * added.
- */
+ * is NULL. Adding a name again replaces what it named. A dc_tensor pointer lasts until another is added. */
 
 /* A tensor without data yet; NULL if memory ran out. */
 dc_tensor *dc_record_declare(dc_record *record, const char *field, const char *attribute, dc_dtype type,

@@ -14,7 +14,7 @@
 
 static bool is_text(const dc_record *record, const dc_tensor *tensor)
 {
-    return dc_record_kind_is(record, tensor->name, "text") || dc_record_kind_is(record, tensor->name, "json");
+    return dc_is_listed(dc_record_kind(record, tensor->name), "text json");
 }
 
 /* Integers keep all their digits, which a double would not. */
@@ -62,11 +62,11 @@ static void put_preview(dc_buffer *out, const dc_record *record, const dc_tensor
 {
     const char *kind = dc_record_kind(record, tensor->name);
     size_t start = out->size, count = dc_element_count(tensor->rank, tensor->sides), i = 0;
+    bool has_data = tensor->bytes <= DC_LIST_DATA_BYTES && tensor->data;
 
-    if (tensor->bytes <= DC_LIST_DATA_BYTES && tensor->data && is_text(record, tensor)) {
+    if (has_data && is_text(record, tensor)) {
         put_text_preview(out, tensor->data, tensor->bytes);
-    } else if (tensor->bytes <= DC_LIST_DATA_BYTES && tensor->data &&
-               (strcmp(kind, "array") == 0 || strcmp(kind, "int") == 0)) {
+    } else if (has_data && dc_is_listed(kind, "array int")) {
         for (; i < count && out->size - start < PREVIEW_COLUMNS - 12; i++) {
             dc_buffer_puts(out, i ? " " : "");
             if (dc_dtype_class(tensor->type) == 'f')
@@ -89,9 +89,11 @@ static int by_name(const void *a, const void *b)
 static bool is_shown_elsewhere(const dc_record *record, const dc_metadata *attribute)
 {
     const char *key = dc_record_get(record, "key", NULL), *colon = strrchr(attribute->name, ':');
-    return strcmp(attribute->name, "format") == 0 || strcmp(attribute->name, "key") == 0 ||
-           (strcmp(attribute->name, "source") == 0 && key && strcmp(attribute->value, key) == 0) ||
-           (colon && strcmp(colon, ":kind") == 0 && dc_record_is_attribute(record, attribute->name));
+    if (strcmp(attribute->name, "source") == 0)
+        return key && strcmp(attribute->value, key) == 0;
+    if (colon)
+        return strcmp(colon, ":kind") == 0 && dc_record_is_attribute(record, attribute->name);
+    return dc_is_listed(attribute->name, "format key");
 }
 
 static void put_info(const dc_record *record, dc_buffer *out)
@@ -222,8 +224,8 @@ bool dc_record_put_json(const dc_record *record, const dc_limits *limits, dc_buf
 /* Statistics */
 
 typedef struct {
-    double count, least, most, origin, sum,
-        squares; /* sums are of distances from `origin`, to keep precision */
+    double count, least, most;
+    double origin, sum, squares; /* sums are of distances from `origin`, to keep precision */
     size_t non_finite;
 } moments;
 
@@ -268,7 +270,7 @@ void dc_record_put_stats(const dc_record *record, dc_buffer *out)
     const char *key = dc_record_get(record, "key", NULL);
     for (size_t i = 0; i < record->tensors.count; i++) {
         const dc_tensor *tensor = &record->tensors.at[i];
-        if (is_text(record, tensor) || dc_record_kind_is(record, tensor->name, "bytes"))
+        if (dc_is_listed(dc_record_kind(record, tensor->name), "text json bytes"))
             continue;
         moments m = measure(tensor);
         dc_put_cell(out, key ? key : "");

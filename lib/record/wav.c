@@ -1,6 +1,7 @@
 #include "record/wav.h"
 
 #include "base/parse.h"
+#include "base/size.h"
 
 #define HEADER_BYTES 58
 #define FLOAT_FORMAT 3
@@ -29,12 +30,13 @@ static bool check(const dc_record *record, const dc_tensor *audio, uint64_t *rat
     const char *stated = dc_record_get(record, audio->name, "sample_rate");
     int64_t channels = audio->rank >= 2 ? audio->sides[audio->rank - 1] : 0;
 
-    if (audio->type != DC_F32 || channels < 1 || channels > UINT8_MAX)
+    if (audio->type != DC_F32 || !dc_in_range(channels, 1, UINT8_MAX))
         return dc_fail(err, DC_INVALID, "%.100s is not F32 with a last axis of channels", audio->name);
-    if (!stated || !dc_parse_unsigned(dc_span_of(stated), rate) || !*rate || *rate >> 22)
+    if (!stated || !dc_parse_unsigned(dc_span_of(stated), rate) || !dc_in_range(*rate, 1, (1 << 22) - 1))
         return dc_fail(err, DC_INVALID, "%.100s has no single sample rate", audio->name);
-    return audio->bytes <= UINT32_MAX - HEADER_BYTES ||
-           dc_fail(err, DC_LIMIT, "a WAV file holds at most 4 GiB");
+    if (audio->bytes > UINT32_MAX - HEADER_BYTES)
+        return dc_fail(err, DC_LIMIT, "a WAV file holds at most 4 GiB");
+    return true;
 }
 
 const dc_tensor *dc_put_wav_header(const dc_record *record, const char *field, dc_buffer *out, dc_error *err)

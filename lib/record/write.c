@@ -98,16 +98,16 @@ bool dc_record_write(const dc_record *record, int fd, dc_error *err)
 
     p.fd = fd;
     p.lent = false;
-    p.count = 0;
-    bool ok = add_pending(&p, (struct iovec){record->header.data, record->header.size}, false, err);
-    for (const dc_tensor *t; ok && (t = next_tensor(&tensors));) {
-        for (size_t i = 0; ok && t->parts && i < t->part_count; i++)
-            ok = add_pending(&p, t->parts[i], t->lends_parts, err);
-        if (!t->parts)
-            ok = add_pending(&p, (struct iovec){t->data, t->bytes},
-                             dc_arena_can_lend(&record->arena, t->data), err);
+    p.parts[0] = (struct iovec){record->header.data, record->header.size};
+    p.count = 1;
+    for (const dc_tensor *t; (t = next_tensor(&tensors));) {
+        const struct iovec whole = {t->data, t->bytes}, *parts = t->parts ? t->parts : &whole;
+        bool lent = t->parts ? t->lends_parts : dc_arena_can_lend(&record->arena, t->data);
+        for (size_t i = 0; i < (t->parts ? t->part_count : 1); i++)
+            if (!add_pending(&p, parts[i], lent, err))
+                return false;
     }
-    return ok && send_pending(&p, err);
+    return send_pending(&p, err);
 }
 
 static void *write_whole(void *argument)

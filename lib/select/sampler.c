@@ -13,33 +13,38 @@ const char *const dc_rule_names[] = {"round", "floor", NULL};
 
 static bool by_indices(const dc_sampling *s)
 {
-    return s->sampler == DC_REGULAR_INDICES || s->sampler == DC_RANDOM_INDICES;
+    return DC_IS_ONE_OF(s->sampler, DC_REGULAR_INDICES, DC_RANDOM_INDICES);
 }
 
 static bool by_times(const dc_sampling *s)
 {
-    return s->sampler == DC_REGULAR_TIMES || s->sampler == DC_RANDOM_TIMES;
+    return DC_IS_ONE_OF(s->sampler, DC_REGULAR_TIMES, DC_RANDOM_TIMES);
 }
 
 bool dc_sampling_is_random(const dc_sampling *s)
 {
-    return s->sampler == DC_RANDOM_INDICES || s->sampler == DC_RANDOM_TIMES || s->jitter;
+    return DC_IS_ONE_OF(s->sampler, DC_RANDOM_INDICES, DC_RANDOM_TIMES) || s->jitter;
 }
 
 bool dc_sampling_has_options(const dc_sampling *s)
 {
-    return s->policy || s->rule || s->frames || s->clips || dc_given(s->snap) || dc_given(s->fps) ||
-           s->min_frames || s->frame_multiple || s->total_pixels || s->jitter || s->stride ||
-           dc_given(s->interval) || dc_given(s->every) || dc_given(s->range.start) || dc_given(s->range.end);
+    const bool given[] = {s->policy,          s->rule,
+                          s->frames,          s->clips,
+                          dc_given(s->snap),  dc_given(s->fps),
+                          s->min_frames,      s->frame_multiple,
+                          s->total_pixels,    s->jitter,
+                          s->stride,          dc_given(s->interval),
+                          dc_given(s->every), dc_window_is_given(&s->range)};
+    return memchr(given, true, sizeof given) != NULL;
 }
 
 static bool check_range(const dc_sampling *s, dc_error *err)
 {
     dc_ratio start = s->range.start, end = s->range.end;
-    if (by_indices(s) && (start.den > 1 || end.den > 1))
+    if (by_indices(s) && DC_MAX(start.den, end.den) > 1)
         return dc_fail(err, DC_INVALID, "--range: expected frame numbers for --sampler %s",
                        dc_sampler_names[s->sampler]);
-    if (by_times(s) && (start.num < 0 || end.num < 0))
+    if (by_times(s) && DC_MIN(start.num, end.num) < 0)
         return dc_fail(err, DC_INVALID, "--range: expected times from 0 for --sampler %s",
                        dc_sampler_names[s->sampler]);
     if (dc_given(start) && dc_given(end) && (start.num < 0) == (end.num < 0) &&
@@ -50,7 +55,7 @@ static bool check_range(const dc_sampling *s, dc_error *err)
 
 bool dc_sampling_check(const dc_sampling *s, dc_error *err)
 {
-    bool ranged = dc_given(s->range.start) || dc_given(s->range.end);
+    bool ranged = dc_window_is_given(&s->range);
     const struct {
         bool given, applies;
         const char *option, *needs;
@@ -94,7 +99,9 @@ static bool allocate_clips(dc_clips *clips, bool with_starts, dc_error *err)
 {
     clips->index = calloc((size_t)(clips->clips * clips->frames), sizeof *clips->index);
     clips->starts = with_starts ? calloc((size_t)clips->clips, sizeof *clips->starts) : NULL;
-    return (clips->index && (clips->starts || !with_starts)) || dc_fail_memory(err);
+    if (!clips->index || (with_starts && !clips->starts))
+        return dc_fail_memory(err);
+    return true;
 }
 
 static bool allocate(sampler *s, bool with_starts, dc_error *err)
@@ -154,9 +161,11 @@ static bool count_frames_by_rate(sampler *s, dc_error *err)
     int64_t count = dc_ratio_floor(dc_ratio_mul(seconds, o->fps));
 
     s->out->frames = DC_MIN(DC_MAX(count, least), most) / multiple * multiple;
-    return s->out->frames ||
-           dc_fail(err, DC_INVALID, "a clip can have %" PRId64 " frames, too few for a multiple of %" PRId64,
-                   most, multiple);
+    if (!s->out->frames)
+        return dc_fail(err, DC_INVALID,
+                       "a clip can have %" PRId64 " frames, too few for a multiple of %" PRId64, most,
+                       multiple);
+    return true;
 }
 
 /* Which of n frames stands at place i of a clip. */
@@ -175,7 +184,9 @@ static int64_t spread(sampler *s, int64_t i, int64_t n)
 static bool sample_parts(sampler *s, dc_error *err)
 {
     dc_clips *out = s->out;
-    if ((dc_given(s->options->fps) && !count_frames_by_rate(s, err)) || !allocate(s, false, err))
+    if (dc_given(s->options->fps) && !count_frames_by_rate(s, err))
+        return false;
+    if (!allocate(s, false, err))
         return false;
     for (int64_t clip = 0; clip < out->clips; clip++) {
         int64_t start = scale(clip, s->end - s->first, out->clips);
@@ -232,16 +243,6 @@ static bool sample_indices(sampler *s, dc_error *err)
     return true;
 }
 
-static dc_ratio later(dc_ratio a, dc_ratio b)
-{
-    return dc_given(b) && dc_ratio_compare(b, a) > 0 ? b : a;
-}
-
-static dc_ratio earlier(dc_ratio a, dc_ratio b)
-{
-    return dc_given(b) && dc_ratio_compare(b, a) < 0 ? b : a;
-}
-
 static dc_ratio step_from(dc_ratio start, int64_t steps, dc_ratio step)
 {
     return dc_ratio_add(start, dc_ratio_mul(dc_whole(steps), step));
@@ -269,14 +270,14 @@ static bool sample_times(sampler *s, dc_error *err)
     dc_ratio length = dc_timeline_span(s->timeline, 0, total);
     dc_ratio interval = dc_given(o->interval) ? o->interval : mean_period(s->timeline);
     dc_ratio end = s->end < total ? dc_timeline_span(s->timeline, 0, s->end) : length;
-    dc_ratio begin = dc_timeline_span(s->timeline, 0, s->first), low = later(begin, o->range.start);
+    dc_ratio begin = dc_timeline_span(s->timeline, 0, s->first), low = dc_ratio_max(begin, o->range.start);
     dc_ratio high =
-        dc_given(o->range.end) ? earlier(end, o->range.end) : step_from(end, 1 - out->frames, interval);
+        dc_given(o->range.end) ? dc_ratio_min(end, o->range.end) : step_from(end, 1 - out->frames, interval);
 
     if (dc_ratio_compare(low, dc_given(o->range.end) ? high : end) >= 0)
         return dc_fail(err, DC_INVALID, "no clip can start in that --range: the frames run from %g s to %g s",
                        dc_ratio_value(begin), dc_ratio_value(end));
-    dc_ratio room = dc_ratio_sub(later(low, high), low); /* none if the video is shorter than a clip */
+    dc_ratio room = dc_ratio_sub(dc_ratio_max(low, high), low); /* none if the video is shorter than a clip */
     int64_t choices = DC_MAX(dc_ratio_ceil(dc_ratio_mul(room, dc_whole(ticks))), 1);
     if (o->sampler == DC_REGULAR_TIMES)
         out->clips = DC_MAX(dc_ratio_ceil(dc_ratio_div(room, o->every)), 1);
@@ -296,11 +297,20 @@ static bool sample_times(sampler *s, dc_error *err)
     return true;
 }
 
+static bool sample(sampler *s, dc_error *err)
+{
+    for (int64_t i = s->first; dc_given(s->options->snap) && i < s->end; i++)
+        if (s->timeline->frames.at[i].key && !DC_PUSH(&s->keyframes, i))
+            return dc_fail_memory(err);
+    if (by_indices(s->options))
+        return sample_indices(s, err);
+    return by_times(s->options) ? sample_times(s, err) : sample_parts(s, err);
+}
+
 bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_rng rng, const dc_limits *limits,
                dc_clips *clips, dc_error *err)
 {
     sampler s = {sampling, timeline, limits, dc_rng_for(rng, "sampler"), .out = clips};
-    bool ok = true;
 
     *clips = (dc_clips){DC_MAX(sampling->clips, 1),
                         .frames = sampling->frames ? sampling->frames : DEFAULT_FRAMES};
@@ -308,11 +318,7 @@ bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_rng 
     if (s.first >= s.end)
         return dc_fail(err, DC_INVALID, "no frame starts in that range: the video lasts %g s",
                        dc_ratio_value(dc_timeline_seconds(timeline, dc_timeline_count(timeline))));
-    for (int64_t i = s.first; ok && dc_given(sampling->snap) && i < s.end; i++)
-        ok = !timeline->frames.at[i].key || DC_PUSH(&s.keyframes, i) || dc_fail_memory(err);
-    ok = ok && (by_indices(sampling) ? sample_indices
-                : by_times(sampling) ? sample_times
-                                     : sample_parts)(&s, err);
+    bool ok = sample(&s, err);
     free(s.keyframes.at);
     if (!ok)
         dc_clips_free(clips);

@@ -4,9 +4,14 @@
 
 #include "base/size.h"
 
+bool dc_window_is_given(const dc_window *window)
+{
+    return dc_given(window->start) || dc_given(window->end);
+}
+
 bool dc_window_check(const dc_window *window, dc_error *err)
 {
-    if (dc_given(window->start) && dc_given(window->end) && dc_ratio_compare(window->start, window->end) > 0)
+    if (dc_ratio_compare(window->start, window->end) > 0)
         return dc_fail(err, DC_INVALID, "the start (%g s) is after the end (%g s)",
                        dc_ratio_value(window->start), dc_ratio_value(window->end));
     return true;
@@ -21,12 +26,11 @@ void dc_window_frames(const dc_window *window, const dc_timeline *timeline, int6
 
 bool dc_selection_check(const dc_selection *s, dc_error *err)
 {
-    bool listed = s->index.count || s->at.count,
-         windowed = dc_given(s->window.start) || dc_given(s->window.end);
+    bool listed = s->index.count || s->at.count;
 
     if ((s->index.count > 0) + (s->at.count > 0) + dc_given(s->fps) + s->keyframes > 1)
         return dc_fail(err, DC_INVALID, "expected only one of --index, --at, --fps and --keyframes");
-    if (listed && (windowed || s->pts.given))
+    if (listed && (dc_window_is_given(&s->window) || s->pts.given))
         return dc_fail(err, DC_INVALID, "--index and --at name their frames, so they take no range");
     if (dc_given(s->fps) && s->pts.given)
         return dc_fail(err, DC_INVALID, "--fps counts from --start to --end, not over a --pts-range");
@@ -42,9 +46,10 @@ static int64_t furthest_index(const dc_slices *slices)
     for (size_t i = 0; i < slices->count; i++) {
         const dc_slice *slice = &slices->at[i];
         int64_t start = slice->start == DC_OPEN ? 0 : slice->start;
-        if (start < reached || slice->step < 0 || (slice->step && slice->stop < 0 && slice->stop != DC_OPEN))
+        int64_t stop = slice->step ? slice->stop : 0;
+        if (start < reached || slice->step < 0 || dc_in_range(stop, DC_OPEN + 1, -1))
             return -1;
-        reached = !slice->step ? start : slice->stop == DC_OPEN ? INT64_MAX : DC_MAX(start, slice->stop - 1);
+        reached = stop == DC_OPEN ? INT64_MAX : DC_MAX(start, stop - 1);
     }
     return reached;
 }
@@ -91,7 +96,7 @@ static dc_picking next_by_index(dc_picker *p, int64_t *frame, dc_error *err)
             continue;
         if (!slice->step) {
             *frame = slice->start + (slice->start < 0 ? count : 0);
-            if (*frame >= 0 && (*frame < count || !p->timeline->complete))
+            if (dc_in_range(*frame, 0, p->timeline->complete ? count - 1 : INT64_MAX))
                 return settled(p->timeline, *frame);
             dc_error_set(err, DC_INVALID, "no frame %" PRId64 ": it has %" PRId64 ", counted from 0",
                          slice->start, count);
@@ -179,10 +184,14 @@ static int64_t chunk_of(const dc_picker *p, int64_t frame)
 dc_picking dc_pick_next(dc_picker *p, dc_pick *pick, dc_error *err)
 {
     const dc_selection *s = p->selection;
-    dc_picking result = s->index.count     ? next_by_index(p, &pick->frame, err)
-                        : s->at.count      ? next_by_time(p, &pick->frame)
-                        : dc_given(s->fps) ? next_by_rate(p, &pick->frame)
-                                           : next_in_range(p, &pick->frame);
+    dc_picking result;
+
+    if (s->index.count)
+        result = next_by_index(p, &pick->frame, err);
+    else if (s->at.count)
+        result = next_by_time(p, &pick->frame);
+    else
+        result = dc_given(s->fps) ? next_by_rate(p, &pick->frame) : next_in_range(p, &pick->frame);
     if (result == DC_PICKED) {
         pick->chunk = chunk_of(p, pick->frame);
         p->step++;

@@ -41,6 +41,7 @@ typedef struct {
     dc_chunking chunk;
 } dc_selection;
 
+bool dc_window_is_given(const dc_window *window); /* either end */
 bool dc_window_check(const dc_window *window, dc_error *err);
 /* The frames *first to *end - 1 that start inside the window. */
 void dc_window_frames(const dc_window *window, const dc_timeline *timeline, int64_t *first, int64_t *end);

@@ -30,7 +30,7 @@ bool dc_timeline_add(dc_timeline *timeline, int64_t pts, int64_t duration, bool 
               periods(timeline, (int64_t)(index - timeline->anchor));
     else
         pts = 0;
-    if (pts <= -MAX_TICKS || pts >= MAX_TICKS || timeline->end >= MAX_TICKS || duration >= MAX_TICKS)
+    if (!dc_in_range(pts, 1 - MAX_TICKS, MAX_TICKS - 1) || DC_MAX(timeline->end, duration) >= MAX_TICKS)
         return dc_fail(err, DC_DAMAGED, "frame %zu has an impossible timestamp", index);
     if (index) {
         const dc_frame_time *before = &timeline->frames.at[index - 1];
