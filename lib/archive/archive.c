@@ -93,8 +93,8 @@ bool dc_archive_fail(dc_archive *a, dc_error *err)
     a->broken = true;
     if (!dc_check_kept(&a->trouble, err))
         return false;
-    if (dc_libarchive.archive_errno(a->reader) ==
-        ENOMEM) /* as for the dictionary of an xz that is quite whole */
+    /* As for the dictionary of an xz that is quite whole */
+    if (dc_libarchive.archive_errno(a->reader) == ENOMEM)
         return dc_fail_memory(err);
     cause = cause ? cause : "it cannot be read on";
     if (strstr(cause, "requires too much memory"))
@@ -112,16 +112,19 @@ bool dc_archive_fail(dc_archive *a, dc_error *err)
 /* Filters are named one by one, since some of libarchive's others run programs. */
 static bool configure(struct archive *reader, bool zip, bool restarted)
 {
-    if (zip && restarted)
-        return dc_libarchive.archive_read_support_format_zip_streamable(reader) == ARCHIVE_OK;
-    if (zip)
-        return dc_libarchive.archive_read_support_format_zip_seekable(reader) == ARCHIVE_OK &&
-               dc_libarchive.archive_read_set_seek_callback(reader, on_seek) == ARCHIVE_OK;
-    for (size_t i = 0; i < filter_count; i++)
-        if (filters[i](reader) != ARCHIVE_OK)
+    if (!zip) {
+        for (size_t i = 0; i < filter_count; i++)
+            if (filters[i](reader) != ARCHIVE_OK)
+                return false;
+        if (dc_libarchive.archive_read_support_format_tar(reader) != ARCHIVE_OK)
             return false;
-    return dc_libarchive.archive_read_support_format_tar(reader) == ARCHIVE_OK &&
-           dc_libarchive.archive_read_set_options(reader, "read_concatenated_archives") == ARCHIVE_OK;
+        return dc_libarchive.archive_read_set_options(reader, "read_concatenated_archives") == ARCHIVE_OK;
+    }
+    if (restarted)
+        return dc_libarchive.archive_read_support_format_zip_streamable(reader) == ARCHIVE_OK;
+    if (dc_libarchive.archive_read_support_format_zip_seekable(reader) != ARCHIVE_OK)
+        return false;
+    return dc_libarchive.archive_read_set_seek_callback(reader, on_seek) == ARCHIVE_OK;
 }
 
 static bool make_reader(dc_archive *a, dc_error *err)
@@ -147,7 +150,9 @@ bool dc_archive_replace_reader(dc_archive *a, dc_error *err)
 {
     if (!make_reader(a, err))
         return false;
-    return dc_archive_start_reader(a) || dc_archive_fail(a, err);
+    if (!dc_archive_start_reader(a))
+        return dc_archive_fail(a, err);
+    return true;
 }
 
 /* libarchive does not find a directory that a long comment follows. */
@@ -279,22 +284,38 @@ static bool read_zip_header(dc_archive *a, const dc_zip_entry *listed, dc_error 
     return true;
 }
 
-static bool next_in_zip(dc_archive *a, bool *found, dc_error *err)
+bool dc_archive_skip_unread(dc_archive *a, dc_error *err)
 {
-    bool ok = !a->unread || dc_libarchive.archive_read_data_skip(a->reader) == ARCHIVE_OK ||
-              dc_archive_fail(a, err);
-    locale_t before = uselocale(utf8);
+    if (a->unread && dc_libarchive.archive_read_data_skip(a->reader) != ARCHIVE_OK)
+        return dc_archive_fail(a, err);
+    a->unread = false;
+    return true;
+}
+
+static bool read_zip_entry(dc_archive *a, bool *found, dc_error *err)
+{
     dc_zip_entry listed;
 
-    a->unread = false;
-    if (ok)
-        ok = dc_zip_map_next(&a->map, a->source, dc_archive_position(a), &listed, found, err);
-    if (ok && *found)
-        ok = read_zip_header(a, &listed, err);
+    if (!dc_archive_skip_unread(a, err))
+        return false;
+    if (!dc_zip_map_next(&a->map, a->source, dc_archive_position(a), &listed, found, err))
+        return false;
+    return *found ? read_zip_header(a, &listed, err) : true;
+}
+
+static bool next_in_zip(dc_archive *a, bool *found, dc_error *err)
+{
+    locale_t before = uselocale(utf8);
+    bool ok = read_zip_entry(a, found, err);
+
     uselocale(before);
     a->broken = !ok;
-    a->restarted |= !ok;
-    a->lost = !ok && err->fault == DC_DAMAGED && !a->trouble.fault;
+    a->lost = false;
+    if (!ok) {
+        a->unread = false;
+        a->restarted = true;
+        a->lost = err->fault == DC_DAMAGED && !a->trouble.fault;
+    }
     return ok;
 }
 

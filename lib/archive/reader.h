@@ -77,6 +77,7 @@ struct dc_archive {
 la_ssize_t dc_archive_fetch(struct archive *reader, void *context, const void **bytes);
 bool dc_archive_start_reader(dc_archive *a);
 bool dc_archive_replace_reader(dc_archive *a, dc_error *err);
+bool dc_archive_skip_unread(dc_archive *a, dc_error *err);
 bool dc_archive_describe(dc_archive *a, struct archive_entry *entry, dc_error *err); /* in a->member */
 bool dc_archive_fail(dc_archive *a, dc_error *err); /* with the source's cause, or else libarchive's */
 

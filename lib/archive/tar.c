@@ -9,6 +9,11 @@
 #define USUAL_RECORD 10240
 #define BLANK_END 16 /* zeros; a gzip or zip ends in fewer */
 
+static bool is_filtered(const dc_archive *a)
+{
+    return dc_libarchive.archive_filter_count(a->reader) != 1;
+}
+
 static void pass_zeros(const dc_archive *a, int64_t *at, int64_t end)
 {
     int64_t start = a->position - (int64_t)a->filled;
@@ -29,14 +34,13 @@ bool dc_tar_begin(dc_archive *a, const uint8_t *start, size_t size, dc_error *er
     if (dc_is_gzip(start, size) && !(a->gzip = dc_gzip_open(a->source, err)))
         return false;
     bool started = dc_archive_start_reader(a);
-    bool unfiltered = dc_libarchive.archive_filter_count(a->reader) == 1;
-    a->plain = unfiltered && !a->gzip;
+    a->plain = !is_filtered(a) && !a->gzip;
     a->can_skip = a->plain && a->source->seekable;
     a->in_place = a->can_skip && !a->source->remote;
     if (started)
         return true;
     /* A decompressor that fails before its first byte takes every filter with it, the source's too. */
-    if (a->trouble.fault || !unfiltered)
+    if (a->trouble.fault || is_filtered(a))
         return dc_archive_fail(a, err);
     bool holds_first_header = a->position == (int64_t)a->filled && a->filled >= TAR_BLOCK;
     if (!holds_first_header || memcmp(a->block + 257, "ustar", 5) != 0)
@@ -69,8 +73,9 @@ static bool last_member_ends_blank(dc_archive *a)
 
     if (!unseen)
         return a->data_end != 0;
-    return a->can_skip && dc_source_need(a->source, a->blank_to, last, unseen, "", &ignored) &&
-           dc_is_zeroed(last, unseen);
+    if (!a->can_skip || !dc_source_need(a->source, a->blank_to, last, unseen, "", &ignored))
+        return false;
+    return dc_is_zeroed(last, unseen);
 }
 
 /* A tar ends with a marker of zeros, padded to a whole record. Many more than that may be a tape's padding,
@@ -80,10 +85,10 @@ static bool is_unfinished(dc_archive *a, int64_t total, int64_t zeros)
 {
     if (!a->plain || zeros <= USUAL_RECORD + END_MARKER)
         return false;
-    bool ends_blank = last_member_ends_blank(a), usual = total % USUAL_RECORD == 0;
+    int signs = last_member_ends_blank(a) + (total % USUAL_RECORD == 0);
     if (zeros == total)
         return true;
-    return (usual || ends_blank) && !fills_record(total, zeros, usual != ends_blank);
+    return signs && !fills_record(total, zeros, signs == 1);
 }
 
 /* libarchive's bzip2 ends in silence at bytes that start no further stream. Zeros are a tape's padding. */
@@ -100,7 +105,7 @@ static bool check_leftovers(dc_archive *a, dc_error *err)
                               used);
         la_ssize_t got = dc_archive_fetch(a->reader, a, &block);
         if (got <= 0)
-            return !got || dc_archive_fail(a, err);
+            return got ? dc_archive_fail(a, err) : true;
     }
 }
 
@@ -115,7 +120,7 @@ static bool check_end(dc_archive *a, dc_error *err)
         return dc_fail_at(err, total, "it is cut: it ends at byte %" PRId64 " without an end marker", total);
     if (is_unfinished(a, total, zeros))
         return dc_fail_at(err, total - zeros, "it is cut: its last %" PRId64 " bytes are blank", zeros);
-    return dc_libarchive.archive_filter_count(a->reader) == 1 || check_leftovers(a, err);
+    return is_filtered(a) ? check_leftovers(a, err) : true;
 }
 
 /* Whether a new reader could go on in a tar from where this one has failed. It needs the bytes that this one
@@ -123,10 +128,12 @@ static bool check_end(dc_archive *a, dc_error *err)
 static bool can_restart(const dc_archive *a)
 {
     int64_t at = dc_archive_position(a);
-    bool has_bytes =
-        dc_libarchive.archive_filter_count(a->reader) == 1 && at >= a->position - (int64_t)a->filled;
-    bool is_further = !a->restarted || at > a->base + END_MARKER;
-    return !a->trouble.fault && has_bytes && is_further;
+
+    if (a->trouble.fault || is_filtered(a))
+        return false;
+    if (at < a->position - (int64_t)a->filled)
+        return false;
+    return !a->restarted || at > a->base + END_MARKER;
 }
 
 /* The new reader is led in by an end marker, since it would not open on a bad header. */
@@ -167,7 +174,8 @@ static bool check_zeros(dc_archive *a, dc_error *err)
 
     if (!zeros)
         return true;
-    if (zeros == END_MARKER || (zeros > END_MARKER && (end - a->joined_at) % USUAL_RECORD == 0)) {
+    bool ends_record = (end - a->joined_at) % USUAL_RECORD == 0;
+    if (ends_record ? zeros >= END_MARKER : zeros == END_MARKER) {
         a->joined_at = end;
         return true;
     }
@@ -184,9 +192,8 @@ bool dc_tar_next(dc_archive *a, bool *found, dc_error *err)
 
     if (a->lost && !restart_tar(a, err))
         return false;
-    if (a->unread && dc_libarchive.archive_read_data_skip(a->reader) != ARCHIVE_OK)
-        return dc_archive_fail(a, err);
-    a->unread = false;
+    if (!dc_archive_skip_unread(a, err))
+        return false;
     int code = read_header(a, &entry);
     a->lost = code < ARCHIVE_WARN && can_restart(a);
     /* A name that the locale cannot spell comes as it is, with a warning. */

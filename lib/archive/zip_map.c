@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
+#include "base/parse.h"
 
 /* The fixed parts of the records */
 #define HEADER 30
@@ -41,7 +42,7 @@ static bool find_directory(dc_source *source, directory *d, dc_error *err)
     if (at < 0)
         return fail_directory("cannot be found", err);
     int64_t after = at + END + (int64_t)dc_load_le(tail + at + 20, 2);
-    bool followed = after + 4 <= seen && memcmp(tail + after, "PK\3\4", 4) == 0;
+    bool followed = dc_starts_with(tail + DC_MIN(after, seen), (size_t)DC_MAX(seen - after, 0), "PK\3\4");
     *d = (directory){dc_load_le(tail + at + 16, 4), dc_load_le(tail + at + 12, 4),
                      dc_load_le(tail + at + 10, 2)};
     if (at >= WIDE_END + LOCATOR && memcmp(tail + at - LOCATOR - WIDE_END, "PK\6\6", 4) == 0) {
@@ -124,7 +125,9 @@ bool dc_zip_map_read(dc_zip_map *map, dc_source *source, const dc_limits *limits
 {
     directory d;
 
-    if (!find_directory(source, &d, err) || !dc_limit_member(limits, d.bytes, err))
+    if (!find_directory(source, &d, err))
+        return false;
+    if (!dc_limit_member(limits, d.bytes, err))
         return false;
     uint8_t *bytes = dc_alloc(d.bytes + 1, err);
     if (bytes && dc_source_need(source, (int64_t)d.start, bytes, d.bytes, "its directory", err))
@@ -168,11 +171,11 @@ static bool search(dc_source *source, int64_t *at, dc_error *err)
 static bool find_next(dc_zip_map *map, dc_source *source, int64_t ended, dc_zip_entry *entry, dc_error *err)
 {
     int64_t at = DC_MAX(ended, map->searched);
-    uint8_t mark[4] = {0};
+    char mark[5] = "";
 
-    if (!dc_source_read(source, at, mark, sizeof mark, &(size_t){0}, err))
+    if (!dc_source_read(source, at, mark, 4, &(size_t){0}, err))
         return false;
-    map->astray = !map->astray && memcmp(mark, "PK\3\4", 4) != 0 && memcmp(mark, "PK\1\2", 4) != 0;
+    map->astray = !map->astray && !dc_is_listed(mark, "PK\3\4 PK\1\2");
     if (map->astray)
         return dc_fail_at(err, at, "cut or damaged at byte %" PRId64 ": no member starts there", at);
     if (!search(source, &at, err))
@@ -186,9 +189,11 @@ bool dc_zip_map_next(dc_zip_map *map, dc_source *source, int64_t ended, dc_zip_e
                      dc_error *err)
 {
     if (!map->has_directory) {
-        bool ok = find_next(map, source, ended, entry, err);
-        *found = ok && entry->offset < source->size;
-        return ok;
+        *found = false;
+        if (!find_next(map, source, ended, entry, err))
+            return false;
+        *found = entry->offset < source->size;
+        return true;
     }
     if (!(*found = map->next < map->entries.count))
         return true;

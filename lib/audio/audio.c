@@ -15,7 +15,6 @@ struct dc_audio {
     /* Rows at the stream's own rate, from `held_from`. */
     dc_buffer held;
     int64_t held_from;
-    bool begun;
 };
 
 static int64_t to_output(const dc_audio *s, int64_t sample)
@@ -44,6 +43,7 @@ dc_audio *dc_audio_open(const dc_track *track, dc_demuxer *demuxer, const dc_aud
                               .timebase = track->timebase};
     s->info.first = to_output(s, s->samples.first_sample);
     s->row_bytes = (size_t)s->info.channels * sizeof(float);
+    s->held_from = INT64_MIN;
     return s;
 }
 
@@ -74,24 +74,28 @@ static int64_t held_end(const dc_audio *s)
     return s->held_from + (int64_t)(s->held.size / s->row_bytes);
 }
 
+/* Whether a jump there is quicker than decoding on. */
+static bool is_far_ahead(const dc_samples *s, int64_t sample)
+{
+    if (s->ended || !s->track->source->seekable)
+        return false;
+    if (s->indexed)
+        return sample - s->reach > (int64_t)2 * s->rate;
+    return dc_samples_are_predictable(s) && sample - s->reach > (int64_t)JUMP_SECONDS * s->rate;
+}
+
 /* Forgets what is held before `from`, having first moved the decoder if it is not on its way there. */
 static bool move_to(dc_audio *s, int64_t from, dc_error *err)
 {
-    dc_samples *samples = &s->samples;
-    bool behind = s->begun && from < s->held_from;
-    bool far = !samples->ended && samples->track->source->seekable &&
-               (samples->indexed || dc_samples_are_predictable(samples)) &&
-               from - samples->reach > (int64_t)(samples->indexed ? 2 : JUMP_SECONDS) * samples->rate;
-
-    if ((behind || far) && !dc_samples_jump(samples, from, err))
-        return false;
-    size_t dropped = behind || far || !s->begun || from >= held_end(s)
-                         ? s->held.size
-                         : (size_t)(from - s->held_from) * s->row_bytes;
-    if (dropped)
+    if (from < s->held_from || is_far_ahead(&s->samples, from)) {
+        if (!dc_samples_jump(&s->samples, from, err))
+            return false;
+        s->held.size = 0;
+    }
+    size_t dropped = from < held_end(s) ? (size_t)(from - s->held_from) * s->row_bytes : s->held.size;
+    if (dc_in_range(dropped, 1, s->held.size))
         memmove(s->held.data, s->held.data + dropped, s->held.size -= dropped);
     s->held_from = from;
-    s->begun = true;
     return true;
 }
 
@@ -124,13 +128,18 @@ static bool read_block(dc_audio *s, dc_resampler *resampler, int64_t first, int6
 {
     int64_t from, until;
 
-    if (s->info.source_rate == s->info.rate)
-        return hold(s, first, first + count, err) && memcpy(rows, s->held.data, (size_t)count * s->row_bytes);
+    if (s->info.source_rate == s->info.rate) {
+        if (!hold(s, first, first + count, err))
+            return false;
+        memcpy(rows, s->held.data, (size_t)count * s->row_bytes);
+        return true;
+    }
     if (!dc_resampler_set(resampler, s->info.source_rate, s->info.rate, err))
         return false;
     dc_resampler_reads(resampler, first, count, &from, &until);
-    return hold(s, from, until, err) &&
-           dc_resample(resampler, (float *)s->held.data, s->info.channels, first, count, rows, err);
+    if (!hold(s, from, until, err))
+        return false;
+    return dc_resample(resampler, (float *)s->held.data, s->info.channels, first, count, rows, err);
 }
 
 bool dc_audio_read(dc_audio *s, dc_resampler *resampler, int64_t first, int64_t count, float *rows,
@@ -166,6 +175,11 @@ bool dc_audio_list(dc_audio *audio, size_t *count, dc_error *err)
     return ok;
 }
 
+static bool is_timed(const dc_samples *s, size_t number)
+{
+    return s->packets.at[number].pts != AV_NOPTS_VALUE && s->places.at[number].to > s->places.at[number].from;
+}
+
 dc_audio_packet dc_audio_packet_at(const dc_audio *audio, size_t number)
 {
     const dc_samples *s = &audio->samples;
@@ -175,8 +189,8 @@ dc_audio_packet dc_audio_packet_at(const dc_audio *audio, size_t number)
     bool timestamped = entry->pts != AV_NOPTS_VALUE;
     double since = (double)(place->from - (timestamped ? place->start : s->first_clock.anchor)) / s->rate;
 
-    if (s->first_clock.slack >= 0 && timestamped && (int64_t)number > s->first_packet &&
-        entry[-1].pts != AV_NOPTS_VALUE && place->to > place->from && place[-1].to > place[-1].from)
+    bool follows = (int64_t)number > s->first_packet && is_timed(s, number - 1);
+    if (s->first_clock.slack >= 0 && follows && is_timed(s, number))
         late = ((double)entry->pts - (double)entry[-1].pts) * tick - (double)place[-1].count / s->rate;
     return (dc_audio_packet){(int64_t)((uint64_t)(timestamped ? entry->pts : s->first_clock.anchor_pts) +
                                        (uint64_t)llrint(since / tick)),

@@ -11,14 +11,13 @@ typedef struct {
 
 static bool states_its_count(enum AVCodecID codec)
 {
-    return codec == AV_CODEC_ID_OPUS || codec == AV_CODEC_ID_VORBIS || codec == AV_CODEC_ID_FLAC;
+    return DC_IS_ONE_OF(codec, AV_CODEC_ID_OPUS, AV_CODEC_ID_VORBIS, AV_CODEC_ID_FLAC);
 }
 
 static bool has_one_count(enum AVCodecID codec)
 {
-    return codec == AV_CODEC_ID_AAC || codec == AV_CODEC_ID_AAC_LATM || codec == AV_CODEC_ID_MP3 ||
-           codec == AV_CODEC_ID_MP2 || codec == AV_CODEC_ID_AC3 || codec == AV_CODEC_ID_EAC3 ||
-           codec == AV_CODEC_ID_ALAC;
+    return DC_IS_ONE_OF(codec, AV_CODEC_ID_AAC, AV_CODEC_ID_AAC_LATM, AV_CODEC_ID_MP3, AV_CODEC_ID_MP2,
+                        AV_CODEC_ID_AC3, AV_CODEC_ID_EAC3, AV_CODEC_ID_ALAC);
 }
 
 static bool counts_by_size(enum AVCodecID codec)
@@ -60,9 +59,11 @@ static bool is_unusual(const dc_samples *s, const AVPacket *packet)
     enum AVCodecID codec = s->track->codec->codec_id;
     if (dc_track_has(s->track, DC_EXACT_INDEX))
         return false;
-    return dc_samples_is_tag(s, packet) ||
-           (codec == AV_CODEC_ID_MP3 && !dc_mp3_frame_size(packet->data, (size_t)packet->size)) ||
-           (codec == AV_CODEC_ID_ALAC && packet->size > 2 && packet->data[2] & 0x10);
+    if (dc_samples_is_tag(s, packet))
+        return true;
+    if (codec == AV_CODEC_ID_MP3)
+        return !dc_mp3_frame_size(packet->data, (size_t)packet->size);
+    return codec == AV_CODEC_ID_ALAC && packet->size > 2 && packet->data[2] & 0x10;
 }
 
 /* The parser knows only the first stream's headers, so the rest of a chain is counted by decoding. */
@@ -123,9 +124,9 @@ static bool scan(counter *c, dc_demuxer *demuxer, AVPacket *packet, dc_error *er
     dc_demux_set_hollow(demuxer, false);
     if (s->places.count && !dc_samples_are_predictable(s))
         s->places.at[s->places.count - 1].to += count_decoded(c, NULL);
-    return ((int64_t)s->places.count > s->first_packet ||
-            dc_fail(err, DC_DAMAGED, "it changed while it was being read")) &&
-           dc_samples_check_length(s, clock.next, err);
+    if ((int64_t)s->places.count <= s->first_packet)
+        return dc_fail(err, DC_DAMAGED, "it changed while it was being read");
+    return dc_samples_check_length(s, clock.next, err);
 }
 
 bool dc_samples_index(dc_samples *s, dc_error *err)
@@ -137,10 +138,12 @@ bool dc_samples_index(dc_samples *s, dc_error *err)
         return true;
     dc_demux_close(s->cursor.demuxer);
     s->cursor.next = -1;
-    if (!(s->cursor.demuxer = dc_demux_again(s->track, err)) ||
-        !dc_decoder_open(&c.decoder, s->track, 0, false, err))
+    if (!(s->cursor.demuxer = dc_demux_again(s->track, err)))
         return false;
-    if (states_its_count(codec) && (c.parser = dc_av.av_parser_init(codec)))
+    if (!dc_decoder_open(&c.decoder, s->track, 0, false, err))
+        return false;
+    c.parser = states_its_count(codec) ? dc_av.av_parser_init(codec) : NULL;
+    if (c.parser)
         c.parser->flags |= PARSER_FLAG_COMPLETE_FRAMES;
     s->indexed = scan(&c, s->cursor.demuxer, s->cursor.packet, err);
     dc_av.av_parser_close(c.parser);

@@ -5,10 +5,14 @@
 #include "ffmpeg/ffmpeg.h"
 
 typedef struct {
+    int format, channels;
+    uint64_t mask; /* 0 if the channels have no known places */
+} dc_frame_shape;
+
+typedef struct {
     int channels; /* of the output; 0 until the first frame sets it to its own */
     struct SwrContext *context;
-    int format;
-    AVChannelLayout layout;
+    dc_frame_shape source;
 } dc_mixer;
 
 /* Appends the frame's samples as rows of floats. */

@@ -18,10 +18,9 @@
 /* The samples that a packet says to leave out at its start, or at its end. */
 static int64_t trimming(const AVPacket *packet, bool at_end)
 {
-    for (int i = 0; i < packet->side_data_elems; i++)
-        if (packet->side_data[i].type == AV_PKT_DATA_SKIP_SAMPLES && packet->side_data[i].size >= 8)
-            return (int64_t)dc_load_le(packet->side_data[i].data + (at_end ? 4 : 0), 4);
-    return 0;
+    size_t size = 0;
+    const uint8_t *counts = dc_av.av_packet_get_side_data(packet, AV_PKT_DATA_SKIP_SAMPLES, &size);
+    return size >= 8 ? (int64_t)dc_load_le(counts + (at_end ? 4 : 0), 4) : 0;
 }
 
 static int64_t slack_of(const dc_samples *s)
@@ -59,7 +58,7 @@ dc_placement dc_samples_place(const dc_samples *s, dc_clock *clock, const AVPack
 static int64_t stated_length(const dc_samples *s)
 {
     const dc_track *track = s->track;
-    if (track->duration <= 0 || !dc_track_has(track, DC_STATES_SAMPLES))
+    if (!dc_track_has(track, DC_STATES_SAMPLES))
         return 0;
     return dc_ratio_floor(
         dc_ratio_mul(dc_ratio_mul(dc_whole(track->duration), track->timebase), dc_whole(s->rate)));
@@ -73,18 +72,21 @@ bool dc_samples_check_length(const dc_samples *s, int64_t counted, dc_error *err
     if (!stated)
         return true;
     counted -= s->first_clock.anchor;
-    return counted + (track->container.type == &dc_mp3 ? s->usual_count : 0) >=
-               stated || /* some count the header's frame */
-           dc_fail(err, DC_DAMAGED, "the file is cut: it has %" PRId64 " samples and should have %" PRId64,
-                   counted, stated) ||
-           dc_salvage(err, track->damage);
+    /* Some count the header's frame. */
+    if (counted + (track->container.type == &dc_mp3 ? s->usual_count : 0) >= stated)
+        return true;
+    dc_error_set(err, DC_DAMAGED, "the file is cut: it has %" PRId64 " samples and should have %" PRId64,
+                 counted, stated);
+    return dc_salvage(err, track->damage);
 }
 
 /* MP3 and ADTS have no framing around them, so a tag after the first arrives as a packet. */
 bool dc_samples_is_tag(const dc_samples *s, const AVPacket *packet)
 {
     static const char *const marks[] = {"APETAGEX", "LYRICSBEGIN", "TAG", "ID3"};
-    for (size_t i = 0; packet && dc_track_has(s->track, DC_TAGS_IN_PACKETS) && i < DC_COUNT(marks); i++)
+    if (!dc_track_has(s->track, DC_TAGS_IN_PACKETS))
+        return false;
+    for (size_t i = 0; i < DC_COUNT(marks); i++)
         if (memmem(packet->data, (size_t)DC_MIN(packet->size, 16), marks[i], strlen(marks[i])))
             return true;
     return false;
@@ -93,21 +95,26 @@ bool dc_samples_is_tag(const dc_samples *s, const AVPacket *packet)
 /* Where Ogg streams are chained, the headers of each after the first arrive as packets. */
 bool dc_samples_is_header(const dc_samples *s, const AVPacket *packet)
 {
-    return packet && s->track->container.type == &dc_ogg && packet->size >= 8 &&
-           (memcmp(packet->data, "OpusHead", 8) == 0 || memcmp(packet->data, "OpusTags", 8) == 0 ||
-            memcmp(packet->data + 1, "vorbis", 6) == 0);
+    if (s->track->container.type != &dc_ogg || packet->size < 8)
+        return false;
+    if (memcmp(packet->data + 1, "vorbis", 6) == 0)
+        return true;
+    return memcmp(packet->data, "OpusHead", 8) == 0 || memcmp(packet->data, "OpusTags", 8) == 0;
 }
 
 static bool take_frame(dc_samples *s, dc_error *err)
 {
     const AVFrame *frame = s->frame;
-    if (frame->sample_rate <= 0 || frame->sample_rate > MOST_RATE || frame->ch_layout.nb_channels <= 0)
-        return dc_fail(err, DC_DAMAGED, "its sound has an impossible sample rate or no channels") ||
-               dc_salvage(err, s->track->damage);
-    if (s->rate && s->rate != frame->sample_rate) /* among damage, noise can pass for a frame */
-        return dc_track_is_salvaged(s->track) ||
-               dc_fail(err, DC_UNSUPPORTED, "its sample rate changes from %d to %d at %.3f s", s->rate,
+    if (!dc_in_range(frame->sample_rate, 1, MOST_RATE) || frame->ch_layout.nb_channels <= 0) {
+        dc_error_set(err, DC_DAMAGED, "its sound has an impossible sample rate or no channels");
+        return dc_salvage(err, s->track->damage);
+    }
+    if (!DC_IS_ONE_OF(s->rate, 0, frame->sample_rate)) {
+        if (dc_track_is_salvaged(s->track)) /* among damage, noise can pass for a frame */
+            return true;
+        return dc_fail(err, DC_UNSUPPORTED, "its sample rate changes from %d to %d at %.3f s", s->rate,
                        frame->sample_rate, (double)s->reach / s->rate);
+    }
     if (!s->rate)
         s->source_channels = frame->ch_layout.nb_channels;
     s->rate = frame->sample_rate;
@@ -121,10 +128,13 @@ static bool completes(const dc_samples *s, int64_t number, int count)
         s->indexed && number < (int64_t)s->places.count ? s->places.at[number].start : s->clock.next;
     int64_t stated = s->first_clock.rate ? stated_length(s) : 0;
     int64_t padding = start + count - s->first_sample - stated;
-    bool trimmed = padding >= 0 && padding < MP3_PADDING && DC_AV_MAY_TRIM_MP3_LENGTH &&
-                   s->track->container.type == &dc_mp3;
 
-    return stated && (trimmed || start + count - s->first_clock.anchor == stated);
+    if (!stated)
+        return false;
+    bool may_be_trimmed = DC_AV_MAY_TRIM_MP3_LENGTH && s->track->container.type == &dc_mp3;
+    if (may_be_trimmed && dc_in_range(padding, 0, MP3_PADDING - 1))
+        return true;
+    return start + count - s->first_clock.anchor == stated;
 }
 
 /* Leaves the samples of `packet`, or if that is NULL those still in the decoder, in s->decoded. */
@@ -142,14 +152,16 @@ static bool decode(dc_samples *s, AVPacket *packet, int64_t number, bool excused
         *count = (int)(s->decoded.size / sizeof(float)) / DC_MAX(s->mixer.channels, 1);
         clean = s->decoder.damage.fault ? clean : *count;
     }
-    excused |= s->decoder.damage.fault && clean == *count && completes(s, number, clean);
     if (packet) {
         packet->pts = pts;
         packet->flags = flags;
     }
-    if (s->decoder.damage.fault &&
-        (s->decoder.damage.fault != DC_DAMAGED ||
-         !(excused || dc_samples_is_tag(s, packet) || dc_samples_is_header(s, packet)))) {
+    if (!s->decoder.damage.fault)
+        return true;
+    excused |= clean == *count && completes(s, number, clean);
+    if (packet)
+        excused |= dc_samples_is_tag(s, packet) || dc_samples_is_header(s, packet);
+    if (s->decoder.damage.fault != DC_DAMAGED || !excused) {
         double seconds = s->rate ? (double)s->reach / s->rate : 0;
         *err = s->decoder.damage;
         dc_at_time(err, seconds);
@@ -167,10 +179,13 @@ static bool has_empty_packets(dc_source *source, int64_t page)
 {
     uint8_t count, pieces[256] = {0};
 
-    if (dc_peek(source, page + 26, &count, 1) && dc_peek(source, page + 27, pieces + 1, count))
-        for (int i = 1; i <= count; i++)
-            if (!pieces[i] && pieces[i - 1] != 255)
-                return true;
+    if (!dc_peek(source, page + 26, &count, 1))
+        return false;
+    if (!dc_peek(source, page + 27, pieces + 1, count))
+        return false;
+    for (int i = 1; i <= count; i++)
+        if (!pieces[i] && pieces[i - 1] != 255)
+            return true;
     return false;
 }
 
@@ -227,17 +242,18 @@ bool dc_samples_open(dc_samples *s, const dc_track *track, dc_demuxer *demuxer, 
     for (bool got; !s->usual_count; s->next_packet++) {
         if (!dc_demux_read(demuxer, packet, &got, err))
             return false;
-        if (!got) /* beside video, a track may be declared and never filled */
-            return dc_fail(err,
-                           setting->video && !s->next_packet && !dc_track_is_salvaged(track) ? DC_ABSENT
-                                                                                             : DC_DAMAGED,
+        if (!got) { /* beside video, a track may be declared and never filled */
+            bool is_unfilled = !s->next_packet && !dc_track_is_salvaged(track);
+            return dc_fail(err, setting->video && is_unfilled ? DC_ABSENT : DC_DAMAGED,
                            "its sound has no samples");
+        }
         if (!decode(s, packet, s->next_packet, s->next_packet < BAD_HEAD_PACKETS, &s->usual_count, err))
             return false;
         int64_t skipped = trimming(packet, false); /* which may only repeat the container's copy */
-        priming = skipped && skipped != track->codec->initial_padding ? skipped : priming;
-        priming = s->usual_count || track->codec->codec_id != AV_CODEC_ID_VORBIS ? priming
-                                                                                 : 0; /* already left out */
+        if (!DC_IS_ONE_OF(skipped, 0, track->codec->initial_padding))
+            priming = skipped;
+        if (!s->usual_count && track->codec->codec_id == AV_CODEC_ID_VORBIS) /* already left out */
+            priming = 0;
     }
     s->first_packet = s->next_packet - 1;
     set_clock(s, packet, priming, setting);
@@ -264,7 +280,7 @@ static bool read_next(dc_samples *s, bool *got, dc_error *err)
     if (!s->indexed)
         return dc_demux_read(s->cursor.demuxer, s->cursor.packet, got, err);
     *got = s->next_packet < (int64_t)s->places.count;
-    return !*got || dc_cursor_read(&s->cursor, s->next_packet, err);
+    return *got ? dc_cursor_read(&s->cursor, s->next_packet, err) : true;
 }
 
 bool dc_samples_next(dc_samples *s, dc_error *err)
@@ -276,7 +292,9 @@ bool dc_samples_next(dc_samples *s, dc_error *err)
     while (!s->ready && !s->ended) {
         int64_t number = s->next_packet;
         bool warming = number < DC_MAX(s->trusted_from, s->first_packet);
-        if (!read_next(s, &got, err) || !decode(s, got ? packet : NULL, number, warming, &count, err))
+        if (!read_next(s, &got, err))
+            return false;
+        if (!decode(s, got ? packet : NULL, number, warming, &count, err))
             return false;
         s->next_packet++;
         s->ended = !got;
@@ -323,12 +341,14 @@ static bool seek_directly(dc_samples *s, int64_t sample, dc_error *err)
     if (!dc_demux_seek(demuxer, -1, pts, pts))
         return false;
     demuxer->validates = true; /* it may yet reach the end */
-    if (!dc_demux_read(demuxer, packet, &got, err) || !got || packet->pts == AV_NOPTS_VALUE ||
-        packet->pts > pts)
+    if (!dc_demux_read(demuxer, packet, &got, err))
+        return false;
+    if (!got || !dc_in_range(packet->pts, AV_NOPTS_VALUE + 1, pts))
         return false;
     s->clock.next = dc_clock_read(&s->first_clock, packet->pts);
-    if (!resume_at(s, s->first_packet + 1, 0, s->clock.next, err) ||
-        !decode(s, packet, 0, false, &count, err))
+    if (!resume_at(s, s->first_packet + 1, 0, s->clock.next, err))
+        return false;
+    if (!decode(s, packet, 0, false, &count, err))
         return false;
     s->placed = dc_samples_place(s, &s->clock, packet, count, &s->reach);
     s->ready = true;
@@ -353,7 +373,9 @@ static int64_t find_packet(const dc_samples *s, int64_t sample)
 static bool has_exact_timestamps(const dc_track *track)
 {
     enum AVCodecID codec = track->codec->codec_id;
-    return dc_track_has(track, DC_EXACT_SEEKS) && (codec == AV_CODEC_ID_FLAC || dc_codec_is_pcm(codec));
+    if (!dc_track_has(track, DC_EXACT_SEEKS))
+        return false;
+    return codec == AV_CODEC_ID_FLAC || dc_codec_is_pcm(codec);
 }
 
 /* An MP4's table can prove its timestamps exact: a packet's length apart, with no edit after the start. */
@@ -366,45 +388,54 @@ static bool is_steady_aac(const dc_samples *s)
     int count = dc_av.avformat_index_get_entries_count(stream);
     uint64_t expected = 0;
 
-    for (int i = 0; step.den == 1 && i < count; i++) {
+    if (step.den != 1)
+        return false;
+    for (int i = 0; i < count; i++) {
         const AVIndexEntry *entry = dc_av.avformat_index_get_entry(stream, i);
-        if ((i && (uint64_t)entry->timestamp != expected) ||
-            (i >= WARMING_PACKETS && entry->flags & AVINDEX_DISCARD_FRAME))
+        if (i && (uint64_t)entry->timestamp != expected)
+            return false;
+        if (i >= WARMING_PACKETS && entry->flags & AVINDEX_DISCARD_FRAME)
             return false;
         expected = (uint64_t)entry->timestamp + (uint64_t)step.num;
     }
-    return step.den == 1 && count > 0;
+    return count > 0;
 }
 
 /* Where decoding must begin for packet `wanted` to come out as it does in the whole. */
 static int64_t warming_start(const dc_samples *s, int64_t wanted)
 {
     enum AVCodecID codec = s->track->codec->codec_id;
-    int64_t first = wanted;
+    int64_t first = DC_MAX(wanted - WARMING_PACKETS, 0);
 
     /* One never forgets its predictor, and the other splits samples between packets. */
-    if (codec == AV_CODEC_ID_ADPCM_IMA_QT || codec == AV_CODEC_ID_PCM_DVD)
+    if (DC_IS_ONE_OF(codec, AV_CODEC_ID_ADPCM_IMA_QT, AV_CODEC_ID_PCM_DVD))
         return 0;
     while (first > 0 &&
-           (wanted - first < WARMING_PACKETS ||
-            (double)(s->places.at[wanted].start - s->places.at[first].start) < WARMING_SECONDS * s->rate))
+           (double)(s->places.at[wanted].start - s->places.at[first].start) < WARMING_SECONDS * s->rate)
         first--;
     return s->chained_at ? DC_MIN(first, s->chained_at) : first;
 }
 
-bool dc_samples_jump(dc_samples *s, int64_t sample, dc_error *err)
+static bool try_without_index(dc_samples *s, int64_t sample, dc_error *err)
 {
     int64_t warming = DC_MAX((int64_t)(WARMING_SECONDS * s->rate), (int64_t)WARMING_PACKETS * s->usual_count);
 
-    if (!s->indexed && has_exact_timestamps(s->track) && seek_directly(s, sample, err))
-        return true;
-    if (!s->indexed && sample > s->first_sample + 2 * warming && is_steady_aac(s) &&
-        seek_directly(s, sample - warming, err))
+    if (has_exact_timestamps(s->track))
+        return seek_directly(s, sample, err);
+    if (sample <= s->first_sample + 2 * warming || !is_steady_aac(s))
+        return false;
+    return seek_directly(s, sample - warming, err);
+}
+
+bool dc_samples_jump(dc_samples *s, int64_t sample, dc_error *err)
+{
+    if (!s->indexed && try_without_index(s, sample, err))
         return true;
     bool going_on = s->indexed && sample >= s->reach;
     if (!dc_samples_index(s, err))
         return false;
     int64_t wanted = find_packet(s, sample), first = warming_start(s, wanted);
-    return (going_on && first <= s->next_packet) ||
-           resume_at(s, first, wanted, s->places.at[wanted].from, err);
+    if (going_on && first <= s->next_packet)
+        return true;
+    return resume_at(s, first, wanted, s->places.at[wanted].from, err);
 }

@@ -58,7 +58,7 @@ dc_audio *dc_audio_open(const dc_track *track, dc_demuxer *demuxer, const dc_aud
                         dc_error *err);
 void dc_audio_close(dc_audio *audio);
 
-/* Between samples.c and sample_index.c */
+/* Between samples.c and index.c */
 
 dc_placement dc_samples_place(const dc_samples *samples, dc_clock *clock, const AVPacket *packet, int count,
                               int64_t *reach);

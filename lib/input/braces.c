@@ -108,9 +108,12 @@ static bool expand_group(expansion *e, const char *pattern, const char *open, in
 
 static void expand(expansion *e, const char *pattern, int depth)
 {
-    for (const char *open = pattern; depth < MOST_GROUPS && (open = strchr(open, '{')); open++)
-        if ((open == pattern || open[-1] != '$') && expand_group(e, pattern, open, depth))
+    for (const char *open = depth < MOST_GROUPS ? pattern : ""; (open = strchr(open, '{')); open++) {
+        if (dc_span_ends_in((dc_span){pattern, (size_t)(open - pattern)}, "$"))
+            continue;
+        if (expand_group(e, pattern, open, depth))
             return;
+    }
     e->count++;
     if (e->take && !e->failed)
         e->take(e->context, pattern);
@@ -125,5 +128,5 @@ bool dc_expand_braces(const char *pattern, void (*take)(void *context, const cha
     if (counted.count > MOST_NAMES)
         return dc_fail(err, DC_LIMIT, "the pattern gives more than %d names", MOST_NAMES);
     expand(&taken, pattern, 0);
-    return !taken.failed || dc_fail_memory(err);
+    return taken.failed ? dc_fail_memory(err) : true;
 }

@@ -53,17 +53,20 @@ static bool is_of_signature(const char *name, bool is_signed)
     for (size_t i = 0; i < DC_COUNT(vendors); i++)
         if (strncasecmp(name, vendors[i], strlen(vendors[i])) == 0)
             return dc_span_is_listed(dc_span_of(name + strlen(vendors[i])), signing_terms, ' ');
-    return dc_span_is_listed(dc_span_of(name), signature_names, ' ') ||
-           (is_signed && dc_span_is_listed(dc_span_of(name), signed_terms, ' '));
+    if (dc_span_is_listed(dc_span_of(name), signature_names, ' '))
+        return true;
+    return is_signed && dc_span_is_listed(dc_span_of(name), signed_terms, ' ');
 }
 
 static bool has_signature(dc_span query)
 {
-    dc_span parameter, name;
+    dc_span parameter, name = {0};
 
-    while (dc_span_split(&query, '&', &parameter))
-        if (dc_span_split(&parameter, '=', &name) && dc_span_is_listed(name, signature_names, ' '))
+    while (dc_span_split(&query, '&', &parameter)) {
+        dc_span_split(&parameter, '=', &name);
+        if (dc_span_is_listed(name, signature_names, ' '))
             return true;
+    }
     return false;
 }
 
@@ -82,14 +85,16 @@ static void put_query(dc_buffer *out, char mark, dc_span query, bool keeps_token
         dc_put_unescaped_name(&name, dc_buffer_text(&spelled));
         out->failed |= spelled.failed || name.failed;
         const char *text = dc_buffer_text(&name);
-        bool is_secret = !keeps_tokens && has_secret_word(text);
-        bool is_hashed = is_secret && strcasecmp(text, "key") == 0;
-        if (is_of_signature(text, is_signed) || (is_secret && !is_hashed))
+        bool is_hashed = !keeps_tokens && strcasecmp(text, "key") == 0;
+        if (is_of_signature(text, is_signed))
             continue;
+        if (!keeps_tokens && !is_hashed && has_secret_word(text))
+            continue;
+        dc_span hidden = is_hashed ? value : (dc_span){0};
         dc_buffer_putc(out, mark);
-        dc_buffer_append(out, parameter.text, parameter.length - (is_hashed ? value.length : 0));
-        if (is_hashed && value.length)
-            put_hash(out, value);
+        dc_buffer_append(out, parameter.text, parameter.length - hidden.length);
+        if (hidden.length)
+            put_hash(out, hidden);
         mark = '&';
     }
     dc_buffer_free(&spelled);
@@ -144,7 +149,7 @@ static bool take_word(const char **rest, dc_buffer *word)
     const char *at = *rest + strspn(*rest, separators), *start = at;
 
     dc_buffer_clear(word);
-    for (char quote = 0; *at && (quote || !strchr(separators, *at)); at++) {
+    for (char quote = 0; !strchr(quote ? "" : separators, *at); at++) {
         if (*at == quote)
             quote = 0;
         else if (!quote && DC_IS_ONE_OF(*at, '"', '\''))
@@ -169,7 +174,7 @@ static const char *value_of(const char *word)
 static void put_shard_name(dc_buffer *out, const char *word)
 {
     const char *colon = strrchr(word, ':');
-    bool has_login = colon && (word + strcspn(word, "=") < colon || strchr(word, ':') < colon);
+    bool has_login = colon && word + strcspn(word, "=:") < colon;
 
     dc_buffer_puts(out, has_login ? colon + 1 : word);
 }
@@ -184,9 +189,9 @@ static bool put_subject(dc_buffer *out, const char *command, int depth)
         bool is_shard = dc_has_extension(text, dc_shard_files.extensions);
         if (dc_has_scheme(value) && (value == text || *text == '-' || is_shard))
             dc_put_url_name(out, value);
-        else if (strpbrk(text, " \t\n") && depth < DEEPEST_QUOTING)
-            put_subject(out, text, depth + 1);
-        else if (is_shard && !strpbrk(text, " \t\n") && !strstr(text, "://"))
+        else if (strpbrk(text, " \t\n"))
+            put_subject(out, depth < DEEPEST_QUOTING ? text : "", depth + 1);
+        else if (is_shard && !strstr(text, "://"))
             put_shard_name(out, *text == '-' ? value : text);
     }
     out->failed |= word.failed;

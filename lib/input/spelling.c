@@ -15,9 +15,10 @@ static bool put_part(dc_buffer *found, dc_span part)
 {
     size_t before = found->size;
 
+    if (!part.length)
+        return true;
     dc_buffer_append(found, part.text, part.length);
-    for (dc_spelling spelling = DC_COMPOSED; part.length && !dc_name_exists(dc_buffer_text(found));
-         spelling++) {
+    for (dc_spelling spelling = DC_COMPOSED; !dc_name_exists(dc_buffer_text(found)); spelling++) {
         if (spelling > DC_DECOMPOSED || found->failed)
             return false;
         found->size = before;
@@ -34,7 +35,9 @@ void dc_respell_path(dc_buffer *path)
 
     while (dc_span_ends_in(rest, " \t"))
         rest.length--;
-    if (!rest.length || (rest.length == path->size && dc_is_ascii(rest)) || dc_name_exists(rest.text))
+    if (rest.length == path->size && dc_is_ascii(rest))
+        return;
+    if (!rest.length || dc_name_exists(rest.text))
         return;
     while (ok && dc_span_split(&rest, '/', &part)) {
         ok = put_part(&found, part);
