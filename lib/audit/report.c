@@ -33,7 +33,7 @@ typedef struct {
     dc_map firsts; /* from each identity to the first input that has it */
     dc_arena identities;
     namesake *rings;
-    dc_buffer source, key, spelled;
+    dc_buffer text, source, key, spelled;
 } reading;
 
 /* Rows of a manifest may share a file, so their keys count too. The length keeps the two apart. */
@@ -147,27 +147,28 @@ static void read_line(reading *r, dc_span line)
 
 static bool read_lines(reading *r, dc_source *source, dc_error *err)
 {
-    dc_buffer text = {0};
+    dc_buffer *text = &r->text;
     size_t got = 1;
-    bool ok = true;
 
-    for (int64_t offset = 0; ok && got; offset += (int64_t)got) {
-        size_t kept = text.size;
-        void *room = dc_buffer_extend(&text, BLOCK);
-        if (!(ok = (room || dc_fail_memory(err)) && dc_source_read(source, offset, room, BLOCK, &got, err)))
-            break;
-        char *start = (char *)text.data, *end = start + kept + got;
+    for (int64_t offset = 0; got; offset += (int64_t)got) {
+        size_t kept = text->size;
+        void *room = dc_buffer_extend(text, BLOCK);
+        if (!room)
+            return dc_fail_memory(err);
+        if (!dc_source_read(source, offset, room, BLOCK, &got, err))
+            return false;
+        char *start = (char *)text->data, *end = start + kept + got;
         start += offset ? 0 : dc_utf8_bom(start, got);
         for (char *newline; (newline = memchr(start, '\n', (size_t)(end - start))); start = newline + 1)
             read_line(r, (dc_span){start, (size_t)(newline - start)});
-        text.size = (size_t)(end - start);
-        memmove(text.data, start, text.size);
-        ok = text.size <= LONGEST_LINE || dc_fail(err, DC_INVALID, "it is not a report: a line has no end");
+        text->size = (size_t)(end - start);
+        memmove(text->data, start, text->size);
+        if (text->size > LONGEST_LINE)
+            return dc_fail(err, DC_INVALID, "it is not a report: a line has no end");
     }
-    if (ok) /* a line that lacks only its newline will be whole once that is added */
-        read_line(r, (dc_span){dc_buffer_text(&text), text.size});
-    dc_buffer_free(&text);
-    return ok;
+    /* A line that lacks only its newline will be whole once that is added. */
+    read_line(r, (dc_span){dc_buffer_text(text), text->size});
+    return true;
 }
 
 /* Until all are in, a ring's turn is its last member. */
@@ -213,6 +214,7 @@ bool dc_report_leave_out(dc_input_list *inputs, dc_locator report, dc_error *err
     dc_map_free(&r.firsts);
     dc_arena_free(&r.identities);
     free(r.rings);
+    dc_buffer_free(&r.text);
     dc_buffer_free(&r.source);
     dc_buffer_free(&r.key);
     dc_buffer_free(&r.spelled);
@@ -223,12 +225,16 @@ static bool continue_file(int fd, const char *path, const struct stat *info, dc_
 {
     dc_source source;
     char last = '\n';
-    bool ok = dc_source_open(&source, path, NULL, err) &&
-              (!info->st_size || dc_source_need(&source, info->st_size - 1, &last, 1, "its last line", err));
+    bool ok = dc_source_open(&source, path, NULL, err);
 
+    if (ok && info->st_size)
+        ok = dc_source_need(&source, info->st_size - 1, &last, 1, "its last line", err);
     dc_source_close(&source);
-    return ok && (lseek(fd, 0, SEEK_END) >= 0 || dc_fail_errno(err)) &&
-           (last == '\n' || dc_write_all(fd, &(struct iovec){"\n", 1}, 1, err));
+    if (!ok)
+        return false;
+    if (lseek(fd, 0, SEEK_END) < 0)
+        return dc_fail_errno(err);
+    return last == '\n' || dc_write_all(fd, &(struct iovec){"\n", 1}, 1, err);
 }
 
 static bool is_file(const char *path, const struct stat *info)
@@ -256,5 +262,7 @@ bool dc_report_open(const char *path, const char *resumed, int *fd, dc_error *er
         return true;
     if (is_file(resumed, &ours))
         return continue_file(*fd, resumed, &ours, err);
-    return standard || ftruncate(*fd, 0) == 0 || dc_fail_errno(err);
+    if (!standard && ftruncate(*fd, 0) != 0)
+        return dc_fail_errno(err);
+    return true;
 }

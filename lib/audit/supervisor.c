@@ -10,8 +10,8 @@
 #include "base/size.h"
 
 #define TICK_MS 20 /* between looks at the boards and the clocks */
-#define LONGEST_TICK                                                                                         \
-    0.5 /* seconds; for the rest of a longer one, the audit was suspended or its reader slow */
+/* In seconds. For the rest of a longer one, the audit was suspended or its reader slow. */
+#define LONGEST_TICK 0.5
 #define LARGEST_BATCH 512
 #define OWN_SIGNAL_MS 250
 
@@ -42,54 +42,54 @@ typedef struct {
     bool out_of_memory;
 } supervisor;
 
-static void learn(supervisor *c, worker *w, dc_status status, dc_span line_end)
+static void learn(supervisor *s, worker *w, dc_status status, dc_span line_end)
 {
     char *copy = strndup(line_end.text, line_end.length);
 
-    c->slots[w->left.first++] = (slot){KNOWN, status, copy};
-    c->out_of_memory |= !copy;
-    c->bytes += copy ? strlen(copy) : 0;
-    c->known++;
+    s->slots[w->left.first++] = (slot){KNOWN, status, copy};
+    s->out_of_memory |= !copy;
+    s->bytes += copy ? strlen(copy) : 0;
+    s->known++;
     w->seconds = 0;
 }
 
 /* Returns whether there were any. */
-static bool collect_verdicts(supervisor *c, worker *w)
+static bool collect_verdicts(supervisor *s, worker *w)
 {
     size_t before = w->left.first;
     dc_status status;
     dc_span line_end;
 
     while (w->left.first < w->left.end && dc_worker_read(&w->process, &status, &line_end))
-        learn(c, w, status, line_end);
+        learn(s, w, status, line_end);
     return w->left.first > before;
 }
 
-static void take_back(supervisor *c, worker *w)
+static void take_back(supervisor *s, worker *w)
 {
     w->appetite = w->left.first < w->left.end ? 1 : DC_MIN(2 * w->appetite, LARGEST_BATCH);
     for (; w->left.first < w->left.end; w->left.end--) {
-        c->slots[w->left.end - 1].state = WAITING;
-        c->first_waiting = DC_MIN(c->first_waiting, w->left.first);
+        s->slots[w->left.end - 1].state = WAITING;
+        s->first_waiting = DC_MIN(s->first_waiting, w->left.first);
     }
     w->busy = false;
 }
 
 /* The input under way is lost, if there is a cause, and the rest wait for another worker. */
-static void dismiss(supervisor *c, worker *w, const dc_error *cause)
+static void dismiss(supervisor *s, worker *w, const dc_error *cause)
 {
     if (cause && w->left.first < w->left.end) {
         dc_buffer text = {0};
         dc_put_line_end(&text, &(dc_verdict){.flaw = *cause});
-        learn(c, w, DC_IS_UNREADABLE, dc_span_of(dc_buffer_text(&text)));
-        c->out_of_memory |= text.failed;
+        learn(s, w, DC_IS_UNREADABLE, dc_span_of(dc_buffer_text(&text)));
+        s->out_of_memory |= text.failed;
         dc_buffer_free(&text);
     }
-    take_back(c, w);
+    take_back(s, w);
     dc_worker_free(&w->process);
 }
 
-static void bury(supervisor *c, worker *w)
+static void bury(supervisor *s, worker *w)
 {
     int status = dc_worker_stop(&w->process), number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     dc_error cause;
@@ -102,121 +102,125 @@ static void bury(supervisor *c, worker *w)
                      "its worker was killed by signal %d (%s)", number, strsignal(number));
     else
         dc_error_set(&cause, DC_SYSTEM, "its worker ended with exit status %d", WEXITSTATUS(status));
-    collect_verdicts(c, w);
-    dismiss(c, w, &cause);
+    collect_verdicts(s, w);
+    dismiss(s, w, &cause);
 }
 
 /* It may finish the late input as it is being stopped, and the next is not to blame. */
-static void time_out(supervisor *c, worker *w)
+static void time_out(supervisor *s, worker *w)
 {
     dc_error cause;
-    dc_error_set(&cause, DC_SYSTEM, "timed out after %g s (raise that with --timeout)", c->setup->timeout);
+    dc_error_set(&cause, DC_SYSTEM, "timed out after %g s (raise that with --timeout)", s->setup->timeout);
     dc_worker_stop(&w->process);
-    dismiss(c, w, collect_verdicts(c, w) ? NULL : &cause);
+    dismiss(s, w, collect_verdicts(s, w) ? NULL : &cause);
 }
 
-static void attend(supervisor *c, worker *w, bool calls, double elapsed)
+static void attend(supervisor *s, worker *w, bool calls, double elapsed)
 {
     w->seconds += elapsed;
-    collect_verdicts(c, w);
+    collect_verdicts(s, w);
     if (calls && dc_worker_is_back(&w->process))
-        take_back(c, w);
+        take_back(s, w);
     else if (calls)
-        bury(c, w);
-    else if (w->busy && c->setup->timeout > 0 && w->seconds > c->setup->timeout)
-        time_out(c, w);
+        bury(s, w);
+    else if (w->busy && s->setup->timeout > 0 && w->seconds > s->setup->timeout)
+        time_out(s, w);
 }
 
 /* The input that the others wait for always proceeds. */
-static bool has_work(supervisor *c)
+static bool has_work(supervisor *s)
 {
-    while (c->first_waiting < c->setup->count && c->slots[c->first_waiting].state != WAITING)
-        c->first_waiting++;
-    return c->first_waiting < c->setup->count &&
-           (c->bytes < c->setup->memory || c->first_waiting == c->delivered);
+    for (; s->first_waiting < s->setup->count; s->first_waiting++)
+        if (s->slots[s->first_waiting].state == WAITING)
+            return s->bytes < s->setup->memory || s->first_waiting == s->delivered;
+    return false;
 }
 
 /* Batches shrink towards the end, so that the workers finish together. */
-static dc_input_batch next_batch(supervisor *c, size_t appetite)
+static dc_input_batch next_batch(supervisor *s, size_t appetite)
 {
-    size_t count = c->setup->count, share = (count - c->known) / c->worker_count / 2;
-    dc_input_batch batch = {c->first_waiting, c->first_waiting};
+    size_t count = s->setup->count, share = (count - s->known) / s->worker_count / 2;
+    dc_input_batch batch = {s->first_waiting, s->first_waiting};
+    size_t end = DC_MIN(batch.first + DC_CLAMP(share, 1, appetite), count);
 
-    appetite = DC_CLAMP(share, 1, appetite);
-    while (appetite-- && batch.end < count && c->slots[batch.end].state == WAITING)
-        c->slots[batch.end++].state = GIVEN;
+    while (batch.end < end && s->slots[batch.end].state == WAITING)
+        s->slots[batch.end++].state = GIVEN;
     return batch;
 }
 
 /* If the system has no more processes or files, the workers that there are will do. */
-static bool assign(supervisor *c, dc_error *err)
+static bool assign(supervisor *s, dc_error *err)
 {
-    size_t open = DC_MAX(c->setup->count - c->known, 1), cores = (size_t)c->setup->cores;
+    size_t open = DC_MAX(s->setup->count - s->known, 1), cores = (size_t)s->setup->cores;
     bool refused = false;
 
-    c->watched = 0;
-    for (size_t i = 0; i < c->worker_count; i++) {
-        worker *w = &c->workers[i];
-        if (!w->process.pid && !refused && has_work(c)) {
-            refused = !dc_worker_start(&w->process, c->setup->serve, c->setup->context, err);
+    s->watched = 0;
+    for (size_t i = 0; i < s->worker_count; i++) {
+        worker *w = &s->workers[i];
+        if (!w->process.pid && !refused && has_work(s)) {
+            refused = !dc_worker_start(&w->process, s->setup->serve, s->setup->context, err);
             w->appetite = 1;
         }
-        c->sockets[i] = (struct pollfd){w->process.pid ? w->process.socket : -1, POLLIN, 0};
+        s->sockets[i] = (struct pollfd){w->process.pid ? w->process.socket : -1, POLLIN, 0};
         if (!w->process.pid)
             continue;
-        c->watched = i + 1;
+        s->watched = i + 1;
         dc_worker_allow(&w->process, (int)((cores + open - 1) / open));
-        if (!w->busy && has_work(c)) {
-            w->left = next_batch(c, w->appetite);
+        if (!w->busy && has_work(s)) {
+            w->left = next_batch(s, w->appetite);
             w->busy = true;
             w->seconds = 0;
             dc_worker_give(&w->process, w->left);
         }
     }
-    return c->watched || !refused || dc_context(err, "cannot start a worker");
+    if (refused && !s->watched)
+        return dc_context(err, "cannot start a worker");
+    return true;
 }
 
-static bool deliver(supervisor *c)
+/* Returns whether more verdicts are wanted. */
+static bool deliver(supervisor *s)
 {
-    const dc_supervisor_setup *setup = c->setup;
-    bool more = true;
-
-    for (; more && c->delivered < setup->count && c->slots[c->delivered].state == KNOWN; c->delivered++) {
-        slot *s = &c->slots[c->delivered];
-        dc_span line_end = dc_span_of(s->line_end);
-        more = setup->deliver(setup->context, c->delivered, s->status, line_end);
-        c->bytes -= line_end.length;
-        free(s->line_end);
+    while (s->delivered < s->setup->count) {
+        const slot *next = &s->slots[s->delivered];
+        if (next->state != KNOWN)
+            return true;
+        dc_span line_end = dc_span_of(next->line_end);
+        bool more = s->setup->deliver(s->setup->context, s->delivered++, next->status, line_end);
+        s->bytes -= line_end.length;
+        free(next->line_end);
+        if (!more)
+            break;
     }
-    return more && c->delivered < setup->count;
+    return false;
 }
 
-static bool flush(supervisor *c)
+static bool flush(supervisor *s)
 {
-    double done = (double)c->known;
+    double done = (double)s->known;
 
-    for (size_t i = 0; c->workers && i < c->worker_count; i++)
-        if (c->workers[i].process.pid)
-            done += dc_worker_progress(&c->workers[i].process, &c->steps);
-    return c->setup->flush(c->setup->context, done, c->steps);
+    for (size_t i = 0; i < s->worker_count; i++)
+        if (s->workers[i].process.pid)
+            done += dc_worker_progress(&s->workers[i].process, &s->steps);
+    return s->setup->flush(s->setup->context, done, s->steps);
 }
 
-static bool supervise(supervisor *c, dc_error *err)
+static bool supervise(supervisor *s, dc_error *err)
 {
     double then = dc_steady_seconds();
 
-    while (deliver(c)) {
-        if (!assign(c, err))
+    while (deliver(s)) {
+        if (!assign(s, err))
             return false;
-        if (!flush(c))
+        if (!flush(s))
             break;
-        poll(c->sockets, c->watched, TICK_MS);
+        poll(s->sockets, s->watched, TICK_MS);
         double now = dc_steady_seconds();
-        for (size_t i = 0; i < c->worker_count; i++)
-            if (c->workers[i].process.pid)
-                attend(c, &c->workers[i], c->sockets[i].revents != 0, DC_MIN(now - then, LONGEST_TICK));
+        for (size_t i = 0; i < s->worker_count; i++)
+            if (s->workers[i].process.pid)
+                attend(s, &s->workers[i], s->sockets[i].revents != 0, DC_MIN(now - then, LONGEST_TICK));
         then = now;
-        if (c->out_of_memory)
+        if (s->out_of_memory)
             return dc_fail_memory(err);
     }
     return true;
@@ -224,23 +228,25 @@ static bool supervise(supervisor *c, dc_error *err)
 
 bool dc_supervisor_run(const dc_supervisor_setup *setup, dc_error *err)
 {
-    supervisor c = {.setup = setup, .worker_count = DC_MIN((size_t)setup->cores, setup->count)};
+    supervisor s = {.setup = setup};
+    size_t worker_count = DC_MIN((size_t)setup->cores, setup->count);
 
     if (!setup->count)
         return true;
-    c.slots = calloc(setup->count, sizeof *c.slots);
-    c.workers = calloc(c.worker_count, sizeof *c.workers);
-    c.sockets = calloc(c.worker_count, sizeof *c.sockets);
-    bool ok = ((c.slots && c.workers && c.sockets) || dc_fail_memory(err)) && supervise(&c, err);
+    s.slots = dc_alloc(setup->count * sizeof *s.slots, err);
+    s.workers = dc_alloc(worker_count * sizeof *s.workers, err);
+    s.sockets = dc_alloc(worker_count * sizeof *s.sockets, err);
+    s.worker_count = s.workers ? worker_count : 0;
+    bool ok = s.slots && s.workers && s.sockets && supervise(&s, err);
 
-    flush(&c);
+    flush(&s);
     dc_worker_end_all();
-    for (size_t i = 0; c.workers && i < c.worker_count; i++)
-        dc_worker_free(&c.workers[i].process);
-    for (size_t i = c.delivered; c.slots && i < setup->count; i++)
-        free(c.slots[i].line_end);
-    free(c.slots);
-    free(c.workers);
-    free(c.sockets);
+    for (size_t i = 0; i < s.worker_count; i++)
+        dc_worker_free(&s.workers[i].process);
+    for (size_t i = s.delivered; s.slots && i < setup->count; i++)
+        free(s.slots[i].line_end);
+    free(s.slots);
+    free(s.workers);
+    free(s.sockets);
     return ok;
 }

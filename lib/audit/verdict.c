@@ -123,9 +123,11 @@ bool dc_has_wrong_extension(const char *path, const char *format)
     dc_span name = {format, strcspn(format, ",")};
     const char *extensions = format;
 
-    for (size_t i = 0; i < DC_COUNT(spellings) && extensions == format; i++)
+    for (size_t i = 0; i < DC_COUNT(spellings); i++)
         if (dc_span_is(name, spellings[i].format))
             extensions = spellings[i].extensions;
-    return !dc_has_extension(path, extensions) && (dc_has_extension(path, dc_picture_files.extensions) ||
-                                                   dc_has_extension(path, dc_media_files.extensions));
+    if (dc_has_extension(path, extensions))
+        return false;
+    return dc_has_extension(path, dc_picture_files.extensions) ||
+           dc_has_extension(path, dc_media_files.extensions);
 }

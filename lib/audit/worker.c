@@ -52,8 +52,8 @@ static bool receive(int socket, void *into, size_t size)
 
 bool dc_post_take(dc_post *post, size_t *number)
 {
-    if (post->batch.first == post->batch.end || post->board->used > BOARD_BYTES - LONGEST_ENTRY ||
-        dc_steady_seconds() > post->deadline) {
+    bool board_is_full = post->board->used > BOARD_BYTES - LONGEST_ENTRY;
+    if (post->batch.first == post->batch.end || board_is_full || dc_steady_seconds() > post->deadline) {
         if (post->deadline > 0)
             send(post->socket, "", 1, MSG_NOSIGNAL);
         if (!receive(post->socket, &post->batch, sizeof post->batch))
@@ -214,6 +214,7 @@ static bool see_off(const dc_worker *worker)
 
 int dc_worker_stop(dc_worker *worker)
 {
+    dc_worker **link = &running;
     int status = SIGKILL;
 
     if (!worker->pid)
@@ -222,12 +223,9 @@ int dc_worker_stop(dc_worker *worker)
     kill(worker->pid, SIGTERM);
     if (see_off(worker))
         waitpid(worker->pid, &status, 0);
-    for (dc_worker **link = &running; *link; link = &(*link)->next) {
-        if (*link == worker) {
-            *link = worker->next;
-            break;
-        }
-    }
+    while (*link != worker)
+        link = &(*link)->next;
+    *link = worker->next;
     sigprocmask(SIG_SETMASK, &before, NULL);
     close(worker->socket);
     worker->pid = 0;

@@ -2,7 +2,6 @@
 #include "data/pickle.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "data/npy.h"
 
@@ -44,18 +43,24 @@ static const dc_object *object_in(const dc_node *node, unsigned role)
 
 static const dc_class *class_in(const dc_node *node, unsigned group)
 {
-    return object_in(node, DC_OBJECT_CLASS) && node->object->class->group == group ? node->object->class
-                                                                                   : NULL;
+    const dc_object *object = object_in(node, DC_OBJECT_CLASS);
+    return object && object->class->group == group ? object->class : NULL;
+}
+
+/* 0 for what is no list. */
+static size_t list_length(const dc_node *node)
+{
+    return node->kind == DC_NODE_LIST ? node->size : 0;
 }
 
 static bool is_word(const dc_node *node, const char *word)
 {
-    return node->kind == DC_NODE_TEXT && dc_span_is((dc_span){node->text, node->size}, word);
+    return node->kind == DC_NODE_TEXT && dc_span_is(dc_node_span(node), word);
 }
 
 static bool is_count(const dc_node *node)
 {
-    return node->kind == DC_NODE_INT && node->integer >= 0 && node->integer <= DC_LONGEST_SIDE;
+    return node->kind == DC_NODE_INT && (uint64_t)node->integer <= DC_LONGEST_SIDE;
 }
 
 /* Bytes from Python 2 pass for text when they happen to be UTF-8. */
@@ -82,13 +87,15 @@ static bool read_counts(const dc_node *list, dc_shape *counts)
 static dc_node *from_latin1(const call *c)
 {
     const dc_node *text = c->arguments[0];
+    bool is_latin1 = is_word(c->arguments[1], "latin1") || is_word(c->arguments[1], "latin-1");
     size_t size = 0;
 
-    if (text->kind != DC_NODE_TEXT ||
-        !(is_word(c->arguments[1], "latin1") || is_word(c->arguments[1], "latin-1")))
+    if (text->kind != DC_NODE_TEXT || !is_latin1)
         return bad_arguments(c);
     uint8_t *bytes = dc_tree_take(c->tree, text->size);
-    for (size_t at = 0; bytes && at < text->size; at++) {
+    if (!bytes)
+        return NULL;
+    for (size_t at = 0; at < text->size; at++) {
         uint8_t byte = text->bytes[at];
         if (byte > 0xc3)
             return bad_arguments(c);
@@ -119,7 +126,7 @@ static dc_node *make_map(const call *c)
     dc_node *map = dc_tree_node(c->tree, DC_NODE_MAP), *pairs = map ? make_list(c) : NULL;
     for (size_t i = 0; pairs && i < pairs->size; i++) {
         const dc_node *pair = pairs->items[i];
-        if (pair->kind != DC_NODE_LIST || pair->size != 2)
+        if (list_length(pair) != 2)
             return bad_arguments(c);
         if (!dc_tree_append(c->tree, map, pair->items[0]) || !dc_tree_append(c->tree, map, pair->items[1]))
             return NULL;
@@ -136,17 +143,15 @@ static dc_node *make_dtype(const call *c)
 
     if (code->kind != DC_NODE_TEXT)
         return bad_arguments(c);
-    return dc_npy_type((dc_span){code->text, code->size}, &dtype.type, c->tree->err)
-               ? new_object(c->tree, dtype)
-               : NULL;
+    if (!dc_npy_type(dc_node_span(code), &dtype.type, c->tree->err))
+        return NULL;
+    return new_object(c->tree, dtype);
 }
 
 static dc_node *make_empty_array(const call *c)
 {
-    if (!class_in(c->arguments[0], NDARRAY))
-        return bad_arguments(c);
-    return new_object(c->tree,
-                      (dc_object){.class = c->arguments[0]->object->class, .role = DC_OBJECT_EMPTY_ARRAY});
+    dc_object empty = {.class = class_in(c->arguments[0], NDARRAY), .role = DC_OBJECT_EMPTY_ARRAY};
+    return empty.class ? new_object(c->tree, empty) : bad_arguments(c);
 }
 
 static dc_node *make_scalar(const call *c)
@@ -196,10 +201,12 @@ static dc_node *from_buffer(const call *c)
 {
     dc_node *const *a = c->arguments;
     bool fortran = is_word(a[3], "F"), permuted = c->count == 5 && is_word(a[3], "K");
+    bool has_order = fortran || permuted || is_word(a[3], "C");
     dc_array array;
 
-    if (!(fortran || permuted || is_word(a[3], "C")) || !describe_array(a[0], a[1], a[2], fortran, &array) ||
-        (permuted && !transpose(&array, a[4])))
+    if (!has_order || !describe_array(a[0], a[1], a[2], fortran, &array))
+        return bad_arguments(c);
+    if (permuted && !transpose(&array, a[4]))
         return bad_arguments(c);
     return dc_tree_array(c->tree, &array);
 }
@@ -208,7 +215,7 @@ static dc_node *from_buffer(const call *c)
 static bool fill_array(dc_tree *tree, dc_node *node, const dc_node *state)
 {
     dc_array array;
-    if (state->kind != DC_NODE_LIST || state->size != 5 || state->items[3]->kind != DC_NODE_BOOL ||
+    if (list_length(state) != 5 || state->items[3]->kind != DC_NODE_BOOL ||
         !describe_array(state->items[4], state->items[2], state->items[1], state->items[3]->integer, &array))
         return dc_fail(tree->err, DC_DAMAGED, "a pickled array's shape, type and data do not agree");
     const dc_node *filled = dc_tree_array(tree, &array);
@@ -221,20 +228,21 @@ bool dc_class_set_state(dc_tree *tree, dc_node *node, const dc_node *state)
 {
     if (object_in(node, DC_OBJECT_EMPTY_ARRAY))
         return fill_array(tree, node, state);
-    if (object_in(node, DC_OBJECT_DTYPE) && state->kind == DC_NODE_LIST && state->size >= 2) {
+    if (object_in(node, DC_OBJECT_DTYPE) && list_length(state) >= 2) {
         node->object->big_endian = is_word(state->items[1], ">");
         return true;
     }
     /* An OrderedDict's attributes, such as a state dict's _metadata, are not among its items. */
-    return node->kind == DC_NODE_MAP ||
-           dc_fail(tree->err, DC_DAMAGED, "the pickle sets the state of a value that has none");
+    if (node->kind != DC_NODE_MAP)
+        return dc_fail(tree->err, DC_DAMAGED, "the pickle sets the state of a value that has none");
+    return true;
 }
 
 /* torch's */
 
 static bool find_storage(const dc_unpickler *u, const dc_node *key, dc_object *storage)
 {
-    dc_span span = {key->text, key->size};
+    dc_span span = dc_node_span(key);
     char name[256];
     size_t index;
 
@@ -253,17 +261,18 @@ static bool find_storage(const dc_unpickler *u, const dc_node *key, dc_object *s
 /* ("storage", class, key, device, count) */
 dc_node *dc_class_storage(const dc_unpickler *u, const dc_node *id)
 {
-    if ((!u->storages && !u->embedded) || id->kind != DC_NODE_LIST || id->size < 5 ||
-        !is_word(id->items[0], "storage"))
+    bool has_storages = u->storages || u->embedded;
+    if (!has_storages || list_length(id) < 5 || !is_word(id->items[0], "storage"))
         return dc_tree_fail(u->tree, DC_UNSUPPORTED, "the pickle refers to data that was stored outside it");
     const dc_class *class = class_in(id->items[1], TORCH_STORAGE);
     if (!class || id->items[2]->kind != DC_NODE_TEXT || !is_count(id->items[4]))
         return dc_tree_fail(u->tree, DC_DAMAGED, "a storage has no valid type, key and size");
     dc_object storage = {.class = class,
                          .role = DC_OBJECT_STORAGE,
-                         .type = class->type,
                          .size = dc_mul((size_t)id->items[4]->integer, dc_dtype_size(class->type))};
-    return !u->storages || find_storage(u, id->items[2], &storage) ? new_object(u->tree, storage) : NULL;
+    if (u->storages && !find_storage(u, id->items[2], &storage))
+        return NULL;
+    return new_object(u->tree, storage);
 }
 
 /* A tensor that went through plain pickle, not torch.save, has its storage in a byte string: five pickles, of
@@ -299,16 +308,19 @@ static dc_node *make_tensor(const call *c)
 {
     dc_node *const *a = c->arguments;
     const dc_object *storage = object_in(a[0], DC_OBJECT_STORAGE);
-    const dc_class *dtype = c->class->least == 7 ? class_in(a[6], TORCH_DTYPE) : NULL;
     dc_array array = {0};
     dc_shape strides;
 
-    if (!storage || !storage->data || (c->class->least == 7 && !dtype) || !is_count(a[1]) ||
-        !read_counts(a[2], &array.shape) || !read_counts(a[3], &strides) || strides.rank != array.shape.rank)
+    if (!storage || !storage->data || !is_count(a[1]))
+        return bad_arguments(c);
+    if (!read_counts(a[2], &array.shape) || !read_counts(a[3], &strides) || strides.rank != array.shape.rank)
+        return bad_arguments(c);
+    const dc_class *typed = c->class->least == 7 ? class_in(a[6], TORCH_DTYPE) : storage->class;
+    if (!typed)
         return bad_arguments(c);
     if (c->count > c->class->least && a[c->count - 1]->size)
         return dc_tree_fail(c->tree, DC_UNSUPPORTED, "a tensor is a negated or conjugated view");
-    array.type = dtype ? dtype->type : storage->type;
+    array.type = typed->type;
     array.big_endian = storage->big_endian;
     for (int axis = 0; axis < strides.rank; axis++)
         array.strides[axis] = (size_t)strides.sides[axis];
@@ -327,51 +339,42 @@ static dc_node *make_parameter(const call *c)
     return c->arguments[0]->kind == DC_NODE_ARRAY ? c->arguments[0] : bad_arguments(c);
 }
 
-#define FUNCTION(module, name, make, least, most)                                                            \
-    {                                                                                                        \
-        module, name, make, least, most, OTHER, DC_U8                                                        \
-    }
-#define ARGUMENT(module, name, group, type)                                                                  \
-    {                                                                                                        \
-        module, name, NULL, 0, 0, group, type                                                                \
-    }
-
 static const dc_class classes[] = {
-    FUNCTION("_codecs", "encode", from_latin1, 2, 2),
-    FUNCTION("builtins", "bytes", make_bytes, 0, 2),
-    FUNCTION("builtins", "bytearray", make_bytes, 0, 2),
-    FUNCTION("builtins", "set", make_list, 0, 1),
-    FUNCTION("builtins", "frozenset", make_list, 0, 1),
-    FUNCTION("collections", "OrderedDict", make_map, 0, 1),
+    {"_codecs", "encode", from_latin1, .least = 2, .most = 2},
+    {"builtins", "bytes", make_bytes, .least = 0, .most = 2},
+    {"builtins", "bytearray", make_bytes, .least = 0, .most = 2},
+    {"builtins", "set", make_list, .least = 0, .most = 1},
+    {"builtins", "frozenset", make_list, .least = 0, .most = 1},
+    {"collections", "OrderedDict", make_map, .least = 0, .most = 1},
 
-    FUNCTION("numpy", "dtype", make_dtype, 1, 3),
-    FUNCTION("numpy._core.multiarray", "_reconstruct", make_empty_array, 3, 3),
-    FUNCTION("numpy._core.multiarray", "scalar", make_scalar, 2, 2),
-    FUNCTION("numpy._core.numeric", "_frombuffer", from_buffer, 4, 5),
-    ARGUMENT("numpy", "ndarray", NDARRAY, DC_U8),
+    {"numpy", "dtype", make_dtype, .least = 1, .most = 3},
+    {"numpy._core.multiarray", "_reconstruct", make_empty_array, .least = 3, .most = 3},
+    {"numpy._core.multiarray", "scalar", make_scalar, .least = 2, .most = 2},
+    {"numpy._core.numeric", "_frombuffer", from_buffer, .least = 4, .most = 5},
+    {"numpy", "ndarray", .group = NDARRAY},
 
-    FUNCTION("torch", "Size", make_list, 1, 1),
-    FUNCTION("torch._utils", "_rebuild_tensor_v2", make_tensor, 6, 7),
-    FUNCTION("torch._utils", "_rebuild_tensor_v3", make_tensor, 7, 8),
-    FUNCTION("torch._utils", "_rebuild_parameter", make_parameter, 3, 3),
-    FUNCTION("torch._utils", "_rebuild_parameter_with_state", make_parameter, 4, 4),
-    FUNCTION("torch.storage", "_load_from_bytes", load_storage, 1, 1),
-    ARGUMENT("torch.storage", "UntypedStorage", TORCH_STORAGE, DC_U8),
-    ARGUMENT("torch", "BoolStorage", TORCH_STORAGE, DC_BOOL),
-    ARGUMENT("torch", "ByteStorage", TORCH_STORAGE, DC_U8),
-    ARGUMENT("torch", "CharStorage", TORCH_STORAGE, DC_I8),
-    ARGUMENT("torch", "ShortStorage", TORCH_STORAGE, DC_I16),
-    ARGUMENT("torch", "IntStorage", TORCH_STORAGE, DC_I32),
-    ARGUMENT("torch", "LongStorage", TORCH_STORAGE, DC_I64),
-    ARGUMENT("torch", "HalfStorage", TORCH_STORAGE, DC_F16),
-    ARGUMENT("torch", "BFloat16Storage", TORCH_STORAGE, DC_BF16),
-    ARGUMENT("torch", "FloatStorage", TORCH_STORAGE, DC_F32),
-    ARGUMENT("torch", "DoubleStorage", TORCH_STORAGE, DC_F64),
-    ARGUMENT("torch", "uint16", TORCH_DTYPE, DC_U16),
-    ARGUMENT("torch", "uint32", TORCH_DTYPE, DC_U32),
-    ARGUMENT("torch", "uint64", TORCH_DTYPE, DC_U64),
-    ARGUMENT("torch", "float8_e4m3fn", TORCH_DTYPE, DC_F8_E4M3),
-    ARGUMENT("torch", "float8_e5m2", TORCH_DTYPE, DC_F8_E5M2),
+    {"torch", "Size", make_list, .least = 1, .most = 1},
+    {"torch._utils", "_rebuild_tensor_v2", make_tensor, .least = 6, .most = 7},
+    {"torch._utils", "_rebuild_tensor_v3", make_tensor, .least = 7, .most = 8},
+    {"torch._utils", "_rebuild_parameter", make_parameter, .least = 3, .most = 3},
+    {"torch._utils", "_rebuild_parameter_with_state", make_parameter, .least = 4, .most = 4},
+    {"torch.storage", "_load_from_bytes", load_storage, .least = 1, .most = 1},
+    {"torch.storage", "UntypedStorage", .group = TORCH_STORAGE, .type = DC_U8},
+    {"torch", "BoolStorage", .group = TORCH_STORAGE, .type = DC_BOOL},
+    {"torch", "ByteStorage", .group = TORCH_STORAGE, .type = DC_U8},
+    {"torch", "CharStorage", .group = TORCH_STORAGE, .type = DC_I8},
+    {"torch", "ShortStorage", .group = TORCH_STORAGE, .type = DC_I16},
+    {"torch", "IntStorage", .group = TORCH_STORAGE, .type = DC_I32},
+    {"torch", "LongStorage", .group = TORCH_STORAGE, .type = DC_I64},
+    {"torch", "HalfStorage", .group = TORCH_STORAGE, .type = DC_F16},
+    {"torch", "BFloat16Storage", .group = TORCH_STORAGE, .type = DC_BF16},
+    {"torch", "FloatStorage", .group = TORCH_STORAGE, .type = DC_F32},
+    {"torch", "DoubleStorage", .group = TORCH_STORAGE, .type = DC_F64},
+    {"torch", "uint16", .group = TORCH_DTYPE, .type = DC_U16},
+    {"torch", "uint32", .group = TORCH_DTYPE, .type = DC_U32},
+    {"torch", "uint64", .group = TORCH_DTYPE, .type = DC_U64},
+    {"torch", "float8_e4m3fn", .group = TORCH_DTYPE, .type = DC_F8_E4M3},
+    {"torch", "float8_e5m2", .group = TORCH_DTYPE, .type = DC_F8_E5M2},
 };
 
 static dc_span present_name(dc_span module)
@@ -414,5 +417,7 @@ dc_node *dc_class_call(const dc_unpickler *u, const dc_node *class, const dc_nod
     call c = {u, u->tree, class->object->class, arguments->items, arguments->size};
     if (!c.class->make)
         return dc_class_refuse(u->tree, class);
-    return c.count >= c.class->least && c.count <= c.class->most ? c.class->make(&c) : bad_arguments(&c);
+    if (c.count < c.class->least || c.count > c.class->most)
+        return bad_arguments(&c);
+    return c.class->make(&c);
 }

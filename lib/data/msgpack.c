@@ -56,13 +56,15 @@ static dc_node *read_value(dc_scan *scan, size_t level)
 {
     static const dc_dtype numbers[] = {DC_F32, DC_F64, DC_U8,  DC_U16, DC_U32,
                                        DC_U64, DC_I8,  DC_I16, DC_I32, DC_I64};
+    /* The bytes of the length or the count that follows a code. */
+    static const uint8_t size_widths[256] = {[0xc4] = 1, 2, 4, 1, 2, 4, [0xd9] = 1, 2, 4, 2, 4, 2, 4};
     dc_tree *tree = scan->tree;
     uint64_t code, size;
 
-    if (!dc_scan_be(scan, 1, &code))
+    if (!dc_scan_be(scan, 1, &code) || !dc_scan_be(scan, size_widths[code], &size))
         return NULL;
-    if (code <= 0x7f || code >= 0xe0)
-        return dc_tree_int(tree, code <= 0x7f ? (int64_t)code : (int64_t)code - 256);
+    if ((int8_t)code >= -32)
+        return dc_tree_int(tree, (int8_t)code);
     if (code <= 0x9f)
         return read_items(scan, code <= 0x8f ? DC_NODE_MAP : DC_NODE_LIST, code & 15, level);
     if (code <= 0xbf)
@@ -74,22 +76,16 @@ static dc_node *read_value(dc_scan *scan, size_t level)
     if (code <= 0xc3)
         return dc_tree_bool(tree, code == 0xc3);
     if (code <= 0xc6)
-        return dc_scan_be(scan, 1 << (code - 0xc4), &size)
-                   ? dc_tree_string(tree, DC_NODE_BYTES, dc_scan_bytes(scan, size), size)
-                   : NULL;
+        return dc_tree_string(tree, DC_NODE_BYTES, dc_scan_bytes(scan, size), size);
     if (code <= 0xc9)
-        return dc_scan_be(scan, 1 << (code - 0xc7), &size) ? read_extension(scan, size) : NULL;
+        return read_extension(scan, size);
     if (code <= 0xd3)
         return dc_scan_scalar_be(scan, numbers[code - 0xca]);
     if (code <= 0xd8)
         return read_extension(scan, 1U << (code - 0xd4));
     if (code <= 0xdb)
-        return dc_scan_be(scan, 1 << (code - 0xd9), &size)
-                   ? dc_tree_text(tree, dc_scan_bytes(scan, size), size)
-                   : NULL;
-    return dc_scan_be(scan, code & 1 ? 4 : 2, &size)
-               ? read_items(scan, code <= 0xdd ? DC_NODE_LIST : DC_NODE_MAP, size, level)
-               : NULL;
+        return dc_tree_text(tree, dc_scan_bytes(scan, size), size);
+    return read_items(scan, code <= 0xdd ? DC_NODE_LIST : DC_NODE_MAP, size, level);
 }
 
 dc_node *dc_parse_msgpack(dc_tree *tree, const uint8_t *bytes, size_t size)

@@ -1,5 +1,6 @@
 #include "data/npy.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,11 +26,12 @@ bool dc_npy_holds(dc_dtype type)
 bool dc_npy_type(dc_span code, dc_dtype *type, dc_error *err)
 {
     int shown = 0;
-    for (*type = 0; code.length == 2 && *type < DC_DTYPE_COUNT; ++*type)
-        if (dc_npy_holds(*type) && code.text[0] == dc_dtype_class(*type) &&
-            code.text[1] == '0' + (int)dc_dtype_size(*type))
+    for (*type = 0; *type < DC_DTYPE_COUNT; ++*type) {
+        char name[] = {(char)dc_dtype_class(*type), (char)('0' + dc_dtype_size(*type)), 0};
+        if (dc_npy_holds(*type) && dc_span_is(code, name))
             return true;
-    while ((size_t)shown < DC_MIN(code.length, 16) && code.text[shown] >= ' ' && code.text[shown] <= '~')
+    }
+    while ((size_t)shown < DC_MIN(code.length, 16) && isprint((unsigned char)code.text[shown]))
         shown++;
     return dc_fail(err, DC_UNSUPPORTED, "NumPy's type '%.*s' has no tensor type", shown, code.text);
 }
@@ -38,7 +40,7 @@ static bool parse_type(const char *value, dc_npy *npy, dc_error *err)
 {
     if (*value == '[')
         return dc_fail(err, DC_UNSUPPORTED, "a structured array has no tensor type");
-    if (*value != '\'' && *value != '"')
+    if (!strspn(value, "'\""))
         return dc_fail(err, DC_DAMAGED, "the npy header names no element type");
     const char *name = value + 1, *code = name + strspn(name, "<>|=");
     npy->big_endian = *name == '>';
@@ -56,8 +58,9 @@ static bool parse_shape(const char *value, dc_shape *shape)
         if (!side.length && !rest.text)
             break;
         side.length -= side.length && side.text[side.length - 1] == 'L'; /* Python 2 wrote 3L */
-        if (shape->rank == DC_MAX_RANK || !dc_parse_int(side, &shape->sides[shape->rank]) ||
-            shape->sides[shape->rank] < 0 || shape->sides[shape->rank] > DC_LONGEST_SIDE)
+        if (shape->rank == DC_MAX_RANK || !dc_parse_int(side, &shape->sides[shape->rank]))
+            return false;
+        if ((uint64_t)shape->sides[shape->rank] > DC_LONGEST_SIDE)
             return false;
     }
     return true;
@@ -69,8 +72,8 @@ static bool parse_header(const char *header, dc_npy *npy, dc_error *err)
     if (!parse_type(value_of(header, "descr"), npy, err))
         return false;
     npy->fortran = strncmp(order, "True", 4) == 0;
-    if ((!npy->fortran && strncmp(order, "False", 5) != 0) ||
-        !parse_shape(value_of(header, "shape"), &npy->shape))
+    bool has_order = npy->fortran || strncmp(order, "False", 5) == 0;
+    if (!has_order || !parse_shape(value_of(header, "shape"), &npy->shape))
         return dc_fail(err, DC_DAMAGED, "the npy header has no valid shape and order");
     npy->data_bytes = dc_shape_bytes(&npy->shape, npy->type);
     return true;
@@ -81,7 +84,6 @@ bool dc_npy_read_header(dc_source *source, int64_t offset, const uint8_t start[8
 {
     uint8_t field[4];
     int width = start[6] == 1 ? 2 : 4;
-    dc_buffer header = {0};
 
     if (start[6] < 1 || start[6] > 3)
         return dc_fail(err, DC_UNSUPPORTED, "npy version %d is not known", start[6]);
@@ -89,12 +91,15 @@ bool dc_npy_read_header(dc_source *source, int64_t offset, const uint8_t start[8
         return false;
     size_t length = dc_load_le(field, width);
     npy->header_bytes = 8 + (size_t)width + length;
-    bool ok =
-        dc_limit_header(limits, length, err) && (dc_buffer_extend(&header, length) || dc_fail_memory(err)) &&
-        dc_source_need(source, offset + 8 + width, header.data, length, "the npy header", err) &&
-        parse_header(dc_buffer_text(&header), npy, err) && dc_limit_record(limits, npy->data_bytes, err);
-    dc_buffer_free(&header);
-    return ok;
+    if (!dc_limit_header(limits, length, err))
+        return false;
+    char *header = dc_alloc(length + 1, err); /* with a NUL */
+    if (!header)
+        return false;
+    bool ok = dc_source_need(source, offset + 8 + width, header, length, "the npy header", err) &&
+              parse_header(header, npy, err);
+    free(header);
+    return ok && dc_limit_record(limits, npy->data_bytes, err);
 }
 
 static dc_array array_at(const dc_npy *npy, const uint8_t *data)
@@ -121,24 +126,34 @@ bool dc_npy_view(const uint8_t *bytes, size_t size, const dc_limits *limits, dc_
     return true;
 }
 
+static bool read_stored(dc_source *source, int64_t offset, const dc_npy *npy, void *data, dc_error *err)
+{
+    return dc_source_need(source, offset + (int64_t)npy->header_bytes, data, npy->data_bytes,
+                          "the array's data", err);
+}
+
+static bool read_fortran(dc_source *source, int64_t offset, const dc_npy *npy, void *data, dc_error *err)
+{
+    uint8_t *stored = dc_alloc(npy->data_bytes, err);
+    if (!stored)
+        return false;
+    dc_array array = array_at(npy, stored);
+    bool ok = read_stored(source, offset, npy, stored, err);
+    if (ok)
+        dc_array_gather(&array, data);
+    free(stored);
+    return ok;
+}
+
 bool dc_npy_read_data(dc_source *source, int64_t offset, const dc_npy *npy, void *data, dc_error *err)
 {
-    bool reorder = npy->fortran && npy->shape.rank > 1 && npy->data_bytes;
-    uint8_t *stored = reorder ? malloc(npy->data_bytes) : data;
-
-    if (!stored)
-        return dc_fail_memory(err);
-    bool ok = dc_source_need(source, offset + (int64_t)npy->header_bytes, stored, npy->data_bytes,
-                             "the array's data", err);
-    if (ok && reorder) {
-        dc_array array = array_at(npy, stored);
-        dc_array_gather(&array, data);
-    } else if (ok && npy->big_endian) {
+    if (npy->fortran && npy->shape.rank > 1 && npy->data_bytes)
+        return read_fortran(source, offset, npy, data, err);
+    if (!read_stored(source, offset, npy, data, err))
+        return false;
+    if (npy->big_endian)
         dc_swap_bytes(data, npy->data_bytes, dc_dtype_size(npy->type));
-    }
-    if (reorder)
-        free(stored);
-    return ok;
+    return true;
 }
 
 void dc_npy_put_header(dc_buffer *out, dc_dtype type, int rank, const int64_t *sides)

@@ -75,6 +75,17 @@ static const uint8_t argument_widths[256] = {
     [BINBYTES8] = 8,  [BINUNICODE8] = 8,    [BYTEARRAY8] = 8,      [FRAME] = 8,
 };
 
+#define GROUP UINT8_MAX /* all that came after the latest mark, which goes too */
+
+/* How many values an opcode uses from the top of the stack, besides a container that it adds them to. */
+static const uint8_t operand_counts[256] = {
+    [POP] = 1,          [DUP] = 1,          [BINPUT] = 1,        [LONG_BINPUT] = 1, [MEMOIZE] = 1,
+    [BINPERSID] = 1,    [APPEND] = 1,       [TUPLE1] = 1,        [TUPLE2] = 2,      [TUPLE3] = 3,
+    [SETITEM] = 2,      [STACK_GLOBAL] = 2, [REDUCE] = 2,        [NEWOBJ] = 2,      [BUILD] = 2,
+    [POP_MARK] = GROUP, [TUPLE] = GROUP,    [FROZENSET] = GROUP, [APPENDS] = GROUP, [ADDITEMS] = GROUP,
+    [SETITEMS] = GROUP,
+};
+
 typedef struct {
     const dc_unpickler *u;
     dc_tree *tree;
@@ -137,7 +148,7 @@ static bool move_into(machine *m, dc_node *container, size_t count)
 static bool make_list(machine *m, size_t count)
 {
     dc_node *list = dc_tree_node(m->tree, DC_NODE_LIST);
-    return peek(m, count) && move_into(m, list, count) && push(m, list);
+    return move_into(m, list, count) && push(m, list);
 }
 
 /* Moves the top `count` values into the container below them. */
@@ -151,17 +162,14 @@ static bool add_items(machine *m, dc_node_kind kind, size_t count)
     return move_into(m, top[0], count);
 }
 
-static bool remember(machine *m, uint64_t place)
+static bool remember(machine *m, uint64_t place, dc_node *node)
 {
-    dc_node **top = peek(m, 1);
-    if (!top)
-        return false;
     if (place > m->size) /* writers count up, and each entry costs them a byte at least */
         return malformed(m, "numbers a value beyond its own length");
     while (m->memo.count <= place)
         if (!DC_PUSH(&m->memo, NULL))
             return dc_fail_memory(m->tree->err);
-    m->memo.at[place] = *top;
+    m->memo.at[place] = node;
     return true;
 }
 
@@ -230,55 +238,50 @@ static bool push_decimal(machine *m)
 static bool push_global(machine *m)
 {
     dc_span module, name;
-    return read_line(m, &module) && read_line(m, &name) && push(m, dc_class_find(m->tree, module, name));
+    if (!read_line(m, &module) || !read_line(m, &name))
+        return false;
+    return push(m, dc_class_find(m->tree, module, name));
 }
 
-static bool push_stack_global(machine *m)
+static bool push_stack_global(machine *m, const dc_node *module, const dc_node *name)
 {
-    dc_node **top = peek(m, 2);
-    if (!top)
-        return false;
-    if (top[0]->kind != DC_NODE_TEXT || top[1]->kind != DC_NODE_TEXT)
+    if (module->kind != DC_NODE_TEXT || name->kind != DC_NODE_TEXT)
         return malformed(m, "names a class by something other than text");
-    return replace(
-        m, 2,
-        dc_class_find(m->tree, (dc_span){top[0]->text, top[0]->size}, (dc_span){top[1]->text, top[1]->size}));
-}
-
-static bool drop(machine *m, size_t count)
-{
-    if (!peek(m, count))
-        return false;
-    m->stack.count -= count;
-    return true;
+    return replace(m, 2, dc_class_find(m->tree, dc_node_span(module), dc_node_span(name)));
 }
 
 static bool step(machine *m, int opcode, uint64_t argument)
 {
     dc_tree *tree = m->tree;
-    dc_node **top;
-    size_t count;
+    size_t count = operand_counts[opcode];
 
+    if (count == GROUP && !unmark(m, &count))
+        return false;
+    dc_node **top = peek(m, count);
+    if (!top)
+        return false;
     switch (opcode) {
     case PROTO:
-        return (argument >= 2 && argument <= 5) ||
-               dc_fail(tree->err, DC_UNSUPPORTED, "pickle protocol %d is not read", (int)argument);
+        if (argument < 2 || argument > 5)
+            return dc_fail(tree->err, DC_UNSUPPORTED, "pickle protocol %d is not read", (int)argument);
+        return true;
+    case STOP: /* a proper one has ended the run */
+        return malformed(m, "does not end with one value");
     case FRAME:
         return argument <= m->scan->left || malformed(m, "ends inside a frame");
     case MARK:
         return DC_PUSH(&m->marks, m->stack.count) || dc_fail_memory(tree->err);
     case POP:
-        return drop(m, 1);
     case POP_MARK:
-        return unmark(m, &count) && drop(m, count);
+        m->stack.count -= count;
+        return true;
     case DUP:
-        top = peek(m, 1);
-        return top && push(m, *top);
+        return push(m, *top);
     case BINPUT:
     case LONG_BINPUT:
-        return remember(m, argument);
+        return remember(m, argument, *top);
     case MEMOIZE:
-        return remember(m, m->memo.count);
+        return remember(m, m->memo.count, *top);
     case BINGET:
     case LONG_BINGET:
         return recall(m, argument);
@@ -315,40 +318,33 @@ static bool step(machine *m, int opcode, uint64_t argument)
     case EMPTY_LIST:
     case EMPTY_TUPLE:
     case EMPTY_SET:
-        return make_list(m, 0);
     case TUPLE1:
     case TUPLE2:
     case TUPLE3:
-        return make_list(m, (size_t)opcode - TUPLE1 + 1);
     case TUPLE:
     case FROZENSET:
-        return unmark(m, &count) && make_list(m, count);
+        return make_list(m, count);
     case APPEND:
-        return add_items(m, DC_NODE_LIST, 1);
     case APPENDS:
     case ADDITEMS:
-        return unmark(m, &count) && add_items(m, DC_NODE_LIST, count);
+        return add_items(m, DC_NODE_LIST, count);
     case EMPTY_DICT:
         return push(m, dc_tree_node(tree, DC_NODE_MAP));
     case SETITEM:
-        return add_items(m, DC_NODE_MAP, 2);
     case SETITEMS:
-        return unmark(m, &count) && add_items(m, DC_NODE_MAP, count);
+        return add_items(m, DC_NODE_MAP, count);
 
     case GLOBAL:
         return push_global(m);
     case STACK_GLOBAL:
-        return push_stack_global(m);
+        return push_stack_global(m, top[0], top[1]);
     case REDUCE:
     case NEWOBJ:
-        top = peek(m, 2);
-        return top && replace(m, 2, dc_class_call(m->u, top[0], top[1]));
+        return replace(m, count, dc_class_call(m->u, top[0], top[1]));
     case BUILD:
-        top = peek(m, 2);
-        return top && dc_class_set_state(tree, top[0], top[1]) && drop(m, 1);
+        return dc_class_set_state(tree, top[0], top[1]) && replace(m, count, top[0]);
     case BINPERSID:
-        top = peek(m, 1);
-        return top && replace(m, 1, dc_class_storage(m->u, *top));
+        return replace(m, count, dc_class_storage(m->u, *top));
     case EXT1:
     case EXT2:
     case EXT4:
@@ -369,10 +365,6 @@ static dc_node *run(machine *m)
         uint64_t argument;
         if (opcode == STOP && m->stack.count == 1 && !m->marks.count)
             return m->stack.at[0];
-        if (opcode == STOP) {
-            malformed(m, "does not end with one value");
-            return NULL;
-        }
         if (!dc_scan_le(m->scan, argument_widths[opcode], &argument) || !step(m, opcode, argument))
             return NULL;
     }

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct dc_object {
     const struct dc_class *class;
     enum { DC_OBJECT_CLASS, DC_OBJECT_DTYPE, DC_OBJECT_EMPTY_ARRAY, DC_OBJECT_STORAGE } role;
-    dc_dtype type;
+    dc_dtype type; /* of a dtype; a storage has its class's */
     bool big_endian;
     const uint8_t *data; /* of a storage */
     size_t size;         /* its bytes */

@@ -17,7 +17,7 @@ static dc_node *read_folder(dc_tree *tree, const dc_node *files, dc_map *keys)
         if (strcmp(name, "data.pkl") == 0)
             pickle = file;
         else if (strcmp(name, "byteorder") == 0)
-            storages.big_endian = dc_span_is((dc_span){file->text, file->size}, "big");
+            storages.big_endian = dc_span_is(dc_node_span(file), "big");
         else if (strncmp(name, STORAGE_FOLDER, strlen(STORAGE_FOLDER)) == 0 &&
                  !dc_map_put(keys, name + strlen(STORAGE_FOLDER), i + 1))
             return dc_tree_fail(tree, DC_SYSTEM, "out of memory");

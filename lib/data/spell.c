@@ -58,7 +58,7 @@ void dc_spell_scalar(dc_buffer *out, const dc_node *node)
         put_float(out, node->real);
         break;
     case DC_NODE_TEXT:
-        if (node->size && memchr(node->text, 0xed, node->size) && !dc_utf8_valid(node->text, node->size))
+        if (memchr(node->text, 0xed, node->size) && !dc_utf8_valid(node->text, node->size))
             put_ascii(out, node);
         else
             dc_json_put_text(out, node->text, node->size);
@@ -88,7 +88,8 @@ static bool put_key_part(dc_buffer *out, const dc_node *node)
 
 bool dc_spell_key(dc_buffer *out, const dc_node *key)
 {
-    if (key->kind != DC_NODE_TEXT && !(key->kind == DC_NODE_BYTES && dc_utf8_valid(key->text, key->size)))
+    bool is_utf8 = key->kind == DC_NODE_BYTES && dc_utf8_valid(key->text, key->size);
+    if (key->kind != DC_NODE_TEXT && !is_utf8)
         return put_key_part(out, key);
     dc_buffer_append(out, key->text, key->size);
     return true;

@@ -41,6 +41,11 @@ typedef struct dc_node {
     struct dc_node_notes *notes; /* for the walker's use */
 } dc_node;
 
+static inline dc_span dc_node_span(const dc_node *string)
+{
+    return (dc_span){string->text, string->size};
+}
+
 /* Starts zeroed but for `limits` and `err`. Whatever returns NULL or false below has set *err. */
 typedef struct {
     const dc_limits *limits;

@@ -21,12 +21,24 @@ static bool add_file(dc_tree *tree, dc_archive *archive, const dc_member *member
     return dc_tree_append(tree, files, dc_tree_string(tree, DC_NODE_BYTES, bytes, scratch->size));
 }
 
+static bool add_files(dc_tree *tree, dc_archive *archive, dc_buffer *scratch, dc_node *files)
+{
+    dc_member member;
+
+    for (bool found; dc_archive_next(archive, &member, &found, tree->err);) {
+        if (!found)
+            return true;
+        if (!add_file(tree, archive, &member, scratch, files))
+            break;
+    }
+    return false;
+}
+
 dc_node *dc_parse_zip(dc_tree *tree, const uint8_t *bytes, size_t size)
 {
     dc_node *files = dc_tree_node(tree, DC_NODE_MAP);
     dc_buffer scratch = {0};
     dc_source source;
-    dc_member member;
 
     if (!files || (size == EMPTY_ZIP_BYTES && memcmp(bytes, "PK\5\6", 4) == 0))
         return files;
@@ -34,10 +46,7 @@ dc_node *dc_parse_zip(dc_tree *tree, const uint8_t *bytes, size_t size)
         return dc_tree_fail(tree, DC_DAMAGED, "not a zip file");
     dc_source_from_memory(&source, bytes, size);
     dc_archive *archive = dc_archive_open(&source, tree->limits, tree->err);
-    bool ok = archive, found = true;
-    while (ok && found)
-        ok = dc_archive_next(archive, &member, &found, tree->err) &&
-             (!found || add_file(tree, archive, &member, &scratch, files));
+    bool ok = archive && add_files(tree, archive, &scratch, files);
     dc_archive_close(archive);
     dc_source_close(&source);
     dc_buffer_free(&scratch);

@@ -74,8 +74,8 @@ bool dc_drop_suffix(dc_span *field, dc_span suffix)
     if (suffix.length > field->length)
         return false;
     size_t rest = field->length - suffix.length;
-    if ((rest && field->text[rest - 1] != '.') ||
-        !dc_span_is_like((dc_span){field->text + rest, suffix.length}, suffix))
+    bool starts_part = !rest || field->text[rest - 1] == '.';
+    if (!starts_part || !dc_span_is_like((dc_span){field->text + rest, suffix.length}, suffix))
         return false;
     field->length = rest ? rest - 1 : 0;
     return true;
@@ -86,8 +86,8 @@ const dc_suffix_rule *dc_find_rule(const dc_suffix_rules *rules, dc_span field)
     const dc_suffix_rule *best = NULL;
     for (size_t i = 0; i < rules->count; i++) {
         dc_span rest = field;
-        if (dc_drop_suffix(&rest, rules->at[i].suffix) &&
-            (!best || rules->at[i].suffix.length >= best->suffix.length))
+        size_t longest = best ? best->suffix.length : 0;
+        if (rules->at[i].suffix.length >= longest && dc_drop_suffix(&rest, rules->at[i].suffix))
             best = &rules->at[i];
     }
     return best;
@@ -140,10 +140,7 @@ bool dc_add_plain_member(dc_record *record, const char *field, const dc_member_d
     if (decoder->kind == DC_AS_JSON_TEXT &&
         !dc_json_check(text.text, text.length, &(dc_json_rules){limits->depth, true, NULL}, err))
         return false;
-    dc_record_add_bytes(record, field,
-                        decoder->kind == DC_AS_TEXT    ? "text"
-                        : decoder->kind == DC_AS_BYTES ? "bytes"
-                                                       : "json",
-                        text.text, text.length);
+    const char *kind = decoder->kind == DC_AS_TEXT ? "text" : "json";
+    dc_record_add_bytes(record, field, decoder->kind == DC_AS_BYTES ? "bytes" : kind, text.text, text.length);
     return true;
 }

@@ -18,6 +18,12 @@ static bool is_declared(const dc_record *record, const dc_tensor *tensor)
            dc_record_kind_is(record, tensor->name, "video");
 }
 
+static bool could_be_pictures(const dc_record *record, const dc_tensor *tensor)
+{
+    return tensor->rank >= 2 && dc_record_kind_is(record, tensor->name, "array") &&
+           !dc_record_is_attribute(record, tensor->name);
+}
+
 static bool read_layout(const dc_record *record, const dc_tensor *tensor, int array_layout, dc_pictures *p,
                         dc_error *err)
 {
@@ -32,8 +38,8 @@ static bool read_layout(const dc_record *record, const dc_tensor *tensor, int ar
     p->leading = dc_tensor_shape(tensor);
     p->leading.rank -= p->bare ? 2 : 3;
     p->time_axes = (int)strlen(name) - (p->bare ? 2 : 3);
-    if (!p->time_axes &&
-        dc_record_kind_is(record, tensor->name, "video")) /* whose layout need only end rightly */
+    /* A video's layout need only end rightly. */
+    if (!p->time_axes && dc_record_kind_is(record, tensor->name, "video"))
         p->time_axes = DC_MIN(p->leading.rank, 2);
     return true;
 }
@@ -65,14 +71,9 @@ static bool describe(const dc_record *record, const dc_tensor *tensor, int array
     if (!dc_limit_picture(limits, sides[1], sides[0], err))
         return false;
     size_t size = dc_dtype_size(tensor->type);
-    p->format = (dc_format){.width = (int)sides[1],
-                            .height = (int)sides[0],
-                            .model = channels > 2 ? DC_RGB : DC_GRAY,
-                            .channels = (int)channels,
-                            .has_alpha = channels % 2 == 0,
-                            .type = tensor->type,
-                            .bits = 8 * (int)size,
-                            .step = layout == DC_HWC ? (int)channels : 1};
+    p->format = dc_plain_format((int)sides[1], (int)sides[0], (int)channels, tensor->type);
+    if (layout != DC_HWC)
+        p->format.step = 1;
     p->slots = (dc_slots){tensor->data, (size_t)(sides[0] * sides[1]) * size, (size_t)channels,
                           rank ? (size_t)p->leading.sides[rank - 1] : 1, layout};
     p->count = dc_element_count(rank, p->leading.sides);
@@ -88,9 +89,7 @@ bool dc_find_pictures(const dc_record *record, int array_layout, const dc_limits
         for (size_t i = 0; i < record->tensors.count; i++) {
             const dc_tensor *tensor = &record->tensors.at[i];
             dc_pictures pictures;
-            if (arrays ? tensor->rank < 2 || !dc_record_kind_is(record, tensor->name, "array") ||
-                             dc_record_is_attribute(record, tensor->name)
-                       : !is_declared(record, tensor))
+            if (arrays ? !could_be_pictures(record, tensor) : !is_declared(record, tensor))
                 continue;
             if (!describe(record, tensor, array_layout, limits, &pictures, err))
                 return dc_context(err, "%s", tensor->name);
@@ -134,7 +133,8 @@ bool dc_pictures_check_range(const dc_pictures *p, dc_error *err)
     if (dc_dtype_class(p->format.type) != 'f')
         return true;
     dc_pictures_range(p, &least, &most);
-    return (least >= -DC_OVERSHOOT && most <= 1 + DC_OVERSHOOT) ||
-           dc_fail(err, DC_INVALID, "%.100s: its floats run from %.3g to %.3g, and pixels run from 0 to 1",
+    if (least >= -DC_OVERSHOOT && most <= 1 + DC_OVERSHOOT)
+        return true;
+    return dc_fail(err, DC_INVALID, "%.100s: its floats run from %.3g to %.3g, and pixels run from 0 to 1",
                    p->field, least, most);
 }

@@ -105,9 +105,11 @@ __attribute__((noinline)) static bool add_tensor(writer *w, const char *name, co
     w->data_bytes += bytes;
     void *data = array ? dc_record_add(w->record, name, NULL, array->type, &array->shape, NULL)
                        : dc_record_add(w->record, name, NULL, DC_U8, DC_SHAPE((int64_t)bytes), node->bytes);
-    if (data && array)
+    if (!data)
+        return dc_fail_memory(w->tree->err);
+    if (array)
         dc_array_gather(array, data);
-    return data || dc_fail_memory(w->tree->err);
+    return true;
 }
 
 static bool is_taken(const dc_record *record, const char *name)

@@ -38,12 +38,8 @@ typedef struct {
     int64_t latest; /* where the latest read started */
 } reading;
 
-static bool load(dc_error *err)
-{
-    static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
-    static dc_library library = {SONAME, names, &avif, NULL, false};
-    return dc_library_load(&library, err);
-}
+static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
+static dc_library library = {SONAME, names, &avif, NULL, false};
 
 static avifResult on_read(avifIO *io, uint32_t flags, uint64_t offset, size_t size, avifROData *out)
 {
@@ -56,9 +52,8 @@ static avifResult on_read(avifIO *io, uint32_t flags, uint64_t offset, size_t si
     r->latest = (int64_t)offset;
     out->size = DC_MIN(size, total - offset);
     out->data = dc_buffer_scratch(&r->block, out->size);
-    return out->data && dc_image_peek(image, (int64_t)offset, r->block.data, out->size)
-               ? AVIF_RESULT_OK
-               : AVIF_RESULT_IO_ERROR;
+    bool ok = out->data && dc_image_peek(image, (int64_t)offset, r->block.data, out->size);
+    return ok ? AVIF_RESULT_OK : AVIF_RESULT_IO_ERROR;
 }
 
 static bool check(const reading *r, avifResult result, dc_error *err)
@@ -101,7 +96,7 @@ static bool open_avif(dc_image *image, void *state, dc_error *err)
     reading *r = state;
 
     end_decoder(r);
-    if (!load(err))
+    if (!dc_library_load(&library, err))
         return false;
     if (!(r->decoder = avif.avifDecoderCreate()))
         return dc_fail_memory(err);

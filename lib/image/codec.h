@@ -7,7 +7,7 @@
 #define DC_IMAGE_CODECS 6
 
 typedef struct {
-    /* `head` has the file's first bytes, and zeros past its end. */
+    /* `head` has the file's first bytes, and zeros past its end. NULL in the last codec, which takes any. */
     bool (*matches)(const uint8_t head[DC_SIGNATURE_BYTES]);
     /* Fills in image->info. `state` is the codec's own: zeroed once, then kept from picture to picture. */
     bool (*open)(dc_image *image, void *state, dc_error *err);
@@ -52,8 +52,7 @@ size_t dc_image_read(dc_image *image, int64_t offset, void *into, size_t size);
 /* Whether it has them all. */
 bool dc_image_peek(dc_image *image, int64_t offset, void *into, size_t size);
 bool dc_image_fail_cut(const dc_image *image, dc_error *err);
-/* Sets the size and the channels of info.format, for rows of whole pixels: gray or RGB, and alpha if they
- * are even. */
+/* Makes info.format a plain one, and keeps its orientation. */
 bool dc_image_describe(dc_image *image, int64_t width, int64_t height, int channels, dc_dtype type,
                        dc_error *err);
 /* Memory for all of such a picture, to which it is pointed. */

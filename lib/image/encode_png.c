@@ -9,18 +9,12 @@
 
 #define MARGIN 8 /* zeros to the left of a row */
 
-static void put_u32(dc_buffer *out, uint32_t value)
-{
-    value = __builtin_bswap32(value);
-    dc_buffer_append(out, &value, 4);
-}
-
 static void put_chunk(dc_buffer *out, const char *type, const void *data, size_t size)
 {
-    put_u32(out, (uint32_t)size);
+    dc_buffer_put_be(out, 4, size);
     dc_buffer_puts(out, type);
     dc_buffer_append(out, data, size);
-    put_u32(out, libdeflate_crc32(libdeflate_crc32(0, type, 4), data, size));
+    dc_buffer_put_be(out, 4, libdeflate_crc32(libdeflate_crc32(0, type, 4), data, size));
 }
 
 static inline size_t apply(int filter, uint8_t *restrict out, const uint8_t *row, const uint8_t *above,

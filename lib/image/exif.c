@@ -27,11 +27,13 @@ int dc_exif_orientation(const uint8_t *block, size_t size)
         block += 6;
         size -= 6;
     }
-    if (size < 8 || (memcmp(block, "II", 2) != 0 && memcmp(block, "MM", 2) != 0))
+    if (size < 8 || memcmp(block, *block == 'I' ? "II" : "MM", 2) != 0)
         return 0;
     uint64_t (*load)(const uint8_t *, int) = block[0] == 'I' ? dc_load_le : dc_load_be;
     uint64_t at = load(block + 4, 4) + 2;
-    for (uint64_t left = at <= size ? load(block + at - 2, 2) : 0; left && at + ENTRY_BYTES <= size;
+    if (at > size)
+        return 0;
+    for (uint64_t left = DC_MIN(load(block + at - 2, 2), (size - at) / ENTRY_BYTES); left;
          left--, at += ENTRY_BYTES) {
         uint64_t type = load(block + at + 2, 2);
         if (load(block + at, 2) == ORIENTATION_TAG && (type == SHORT_TYPE || type == LONG_TYPE))

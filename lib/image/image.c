@@ -44,16 +44,15 @@ void dc_image_salvage(dc_image *image, dc_error *damage)
 
 bool dc_image_load(dc_image *image, dc_error *err)
 {
-    size_t most = image->limits->record;
+    size_t most = DC_MAX(image->limits->record, SMALL_FILE);
     if (image->source->memory)
         return true;
-    bool too_large = image->source->seekable && (size_t)image->source->size > DC_MAX(most, SMALL_FILE);
-    if (!too_large &&
-        !dc_source_read_all(image->source, dc_add(DC_MAX(most, SMALL_FILE), 1), &image->file, err))
+    bool too_large = image->source->seekable && (size_t)image->source->size > most;
+    if (!too_large && !dc_source_read_all(image->source, dc_add(most, 1), &image->file, err))
         return false;
-    if (too_large || image->file.size > DC_MAX(most, SMALL_FILE))
+    if (too_large || image->file.size > most)
         return dc_fail(err, DC_LIMIT, "the file is over the limit of %s (raise it with --limit-record)",
-                       dc_size_text(most).text);
+                       dc_size_text(image->limits->record).text);
     dc_source_from_memory(&image->loaded, image->file.data, image->file.size);
     image->source = &image->loaded;
     return true;
@@ -89,9 +88,9 @@ bool dc_image_pad(dc_image *image, bool *grown, dc_error *err)
 size_t dc_image_read(dc_image *image, int64_t offset, void *into, size_t size)
 {
     size_t got;
-    return !image->unread.fault && dc_source_read(image->source, offset, into, size, &got, &image->unread)
-               ? got
-               : 0;
+    if (image->unread.fault)
+        return 0;
+    return dc_source_read(image->source, offset, into, size, &got, &image->unread) ? got : 0;
 }
 
 bool dc_image_peek(dc_image *image, int64_t offset, void *into, size_t size)
@@ -115,19 +114,12 @@ static bool was_readable(const dc_image *image, dc_error *err)
 bool dc_image_describe(dc_image *image, int64_t width, int64_t height, int channels, dc_dtype type,
                        dc_error *err)
 {
-    dc_format *format = &image->info.format;
-    if (width < 1 || height < 1 || width > INT32_MAX || height > INT32_MAX)
+    int orientation = image->info.format.orientation;
+    if (DC_MIN(width, height) < 1 || DC_MAX(width, height) > INT32_MAX)
         return dc_fail(err, DC_DAMAGED, "its header gives an impossible size, %" PRId64 "x%" PRId64, width,
                        height);
-    *format = (dc_format){.width = (int)width,
-                          .height = (int)height,
-                          .orientation = format->orientation,
-                          .model = channels > 2 ? DC_RGB : DC_GRAY,
-                          .channels = channels,
-                          .has_alpha = channels % 2 == 0,
-                          .type = type,
-                          .bits = 8 * (int)dc_dtype_size(type),
-                          .step = channels};
+    image->info.format = dc_plain_format((int)width, (int)height, channels, type);
+    image->info.format.orientation = orientation;
     return image->use == DC_FOR_INFO || dc_limit_picture(image->limits, width, height, err);
 }
 
@@ -138,7 +130,9 @@ uint8_t *dc_image_pixels(dc_image *image, dc_picture *picture, dc_error *err)
     uint8_t *pixels = dc_buffer_scratch(&image->pixels, dc_mul(stride, (size_t)format->height));
     if (pixels)
         dc_picture_interleave(picture, pixels, stride);
-    return pixels || dc_fail_memory(err) ? pixels : NULL;
+    else
+        dc_error_memory(err);
+    return pixels;
 }
 
 static bool read_head(dc_image *image, dc_error *err)
@@ -148,9 +142,11 @@ static bool read_head(dc_image *image, dc_error *err)
     size_t got;
 
     memset(image->head, 0, sizeof image->head);
-    return (!whole || dc_image_load(image, err)) &&
-           dc_source_read(image->source, 0, image->head, sizeof image->head, &got, err) &&
-           (got || dc_fail(err, DC_FOREIGN, "the file is empty"));
+    if (whole && !dc_image_load(image, err))
+        return false;
+    if (!dc_source_read(image->source, 0, image->head, sizeof image->head, &got, err))
+        return false;
+    return got || dc_fail(err, DC_FOREIGN, "the file is empty");
 }
 
 const dc_image_info *dc_image_open(dc_image *image, dc_source *source, const char *name, dc_image_use use,
@@ -168,13 +164,13 @@ const dc_image_info *dc_image_open(dc_image *image, dc_source *source, const cha
     if (!read_head(image, err))
         return NULL;
     image->codec = 0;
-    while (!codecs[image->codec]->matches(image->head)) /* the last takes anything */
+    while (codecs[image->codec]->matches && !codecs[image->codec]->matches(image->head))
         image->codec++;
     void **state = &image->states[image->codec];
-    if (!*state && !(*state = calloc(1, codecs[image->codec]->state_bytes + 1))) {
-        dc_error_memory(err);
+    if (!*state)
+        *state = dc_alloc(codecs[image->codec]->state_bytes + 1, err);
+    if (!*state)
         return NULL;
-    }
     bool ok = codecs[image->codec]->open(image, *state, err);
     return was_readable(image, err) && ok ? &image->info : NULL;
 }
@@ -185,7 +181,7 @@ static bool is_flat(const dc_picture *picture)
     size_t size = dc_dtype_size(format->type), step = size * (size_t)format->step;
 
     for (int c = 0; c < format->channels; c++) {
-        bool chroma = format->model == DC_YUV && (c == 1 || c == 2);
+        bool chroma = format->model == DC_YUV && c % 3;
         int width = format->width >> (chroma ? format->chroma_shift_x : 0);
         int height = format->height >> (chroma ? format->chroma_shift_y : 0);
         for (int y = 0; y < height; y++)
@@ -211,7 +207,9 @@ bool dc_image_decode(dc_image *image, int shrink, dc_box part, dc_picture *pictu
         *picture = blank;
         ok = dc_image_load(image, err) && codec->salvage(image, state, picture, err);
     }
-    if (!image->damage || !image->damage->fault || (!ok && err->fault != DC_DAMAGED))
+    if (!ok && err->fault != DC_DAMAGED)
+        return false;
+    if (!image->damage || !image->damage->fault)
         return ok;
     *err = *image->damage;
     return ok && !is_flat(picture); /* which would be the filler alone */

@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
     const char *name;   /* of the format: "jpeg" */
     int channels, bits; /* as stored */
-    dc_format format;   /* of what decoding will give; for info, only the size and orientation */
+    dc_format format;   /* of what decoding will give; with DC_FOR_INFO, only the size and orientation */
     int most_shrink;    /* that the decoder can do for itself */
     bool inks;          /* it is stored as CMYK */
     dc_palette palette; /* if decoding will give its indices */

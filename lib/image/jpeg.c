@@ -39,9 +39,9 @@ static bool note_place(const decoder *d, dc_error *err)
 
 static _Noreturn void fail_cut(decoder *d)
 {
-    dc_error_set(d->host.err, DC_DAMAGED, "the file is cut: it ends at byte %" PRId64 ", inside %s",
-                 d->image->source->size, d->jpeg.input_scan_number ? "the picture" : "its header");
-    dc_at_byte(d->host.err, d->image->source->size);
+    int64_t size = d->image->source->size;
+    dc_fail_at(d->host.err, size, "the file is cut: it ends at byte %" PRId64 ", inside %s", size,
+               d->jpeg.input_scan_number ? "the picture" : "its header");
     longjmp(d->host.escape, 1);
 }
 
@@ -59,8 +59,8 @@ static boolean fill(j_decompress_ptr jpeg)
     d->source.bytes_in_buffer = got ? got : 2;
     if (got)
         return TRUE;
-    /* The arithmetic coder takes any end for its own. */
-    if (!jpeg->input_scan_number || (!d->lenient && (d->ran_out || jpeg->arith_code)))
+    bool is_cut = d->ran_out || jpeg->arith_code; /* the arithmetic coder takes any end for its own */
+    if (!jpeg->input_scan_number || (is_cut && !d->lenient))
         fail_cut(d);
     d->ran_out = true;
     memcpy(d->block, "\xff\xd9", 2);
@@ -104,7 +104,9 @@ static bool is_padding(decoder *d, int count)
 {
     const dc_source *source = d->image->source;
     int64_t marker = offset_of(d), zeros = 0;
-    while (source->memory && !d->ran_out && zeros < marker && !source->memory[marker - zeros - 1])
+    if (!source->memory || d->ran_out)
+        return false;
+    while (zeros < marker && !source->memory[marker - zeros - 1])
         zeros++;
     return zeros >= count && zeros <= (int64_t)count + READ_AHEAD;
 }
@@ -113,15 +115,22 @@ static bool is_padding(decoder *d, int count)
 static void on_message(j_common_ptr object, int level)
 {
     decoder *d = object->client_data;
-    int code = object->err->msg_code;
 
-    if (level >= 0 || d->lenient || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
-        code == JWRN_NOT_SEQUENTIAL ||
-        (code == JWRN_EXTRANEOUS_DATA &&
-         (!d->jpeg.input_scan_number || is_padding(d, object->err->msg_parm.i[0]))))
+    if (level >= 0 || d->lenient)
         return;
-    if (d->ran_out && code != JWRN_EXTRANEOUS_DATA)
-        fail_cut(d);
+    switch (object->err->msg_code) {
+    case JWRN_JFIF_MAJOR:
+    case JWRN_ADOBE_XFORM:
+    case JWRN_NOT_SEQUENTIAL:
+        return;
+    case JWRN_EXTRANEOUS_DATA:
+        if (!d->jpeg.input_scan_number || is_padding(d, object->err->msg_parm.i[0]))
+            return;
+        break;
+    default:
+        if (d->ran_out)
+            fail_cut(d);
+    }
     object->err->error_exit(object);
 }
 
@@ -177,16 +186,12 @@ static bool describe(decoder *d, dc_error *err)
                        jpeg->num_components);
     if (image->use == DC_FOR_GRAY && jpeg->jpeg_color_space == JCS_YCbCr)
         jpeg->out_color_space = JCS_GRAYSCALE;
-    if (!dc_image_describe(image, jpeg->image_width, jpeg->image_height,
-                           jpeg->out_color_space == JCS_GRAYSCALE ? 1
-                           : keeps_inks                           ? 4
-                                                                  : 3,
-                           DC_U8, err))
+    int channels = jpeg->out_color_space == JCS_GRAYSCALE ? 1 : 3;
+    if (!dc_image_describe(image, jpeg->image_width, jpeg->image_height, keeps_inks ? 4 : channels, DC_U8,
+                           err))
         return false;
-    if (keeps_inks) {
-        image->info.format.model = DC_OPAQUE_VALUES;
-        image->info.format.has_alpha = false;
-    }
+    if (keeps_inks)
+        dc_format_make_opaque(&image->info.format);
     return true;
 }
 
@@ -298,8 +303,9 @@ static bool decode_part(decoder *d, dc_box part, dc_picture *picture, dc_error *
     if (part.y)
         jpeg_skip_scanlines(jpeg, (JDIMENSION)part.y);
     read_rows(jpeg, pixels, stride, (JDIMENSION)part.height);
-    for (int y = 0; jpeg->output_components > picture->format.channels && y < part.height; y++)
-        inks_to_rgb(pixels + (size_t)y * stride, jpeg->output_width);
+    if (jpeg->output_components > picture->format.channels)
+        for (int y = 0; y < part.height; y++)
+            inks_to_rgb(pixels + (size_t)y * stride, jpeg->output_width);
     if (!d->lenient)
         check_rest(d, pixels + (size_t)part.height * stride);
     dc_picture_interleave(picture, pixels, stride);
@@ -317,7 +323,9 @@ static bool decode_jpeg(dc_image *image, void *state, dc_box part, dc_picture *p
     if (!dc_image_load(image, err) || !decode_part(d, part, picture, err))
         return false;
     size_t blank = d->lenient ? 0 : dc_blank_in_jpeg(image->source->memory, (size_t)image->source->size);
-    return !blank || dc_fail_at(err, blank, "damaged near byte %zu: part of the picture is blank", blank);
+    if (blank)
+        return dc_fail_at(err, blank, "damaged near byte %zu: part of the picture is blank", blank);
+    return true;
 }
 
 /* libjpeg reads on through bad data, but not through a bad marker between scans. The second try stops before
@@ -329,14 +337,14 @@ static bool salvage_jpeg(dc_image *image, void *state, dc_picture *picture, dc_e
     dc_box all = {0, 0, ((picture->format.width - 1) >> shrink) + 1,
                   ((picture->format.height - 1) >> shrink) + 1};
 
-    return (read_header(d, dc_image_data_end(image), true, err) &&
-            decode_jpeg(image, d, all, picture, err)) ||
-           (read_header(d, d->decoded, true, err) && decode_jpeg(image, d, all, picture, err));
+    if (read_header(d, dc_image_data_end(image), true, err) && decode_jpeg(image, d, all, picture, err))
+        return true;
+    return read_header(d, d->decoded, true, err) && decode_jpeg(image, d, all, picture, err);
 }
 
 static bool matches(const uint8_t head[DC_SIGNATURE_BYTES])
 {
-    return head[0] == 0xff && head[1] == 0xd8;
+    return memcmp(head, "\xff\xd8", 2) == 0;
 }
 
 static void free_decoder(void *state)

@@ -1,6 +1,5 @@
 /* Every other format, through FFmpeg. Its decoders tell a picture's format only by decoding it, so that
- * happens when the picture is opened. The common headers are read here, for the info and to check sizes
- * first. */
+ * happens on opening. The common headers are read here, for DC_FOR_INFO and to check sizes first. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +36,13 @@ static bool name_it(dc_image *image, reading *r, const char *name, const char *d
     return true;
 }
 
+/* 0 past the end. */
+static uint8_t byte_at(dc_image *image, int64_t offset)
+{
+    uint8_t byte;
+    return dc_image_peek(image, offset, &byte, 1) ? byte : 0;
+}
+
 /* Goes as far as the first picture, to learn which of its colours is transparent. Dropping alpha must show
  * that colour, and FFmpeg would show white. */
 static bool read_gif(dc_image *image, reading *r)
@@ -50,7 +56,7 @@ static bool read_gif(dc_image *image, reading *r)
     while (dc_image_peek(image, at, block, sizeof block) && block[0] == '!') {
         if (block[1] == 0xf9)
             clear = block[3] & 1 ? block[6] : -1;
-        for (at += 2; dc_image_peek(image, at++, block, 1) && block[0];)
+        for (at += 2; (block[0] = byte_at(image, at++));)
             at += block[0];
     }
     if (block[0] == ',' && block[9] & 0x80)
@@ -75,12 +81,13 @@ static int64_t bitmap_row_bytes(int64_t width, int bits)
 
 static bool read_bitmap(dc_image *image, reading *r, const uint8_t *header, bool bare)
 {
+    static const uint8_t sizes[] = {12, 40, 52, 56, 64, 108, 124}; /* of the header's versions */
     uint64_t size = dc_load_le(header, 4);
     bool old = size == 12;
     int bits = (int)dc_load_le(header + (old ? 10 : 14), 2), field = old ? 2 : 4;
 
-    if ((!old && size != 40 && size != 52 && size != 56 && size != 64 && size != 108 && size != 124) ||
-        dc_load_le(header + (old ? 8 : 12), 2) != 1)
+    bool known = memchr(sizes, (int)DC_MIN(size, UINT8_MAX), sizeof sizes);
+    if (!known || dc_load_le(header + (old ? 8 : 12), 2) != 1)
         return false;
     r->width = (int32_t)dc_load_le(header + 4, field);
     r->height = llabs((int32_t)dc_load_le(header + 4 + field, field)) /
@@ -91,36 +98,52 @@ static bool read_bitmap(dc_image *image, reading *r, const uint8_t *header, bool
         colours = colours || bits > 8 ? colours : 1U << bits;
         r->bitmap_data = (int64_t)(size + masks + colours * (old ? 3 : 4));
     }
-    if (r->in_icon && bits < 32 && r->width > 0 && r->width <= UINT16_MAX) {
+    bool has_mask = r->in_icon && bits < 32;
+    if (has_mask && r->width > 0 && r->width <= UINT16_MAX)
         r->mask = r->start + r->bitmap_data + bitmap_row_bytes(r->width, bits) * r->height;
+    int channels = bits == 32 ? 4 : 3;
+    return name_it(image, r, "bmp", "bmp", bits <= 8 ? 1 : channels, bits == 16 ? 5 : DC_MIN(bits, 8));
+}
+
+/* After any white space and comments. */
+static int64_t read_pnm_number(dc_image *image, int64_t *at)
+{
+    int64_t number = 0;
+    uint8_t byte;
+
+    for (bool comment = false; dc_image_peek(image, *at, &byte, 1); ++*at) {
+        if (comment)
+            comment = byte != '\n' && byte != '\r';
+        else if (byte == '#')
+            comment = true;
+        else if (!isspace(byte))
+            break;
     }
-    return name_it(image, r, "bmp", "bmp",
-                   bits <= 8    ? 1
-                   : bits == 32 ? 4
-                                : 3,
-                   bits == 16 ? 5 : DC_MIN(bits, 8));
+    for (; isdigit(byte = byte_at(image, *at)) && number < INT32_MAX; ++*at)
+        number = 10 * number + (byte - '0');
+    return number;
 }
 
 static bool read_pnm(dc_image *image, reading *r)
 {
-    static const char *const decoders[] = {"pbm", "pgm", "ppm"};
-    int64_t numbers[3] = {0, 0, 1}, at = 2;
+    int64_t at = 2;
     int kind = (image->head[1] - '1') % 3;
-    uint8_t byte = 0;
 
-    if (image->head[0] != 'P' || image->head[1] < '1' || image->head[1] > '6' || !isspace(image->head[2]))
+    if (image->head[0] != 'P' || !memchr("123456", image->head[1], 6) || !isspace(image->head[2]))
         return false;
-    for (int i = 0; i < (kind ? 3 : 2); i++) {
-        for (bool comment = false;
-             dc_image_peek(image, at, &byte, 1) && (comment || isspace(byte) || byte == '#'); at++)
-            comment = byte == '#' || (comment && byte != '\n' && byte != '\r');
-        for (numbers[i] = 0; dc_image_peek(image, at, &byte, 1) && isdigit(byte) && numbers[i] < INT32_MAX;
-             at++)
-            numbers[i] = 10 * numbers[i] + (byte - '0');
-    }
-    r->width = numbers[0];
-    r->height = numbers[1];
-    return name_it(image, r, "pnm", decoders[kind], kind == 2 ? 3 : 1, !kind ? 1 : numbers[2] > 255 ? 16 : 8);
+    r->width = read_pnm_number(image, &at);
+    r->height = read_pnm_number(image, &at);
+    if (!kind)
+        return name_it(image, r, "pnm", "pbm", 1, 1);
+    int bits = read_pnm_number(image, &at) > 255 ? 16 : 8;
+    return name_it(image, r, "pnm", kind == 2 ? "ppm" : "pgm", kind == 2 ? 3 : 1, bits);
+}
+
+static bool read_bmp(dc_image *image, reading *r)
+{
+    if (memcmp(image->head, "BM", 2) == 0)
+        return read_bitmap(image, r, image->head + BMP_FILE_HEADER, false);
+    return read_bitmap(image, r, image->head, true);
 }
 
 static bool read_qoi(dc_image *image, reading *r)
@@ -147,9 +170,11 @@ static bool read_icon(dc_image *image, reading *r)
         }
     }
     r->in_icon = best && dc_image_peek(image, r->start, header, 40);
-    if (r->in_icon && read_bitmap(image, r, header, true))
+    if (!r->in_icon)
+        return false;
+    if (read_bitmap(image, r, header, true))
         return name_it(image, r, "ico", "bmp", image->info.channels, image->info.bits);
-    return r->in_icon && memcmp(header, DC_PNG_SIGNATURE, 8) == 0 && name_it(image, r, "ico", "png", 0, 0);
+    return memcmp(header, DC_PNG_SIGNATURE, 8) == 0 && name_it(image, r, "ico", "png", 0, 0);
 }
 
 static bool is_targa(dc_image *image)
@@ -169,31 +194,33 @@ static bool is_cmyk_jpeg2000(const uint8_t *start, size_t size)
 
 static bool identify(dc_image *image, reading *r, dc_error *err)
 {
+    static bool (*const readers[])(dc_image *, reading *) = {read_gif, read_pnm, read_qoi, read_bmp,
+                                                             read_icon};
     uint8_t start[4096];
     const char *decoder, *text = (const char *)image->head;
     size_t got;
 
-    if (read_gif(image, r) || read_pnm(image, r) || read_qoi(image, r) ||
-        read_bitmap(image, r, image->head, true) ||
-        (memcmp(text, "BM", 2) == 0 && read_bitmap(image, r, image->head + BMP_FILE_HEADER, false)) ||
-        read_icon(image, r))
-        return true;
+    for (size_t i = 0; i < DC_COUNT(readers); i++)
+        if (readers[i](image, r))
+            return true;
     r->start = 0;
     r->end = image->source->size;
     if (memcmp(text, "P7\n", 3) == 0) /* which FFmpeg's probe misses */
         return name_it(image, r, "pam", "pam", 0, 0);
     if (dc_looks_like_web_page(image->head, sizeof image->head))
         return dc_fail(err, DC_FOREIGN, "not a picture: it holds a web page");
-    if (!dc_source_read(image->source, 0, start, sizeof start, &got, err) ||
-        !dc_still_identify(start, got, &decoder, err))
+    if (!dc_source_read(image->source, 0, start, sizeof start, &got, err))
         return false;
-    if (is_targa(image) && (!decoder || strcmp(decoder, "pcx") == 0)) { /* whose signature can fit one */
+    if (!dc_still_identify(start, got, &decoder, err))
+        return false;
+    decoder = decoder ? decoder : "";
+    if (is_targa(image) && (!*decoder || strcmp(decoder, "pcx") == 0)) { /* whose signature can fit one */
         r->still.gray_and_alpha = (text[2] & 7) == 3 && text[16] == 16;
         return name_it(image, r, "tga", "targa", 0, 0);
     }
-    if (decoder && strcmp(decoder, "jpeg2000") == 0 && is_cmyk_jpeg2000(start, got))
+    if (strcmp(decoder, "jpeg2000") == 0 && is_cmyk_jpeg2000(start, got))
         return dc_fail(err, DC_UNSUPPORTED, "CMYK is not supported in JPEG 2000");
-    if (decoder)
+    if (*decoder)
         return name_it(image, r, decoder + (strncmp(decoder, "lib", 3) == 0 ? 3 : 0), decoder, 0, 0);
     if (memcmp(text + 4, "ftyphei", 7) == 0 || memcmp(text + 4, "ftypmif1", 8) == 0)
         return dc_fail(err, DC_UNSUPPORTED, "HEIC pictures are not supported");
@@ -209,16 +236,18 @@ static bool widen_gif_screen(reading *r, dc_error *err)
     dc_store_le(r->patched.data + 6, 2, (uint64_t)r->width);
     dc_store_le(r->patched.data + 8, 2, (uint64_t)r->height);
     r->still.bytes = r->patched.data;
-    return DC_MAX(r->width, r->height) <= UINT16_MAX ||
-           dc_fail(err, DC_DAMAGED, "its first picture lies beyond any screen");
+    if (DC_MAX(r->width, r->height) > UINT16_MAX)
+        return dc_fail(err, DC_DAMAGED, "its first picture lies beyond any screen");
+    return true;
 }
 
 /* Finds the bytes for FFmpeg, giving a bare bitmap the file header that it expects. */
 static bool prepare_bytes(dc_image *image, reading *r, dc_error *err)
 {
     const dc_source *file = image->source;
-    if (r->end > file->size ||
-        (!r->still.lenient && !dc_still_is_whole(r->still.decoder, file->memory, (size_t)file->size)))
+    if (r->end > file->size)
+        return dc_image_fail_cut(image, err);
+    if (!r->still.lenient && !dc_still_is_whole(r->still.decoder, file->memory, (size_t)file->size))
         return dc_image_fail_cut(image, err);
     r->still.bytes = file->memory + r->start;
     r->still.size = (size_t)(r->end - r->start);
@@ -253,7 +282,9 @@ static bool apply_mask(dc_image *image, reading *r, dc_error *err)
     format->has_alpha = true;
     format->channels++;
     uint8_t *out = dc_image_pixels(image, &r->picture, err);
-    for (int y = 0; out && y < format->height; y++) {
+    if (!out)
+        return false;
+    for (int y = 0; y < format->height; y++) {
         const uint8_t *bits = image->source->memory + r->mask + stride * (format->height - 1 - y);
         for (ptrdiff_t x = 0; x < format->width; x++) {
             for (int c = 0; c < from.format.channels; c++)
@@ -261,31 +292,36 @@ static bool apply_mask(dc_image *image, reading *r, dc_error *err)
             *out++ = bits[x / 8] & 0x80 >> x % 8 ? 0 : 255;
         }
     }
-    return out != NULL;
-}
-
-static bool explain_failure(const char *name, dc_error *err)
-{
-    if (err->fault == DC_DAMAGED)
-        return dc_context(err, "its %s data is cut or broken", name);
-    return err->fault == DC_UNSUPPORTED && dc_context(err, "this kind of %s is not supported", name);
+    return true;
 }
 
 static bool decode_frame(dc_image *image, reading *r, dc_error *err)
 {
-    return prepare_bytes(image, r, err) &&
-           ((r->frame = dc_still_decode(&r->still, err)) || explain_failure(image->info.name, err));
+    if (!prepare_bytes(image, r, err))
+        return false;
+    r->frame = dc_still_decode(&r->still, err);
+    if (r->frame)
+        return true;
+    if (err->fault == DC_DAMAGED)
+        return dc_context(err, "its %s data is cut or broken", image->info.name);
+    if (err->fault == DC_UNSUPPORTED)
+        return dc_context(err, "this kind of %s is not supported", image->info.name);
+    return false;
 }
 
 /* Most of these decoders refuse a file that is too short, and take zeros for black. */
 static bool salvage_frame(dc_image *image, reading *r, dc_error *err)
 {
+    if (!dc_salvage(err, image->damage))
+        return false;
     r->still.lenient = true;
-    for (bool grown = true; grown && err->fault == DC_DAMAGED;) {
+    for (bool grown; err->fault == DC_DAMAGED;) {
         if (!dc_image_pad(image, &grown, err))
             return false;
+        if (!grown)
+            break;
         r->end = r->in_icon ? r->end : image->source->size;
-        if (grown && decode_frame(image, r, err))
+        if (decode_frame(image, r, err))
             return true;
     }
     *err = *image->damage;
@@ -302,13 +338,17 @@ static bool open_other(dc_image *image, void *state, dc_error *err)
                    .end = image->source->size,
                    .unpacker = r->unpacker,
                    .patched = r->patched};
-    if (!identify(image, r, err) ||
-        (image->info.channels && !dc_image_describe(image, r->width, r->height, 1, DC_U8, err)))
+    if (!identify(image, r, err))
         return false;
-    if (image->info.channels && image->use == DC_FOR_INFO)
-        return true;
-    if (!dc_image_load(image, err) ||
-        !(decode_frame(image, r, err) || (dc_salvage(err, image->damage) && salvage_frame(image, r, err))))
+    if (image->info.channels) { /* its header has been read */
+        if (!dc_image_describe(image, r->width, r->height, 1, DC_U8, err))
+            return false;
+        if (image->use == DC_FOR_INFO)
+            return true;
+    }
+    if (!dc_image_load(image, err))
+        return false;
+    if (!decode_frame(image, r, err) && !salvage_frame(image, r, err))
         return false;
     if (!dc_still_picture(r->frame, &r->unpacker, &r->picture, err) || !apply_mask(image, r, err))
         return false;
@@ -329,12 +369,6 @@ static bool decode_other(dc_image *image, void *state, dc_box part, dc_picture *
     return true;
 }
 
-static bool matches(const uint8_t head[DC_SIGNATURE_BYTES])
-{
-    (void)head;
-    return true;
-}
-
 static void free_reading(void *state)
 {
     reading *r = state;
@@ -343,5 +377,4 @@ static void free_reading(void *state)
     dc_buffer_free(&r->patched);
 }
 
-const dc_image_codec dc_other_codec = {matches, open_other,      decode_other,
-                                       NULL,    sizeof(reading), free_reading};
+const dc_image_codec dc_other_codec = {NULL, open_other, decode_other, NULL, sizeof(reading), free_reading};

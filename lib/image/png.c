@@ -51,8 +51,9 @@ static bool read_ihdr(const uint8_t *head, dc_png *png, dc_error *err)
     if (memcmp(head + 8, "\0\0\0\rIHDR", 8) != 0 ||
         libdeflate_crc32(0, head + 12, 17) != dc_load_be(head + 29, 4))
         return dc_fail(err, DC_DAMAGED, "its header is cut or fails its checksum");
-    if (png->color_type > 6 || !(depths[png->color_type] & png->depth) || png->depth & (png->depth - 1) ||
-        head[26] || head[27] || head[28] > 1)
+    bool known_depth =
+        png->color_type <= 6 && depths[png->color_type] & png->depth && !(png->depth & (png->depth - 1));
+    if (!known_depth || dc_load_be(head + 26, 3) > 1) /* compression and filter are 0, and interlace 0 or 1 */
         return dc_fail(err, DC_DAMAGED, "its header names no kind of PNG");
     return true;
 }
@@ -68,10 +69,11 @@ static void read_palette(dc_image *image, dc_png *png, const chunk *c)
         png->palette_size = (int)size / 3;
         for (size_t i = 0; i < size / 3; i++)
             memcpy(png->palette[i], bytes + 3 * i, 3);
-    } else if (png->color_type &
-               DC_PNG_PALETTE) { /* libpng passes over a tRNS of the wrong length, as here */
-        png->has_trns = size && size <= (size_t)png->palette_size;
-        for (size_t i = 0; png->has_trns && i < size; i++)
+    } else if (png->color_type & DC_PNG_PALETTE) {
+        /* libpng passes over a tRNS of the wrong length, as here. */
+        size = size <= (size_t)png->palette_size ? size : 0;
+        png->has_trns = size > 0;
+        for (size_t i = 0; i < size; i++)
             png->palette[i][3] = bytes[i];
     } else {
         png->has_trns = !(png->color_type & DC_PNG_ALPHA) && size == 2 * (size_t)stored_channels(png);
@@ -84,15 +86,17 @@ static void read_extras(dc_image *image, dc_png *png)
 {
     chunk c = {.end = 8};
     png->first_idat = png->palette_size = png->has_trns = 0;
-    for (size_t i = 0; png->color_type & DC_PNG_PALETTE && i < DC_COUNT(png->palette); i++)
+    for (size_t i = 0; i < DC_COUNT(png->palette); i++)
         memcpy(png->palette[i], "\0\0\0\xff", 4);
     while (read_chunk(image, c.end, &c) && !is(&c, "IEND")) {
-        if (is(&c, "IDAT") && !png->first_idat)
-            png->first_idat = c.start - 8;
-        else if (!png->first_idat && (is(&c, "PLTE") ? !png->palette_size : is(&c, "tRNS") && !png->has_trns))
-            read_palette(image, png, &c);
-        else if (is(&c, "eXIf"))
+        if (is(&c, "eXIf"))
             image->info.format.orientation = dc_image_exif_at(image, c.start, c.length);
+        if (png->first_idat)
+            continue;
+        if (is(&c, "IDAT"))
+            png->first_idat = c.start - 8;
+        else if (is(&c, "PLTE") ? !png->palette_size : is(&c, "tRNS") && !png->has_trns)
+            read_palette(image, png, &c);
     }
 }
 
@@ -131,16 +135,17 @@ static bool gather_stream(dc_image *image, dc_png *png, const uint8_t **stream, 
             return dc_fail_at(err, image->source->size,
                               "the file is cut: it has %" PRId64 " bytes and should have at least %" PRId64,
                               image->source->size, c.end);
-        if ((is(&c, "IDAT") || is(&c, "PLTE") || (is(&c, "tRNS") && png->has_trns)) &&
+        bool needed = is(&c, "tRNS") ? png->has_trns : is(&c, "IDAT") || is(&c, "PLTE");
+        if (needed &&
             libdeflate_crc32(0, file + c.start - 4, c.length + 4) != dc_load_be(file + c.end - 4, 4))
             return dc_fail_at(err, c.start - 8, "the %s chunk at byte %" PRId64 " fails its checksum", c.type,
                               c.start - 8);
         if (!is(&c, "IDAT"))
             continue;
-        if (*size && !png->deflated.size)
-            dc_buffer_append(&png->deflated, *stream, *size);
-        if (*size)
+        if (*size) {
+            dc_buffer_append(&png->deflated, *stream, png->deflated.size ? 0 : *size);
             dc_buffer_append(&png->deflated, file + c.start, c.length);
+        }
         *stream = *size ? png->deflated.data : file + c.start;
         *size += c.length;
     }
@@ -219,7 +224,9 @@ static bool decode_png(dc_image *image, void *state, dc_box part, dc_picture *pi
         return dc_png_decode_any(image, png, picture, err);
     uint8_t *memory = dc_buffer_scratch(looks_up ? &png->indices : &image->pixels,
                                         (height + 2) * (row_bytes + 1) + 2 * (size_t)DC_UNFILTER_SLACK);
-    if (!memory || (!png->inflater && !(png->inflater = libdeflate_alloc_decompressor())))
+    if (!png->inflater)
+        png->inflater = libdeflate_alloc_decompressor();
+    if (!memory || !png->inflater)
         return dc_fail_memory(err);
     uint8_t *rows =
         inflate_rows(png, memory, stream, size, row_bytes, height, (size_t)part.y + (size_t)part.height);

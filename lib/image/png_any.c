@@ -17,8 +17,7 @@ typedef struct {
 static void on_error(png_structp png, png_const_charp text)
 {
     const reading *r = png_get_error_ptr(png);
-    dc_error_set(r->err, DC_DAMAGED, "%s", text);
-    dc_at_byte(r->err, r->offset);
+    dc_fail_at(r->err, r->offset, "%s", text);
     png_longjmp(png, 1);
 }
 
@@ -38,13 +37,14 @@ static void on_read(png_structp png, png_bytep into, size_t size)
 }
 
 /* What follows the pixels is not read: its chunks cost no pixel, and the pixels' own have been checked. */
-static bool read_rows(png_structp png, png_infop info, const dc_png *header, const reading *r,
+static bool read_rows(png_structp png, png_infop info, const dc_png *header, reading *r,
                       const dc_picture *picture)
 {
     bool stored = r->image->use == DC_FOR_STORED;
 
     if (setjmp(png_jmpbuf(png)))
-        return false;
+        return r->lenient;
+    png_set_read_fn(png, r, on_read);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* profiles and text go unread */
     if (r->lenient) {
@@ -77,15 +77,15 @@ static bool read_rows(png_structp png, png_infop info, const dc_png *header, con
 
 static bool decode(reading *r, const dc_png *header, dc_picture *picture)
 {
+    uint8_t *pixels = dc_image_pixels(r->image, picture, r->err);
+
+    if (!pixels)
+        return false;
+    if (r->lenient)
+        memset(pixels, 0, r->image->pixels.size);
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, r, on_error, on_warning);
     png_infop info = png ? png_create_info_struct(png) : NULL;
-    uint8_t *pixels = info || dc_fail_memory(r->err) ? dc_image_pixels(r->image, picture, r->err) : NULL;
-
-    if (pixels && r->lenient)
-        memset(pixels, 0, r->image->pixels.size);
-    if (pixels)
-        png_set_read_fn(png, r, on_read);
-    bool ok = pixels && (read_rows(png, info, header, r, picture) || r->lenient);
+    bool ok = info ? read_rows(png, info, header, r, picture) : dc_fail_memory(r->err);
     png_destroy_read_struct(&png, &info, NULL);
     return ok;
 }

@@ -35,7 +35,7 @@ static struct {
 #define LIGHT_INK 105
 
 typedef struct {
-    int columns, rows, cell_width, font_size, line_height, lines;
+    int columns, cell_width, font_size, line_height, lines;
     int width, height;
 } layout;
 
@@ -91,7 +91,6 @@ static bool lay_out(const dc_sheet *sheet, layout *at, dc_error *err)
     if (!dc_limit_picture(sheet->limits, width, height, err))
         return false;
     at->columns = (int)columns;
-    at->rows = (int)rows;
     at->width = (int)width;
     at->height = (int)height;
     return true;
@@ -111,11 +110,13 @@ bool dc_sheet_add(dc_sheet *sheet, const dc_thumbnail *thumbnail, dc_error *err)
                        "smaller --cell",
                        sheet->cells.count, sheet->limits->pixels);
     uint8_t *pixels = dc_arena_take(&sheet->arena, bytes);
-    cell.raster.pixels = pixels ? memcpy(pixels, cell.raster.pixels, bytes) : NULL;
     cell.key = dc_arena_text(&sheet->arena, cell.key, strlen(cell.key));
-    cell.time = cell.time ? dc_arena_text(&sheet->arena, cell.time, strlen(cell.time)) : NULL;
-    return (pixels && cell.key && !cell.time == !thumbnail->time && DC_PUSH(&sheet->cells, cell)) ||
-           dc_fail_memory(err);
+    if (!pixels || !cell.key)
+        return dc_fail_memory(err);
+    cell.raster.pixels = memcpy(pixels, cell.raster.pixels, bytes);
+    if (cell.time && !(cell.time = dc_arena_text(&sheet->arena, cell.time, strlen(cell.time))))
+        return dc_fail_memory(err);
+    return DC_PUSH(&sheet->cells, cell) || dc_fail_memory(err);
 }
 
 /* A key that is too long loses its start, since its end tells most. Returns its width. */
@@ -199,8 +200,10 @@ bool dc_sheet_draw(dc_sheet *sheet, dc_raster *page, dc_error *err)
     cairo.cairo_destroy(p.pen);
     cairo.cairo_surface_destroy(p.surface);
     *page = (dc_raster){p.pixels, p.at.width, p.at.height, 3, .bytes = 1};
-    return !status ||
-           dc_fail(err, DC_SYSTEM, "its labels cannot be drawn: %s", cairo.cairo_status_to_string(status));
+    if (status)
+        return dc_fail(err, DC_SYSTEM, "its labels cannot be drawn: %s",
+                       cairo.cairo_status_to_string(status));
+    return true;
 }
 
 void dc_sheet_free(dc_sheet *sheet)

@@ -52,12 +52,8 @@ typedef struct {
     dc_buffer block;
 } reading;
 
-static bool load(dc_error *err)
-{
-    static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
-    static dc_library library = {"libtiff.so.6", names, &tiff, NULL, false};
-    return dc_library_load(&library, err);
-}
+static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
+static dc_library library = {"libtiff.so.6", names, &tiff, NULL, false};
 
 static tmsize_t on_read(thandle_t handle, void *into, tmsize_t size)
 {
@@ -115,7 +111,9 @@ static void note_lost_tag(reading *r, const char *format, va_list args)
     char text[256];
 
     vsnprintf(text, sizeof text, format, args);
-    for (size_t i = 0; strstr(text, "tag ignored") && i < DC_COUNT(needed); i++)
+    if (!strstr(text, "tag ignored"))
+        return;
+    for (size_t i = 0; i < DC_COUNT(needed); i++)
         if (strstr(text, needed[i]))
             r->lost_tag = needed[i];
 }
@@ -144,7 +142,7 @@ static uint64_t end_of_blocks(const reading *r)
 
 static uint64_t start_of_directory(const uint8_t *head)
 {
-    int bytes = head[2] == '+' || head[3] == '+' ? 8 : 4;
+    int bytes = memchr(head + 2, '+', 2) ? 8 : 4;
     return (head[0] == 'I' ? dc_load_le : dc_load_be)(head + bytes, bytes);
 }
 
@@ -159,8 +157,9 @@ static bool fail_trouble(const reading *r, dc_error *err)
         return dc_at_byte(err, (int64_t)DC_MIN(start_of_directory(r->image->head), size));
     if (end_of_blocks(r) > size)
         return dc_at_byte(err, (int64_t)size);
-    return r->trouble.fault && r->troubled_block < count_blocks(r) &&
-           dc_at_byte(err, (int64_t)DC_MIN(tiff.TIFFGetStrileOffset(r->file, r->troubled_block), size));
+    if (!r->trouble.fault || r->troubled_block >= count_blocks(r))
+        return false;
+    return dc_at_byte(err, (int64_t)DC_MIN(tiff.TIFFGetStrileOffset(r->file, r->troubled_block), size));
 }
 
 static void end_file(reading *r)
@@ -202,50 +201,60 @@ static bool read_fields(reading *r)
            (kinds[0] != EXTRASAMPLE_UNSPECIFIED || (r->photometric == PHOTOMETRIC_RGB && r->samples == 4));
 }
 
+static bool is_unsigned(const reading *r)
+{
+    return r->sample_format == SAMPLEFORMAT_UINT || r->sample_format == SAMPLEFORMAT_VOID;
+}
+
+static bool check_kind(const reading *r, int channels, bool gray, dc_error *err)
+{
+    const char *numbers = r->sample_format == SAMPLEFORMAT_IEEEFP ? ", floats" : ", signed";
+    char reason[1024];
+
+    if (r->plain) {
+        /* Extra samples may be an editor's masks, but several after a gray one are a sensor's bands. */
+        bool needs_all = r->image->use == DC_FOR_STORED || (gray && r->samples > 2);
+        if (needs_all && r->samples > channels)
+            return dc_fail(err, DC_UNSUPPORTED, "a TIFF of %d bands is not supported", r->samples);
+    } else if (!is_unsigned(r) || !tiff.TIFFRGBAImageOK(r->file, reason)) {
+        return dc_fail(err, DC_UNSUPPORTED, "this kind of TIFF (%d samples of %d bits%s) is not supported",
+                       r->samples, r->bits, is_unsigned(r) ? "" : numbers);
+    }
+    return true;
+}
+
 static bool open_tiff(dc_image *image, void *state, dc_error *err)
 {
     reading *r = state;
     uint32_t width = 0, height = 0;
-    char reason[1024];
 
     end_file(r);
     *r = (reading){.image = image, .block = r->block};
-    if (!load(err) || !begin_file(r, err))
+    if (!dc_library_load(&library, err) || !begin_file(r, err))
         return false;
     tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_IMAGEWIDTH, &width);
     tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_IMAGELENGTH, &height);
     bool alpha = read_fields(r), gray = r->photometric <= PHOTOMETRIC_MINISBLACK;
     bool floats = r->sample_format == SAMPLEFORMAT_IEEEFP && r->bits == 32;
-    bool is_unsigned = r->sample_format == SAMPLEFORMAT_UINT || r->sample_format == SAMPLEFORMAT_VOID;
-    bool keeps_inks = image->use == DC_FOR_STORED && r->photometric == PHOTOMETRIC_SEPARATED &&
-                      r->samples == 4 && !alpha && is_unsigned && (r->bits == 8 || r->bits == 16);
+    bool integers = is_unsigned(r) && (r->bits == 8 || r->bits == 16);
+    bool cmyk = r->photometric == PHOTOMETRIC_SEPARATED && r->samples == 4 && !alpha;
+    bool keeps_inks = cmyk && integers && image->use == DC_FOR_STORED;
+    bool plain_colours = r->photometric <= PHOTOMETRIC_RGB || keeps_inks;
     int channels = keeps_inks ? 4 : (gray ? 1 : 3) + alpha;
-    r->plain = (gray || keeps_inks || r->photometric == PHOTOMETRIC_RGB) && r->samples >= channels &&
-               (floats || (is_unsigned && (r->bits == 8 || r->bits == 16)));
+    r->plain = plain_colours && r->samples >= channels && (floats || integers);
     image->info = (dc_image_info){"tiff", r->samples, r->bits,
                                   .format.orientation = dc_orientation_of_tag(r->orientation)};
-    if (image->use != DC_FOR_INFO && !r->plain && (!is_unsigned || !tiff.TIFFRGBAImageOK(r->file, reason)))
-        return dc_fail(err, DC_UNSUPPORTED, "this kind of TIFF (%d samples of %d bits%s) is not supported",
-                       r->samples, r->bits,
-                       is_unsigned                               ? ""
-                       : r->sample_format == SAMPLEFORMAT_IEEEFP ? ", floats"
-                                                                 : ", signed");
-    /* Extra samples may be an editor's masks, but several after a gray one are a sensor's bands. */
-    if (image->use != DC_FOR_INFO && r->plain && r->samples > channels &&
-        (image->use == DC_FOR_STORED || (gray && r->samples > 2)))
-        return dc_fail(err, DC_UNSUPPORTED, "a TIFF of %d bands is not supported", r->samples);
-    if (!dc_image_describe(image, width, height, channels,
-                           !r->plain || r->bits == 8 ? DC_U8
-                           : floats                  ? DC_F32
-                                                     : DC_U16,
-                           err))
+    if (image->use != DC_FOR_INFO && !check_kind(r, channels, gray, err))
+        return false;
+    dc_dtype type = r->bits == 8 ? DC_U8 : DC_U16;
+    if (floats)
+        type = DC_F32;
+    if (!dc_image_describe(image, width, height, channels, r->plain ? type : DC_U8, err))
         return false;
     image->info.format.step = r->plain ? channels : 4;
     image->info.inks = r->photometric == PHOTOMETRIC_SEPARATED;
-    if (keeps_inks) {
-        image->info.format.model = DC_OPAQUE_VALUES;
-        image->info.format.has_alpha = false;
-    }
+    if (keeps_inks)
+        dc_format_make_opaque(&image->info.format);
     return true;
 }
 
@@ -256,17 +265,18 @@ static bool read_block(reading *r, dc_box box, uint32_t block_width, uint16_t pl
     size_t size = r->bits / 8, channels = (size_t)picture->format.channels;
     size_t step = r->planar == PLANARCONFIG_CONTIG ? r->samples : 1, taken = DC_MIN(step, channels) * size;
     size_t stride = block_width * step * size;
-    tmsize_t wanted = (tmsize_t)(stride * (size_t)box.height);
+    tmsize_t wanted = (tmsize_t)(stride * (size_t)box.height), got;
     uint32_t x = (uint32_t)box.x, y = (uint32_t)box.y;
 
     if (r->lenient)
         memset(r->block.data, 0, r->block.size);
-    if ((tiff.TIFFIsTiled(r->file)
-             ? tiff.TIFFReadEncodedTile(r->file, tiff.TIFFComputeTile(r->file, x, y, 0, plane), r->block.data,
-                                        (tmsize_t)r->block.size)
-             : tiff.TIFFReadEncodedStrip(r->file, tiff.TIFFComputeStrip(r->file, y, plane), r->block.data,
-                                         wanted)) < wanted &&
-        !r->lenient)
+    if (tiff.TIFFIsTiled(r->file))
+        got = tiff.TIFFReadEncodedTile(r->file, tiff.TIFFComputeTile(r->file, x, y, 0, plane), r->block.data,
+                                       (tmsize_t)r->block.size);
+    else
+        got = tiff.TIFFReadEncodedStrip(r->file, tiff.TIFFComputeStrip(r->file, y, plane), r->block.data,
+                                        wanted);
+    if (got < wanted && !r->lenient)
         return false;
     for (size_t row = 0; row < (size_t)box.height; row++) {
         uint8_t *out =
@@ -274,26 +284,31 @@ static bool read_block(reading *r, dc_box box, uint32_t block_width, uint16_t pl
         const uint8_t *in = r->block.data + row * stride;
         if (step == channels)
             memcpy(out, in, (size_t)box.width * taken);
-        for (size_t i = 0; step != channels && i < (size_t)box.width; i++)
-            memcpy(out + i * channels * size, in + i * step * size, taken);
+        else
+            for (size_t i = 0; i < (size_t)box.width; i++)
+                memcpy(out + i * channels * size, in + i * step * size, taken);
     }
     return true;
 }
 
-static bool read_plain(reading *r, const dc_picture *picture, dc_error *err)
+static bool read_plain(reading *r, dc_picture *picture, dc_error *err)
 {
     uint32_t width = (uint32_t)picture->format.width, height = (uint32_t)picture->format.height,
              across = width, down = 0;
     bool contiguous = r->planar == PLANARCONFIG_CONTIG, tiled = tiff.TIFFIsTiled(r->file);
 
+    if (!dc_image_pixels(r->image, picture, err))
+        return false;
     if (tiled)
         tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_TILEWIDTH, &across);
     tiff.TIFFGetFieldDefaulted(r->file, tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, &down);
     down = tiled ? down : DC_MIN(down, height);
     size_t bytes = dc_mul(dc_mul(across, down), (size_t)(contiguous ? r->samples : 1) * r->bits / 8);
-    if (!bytes || !dc_limit_picture(r->image->limits, across, down, err) ||
+    if (!bytes)
+        return fail_trouble(r, err);
+    if (!dc_limit_picture(r->image->limits, across, down, err) ||
         !dc_limit_record(r->image->limits, bytes, err))
-        return bytes ? false : fail_trouble(r, err);
+        return false;
     if (!dc_buffer_scratch(&r->block, bytes))
         return dc_fail_memory(err);
     for (int plane = 0; plane < (contiguous ? 1 : picture->format.channels); plane++)
@@ -323,9 +338,10 @@ static bool read_as_rgba(reading *r, dc_picture *picture, dc_error *err)
     }
     r->premultiplied = true; /* as libtiff gives it */
     /* Asked for the file's own orientation, it turns nothing. */
-    return tiff.TIFFReadRGBAImageOriented(r->file, (uint32_t)format->width, (uint32_t)format->height, pixels,
-                                          r->orientation, !r->lenient) ||
-           r->lenient || fail_trouble(r, err);
+    if (tiff.TIFFReadRGBAImageOriented(r->file, (uint32_t)format->width, (uint32_t)format->height, pixels,
+                                       r->orientation, !r->lenient))
+        return true;
+    return r->lenient || fail_trouble(r, err);
 }
 
 /* Makes 0 black, and takes alpha back out of the colours. */
@@ -337,7 +353,9 @@ static void straighten(const reading *r, const dc_picture *picture)
     size_t count = (size_t)format->width * (size_t)format->height * (size_t)format->step;
     double top = format->type == DC_F32 ? 1 : (1 << format->bits) - 1;
 
-    for (int c = 0; (inverts || divides) && c < format->channels - format->has_alpha; c++) {
+    if (!inverts && !divides)
+        return;
+    for (int c = 0; c < format->channels - format->has_alpha; c++) {
         void *samples = (void *)picture->data[c];
         for (size_t i = 0; i < count; i += (size_t)format->step) {
             double value = dc_dtype_value(format->type, samples, i);
@@ -363,14 +381,15 @@ static bool check_deflated(reading *r, dc_error *err)
 
     tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_COMPRESSION, &compression);
     tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_FILLORDER, &order);
-    if ((compression != COMPRESSION_DEFLATE && compression != COMPRESSION_ADOBE_DEFLATE) ||
-        order == FILLORDER_LSB2MSB)
+    bool deflated = compression == COMPRESSION_DEFLATE || compression == COMPRESSION_ADOBE_DEFLATE;
+    if (!deflated || order == FILLORDER_LSB2MSB)
         return true;
     size_t room =
         dc_mul((size_t)(tiff.TIFFIsTiled(r->file) ? tiff.TIFFTileSize : tiff.TIFFStripSize)(r->file), 2);
+    if (!dc_buffer_scratch(&r->block, room))
+        return dc_fail_memory(err);
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    bool ok = ((inflater && dc_buffer_scratch(&r->block, room)) || dc_fail_memory(err)) &&
-              dc_image_load(r->image, err);
+    bool ok = inflater ? dc_image_load(r->image, err) : dc_fail_memory(err);
 
     for (uint32_t i = 0; ok && i < count_blocks(r); i++) {
         uint64_t size = (uint64_t)r->image->source->size,
@@ -389,14 +408,14 @@ static bool decode_tiff(dc_image *image, void *state, dc_box part, dc_picture *p
 {
     reading *r = state;
 
-    (void)part;
+    (void)image, (void)part;
     if (r->lost_tag && (r->samples == 1 || r->photometric != PHOTOMETRIC_RGB))
         return dc_fail(err, DC_DAMAGED, "its TIFF data is cut or broken: its %s cannot be read", r->lost_tag);
     r->decoding = true;
     r->trouble.fault = DC_OK; /* a broken tag that did not stop it opening costs no pixel */
-    bool ok = r->plain ? dc_image_pixels(image, picture, err) && read_plain(r, picture, err)
-                       : read_as_rgba(r, picture, err);
-    ok = ok && (r->lenient || (r->trouble.fault ? fail_trouble(r, err) : check_deflated(r, err)));
+    bool ok = r->plain ? read_plain(r, picture, err) : read_as_rgba(r, picture, err);
+    if (ok && !r->lenient)
+        ok = r->trouble.fault ? fail_trouble(r, err) : check_deflated(r, err);
     if (ok)
         straighten(r, picture);
     end_file(r);
@@ -416,14 +435,18 @@ static bool salvage_tiff(dc_image *image, void *state, dc_picture *picture, dc_e
             return false;
     } while (grown && end_of_blocks(r) >= (uint64_t)image->source->size);
     r->lenient = true;
-    return (memcmp(&format, &image->info.format, sizeof format) == 0 || fail_trouble(r, err)) &&
-           decode_tiff(image, r, (dc_box){0}, picture, err);
+    if (memcmp(&format, &image->info.format, sizeof format) != 0)
+        return fail_trouble(r, err);
+    return decode_tiff(image, r, (dc_box){0}, picture, err);
 }
 
 static bool matches(const uint8_t head[DC_SIGNATURE_BYTES])
 {
-    return memcmp(head, "II*", 4) == 0 || memcmp(head, "MM\0*", 4) == 0 || /* and BigTIFF: */
-           memcmp(head, "II+", 4) == 0 || memcmp(head, "MM\0+", 4) == 0;
+    static const char *const signatures[] = {"II*\0", "MM\0*", /* and BigTIFF: */ "II+\0", "MM\0+"};
+    for (size_t i = 0; i < DC_COUNT(signatures); i++)
+        if (memcmp(head, signatures[i], 4) == 0)
+            return true;
+    return false;
 }
 
 static void free_reading(void *state)

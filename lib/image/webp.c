@@ -21,12 +21,8 @@ static struct {
     FUNCTIONS(DC_LIBRARY_POINTER)
 } webp;
 
-static bool load(dc_error *err)
-{
-    static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
-    static dc_library library = {"libwebpdemux.so.2", names, &webp, NULL, false}; /* which brings libwebp */
-    return dc_library_load(&library, err);
-}
+static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
+static dc_library library = {"libwebpdemux.so.2", names, &webp, NULL, false}; /* which brings libwebp */
 
 static int find_orientation(dc_image *image)
 {
@@ -45,7 +41,7 @@ static bool open_webp(dc_image *image, void *state, dc_error *err)
     WebPBitstreamFeatures *features = state;
     size_t seen = DC_MIN(sizeof image->head, (size_t)image->source->size);
 
-    if (!load(err))
+    if (!dc_library_load(&library, err))
         return false;
     if (webp.WebPGetFeaturesInternal(image->head, seen, features, WEBP_DECODER_ABI_VERSION) != VP8_STATUS_OK)
         return dc_fail(err, DC_DAMAGED, "its WebP header is cut or broken");

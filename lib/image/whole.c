@@ -24,8 +24,9 @@ static bool gif_is_whole(const uint8_t *file, size_t size)
         at = after_gif_pieces(file, size, at + 2);
     if (at + 10 > size)
         return false;
-    return file[at] != ',' ||
-           after_gif_pieces(file, size, at + 11 + gif_table_bytes(file[at + 9])) <= size + 1;
+    if (file[at] != ',')
+        return true;
+    return after_gif_pieces(file, size, at + 11 + gif_table_bytes(file[at + 9])) <= size + 1;
 }
 
 static bool qoi_is_whole(const uint8_t *file, size_t size)
@@ -70,6 +71,11 @@ static bool dpx_is_whole(const uint8_t *file, size_t size)
     return (file[0] == 'S' ? dc_load_be : dc_load_le)(file + 16, 4) <= size;
 }
 
+static size_t after_text(const uint8_t *file, size_t size, size_t at)
+{
+    return at < size ? at + strnlen((const char *)file + at, size - at) + 1 : at;
+}
+
 /* Attributes (a name, a type, a length and a value), then a table of blocks that lasts until the first. */
 static bool exr_is_whole(const uint8_t *file, size_t size)
 {
@@ -78,8 +84,7 @@ static bool exr_is_whole(const uint8_t *file, size_t size)
     if (file[5] & 0x18) /* several parts, or deep pixels, are laid out otherwise */
         return true;
     while (at < size && file[at]) {
-        for (int i = 0; i < 2 && at < size; i++)
-            at += strnlen((const char *)file + at, size - at) + 1;
+        at = after_text(file, size, after_text(file, size, at));
         at += 4 + (at + 4 <= size ? dc_load_le(file + at, 4) : 0);
     }
     size_t first = size;

@@ -46,8 +46,7 @@ static bool is_bare(dc_catalog *c)
 /* Windows leaves these in folders, where it hides them. */
 static bool is_litter(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return dc_span_is_listed(dc_span_of(slash ? slash + 1 : path), "thumbs.db ehthumbs.db desktop.ini", ' ');
+    return dc_span_is_listed(dc_span_of(basename(path)), "thumbs.db ehthumbs.db desktop.ini", ' ');
 }
 
 bool dc_catalog_add_folder(dc_catalog *c, const char *path, dc_error *err)
@@ -60,7 +59,9 @@ bool dc_catalog_add_folder(dc_catalog *c, const char *path, dc_error *err)
     if (!length || *dc_buffer_text(&c->text) == '.' || !dc_end_of_key(dc_buffer_text(&c->text)))
         return dc_buffer_check(&c->text, err);
     const char *name = dc_arena_text(&c->names, dc_buffer_text(&c->text), length);
-    return (name && DC_PUSH(&c->folders, name)) || dc_fail_memory(err);
+    if (!name || !DC_PUSH(&c->folders, name))
+        return dc_fail_memory(err);
+    return true;
 }
 
 /* *entry is NULL if the name is left out. It lasts until the next is added. */
@@ -104,7 +105,9 @@ bool dc_catalog_add_encoded(dc_catalog *c, const dc_input *input, const char *na
                             size_t size, dc_error *err)
 {
     dc_entry *entry;
-    return add(c, input, name, &entry, err) && (!entry || spool(c, entry, DC_ENCODED, bytes, size, err));
+    if (!add(c, input, name, &entry, err))
+        return false;
+    return !entry || spool(c, entry, DC_ENCODED, bytes, size, err);
 }
 
 bool dc_catalog_add_member(dc_catalog *c, const dc_input *input, dc_archive *archive, const dc_member *member,

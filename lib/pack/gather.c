@@ -64,6 +64,25 @@ static bool add_records(dc_packing *p, const dc_input *input, dc_source *source,
     return ok;
 }
 
+static bool add_members(dc_packing *p, const dc_input *input, dc_archive *archive, const dc_source *source,
+                        dc_error *err)
+{
+    double inputs = (double)p->task->run->inputs.list.count;
+    dc_member member;
+
+    if (p->options->label_by_folder)
+        dc_archive_list_folders(archive);
+    for (bool found = true; found;) {
+        bool ok = dc_task_alive(p->job, p->task, err) && dc_archive_next(archive, &member, &found, err);
+        if (ok && found)
+            ok = dc_catalog_add_member(&p->catalog, input, archive, &member, err);
+        dc_task_advance(p->task, 1, ((double)p->place + dc_source_share(source)) / inputs);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
 /* Members may be scattered, so a cut may have taken some from any sample; and a compressor's checksum speaks
  * of all of them. A broken archive therefore gives nothing. */
 static bool add_archive(dc_packing *p, const dc_input *input, dc_source *source, dc_error *err)
@@ -71,22 +90,14 @@ static bool add_archive(dc_packing *p, const dc_input *input, dc_source *source,
     dc_catalog *catalog = &p->catalog;
     dc_archive *archive = dc_archive_open(source, dc_task_limits(p->task), err);
     size_t before = catalog->entries.count;
-    bool ok = archive != NULL, found = true;
-    dc_member member;
 
-    if (ok && p->options->label_by_folder)
-        dc_archive_list_folders(archive);
-    while (ok && found) {
-        ok = dc_task_alive(p->job, p->task, err) && dc_archive_next(archive, &member, &found, err) &&
-             (!found || dc_catalog_add_member(catalog, input, archive, &member, err));
-        dc_task_advance(p->task, 1,
-                        ((double)p->place + dc_source_share(source)) /
-                            (double)p->task->run->inputs.list.count);
-    }
+    if (!archive)
+        return false;
+    bool ok = add_members(p, input, archive, source, err);
     dc_archive_close(archive);
-    if (ok)
+    if (ok) {
         dc_source_vouch(source);
-    if (!ok && catalog->entries.count > before && !catalog->spool_failed) {
+    } else if (catalog->entries.count > before && !catalog->spool_failed) {
         dc_error cause = *err;
         dc_error_set(err, cause.fault, "%.450s; none of it is packed", cause.text);
         catalog->entries.count = before;
@@ -94,72 +105,92 @@ static bool add_archive(dc_packing *p, const dc_input *input, dc_source *source,
     return ok;
 }
 
-static bool is_local(const dc_input *input)
+static bool is_local_with_extension(const dc_input *input)
 {
-    return !dc_locator_is_remote(input->source) && !dc_locator_is_standard_input(input->source);
+    if (dc_locator_is_remote(input->source) || dc_locator_is_standard_input(input->source))
+        return false;
+    return strchr(basename(input->source.name), '.');
 }
 
 /* By name, since an npz is a zip and an npy a record. */
 static bool is_named_as_member(const dc_input *input)
 {
-    const char *dot = strrchr(input->source.name, '.');
     dc_span name = dc_span_of(input->source.name);
 
     dc_drop_suffix(&name, dc_span_of("gz"));
-    return is_local(input) && dot && !strchr(dot, '/') && dc_decoder_by_extension(name).kind != DC_AS_BYTES;
+    return is_local_with_extension(input) && dc_decoder_by_extension(name).kind != DC_AS_BYTES;
 }
 
 /* Whether a file that is no archive can be packed as it is, or was meant to be one. */
 static bool may_be_member(const dc_input *input, const dc_source *source)
 {
-    const char *dot = strrchr(input->source.name, '.');
-    return is_local(input) && source->seekable && dot && !strchr(dot, '/') &&
-           !dc_has_extension(input->source.name, dc_shard_files.extensions) &&
-           !dc_has_extension(input->source.name, dc_record_files.extensions) &&
-           !dc_has_extension(input->source.name, "gz bz2 xz zst zstd lz4 7z rar tbz tbz2 txz tzst");
+    const char *containers[] = {dc_shard_files.extensions, dc_record_files.extensions,
+                                "gz bz2 xz zst zstd lz4 7z rar tbz tbz2 txz tzst"};
+
+    for (size_t i = 0; i < DC_COUNT(containers); i++)
+        if (dc_has_extension(input->source.name, containers[i]))
+            return false;
+    return source->seekable && is_local_with_extension(input);
 }
 
-static bool add_named(dc_packing *p, const dc_input *input, bool *loose, dc_error *err)
+/* *loose is set if it fails for being an ordinary file. */
+static bool add_contents(dc_packing *p, const dc_input *input, dc_source *source, bool *loose, dc_error *err)
 {
-    const atomic_bool *stop = dc_job_stop_flag(p->job);
-    dc_source source = {.fd = -1};
     uint8_t start[16];
     size_t got;
 
-    bool ok = dc_input_open(p->catalog.inputs, input, &source, stop, err) &&
-              dc_source_peek(&source, 0, start, sizeof start, &got, err);
-    if (ok && dc_starts_records(start, got)) {
-        ok = add_records(p, input, &source, err);
-    } else if (ok && !(ok = add_archive(p, input, &source, err))) {
-        *loose = err->fault == DC_FOREIGN && may_be_member(input, &source);
-    }
-    dc_source_close(&source);
-    return ok;
+    if (!dc_input_open(p->catalog.inputs, input, source, dc_job_stop_flag(p->job), err))
+        return false;
+    if (!dc_source_peek(source, 0, start, sizeof start, &got, err))
+        return false;
+    if (dc_starts_records(start, got))
+        return add_records(p, input, source, err);
+    if (add_archive(p, input, source, err))
+        return true;
+    *loose = err->fault == DC_FOREIGN && may_be_member(input, source);
+    return false;
+}
+
+/* The length of the name of the folder that it was found in, or 0. */
+static size_t folder_length(const dc_input *input)
+{
+    return input->within ? (size_t)(input->within - input->source.name) : 0;
 }
 
 static bool in_one_folder(const dc_input *a, const dc_input *b)
 {
-    return a->within && b->within && a->within - a->source.name == b->within - b->source.name &&
-           memcmp(a->source.name, b->source.name, (size_t)(a->within - a->source.name)) == 0;
+    size_t length = folder_length(a);
+    if (!length || length != folder_length(b))
+        return false;
+    return memcmp(a->source.name, b->source.name, length) == 0;
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
 /* The folders in the one where `first` was found, but for any that the shards go to. */
 static bool add_top_folders(dc_packing *p, const dc_input *first, dc_error *err)
 {
-    size_t length = (size_t)(first->within - first->source.name);
+    size_t length = folder_length(first);
     dc_buffer path = {0};
-    struct stat info;
     bool ok = true;
 
+    if (!length)
+        return true;
     dc_buffer_append(&path, first->source.name, length);
     DIR *folder = opendir(dc_buffer_text(&path));
-    for (const struct dirent *entry; ok && folder && (entry = readdir(folder));) {
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         path.size = length;
         dc_buffer_puts(&path, entry->d_name);
-        bool is_folder =
-            entry->d_type != DT_REG && stat(dc_buffer_text(&path), &info) == 0 && S_ISDIR(info.st_mode);
-        if (is_folder && !dc_shard_set_is_in(&p->shard_set, dc_buffer_text(&path)))
-            ok = dc_catalog_add_folder(&p->catalog, entry->d_name, err);
+        if (entry->d_type == DT_REG || !is_folder(dc_buffer_text(&path)))
+            continue;
+        if (dc_shard_set_is_in(&p->shard_set, dc_buffer_text(&path)))
+            continue;
+        if (!(ok = dc_catalog_add_folder(&p->catalog, entry->d_name, err)))
+            break;
     }
     if (folder)
         closedir(folder);
@@ -171,12 +202,18 @@ static bool add_input(dc_packing *p, const dc_input *input, dc_error *err)
 {
     if (input->problem)
         return dc_fail(err, DC_SYSTEM, "%s", input->problem);
-    if (input->within) /* a rerun must not pack the shards that it finds there */
-        return dc_shard_set_holds(&p->shard_set, input->source.name, false) ||
-               dc_catalog_add_file(&p->catalog, input, input->within, err);
-    bool loose = is_named_as_member(input);
-    return (!loose && add_named(p, input, &loose, err)) ||
-           (loose && dc_catalog_add_file(&p->catalog, input, input->source.name, err));
+    if (input->within) {
+        if (dc_shard_set_holds(&p->shard_set, input->source.name, false))
+            return true; /* a rerun must not pack the shards that it finds there */
+        return dc_catalog_add_file(&p->catalog, input, input->within, err);
+    }
+    bool loose = is_named_as_member(input), ok = false;
+    if (!loose) {
+        dc_source source = {.fd = -1};
+        ok = add_contents(p, input, &source, &loose, err);
+        dc_source_close(&source);
+    }
+    return loose ? dc_catalog_add_file(&p->catalog, input, input->source.name, err) : ok;
 }
 
 /* Archives are divided as they are for reading. The files of a sample must stay together, and classes must be
@@ -184,18 +221,19 @@ static bool add_input(dc_packing *p, const dc_input *input, dc_error *err)
 static bool divides_inputs(const dc_packing *p)
 {
     const dc_inputs *inputs = &p->task->run->inputs;
-    bool divides = !p->options->labels.name && !p->options->label_by_folder;
 
-    for (size_t i = 0; divides && i < inputs->list.count; i++)
-        divides = !inputs->list.at[i].within && !is_named_as_member(&inputs->list.at[i]);
-    return divides;
+    for (size_t i = 0; i < inputs->list.count; i++)
+        if (inputs->list.at[i].within || is_named_as_member(&inputs->list.at[i]))
+            return false;
+    return !dc_pack_is_labelled(p->options);
 }
 
 static bool is_safe(const dc_packing *p, const char *path, dc_error *err)
 {
     p->task->run->tally.misused = dc_shard_set_holds(&p->shard_set, path, true);
-    return !p->task->run->tally.misused ||
-           dc_fail(err, DC_INVALID, "%.300s is an input, and -o would replace it", path);
+    if (p->task->run->tally.misused)
+        return dc_fail(err, DC_INVALID, "%.300s is an input, and -o would replace it", path);
+    return true;
 }
 
 bool dc_pack_gather(dc_packing *p, dc_error *err)
@@ -220,11 +258,11 @@ bool dc_pack_gather(dc_packing *p, dc_error *err)
     }
     for (size_t i = (size_t)part.index; i < count; i += (size_t)DC_MAX(part.count, 1)) {
         p->place = i;
-        bool is_first = !i || !in_one_folder(&inputs[i - 1], &inputs[i]);
-        p->catalog.origin += is_first;
-        if (is_first && inputs[i].within && p->options->label_by_folder &&
-            !add_top_folders(p, &inputs[i], err))
-            return false;
+        if (!i || !in_one_folder(&inputs[i - 1], &inputs[i])) {
+            p->catalog.origin++;
+            if (p->options->label_by_folder && !add_top_folders(p, &inputs[i], err))
+                return false;
+        }
         if (!dc_task_alive(p->job, p->task, err))
             return false;
         if (add_input(p, &inputs[i], err))

@@ -32,7 +32,9 @@ static const char *fold(grouper *g, const dc_entry *entry)
     if (!field[strcspn(field, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
         return entry->name;
     char *copy = dc_arena_text(&g->folded, entry->name, strlen(entry->name));
-    for (char *at = copy ? copy + (field - entry->name) : NULL; at && *at; at++)
+    if (!copy)
+        return NULL;
+    for (char *at = copy + (field - entry->name); *at; at++)
         *at = (char)tolower((unsigned char)*at);
     return copy;
 }
@@ -81,7 +83,7 @@ static bool place_entry(grouper *g, size_t number)
     dc_catalog *c = g->catalog;
     const dc_entry *entry = &c->entries.at[number];
     size_t length = c->ungrouped ? strlen(entry->name) : (size_t)(field_of(entry) - 1 - entry->name), place;
-    const char *folded = fold(g, entry), *key;
+    const char *folded = fold(g, entry);
 
     dc_buffer_clear(&c->text);
     dc_buffer_append(&c->text, entry->name, length);
@@ -90,10 +92,10 @@ static bool place_entry(grouper *g, size_t number)
     if (dc_map_get(&g->samples, dc_buffer_text(&c->text), &place))
         return join(g, number, place, folded);
     g->milestones[c->samples.count] = (milestone){number, entry->origin, false};
-    return (key = dc_arena_text(&c->names, entry->name, length)) &&
-           dc_map_put(&g->samples, key, c->samples.count) && dc_map_put(&g->members, folded, number) &&
-
-           DC_PUSH(&c->samples, (dc_pack_sample){.key = key, .first = number, .last = number});
+    const char *key = dc_arena_text(&c->names, entry->name, length);
+    if (!key || !dc_map_put(&g->samples, key, c->samples.count) || !dc_map_put(&g->members, folded, number))
+        return false;
+    return DC_PUSH(&c->samples, (dc_pack_sample){.key = key, .first = number, .last = number});
 }
 
 /* The fields that have a dot in them. */
@@ -126,9 +128,10 @@ static const dc_entry *find_joined(const dc_catalog *c, const dotted_fields *fie
     *odd = dc_first_entry(c, sample);
     if ((*odd)->where == DC_ENCODED) /* a record says what its sample is */
         return NULL;
-    while (*odd && !is_tail_of_name(c, fields, field_of(*odd)))
-        *odd = dc_next_entry(c, *odd);
-    for (const dc_entry *e = dc_first_entry(c, sample); *odd && e; e = dc_next_entry(c, e))
+    while (!is_tail_of_name(c, fields, field_of(*odd)))
+        if (!(*odd = dc_next_entry(c, *odd)))
+            return NULL;
+    for (const dc_entry *e = dc_first_entry(c, sample); e; e = dc_next_entry(c, e))
         if (e != *odd && strcasecmp(strrchr(e->name, '.'), strrchr((*odd)->name, '.')) == 0)
             return e;
     return NULL;
@@ -147,7 +150,8 @@ static bool warn_of_dots(dc_catalog *c)
         size_t count = 0;
         if (!strchr(field, '.'))
             continue;
-        fields.numbered += !dc_map_get(&fields.uses, field, &count) && is_numbered(field);
+        if (!dc_map_get(&fields.uses, field, &count))
+            fields.numbered += is_numbered(field);
         ok = dc_map_put(&fields.uses, field, count + 1);
     }
     for (size_t i = 0; ok && fields.uses.count && i < c->samples.count; i++) {
@@ -191,7 +195,8 @@ bool dc_catalog_group(dc_catalog *c, dc_error *err)
     dc_map_free(&g.members);
     free(g.milestones);
     dc_arena_free(&g.folded);
-    ok = ok && (c->ungrouped || warn_of_dots(c));
+    if (ok && !c->ungrouped)
+        ok = warn_of_dots(c);
     drop_lost(c);
     return ok || dc_fail_memory(err);
 }

@@ -42,9 +42,9 @@ static size_t find_sample(dc_labeller *l, dc_span written)
 
     if (dc_map_get(&l->samples, dc_spell_word(l, written), &sample))
         return sample;
+    for (size_t i = 0; i < text->size; i++)
+        text->data[i] = text->data[i] == '\\' ? '/' : text->data[i];
     char *name = strdup(dc_buffer_text(text));
-    for (char *at = name; at && (at = strchr(at, '\\'));)
-        *at = '/';
     l->failed |= !name;
     dc_buffer_clear(text);
     dc_put_member_name(text, name ? name : "");
@@ -88,12 +88,6 @@ static void add_path(dc_labeller *l, const char *path, size_t sample)
         add_alias(l, kept, sample);
 }
 
-static const char *without_folders(const char *name)
-{
-    const char *slash = strrchr(name, '/');
-    return slash ? slash + 1 : name;
-}
-
 /* A table may give a name or a key without its folders, or a file's path as it was found or from the root. */
 static void list_loose_names(dc_labeller *l)
 {
@@ -101,12 +95,13 @@ static void list_loose_names(dc_labeller *l)
     char absolute[PATH_MAX];
 
     for (size_t i = 0; i < c->samples.count; i++) {
-        add_alias(l, without_folders(c->samples.at[i].key), i);
+        add_alias(l, basename(c->samples.at[i].key), i);
         for (const dc_entry *e = dc_first_entry(c, &c->samples.at[i]); e; e = dc_next_entry(c, e)) {
-            add_alias(l, without_folders(e->name), i);
-            if (e->where == DC_IN_FILE)
-                add_path(l, e->input->source.name, i);
-            if (e->where == DC_IN_FILE && realpath(e->input->source.name, absolute))
+            add_alias(l, basename(e->name), i);
+            if (e->where != DC_IN_FILE)
+                continue;
+            add_path(l, e->input->source.name, i);
+            if (realpath(e->input->source.name, absolute))
                 add_path(l, absolute, i);
         }
     }
@@ -126,7 +121,7 @@ static bool has_extension(dc_span name)
 {
     const char *dot = memrchr(name.text, '.', name.length);
     size_t length = dot ? (size_t)(name.text + name.length - dot - 1) : 0;
-    return length && !memchr(dot, ' ', length + 1) && !memchr(dot, '/', length + 1);
+    return length && strcspn(dot + 1, " /") >= length;
 }
 
 /* Columns */
@@ -172,7 +167,7 @@ static size_t find_label_heading(const dc_table_row *header)
 static size_t count_row_numberings(const dc_table_row *header)
 {
     size_t c = 0;
-    for (; header && c + 2 < header->count; c++) {
+    for (; c + 2 < header->count; c++) {
         dc_span text = heading(header, c);
         if (text.length && strncmp(text.text, "Unnamed: ", 9) != 0 &&
             !dc_span_is_listed(text, "index idx row level_0 #", ' '))
@@ -211,10 +206,12 @@ static bool spans_a_row(dc_labeller *l, const dc_table_row *header)
 /* The keys of the first row serve, unless the next has none of them: then it describes the table. */
 static const dc_table_row *find_json_header(const dc_table_row *rows, size_t count)
 {
-    for (size_t c = 0; count > 1 && c < rows[0].count; c++)
+    if (count == 1)
+        return &rows[0];
+    for (size_t c = 0; c < rows[0].count; c++)
         if (dc_table_cell(&rows[1], rows[0].cells[c].name))
             return &rows[0];
-    return &rows[count > 1 && rows[1].count];
+    return rows[1].count ? &rows[1] : &rows[0];
 }
 
 /* The last row above the data that heads a column of labels, since a title may seem to; or else the first
@@ -229,8 +226,9 @@ static const dc_table_row *find_header(dc_labeller *l)
             return find_json_header(rows + top, count - top);
         if (names_a_sample(l, &rows[top]))
             break;
-        if (count_filled(&rows[top], 0) > 1 &&
-            (find_label_heading(&rows[top]) != NO_COLUMN || (!header && count_row_numberings(&rows[top]))))
+        if (count_filled(&rows[top], 0) < 2)
+            continue;
+        if (find_label_heading(&rows[top]) != NO_COLUMN || (!header && count_row_numberings(&rows[top])))
             header = &rows[top];
     }
     return header && (top == count || spans_a_row(l, header)) ? header : NULL;
@@ -319,11 +317,24 @@ static dc_label_column column_at(const dc_table_row *header, size_t place)
     return (dc_label_column){place, header && place < header->count ? header->cells[place].name : NULL};
 }
 
+/* Whether the table's first column, which passed for row numbers, would do as well for the keys. */
+static bool has_rival_keys(dc_labeller *l, size_t first, bool is_clear)
+{
+    size_t name = l->name.place;
+
+    if (!first || !name)
+        return false;
+    if (is_clear && l->label.place > name)
+        return false;
+    return (name > first || heading(l->header, 0).length) && judge_keys(l, 0) == DISTINCT_KEYS;
+}
+
 /* The label follows the name, unless a header says otherwise or nothing follows. */
 static void choose_columns(dc_labeller *l)
 {
     const dc_table_row *header = l->header = find_header(l);
-    size_t first = count_row_numberings(header), headed = header ? find_label_heading(header) : NO_COLUMN;
+    size_t first = header ? count_row_numberings(header) : 0;
+    size_t headed = header ? find_label_heading(header) : NO_COLUMN;
     size_t usual = first + (headed == first), name = find_file_column(l, usual);
     bool has_keys = name == NO_COLUMN;
 
@@ -334,10 +345,12 @@ static void choose_columns(dc_labeller *l)
     l->label = column_at(header, headed == NO_COLUMN ? beside : headed);
     l->is_headed = headed != NO_COLUMN;
     bool is_clear = l->is_headed && (headed == beside || says_label(header, headed));
-    bool has_rival = has_keys && first && name && !(is_clear && headed > name) &&
-                     (name > first || heading(header, 0).length) && judge_keys(l, 0) == DISTINCT_KEYS;
-    l->guessed = has_rival || (has_keys && name < first && !is_clear) ||
-                 (is_in_use(l, first + 2, name) && (!is_clear || (has_keys && name != usual)));
+    if (has_keys && has_rival_keys(l, first, is_clear))
+        l->guessed = true;
+    else if (is_clear)
+        l->guessed = has_keys && name != usual && is_in_use(l, first + 2, name);
+    else
+        l->guessed = (has_keys && name < first) || is_in_use(l, first + 2, name);
 }
 
 static size_t count_matches(dc_labeller *l)
@@ -345,10 +358,11 @@ static size_t count_matches(dc_labeller *l)
     size_t count = 0;
 
     choose_columns(l);
-    for (size_t i = 0; i < l->table.rows.count; i++)
-        if (l->table.rows.at[i].count > 1 && dc_sample_of_row(l, &l->table.rows.at[i]) != DC_NO_SAMPLE &&
-            !count++)
+    for (size_t i = 0; i < l->table.rows.count; i++) {
+        const dc_table_row *row = &l->table.rows.at[i];
+        if (row->count > 1 && dc_sample_of_row(l, row) != DC_NO_SAMPLE && !count++)
             l->first_match = i;
+    }
     return count;
 }
 
@@ -389,10 +403,12 @@ static bool split_table(dc_labeller *l, dc_buffer *text, const dc_limits *limits
 bool dc_read_label_table(dc_labeller *l, dc_buffer *text, const dc_limits *limits, dc_error *err)
 {
     list_samples(l);
-    if (split_table(l, text, limits, err))
-        return !l->name.key || !has_extension(dc_span_of(l->name.key)) ||
-               find_sample(l, dc_span_of(l->name.key)) == DC_NO_SAMPLE ||
-               dc_fail(err, DC_INVALID, "its keys are names; expected a line for each file");
+    if (split_table(l, text, limits, err)) {
+        dc_span key = dc_span_of(l->name.key ? l->name.key : "");
+        if (has_extension(key) && find_sample(l, key) != DC_NO_SAMPLE)
+            return dc_fail(err, DC_INVALID, "its keys are names; expected a line for each file");
+        return true;
+    }
     if (err->fault != DC_INVALID)
         return false;
     dc_table_free(&l->table);
@@ -414,7 +430,8 @@ bool dc_names_absent_file(const dc_labeller *l, size_t number)
         return false;
     if (has_extension(dc_name_in_row(l, &rows[l->first_match])))
         return has_extension(dc_name_in_row(l, row));
+    if (number < top)
+        return false;
     /* Tables that were joined repeat their header. */
-    return number >= top &&
-           !(top && dc_span_is_like(dc_name_in_row(l, row), dc_name_in_row(l, &rows[top - 1])));
+    return !top || !dc_span_is_like(dc_name_in_row(l, row), dc_name_in_row(l, &rows[top - 1]));
 }

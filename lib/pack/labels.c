@@ -2,15 +2,23 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/unicode.h"
 #include "pack/labeller.h"
 
-static void warn(const dc_labeller *l, const dc_error *err)
+DC_PRINTF(2, 3) static void warn(const dc_labeller *l, const char *format, ...)
 {
-    l->catalog->on_problem(l->catalog->context, l->file, true, err);
+    dc_error warning = {.fault = DC_INVALID};
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(warning.text, sizeof warning.text, format, args);
+    va_end(args);
+    l->catalog->on_problem(l->catalog->context, l->file, true, &warning);
 }
 
 const char *dc_spell_word(dc_labeller *l, dc_span word)
@@ -75,18 +83,17 @@ static void drop_unlabelled(dc_labeller *l, const char *which)
     dc_catalog *c = l->catalog;
     const char *first = NULL;
     size_t count = 0;
-    dc_error err;
 
     for (size_t i = 0; i < c->samples.count; i++) {
         dc_pack_sample *sample = &c->samples.at[i];
-        if (!sample->labelled && !sample->dropped && !count++)
+        if (sample->labelled || sample->dropped)
+            continue;
+        if (!count++)
             first = dc_first_entry(c, sample)->name;
-        sample->dropped |= !sample->labelled;
+        sample->dropped = true;
     }
-    if (!first)
-        return;
-    dc_error_set(&err, DC_INVALID, "samples %s are left out: %.300s (%zu in all)", which, first, count);
-    warn(l, &err);
+    if (first)
+        warn(l, "samples %s are left out: %.300s (%zu in all)", which, first, count);
 }
 
 /* Folders */
@@ -106,9 +113,8 @@ bool dc_label_by_folder(dc_catalog *c, dc_classes *classes, dc_error *err)
     for (size_t i = 0; i < c->samples.count; i++)
         if ((c->samples.at[i].labelled = top_folder(&c->samples.at[i]).length > 0))
             add_class(&l, top_folder(&c->samples.at[i]));
-    bool labels_any = classes->count > 0;
-    for (size_t i = 0; labels_any && i < c->folders.count;
-         i++) /* so that sets agree, though one lacks a class */
+    size_t folders = classes->count ? c->folders.count : 0;
+    for (size_t i = 0; i < folders; i++) /* so that sets agree, though one lacks a class */
         add_class(&l, dc_span_of(c->folders.at[i]));
     number_classes(&l);
     for (size_t i = 0; i < c->samples.count; i++)
@@ -119,10 +125,8 @@ bool dc_label_by_folder(dc_catalog *c, dc_classes *classes, dc_error *err)
     if (!classes->count)
         return dc_fail(err, DC_INVALID,
                        "--label-by-folder found no folders: give the one that holds a folder for each class");
-    if (classes->count == 1) {
-        dc_error_set(err, DC_INVALID, "the only top folder is %.300s, so every label is 0", classes->at[0]);
-        warn(&l, err);
-    }
+    if (classes->count == 1)
+        warn(&l, "the only top folder is %.300s, so every label is 0", classes->at[0]);
     drop_unlabelled(&l, "in no folder or a hidden one");
     return true;
 }
@@ -135,7 +139,6 @@ static void warn_of_likenesses(dc_labeller *l)
     dc_buffer *text = &l->catalog->text;
     dc_map plain = {0};
     size_t earlier;
-    dc_error err;
 
     for (size_t i = 0; i < l->classes->count; i++) {
         dc_buffer_clear(text);
@@ -146,9 +149,8 @@ static void warn_of_likenesses(dc_labeller *l)
                 text->data[length++] = text->data[at];
         text->size = length;
         if (text->size && dc_map_get(&plain, dc_buffer_text(text), &earlier)) {
-            dc_error_set(&err, DC_INVALID, "'%.100s' and '%.100s' are taken as two classes",
-                         l->classes->at[earlier], l->classes->at[i]);
-            warn(l, &err);
+            warn(l, "'%.100s' and '%.100s' are taken as two classes", l->classes->at[earlier],
+                 l->classes->at[i]);
             break;
         }
         const char *kept = dc_arena_text(&l->table.arena, dc_buffer_text(text), text->size);
@@ -165,7 +167,6 @@ static void survey_rows(dc_labeller *l)
     size_t absences = 0;
     bool numbers = false;
     int64_t value;
-    dc_error err;
 
     for (size_t i = 0; i < l->table.rows.count; i++) {
         dc_span label = dc_label_in_row(l, &rows[i]);
@@ -180,35 +181,30 @@ static void survey_rows(dc_labeller *l)
     for (size_t i = 0; word && i < l->table.rows.count; i++) {
         dc_span label = dc_label_in_row(l, &rows[i]);
         bool is_total = !numbers && dc_parse_ratio(label, &(dc_ratio){0});
-        if (label.length &&
-            (dc_sample_of_row(l, &rows[i]) != DC_NO_SAMPLE || (dc_names_absent_file(l, i) && !is_total)))
+        if (!label.length)
+            continue;
+        if (dc_sample_of_row(l, &rows[i]) != DC_NO_SAMPLE || (dc_names_absent_file(l, i) && !is_total))
             add_class(l, label);
     }
     number_classes(l);
     if (!numbers)
         warn_of_likenesses(l);
-    if (word && numbers) {
-        dc_error_set(
-            &err, DC_INVALID,
-            "line %" PRId64
-            ": '%.100s' is not a whole number, so all labels are taken as words, and numbered afresh",
-            word->line, dc_spell_word(l, dc_label_in_row(l, word)));
-        warn(l, &err);
-    }
+    if (word && numbers)
+        warn(l,
+             "line %" PRId64
+             ": '%.100s' is not a whole number, so all labels are taken as words, and numbered afresh",
+             word->line, dc_spell_word(l, dc_label_in_row(l, word)));
     if (l->guessed) {
         dc_span name = dc_name_in_row(l, &rows[l->first_match]);
-        dc_error_set(&err, DC_INVALID,
-                     "names are taken from column %zu and labels from column %zu, as in '%.*s' and '%.100s'; "
-                     "to choose the labels, head their column 'label'",
-                     l->name.place + 1, l->label.place + 1, (int)DC_MIN(name.length, 100), name.text,
-                     dc_spell_word(l, dc_label_in_row(l, &rows[l->first_match])));
-        warn(l, &err);
+        warn(l,
+             "names are taken from column %zu and labels from column %zu, as in '%.*s' and '%.100s'; "
+             "to choose the labels, head their column 'label'",
+             l->name.place + 1, l->label.place + 1, (int)DC_MIN(name.length, 100), name.text,
+             dc_spell_word(l, dc_label_in_row(l, &rows[l->first_match])));
     }
-    if (absent) {
-        dc_error_set(&err, DC_INVALID, "line %" PRId64 ": no member is named %.300s (%zu such in all)",
-                     absent->line, dc_spell_word(l, dc_name_in_row(l, absent)), absences);
-        warn(l, &err);
-    }
+    if (absent)
+        warn(l, "line %" PRId64 ": no member is named %.300s (%zu such in all)", absent->line,
+             dc_spell_word(l, dc_name_in_row(l, absent)), absences);
 }
 
 static bool apply_row(dc_labeller *l, const dc_table_row *row, dc_error *err)

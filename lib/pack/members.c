@@ -43,13 +43,9 @@ static bool add_piece(unpacker *u, const char *field, const char *extension, con
         dc_member_name(&u->record->arena, dc_buffer_text(&u->key), dc_buffer_text(&u->field), extension),
         size, .bytes = size ? bytes : ""};
     dc_buffer_append(u->pieces, &piece, sizeof piece);
-    return (piece.name && !u->field.failed && !u->pieces->failed) || dc_fail_memory(err);
-}
-
-static bool is_gzip(const char *field)
-{
-    dc_span stem = dc_span_of(field);
-    return dc_drop_suffix(&stem, dc_span_of("gz")) && stem.length;
+    if (!piece.name || u->field.failed)
+        return dc_fail_memory(err);
+    return dc_buffer_check(u->pieces, err);
 }
 
 /* Adds what is in the recoder's buffer. */
@@ -60,21 +56,21 @@ static bool add_made(unpacker *u, const char *field, const char *extension, bool
     if (!dc_buffer_check(out, err) || (compress && !dc_recoder_gzip(u->recoder, err)))
         return false;
     const char *kept = dc_arena_text(&u->record->arena, dc_buffer_text(out), out->size);
-    return (kept || dc_fail_memory(err)) && add_piece(u, field, extension, kept, out->size, err);
+    return kept ? add_piece(u, field, extension, kept, out->size, err) : dc_fail_memory(err);
 }
 
 static bool add_bytes(unpacker *u, const dc_tensor *t, dc_error *err)
 {
-    bool inflated = dc_record_get(u->record, t->name, "inflated") != NULL;
     const char *extension = "";
 
-    if (!inflated && dc_recodes(u->recoder->options, t->name))
-        return dc_recode_member(u->recoder, t->name, t->bytes ? t->data : "", t->bytes, &extension, err) &&
-               add_made(u, t->name, extension, false, err);
-    if (!inflated)
+    if (dc_record_get(u->record, t->name, "inflated")) {
+        dc_buffer_append(&u->recoder->out, t->data, t->bytes);
+        return add_made(u, t->name, "", true, err);
+    }
+    if (!dc_recodes(u->recoder->options, t->name))
         return add_piece(u, t->name, "", t->data, t->bytes, err);
-    dc_buffer_append(&u->recoder->out, t->data, t->bytes);
-    return add_made(u, t->name, "", true, err);
+    return dc_recode_member(u->recoder, t->name, t->bytes ? t->data : "", t->bytes, &extension, err) &&
+           add_made(u, t->name, extension, false, err);
 }
 
 static bool encode_picture(unpacker *u, const dc_tensor *t, dc_span stem, const char **extension,
@@ -100,43 +96,45 @@ static const char *put_textual(const dc_tensor *t, const char *kind, dc_member_k
     } else {
         dc_buffer_append(out, t->data, t->bytes);
     }
-    if (named == DC_AS_TEXT || named == DC_AS_INT || named == DC_AS_JSON_TEXT ||
-        strncmp(t->name, "__", 2) == 0)
+    bool is_textual = named == DC_AS_TEXT || named == DC_AS_INT || named == DC_AS_JSON_TEXT;
+    if (is_textual || strncmp(t->name, "__", 2) == 0)
         return "";
     return is_int ? ".cls" : strcmp(kind, "json") == 0 ? ".json" : ".txt";
 }
 
-static bool encode_field(unpacker *u, const dc_tensor *t, const char **extension, dc_error *err)
+/* `stem` is the name less any .gz. *absorbs is whether the member says all that the field's attributes did.
+ */
+static bool encode_field(unpacker *u, const dc_tensor *t, dc_span stem, const char **extension, bool *absorbs,
+                         dc_error *err)
 {
     const char *kind = dc_record_kind(u->record, t->name);
+    bool is_json = strcmp(kind, "json") == 0, is_video = strcmp(kind, "video") == 0;
+    bool is_number = strcmp(kind, "int") == 0 && t->type == DC_I64 && !t->rank;
     dc_buffer *out = &u->recoder->out;
-    dc_span stem = dc_span_of(t->name);
-
-    dc_drop_suffix(&stem, dc_span_of("gz"));
-    dc_span rest = stem;
     dc_member_decoder named = dc_decoder_by_extension(stem);
-    bool is_attribute = dc_record_is_attribute(u->record, t->name);
+    dc_member_kind asked = dc_record_is_attribute(u->record, t->name) ? DC_AS_BYTES : named.kind;
+    bool is_structure = asked == DC_AS_TREE && (is_json || strcmp(kind, "array") == 0);
+
     *extension = "";
-    if (named.kind == DC_AS_TREE && !is_attribute &&
-        (strcmp(kind, "json") == 0 || strcmp(kind, "array") == 0) &&
-        dc_put_structure(u->record, t, named.tree, u->recoder->limits, out))
-        return dc_map_put(&u->absorbed, t->name, 0) || dc_fail_memory(err);
+    *absorbs = true;
+    if (is_structure && dc_put_structure(u->record, t, named.tree, u->recoder->limits, out))
+        return true;
     dc_buffer_clear(out);
-    if (strcmp(kind, "text") == 0 || strcmp(kind, "json") == 0 ||
-        (strcmp(kind, "int") == 0 && t->type == DC_I64 && !t->rank)) {
+    if (is_json || is_number || strcmp(kind, "text") == 0) {
         *extension = put_textual(t, kind, named.kind, out);
+        *absorbs = false;
         return true;
     }
-    if (named.kind == DC_AS_IMAGE && !is_attribute && strcmp(kind, "video") != 0)
-        return (dc_map_put(&u->absorbed, t->name, 0) || dc_fail_memory(err)) &&
-               encode_picture(u, t, stem, extension, err);
-    if (strcmp(kind, "audio") == 0 && dc_drop_suffix(&rest, dc_span_of("wav"))) {
+    if (asked == DC_AS_IMAGE && !is_video)
+        return encode_picture(u, t, stem, extension, err);
+    if (strcmp(kind, "audio") == 0 && dc_drop_suffix(&stem, dc_span_of("wav"))) {
         if (!dc_put_wav_header(u->record, t->name, out, err))
             return false;
         dc_buffer_append(out, t->data, t->bytes);
-        return dc_map_put(&u->absorbed, t->name, 0) || dc_fail_memory(err);
+        return true;
     }
-    if (u->recoder->options->changes_pixels && (strcmp(kind, "image") == 0 || strcmp(kind, "video") == 0))
+    *absorbs = false;
+    if (u->recoder->options->changes_pixels && (is_video || strcmp(kind, "image") == 0))
         return dc_fail(
             err, DC_INVALID,
             "it becomes an array, not a JPEG or PNG, so give the pixel options to the tool that decodes it");
@@ -150,10 +148,10 @@ static bool encode_field(unpacker *u, const dc_tensor *t, const char **extension
 static bool add_sample_rate(unpacker *u, const dc_tensor *t, dc_error *err)
 {
     const char *rate = dc_record_get(u->record, t->name, "sample_rate");
-    if (!rate || dc_map_get(&u->absorbed, t->name, NULL))
+    if (!rate)
         return true;
     const char *field = dc_member_name(&u->record->arena, t->name, "sample_rate", "");
-    return (field || dc_fail_memory(err)) && add_piece(u, field, ".json", rate, strlen(rate), err);
+    return field ? add_piece(u, field, ".json", rate, strlen(rate), err) : dc_fail_memory(err);
 }
 
 static bool is_absorbed(unpacker *u, const char *name)
@@ -167,12 +165,18 @@ static bool is_absorbed(unpacker *u, const char *name)
 static bool add_field(unpacker *u, const dc_tensor *t, dc_error *err)
 {
     const char *extension;
+    dc_span stem = dc_span_of(t->name);
+    bool is_gzip = dc_drop_suffix(&stem, dc_span_of("gz")) && stem.length, absorbs;
 
     dc_buffer_clear(&u->recoder->out);
     if (dc_record_kind_is(u->record, t->name, "bytes"))
         return add_bytes(u, t, err);
-    return encode_field(u, t, &extension, err) && add_made(u, t->name, extension, is_gzip(t->name), err) &&
-           add_sample_rate(u, t, err);
+    if (!encode_field(u, t, stem, &extension, &absorbs, err) ||
+        !add_made(u, t->name, extension, is_gzip, err))
+        return false;
+    if (!absorbs)
+        return add_sample_rate(u, t, err);
+    return dc_map_put(&u->absorbed, t->name, 0) || dc_fail_memory(err);
 }
 
 /* A dot in the last part of a key would end it early, so it becomes an underscore. */
@@ -190,34 +194,45 @@ static bool find_key(unpacker *u, dc_error *err)
         u->key.data[i] = u->key.data[i] == '.' ? '_' : u->key.data[i];
     dc_buffer_clear(given);
     dc_buffer_printf(given, "%s.x", dc_buffer_text(&u->key));
-    return dc_buffer_check(&u->key, err) && dc_buffer_check(given, err) &&
-           (dc_end_of_key(dc_buffer_text(given)) ||
-            dc_fail(err, DC_INVALID, "its key cannot name a sample in a shard"));
+    if (u->key.failed || given->failed)
+        return dc_fail_memory(err);
+    if (!dc_end_of_key(dc_buffer_text(given)))
+        return dc_fail(err, DC_INVALID, "its key cannot name a sample in a shard");
+    return true;
 }
 
-/* Masks follow the pictures, and the fields settle which attributes of them are still wanted. */
-typedef enum { FIELDS, MASKS, INFO } turn;
+/* Masks follow the pictures, and the fields settle which of their attributes are still wanted. */
+typedef enum { FIELDS, MASKS, ATTRIBUTES } turn;
 
 static turn turn_of(const unpacker *u, const char *name)
 {
     if (strchr(name, ':'))
-        return INFO;
-    return dc_record_get(u->record, name, "mask") || dc_recodes_as_mask(u->recoder->options, name) ? MASKS
-                                                                                                   : FIELDS;
+        return ATTRIBUTES;
+    bool is_mask = dc_record_get(u->record, name, "mask") || dc_recodes_as_mask(u->recoder->options, name);
+    return is_mask ? MASKS : FIELDS;
+}
+
+static bool add_fields(unpacker *u, dc_error *err)
+{
+    if (!u->record->tensors.count)
+        return dc_fail(err, DC_INVALID, "it has no fields");
+    for (turn now = FIELDS; now <= ATTRIBUTES; now++) {
+        for (size_t i = 0; i < u->record->tensors.count; i++) {
+            const dc_tensor *t = &u->record->tensors.at[i];
+            if (turn_of(u, t->name) != now || is_absorbed(u, t->name))
+                continue;
+            if (!add_field(u, t, err))
+                return dc_context(err, "%s", t->name);
+        }
+    }
+    return true;
 }
 
 bool dc_record_to_members(dc_record *record, dc_recoder *recoder, dc_buffer *pieces, dc_error *err)
 {
     unpacker u = {.record = record, .recoder = recoder, .pieces = pieces};
-    bool ok = find_key(&u, err) && (record->tensors.count || dc_fail(err, DC_INVALID, "it has no fields"));
+    bool ok = find_key(&u, err) && add_fields(&u, err);
 
-    for (turn now = FIELDS; now <= INFO; now++) {
-        for (size_t i = 0; ok && i < record->tensors.count; i++) {
-            const dc_tensor *t = &record->tensors.at[i];
-            if (turn_of(&u, t->name) == now && !is_absorbed(&u, t->name))
-                ok = add_field(&u, t, err) || dc_context(err, "%s", t->name);
-        }
-    }
     dc_buffer_free(&u.key);
     dc_buffer_free(&u.field);
     free(u.pictures.at);

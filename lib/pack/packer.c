@@ -1,7 +1,5 @@
 #include "pack/packer.h"
 
-#include <stdlib.h>
-
 #include "pack/pickling.h"
 
 #define BLOCK (256 * DC_KIB)
@@ -56,19 +54,19 @@ static bool end_batch(dc_packer *p, dc_error *err)
 static bool begin_shard(dc_packer *p, dc_error *err)
 {
     p->bytes = is_paddle(p) ? PADDLE_FRAME_BYTES : DC_TAR_END_BYTES;
-    if (!(p->path = dc_shard_set_path(p->shard_set, p->shards, err)) ||
-        !dc_update_open(&p->file, p->path, err))
+    p->path = dc_shard_set_path(p->shard_set, p->shards, err);
+    if (!p->path || !dc_update_open(&p->file, p->path, err))
         return false;
-    return is_paddle(p)
-               ? begin_batch(p, err)
-               : (p->archive = dc_archive_writer_open(p->shard_set->packaging, take_bytes, &p->file, err)) !=
-                     NULL;
+    if (is_paddle(p))
+        return begin_batch(p, err);
+    p->archive = dc_archive_writer_open(p->shard_set->packaging, take_bytes, &p->file, err);
+    return p->archive != NULL;
 }
 
 bool dc_packer_end_shard(dc_packer *p, dc_error *err)
 {
-    return (is_paddle(p) ? end_batch(p, err) : dc_archive_writer_finish(p->archive, err)) &&
-           dc_update_flush(&p->file, err);
+    bool ended = is_paddle(p) ? end_batch(p, err) : dc_archive_writer_finish(p->archive, err);
+    return ended && dc_update_flush(&p->file, err);
 }
 
 /* An index that outlived a change to its shards would pass a half-done set for whole. */
@@ -99,22 +97,28 @@ static bool copy_entry(dc_packer *p, const dc_piece *piece, dc_error *err)
 {
     void *block = dc_buffer_scratch(&p->block, BLOCK);
     size_t size;
-    bool read =
-        (block || dc_fail_memory(err)) && dc_entry_open(&p->reader, p->catalog, piece->entry, &size, err);
 
-    for (size_t done = 0, step; read && done < size; done += step) {
-        step = DC_MIN(size - done, BLOCK);
-        if ((read = dc_entry_read(&p->reader, block, step, err)) && !put_data(p, block, step, err))
+    if (!dc_buffer_check(&p->block, err) || !dc_entry_open(&p->reader, p->catalog, piece->entry, &size, err))
+        goto unreadable;
+    for (size_t done = 0; done < size; done += BLOCK) {
+        size_t step = DC_MIN(size - done, BLOCK);
+        if (!dc_entry_read(&p->reader, block, step, err))
+            goto unreadable;
+        if (!put_data(p, block, step, err))
             return false;
     }
-    return read || dc_context(err, "cannot finish it: %s", piece->entry->input->name);
+    return true;
+unreadable:
+    return dc_context(err, "cannot finish it: %s", piece->entry->input->name);
 }
 
 static bool put_piece(dc_packer *p, const dc_piece *piece, dc_error *err)
 {
-    return (p->archive ? dc_archive_writer_begin(p->archive, piece->name, piece->size, err)
-                       : begin_item(p, piece, err)) &&
-           (piece->bytes ? put_data(p, piece->bytes, piece->size, err) : copy_entry(p, piece, err));
+    bool begun = p->archive ? dc_archive_writer_begin(p->archive, piece->name, piece->size, err)
+                            : begin_item(p, piece, err);
+    if (!begun)
+        return false;
+    return piece->bytes ? put_data(p, piece->bytes, piece->size, err) : copy_entry(p, piece, err);
 }
 
 bool dc_packer_put(dc_packer *p, const dc_piece *pieces, size_t count, dc_error *err)
@@ -124,11 +128,15 @@ bool dc_packer_put(dc_packer *p, const dc_piece *pieces, size_t count, dc_error 
     for (size_t i = 0; i < count; i++)
         bytes += is_paddle(p) ? PADDLE_ITEM_BYTES + pieces[i].size
                               : dc_packaged_bytes(p->shard_set->packaging, pieces[i].name, pieces[i].size);
-    bool full = p->count && (p->count == p->max_count || (p->max_bytes && p->bytes + bytes > p->max_bytes));
-    if (full && !p->shard_set->numbered)
-        return dc_fail(err, DC_INVALID, "the samples need more than one shard; number them with %%06d in -o");
-    if ((full && !(dc_packer_end_shard(p, err) && dc_packer_commit_shard(p, err))) ||
-        (!p->count && !begin_shard(p, err)))
+    bool overflows = p->max_bytes && p->bytes + bytes > p->max_bytes;
+    if (p->count && (p->count == p->max_count || overflows)) {
+        if (!p->shard_set->numbered)
+            return dc_fail(err, DC_INVALID,
+                           "the samples need more than one shard; number them with %%06d in -o");
+        if (!dc_packer_end_shard(p, err) || !dc_packer_commit_shard(p, err))
+            return false;
+    }
+    if (!p->count && !begin_shard(p, err))
         return false;
     p->count++;
     p->bytes += bytes;

@@ -20,7 +20,7 @@ static void put_counted(dc_buffer *out, const char *opcode, int width, uint64_t 
 
 void dc_pickle_put_int(dc_buffer *out, int64_t value)
 {
-    bool small = value >= INT32_MIN && value <= INT32_MAX;
+    bool small = value == (int32_t)value;
     put_counted(out, small ? "J" : "\x8a\x08", small ? 4 : 8, (uint64_t)value); /* BININT, LONG1 */
 }
 

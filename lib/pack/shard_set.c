@@ -2,6 +2,7 @@
 
 #include <cjson/cJSON.h>
 #include <dirent.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -19,23 +20,17 @@
 
 const char *const dc_pack_format_names[] = {"webdataset", "paddle", NULL};
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* printf's %d and %06d, as WebDataset's users write them, become {n} and {n:06}. */
 static void put_as_pattern(dc_buffer *out, const char *output)
 {
     for (const char *at = output; *at; at++) {
-        size_t width = *at == '%' ? strspn(at + 1, DIGITS) : 0;
+        size_t width = strspn(at + 1, DIGITS);
         if (*at == '%' && at[1 + width] == 'd') {
             dc_buffer_printf(out, "{n:0%.*s}", (int)width, at + 1);
             at += width + 1;
         } else {
             dc_buffer_putc(out, *at);
-            at += at[0] == '%' && at[1] == '%';
+            at += strncmp(at, "%%", 2) == 0;
         }
     }
 }
@@ -51,8 +46,10 @@ static bool find_stem(dc_shard_set *s, dc_error *err)
     const char *path = dc_shard_set_path(s, 0, err);
     size_t same = 0;
 
-    dc_buffer_puts(&s->stem, path ? path : "");
-    if (!path || !(path = dc_shard_set_path(s, INT64_MAX, err)))
+    if (!path)
+        return false;
+    dc_buffer_puts(&s->stem, path);
+    if (!(path = dc_shard_set_path(s, INT64_MAX, err)))
         return false;
     while (same < s->stem.size && (char)s->stem.data[same] == path[same])
         same++;
@@ -60,18 +57,24 @@ static bool find_stem(dc_shard_set *s, dc_error *err)
     return dc_buffer_check(&s->stem, err);
 }
 
+static bool is_stream(const char *path)
+{
+    struct stat info;
+    if (strcmp(path, "-") == 0 || fnmatch("/dev/@(std|fd/)*", path, FNM_EXTMATCH) == 0)
+        return true;
+    return stat(path, &info) == 0 && !S_ISREG(info.st_mode);
+}
+
 /* Without a number, all.tar.gz has all-index.json. */
 static void name_index(dc_shard_set *s)
 {
-    const char *stem = dc_buffer_text(&s->stem), *name = last_part(stem), *end = strstr(name, ".tar");
-    struct stat info;
+    const char *stem = dc_buffer_text(&s->stem), *name = basename(stem), *end = strstr(name, ".tar");
 
     if (s->format == DC_PADDLE) {
         dc_buffer_printf(&s->index, "%.*s.txt", (int)(name - 1 - stem), stem);
     } else if (s->numbered) {
         dc_buffer_printf(&s->index, "%sindex.json", stem);
-    } else if (strcmp(stem, "-") != 0 && strncmp(stem, "/dev/std", 8) != 0 &&
-               strncmp(stem, "/dev/fd/", 8) != 0 && (stat(stem, &info) != 0 || S_ISREG(info.st_mode))) {
+    } else if (!is_stream(stem)) {
         end = end ? end : strrchr(name, '.');
         dc_buffer_printf(&s->index, "%.*s-index.json", (int)(end ? (size_t)(end - stem) : s->stem.size),
                          stem);
@@ -86,7 +89,7 @@ static bool name_paddle_folder(dc_shard_set *s, const char *output, dc_error *er
         length--;
     for (size_t i = 0; i < length; i++)
         dc_buffer_fill(&s->text, output[i], strchr("{}", output[i]) ? 2 : 1);
-    const char *folder = dc_buffer_text(&s->text), *name = last_part(folder);
+    const char *folder = dc_buffer_text(&s->text), *name = basename(folder);
     if (strspn(name, ".") == strlen(name) || strcmp(folder, "-") == 0)
         return dc_fail(err, DC_INVALID, "expected the name of a folder for the batches");
     dc_buffer_puts(&s->text, "/batch_{n}");
@@ -97,7 +100,7 @@ static bool check_shard_name(dc_shard_set *s, const char *output, dc_error *err)
 {
     struct stat info;
 
-    if (!*last_part(output) || (stat(output, &info) == 0 && S_ISDIR(info.st_mode)))
+    if (!*basename(output) || (stat(output, &info) == 0 && S_ISDIR(info.st_mode)))
         return dc_fail(err, DC_INVALID, "expected a name for the shards, such as DIR/train-%%06d.tar");
     put_as_pattern(&s->text, output);
     return dc_packaging_for_name(output, &s->packaging, err);
@@ -106,8 +109,9 @@ static bool check_shard_name(dc_shard_set *s, const char *output, dc_error *err)
 bool dc_shard_set_open(dc_shard_set *s, const char *output, int format, dc_error *err)
 {
     *s = (dc_shard_set){.format = format};
-    if (!(format == DC_PADDLE ? name_paddle_folder : check_shard_name)(s, output, err) ||
-        !dc_pattern_open(&s->pattern, dc_buffer_text(&s->text), err))
+    if (!(format == DC_PADDLE ? name_paddle_folder : check_shard_name)(s, output, err))
+        return false;
+    if (!dc_pattern_open(&s->pattern, dc_buffer_text(&s->text), err))
         return false;
     if (s->pattern.keyed)
         return dc_fail(err, DC_INVALID, "a shard has no key; number them with %%06d or {n:06}");
@@ -115,7 +119,8 @@ bool dc_shard_set_open(dc_shard_set *s, const char *output, int format, dc_error
     if (!find_stem(s, err))
         return false;
     name_index(s);
-    return dc_buffer_check(&s->text, err) && dc_buffer_check(&s->index, err);
+    s->index.failed |= s->text.failed;
+    return dc_buffer_check(&s->index, err);
 }
 
 void dc_shard_set_close(dc_shard_set *s)
@@ -137,7 +142,7 @@ void dc_shard_set_close(dc_shard_set *s)
 static const char *relative(dc_shard_set *s, const char *path)
 {
     const char *stem = dc_buffer_text(&s->stem);
-    return path + (last_part(stem) - stem);
+    return path + (basename(stem) - stem);
 }
 
 bool dc_shard_set_add(dc_shard_set *s, const char *path, int64_t samples, int64_t bytes, dc_error *err)
@@ -162,17 +167,17 @@ static bool write_paddle_lists(dc_shard_set *s, const dc_classes *classes, dc_er
     const char *stem = dc_buffer_text(&s->stem);
     dc_buffer path = {0}, text = {0};
 
-    dc_buffer_printf(&path, "%.*s.classes.txt", (int)(last_part(stem) - 1 - stem), stem);
+    dc_buffer_printf(&path, "%.*s.classes.txt", (int)(basename(stem) - 1 - stem), stem);
     for (size_t i = 0; i < classes->count; i++) {
         dc_put_cell(&text, classes->at[i]);
         dc_buffer_putc(&text, '\n');
     }
-    bool ok = dc_buffer_check(&path, err) &&
-              (!classes->count || dc_update_file(dc_buffer_text(&path), &text, err)) &&
-              dc_update_file(dc_buffer_text(&s->index), &s->entries, err);
+    bool ok = dc_buffer_check(&path, err);
+    if (ok && classes->count)
+        ok = dc_update_file(dc_buffer_text(&path), &text, err);
     dc_buffer_free(&path);
     dc_buffer_free(&text);
-    return ok;
+    return ok && dc_update_file(dc_buffer_text(&s->index), &s->entries, err);
 }
 
 bool dc_shard_set_write_index(dc_shard_set *s, const dc_classes *classes, dc_error *err)
@@ -181,6 +186,8 @@ bool dc_shard_set_write_index(dc_shard_set *s, const dc_classes *classes, dc_err
 
     if (s->format == DC_PADDLE)
         return write_paddle_lists(s, classes, err);
+    if (!s->index.size)
+        return true;
     dc_buffer_puts(&text, "{\n  \"__kind__\":\"wids-shard-index-v1\",\n  \"wids_version\":1,\n");
     if (s->part.count > 1)
         dc_buffer_printf(&text, "  \"part\":\"%" PRId64 "/%" PRId64 "\",\n", s->part.index, s->part.count);
@@ -190,7 +197,7 @@ bool dc_shard_set_write_index(dc_shard_set *s, const dc_classes *classes, dc_err
     }
     dc_buffer_printf(&text, "%s  \"shardlist\":[%s\n  ]\n}\n", classes->count ? "\n  ],\n" : "",
                      dc_buffer_text(&s->entries));
-    bool ok = !s->index.size || dc_update_file(dc_buffer_text(&s->index), &text, err);
+    bool ok = dc_update_file(dc_buffer_text(&s->index), &text, err);
     dc_buffer_free(&text);
     return ok;
 }
@@ -215,16 +222,16 @@ static bool read_old_index(dc_shard_set *s)
         dc_source_read_all(&source, LARGEST_INDEX, &text, &ignored);
     dc_source_close(&source);
     dc_span rest = dc_span_of(dc_buffer_text(&text)), line;
-    while (ok && s->format == DC_PADDLE && dc_span_split(&rest, '\n', &line))
-        ok = put_name(s, &s->indexed, line, 0);
+    while (s->format == DC_PADDLE && dc_span_split(&rest, '\n', &line))
+        ok &= put_name(s, &s->indexed, line, 0);
     cJSON *index = dc_json_parse(dc_buffer_text(&text));
     const cJSON *list = cJSON_GetObjectItemCaseSensitive(index, "shardlist"), *shard;
     cJSON_ArrayForEach(shard, list)
     {
         const char *url = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(shard, "url"));
         double size = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(shard, "filesize"));
-        if (ok && url && size > 0 && size < 0x1p53)
-            ok = put_name(s, &s->indexed, dc_span_of(url), (size_t)size);
+        if (url && size > 0 && size < 0x1p53)
+            ok &= put_name(s, &s->indexed, dc_span_of(url), (size_t)size);
     }
     const char *part = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(index, "part"));
     dc_parse_part(part ? part : "", &s->old_part);
@@ -236,9 +243,11 @@ static bool read_old_index(dc_shard_set *s)
 static bool note_old(dc_shard_set *s, int64_t number, const char *path)
 {
     struct stat info;
-    return path && (stat(path, &info) != 0 || !S_ISREG(info.st_mode) ||
-                    (DC_PUSH(&s->old, (dc_old_file){number, info.st_dev, info.st_ino, info.st_size}) &&
-                     put_name(s, &s->old_names, dc_span_of(last_part(path)), 0)));
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+        return true;
+    if (!DC_PUSH(&s->old, (dc_old_file){number, info.st_dev, info.st_ino, info.st_size}))
+        return false;
+    return put_name(s, &s->old_names, dc_span_of(basename(path)), 0);
 }
 
 static int by_number(const void *left, const void *right)
@@ -249,23 +258,27 @@ static int by_number(const void *left, const void *right)
 
 static bool note_numbered(dc_shard_set *s, dc_error *err)
 {
-    const char *stem = dc_buffer_text(&s->stem), *start = last_part(stem), *path;
+    const char *stem = dc_buffer_text(&s->stem), *start = basename(stem);
     const char *folder_name = start > stem ? dc_arena_text(&s->arena, stem, (size_t)(start - stem)) : ".";
     DIR *folder = folder_name ? opendir(folder_name) : NULL;
-    bool ok = folder_name != NULL;
+    bool ok = true;
     int64_t number;
 
-    for (const struct dirent *entry; ok && folder && (entry = readdir(folder));) {
+    if (!folder) /* it may be yet to be made */
+        return folder_name != NULL;
+    for (const struct dirent *entry; ok && (entry = readdir(folder));) {
         const char *name = entry->d_name;
-        if (strncmp(name, start, strlen(start)) != 0 ||
-            !dc_parse_int((dc_span){name + strlen(start), strspn(name + strlen(start), DIGITS)}, &number))
+        if (strncmp(name, start, strlen(start)) != 0)
             continue;
-        if ((ok = (path = dc_shard_set_path(s, number, err))) &&
-            dc_span_is((dc_span){relative(s, path), strcspn(relative(s, path), "/")}, name))
+        if (!dc_parse_int((dc_span){name + strlen(start), strspn(name + strlen(start), DIGITS)}, &number))
+            continue;
+        const char *path = dc_shard_set_path(s, number, err);
+        if (!path)
+            ok = false;
+        else if (dc_span_is((dc_span){relative(s, path), strcspn(relative(s, path), "/")}, name))
             ok = note_old(s, number, path);
     }
-    if (folder)
-        closedir(folder);
+    closedir(folder);
     if (s->old.count)
         qsort(s->old.at, s->old.count, sizeof *s->old.at, by_number);
     return ok;
@@ -273,18 +286,20 @@ static bool note_numbered(dc_shard_set *s, dc_error *err)
 
 bool dc_shard_set_survey(dc_shard_set *s, dc_error *err)
 {
-    return !s->index.size ||
-           (note_old(s, -1, dc_buffer_text(&s->index)) && read_old_index(s) &&
-            (s->numbered ? note_numbered(s, err) : note_old(s, 0, dc_buffer_text(&s->stem)))) ||
-           dc_fail_memory(err);
+    if (!s->index.size)
+        return true;
+    bool ok = note_old(s, -1, dc_buffer_text(&s->index));
+    ok &= read_old_index(s);
+    ok &= s->numbered ? note_numbered(s, err) : note_old(s, 0, dc_buffer_text(&s->stem));
+    return ok || dc_fail_memory(err);
 }
 
 bool dc_shard_set_holds(const dc_shard_set *s, const char *path, bool thorough)
 {
     struct stat info;
+    bool may_be_old = thorough ? s->old.count : dc_map_get(&s->old_names, basename(path), NULL);
 
-    if (!s->old.count || !(thorough || dc_map_get(&s->old_names, last_part(path), NULL)) ||
-        stat(path, &info) != 0)
+    if (!may_be_old || stat(path, &info) != 0)
         return false;
     for (size_t i = 0; i < s->old.count; i++)
         if (s->old.at[i].device == info.st_dev && s->old.at[i].inode == info.st_ino)
@@ -297,10 +312,12 @@ bool dc_shard_set_is_in(dc_shard_set *s, const char *folder)
     const char *stem = dc_buffer_text(&s->stem);
     char given[PATH_MAX], own[PATH_MAX], other[PATH_MAX];
 
-    snprintf(given, sizeof given, "%.*s.", (int)(last_part(stem) - stem), stem);
+    snprintf(given, sizeof given, "%.*s.", (int)(basename(stem) - stem), stem);
     if (!realpath(given, own) || !realpath(folder, other))
         return false;
-    return strncmp(own, other, strlen(other)) == 0 && (own[strlen(other)] == '/' || !own[strlen(other)]);
+    if (strncmp(own, other, strlen(other)) != 0)
+        return false;
+    return strcspn(own + strlen(other), "/") == 0;
 }
 
 static bool was_indexed(dc_shard_set *s, const dc_old_file *old, const char *path)
@@ -325,8 +342,10 @@ void dc_shard_set_clear_stale(dc_shard_set *s, int64_t count, bool may_remove, d
     for (size_t i = 0; i < s->old.count; i++) {
         const dc_old_file *old = &s->old.at[i];
         const char *path = old->number >= count ? dc_shard_set_path(s, old->number, &err) : NULL;
-        bool gone = path && may_remove && was_indexed(s, old, path) && unlink(path) == 0;
-        if (path && !tallies[gone].count++)
+        if (!path)
+            continue;
+        bool gone = may_remove && was_indexed(s, old, path) && unlink(path) == 0;
+        if (!tallies[gone].count++)
             tallies[gone].first = old->number;
     }
     for (int gone = 0; gone < 2; gone++) {

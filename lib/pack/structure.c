@@ -38,11 +38,11 @@ static const char *unquote(writer *w, dc_span json)
     cJSON *value =
         strstr(dc_buffer_text(&w->text), "\\u0000") ? NULL : dc_json_parse(dc_buffer_text(&w->text));
     const char *text = cJSON_GetStringValue(value);
-    bool ok = text != NULL;
     dc_buffer_clear(&w->text);
-    dc_buffer_puts(&w->text, ok ? text : "");
+    dc_buffer_puts(&w->text, text ? text : "");
+    const char *copy = text ? dc_buffer_text(&w->text) : NULL;
     cJSON_Delete(value);
-    return ok && !w->text.failed ? dc_buffer_text(&w->text) : NULL;
+    return w->text.failed ? NULL : copy;
 }
 
 /* A key of the data's own that reads like a marker has gained a dollar. */
@@ -58,10 +58,9 @@ static const dc_tensor *marked(writer *w, dc_span json)
 {
     dc_span name, value;
     const char *start = json.text + 1 + strspn(json.text + 1, " \t\r\n");
-    const char *tensor = *json.text == '{' && strncmp(start, "\"$tensor\"", 9) == 0 &&
-                                 dc_json_next_member(&json, &name, &value)
-                             ? unquote(w, value)
-                             : NULL;
+    if (*json.text != '{' || strncmp(start, "\"$tensor\"", 9) != 0)
+        return NULL;
+    const char *tensor = dc_json_next_member(&json, &name, &value) ? unquote(w, value) : NULL;
     return tensor ? dc_record_tensor(w->record, tensor, NULL) : NULL;
 }
 
@@ -118,7 +117,7 @@ static bool put_head(writer *w, item_kind kind, size_t count)
 
 static void put_int(writer *w, int64_t value)
 {
-    bool small = value >= INT32_MIN && value <= INT32_MAX;
+    bool small = value == (int32_t)value;
 
     if (is_pickle(w))
         dc_pickle_put_int(w->out, value);
@@ -157,12 +156,14 @@ static bool put_scalar(writer *w, dc_span json)
 
 static bool put_text(writer *w, const char *text)
 {
-    if (!text || (!is_pickle(w) && !put_head(w, TEXT, strlen(text))))
+    if (!text)
         return false;
     if (is_pickle(w))
         dc_pickle_put_text(w->out, dc_span_of(text));
-    else
+    else if (put_head(w, TEXT, strlen(text)))
         dc_buffer_puts(w->out, text);
+    else
+        return false;
     return true;
 }
 
@@ -192,26 +193,34 @@ static bool next_item(bool is_map, dc_span *rest, dc_span *name, dc_span *value)
     return is_map ? dc_json_next_member(rest, name, value) : dc_json_next_element(rest, value);
 }
 
+static size_t count_items(bool is_map, dc_span json)
+{
+    size_t count = 0;
+    for (dc_span name, value; next_item(is_map, &json, &name, &value);)
+        count++;
+    return count;
+}
+
 static bool put_value(writer *w, dc_span json)
 {
     const dc_tensor *tensor = marked(w, json);
     bool is_map = *json.text == '{';
     dc_span name, value;
-    size_t count = 0;
 
     if (tensor)
         return put_tensor(w, tensor);
     if (!is_map && *json.text != '[')
         return *json.text == '"' ? put_text(w, unquote(w, json)) : put_scalar(w, json);
-    for (dc_span rest = json; !is_pickle(w) && next_item(is_map, &rest, &name, &value);)
-        count++;
     if (is_pickle(w))
         dc_buffer_puts(w->out, is_map ? DC_PICKLE_DICT : DC_PICKLE_LIST);
-    else if (!put_head(w, is_map ? MAP : LIST, count))
+    else if (!put_head(w, is_map ? MAP : LIST, count_items(is_map, json)))
         return false;
-    while (next_item(is_map, &json, &name, &value))
-        if ((is_map && !put_text(w, unquote_key(w, name))) || !put_value(w, value))
+    while (next_item(is_map, &json, &name, &value)) {
+        if (is_map && !put_text(w, unquote_key(w, name)))
             return false;
+        if (!put_value(w, value))
+            return false;
+    }
     if (is_pickle(w))
         dc_buffer_puts(w->out, is_map ? DC_PICKLE_END_DICT : DC_PICKLE_END_LIST);
     return true;
@@ -270,49 +279,63 @@ static bool put_tenbin(writer *w, dc_span json)
     return true;
 }
 
-/* `json` has no text if the field is a bare array. */
+/* `json` is empty if the field is a bare array. */
 static bool put_root(writer *w, const dc_tensor *field, dc_span json)
 {
-    if (w->format == DC_NPZ || w->format == DC_TENBIN)
-        return json.text && (w->format == DC_NPZ ? put_npz : put_tenbin)(w, json);
+    bool ok;
+
+    if (w->format == DC_NPZ)
+        return put_npz(w, json);
+    if (w->format == DC_TENBIN)
+        return put_tenbin(w, json);
     if (w->format == DC_PTH)
         w->out = &w->file;
     if (is_pickle(w))
         dc_buffer_puts(w->out, w->format == DC_PTH ? DC_TORCH_PICKLE_START : DC_PICKLE_START);
-    if (!(json.text                ? put_value(w, json)
-          : w->format == DC_PICKLE ? dc_pickle_put_array(w->out, field)
-                                   : put_tensor(w, field)))
-        return false;
+    if (json.length)
+        ok = put_value(w, json);
+    else
+        ok = w->format == DC_PICKLE ? dc_pickle_put_array(w->out, field) : put_tensor(w, field);
     if (is_pickle(w))
         dc_buffer_puts(w->out, DC_PICKLE_STOP);
-    return w->format != DC_PTH ||
-           (!w->file.failed && put_file(w, "archive/data.pkl", w->file.data, w->file.size) &&
-            put_file(w, "archive/byteorder", "little", strlen("little")) &&
-            put_file(w, "archive/version", "3\n", 2));
+    if (!ok || w->format != DC_PTH)
+        return ok;
+    if (w->file.failed || !put_file(w, "archive/data.pkl", w->file.data, w->file.size))
+        return false;
+    return put_file(w, "archive/byteorder", "little", strlen("little")) &&
+           put_file(w, "archive/version", "3\n", 2);
+}
+
+static bool put_zip(writer *w, const dc_tensor *field, dc_span json)
+{
+    dc_error ignored;
+
+    w->zip = dc_archive_writer_open(DC_STORED_ZIP, take_bytes, w->out, &ignored);
+    return w->zip && put_root(w, field, json) && dc_archive_writer_finish(w->zip, &ignored);
 }
 
 bool dc_put_structure(const dc_record *record, const dc_tensor *field, dc_tree_format format,
                       const dc_limits *limits, dc_buffer *out)
 {
     writer w = {.record = record, .format = format, .out = out};
-    bool is_json = dc_record_kind_is(record, field->name, "json"),
-         zipped = format == DC_NPZ || format == DC_PTH;
     dc_buffer copy = {0}; /* which ends with a NUL */
+    dc_span json = dc_span_of("");
     dc_error ignored;
+    bool ok = true;
 
-    dc_buffer_append(&copy, field->data, is_json ? field->bytes : 0);
-    const char *text = dc_buffer_text(&copy);
-    dc_span json = {0};
-    if (is_json) {
+    if (format == DC_NPY)
+        return false;
+    if (dc_record_kind_is(record, field->name, "json")) {
+        dc_buffer_append(&copy, field->data, field->bytes);
+        const char *text = dc_buffer_text(&copy);
         json = dc_span_of(text + strspn(text, " \t\r\n"));
         while (json.length && strchr(" \t\r\n", json.text[json.length - 1]))
             json.length--;
+        ok = !copy.failed &&
+             dc_json_check(text, copy.size, &(dc_json_rules){limits->depth, true, NULL}, &ignored);
     }
-    bool ok =
-        format != DC_NPY && !copy.failed &&
-        (!is_json || dc_json_check(text, copy.size, &(dc_json_rules){limits->depth, true, NULL}, &ignored)) &&
-        (!zipped || (w.zip = dc_archive_writer_open(DC_STORED_ZIP, take_bytes, out, &ignored))) &&
-        put_root(&w, field, json) && (!zipped || dc_archive_writer_finish(w.zip, &ignored));
+    if (ok)
+        ok = format == DC_NPZ || format == DC_PTH ? put_zip(&w, field, json) : put_root(&w, field, json);
     dc_archive_writer_free(w.zip);
     dc_buffer_free(&w.text);
     dc_buffer_free(&w.file);

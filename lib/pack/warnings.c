@@ -19,7 +19,9 @@ static const char *find_member(const dc_packing *p, field_test *test, const void
 {
     for (size_t i = 0; i < p->catalog.entries.count; i++) {
         const char *name = p->catalog.entries.at[i].name, *dot = dc_end_of_key(name);
-        if (dot && test(dot + 1, context))
+        if (!dot)
+            continue;
+        if (test(dot + 1, context))
             return name;
     }
     return NULL;
@@ -63,7 +65,9 @@ static void advise_on_nesting(const dc_packing *p)
 
     for (size_t i = 0; i < p->catalog.entries.count; i++) {
         const dc_entry *entry = &p->catalog.entries.at[i];
-        if (entry->input->within && dc_has_extension(entry->name, dc_shard_files.extensions) && !count++)
+        if (!entry->input->within || !dc_has_extension(entry->name, dc_shard_files.extensions))
+            continue;
+        if (!count++)
             first = entry->input->source.name;
     }
     if (2 * count < p->catalog.entries.count)
@@ -76,15 +80,13 @@ static void advise_on_nesting(const dc_packing *p)
 
 void dc_pack_warn(const dc_packing *p)
 {
-
     const dc_part *part = &p->shard_set.part, *old = &p->shard_set.old_part;
     dc_error err;
 
     if (!p->catalog.entries.count)
         return;
-    const char *label =
-        dc_pack_is_labelled(p->options) && !p->catalog.ungrouped ? find_member(p, is_named, "cls") : NULL;
-    if (label) {
+    const char *label = dc_pack_is_labelled(p->options) ? find_member(p, is_named, "cls") : NULL;
+    if (label && !p->catalog.ungrouped) {
         dc_error_set(&err, DC_INVALID, "the labels replace the cls members, such as %.300s", label);
         warn(p, &err);
     }

@@ -88,7 +88,7 @@ static bool plan_taps(dc_plan *plan)
 
     content->width = across.count;
     content->height = down.count;
-    if (across.count <= 0 || down.count <= 0) { /* the crop fell on padding alone */
+    if (DC_MIN(across.count, down.count) <= 0) { /* the crop fell on padding alone */
         *content = (dc_box){0};
         return true;
     }
@@ -186,9 +186,7 @@ static bool convert_once(dc_converter *converter, const dc_pixel_options *option
 
 static bool needs_two_passes(const dc_geometry *g, const dc_format *format)
 {
-    return resizes_crop(g) &&
-           (g->resized.width != g->padded.width || g->resized.height != g->padded.height ||
-            g->resized.width != dc_upright_width(format) || g->resized.height != dc_upright_height(format));
+    return resizes_crop(g) && !dc_geometry_crops_source(g, format);
 }
 
 /* The first pass stops at the crop, with plain values in RGB order. */
@@ -217,21 +215,17 @@ static bool convert_twice(dc_converter *converter, const dc_pixel_options *optio
     split_passes(options, geometry, &picture->format, &first_options, &first);
     size_t bytes = dc_geometry_bytes(&first, first_options.type);
     void *pixels = dc_buffer_scratch(&converter->between, bytes);
-    if (!pixels || (!converter->second && !(converter->second = dc_converter_new())))
+    if (!converter->second)
+        converter->second = dc_converter_new();
+    if (!pixels || !converter->second)
         return dc_fail_memory(err);
     if (!convert_once(converter, &first_options, &first, picture, (dc_target){pixels, 0}, err))
         return false;
 
-    bool opaque_values = picture->format.model == DC_OPAQUE_VALUES;
-    dc_picture cropped = {.format = {.width = first.output.width,
-                                     .height = first.output.height,
-                                     .model = opaque_values        ? DC_OPAQUE_VALUES
-                                              : first.channels > 2 ? DC_RGB
-                                                                   : DC_GRAY,
-                                     .channels = first.channels,
-                                     .has_alpha = !opaque_values && first.channels % 2 == 0,
-                                     .type = first_options.type,
-                                     .bits = first_options.type == DC_U16 ? 16 : 8}};
+    dc_picture cropped = {.format = dc_plain_format(first.output.width, first.output.height, first.channels,
+                                                    first_options.type)};
+    if (picture->format.model == DC_OPAQUE_VALUES)
+        dc_format_make_opaque(&cropped.format);
     dc_picture_interleave(&cropped, pixels, bytes / (size_t)first.output.height);
     second.resized = second.padded = first.output;
     second.crop.x = second.crop.y = 0;

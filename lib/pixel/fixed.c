@@ -20,8 +20,11 @@ bool dc_fixed_suits(const dc_plan *plan)
 
     if (is_yuv(&plan->format))
         return true;
-    return plan->format.type == DC_U8 && !plan->maps_tones && !plan->blends &&
-           !(plan->to_gray && plan->format.model == DC_RGB) && !(longest > 1 && pillow_differs);
+    if (plan->format.type != DC_U8 || plan->maps_tones || plan->blends)
+        return false;
+    if (plan->to_gray && plan->format.model == DC_RGB)
+        return false;
+    return longest <= 1 || !pillow_differs;
 }
 
 /* Rounds the running total, so that the weights sum to exactly 1 and flat areas stay flat. They land `gap`
@@ -219,23 +222,34 @@ static void convert_row(dc_plan *plan, const int16_t *rows[4])
     dc_fixed_engine *e = &plan->fixed;
     int n = plan->columns.count;
 
-    if (e->from_yuv && plan->channels == 1) /* the matrix ignores them */
+    if (!e->from_yuv) {
+        for (int c = 0; c < plan->channels; c++)
+            plan->kernels->narrow(e->out[c], rows[c], n);
+        return;
+    }
+    if (plan->channels == 1) /* the matrix ignores them */
         rows[1] = rows[2] = rows[0];
     if (plan->store.floats)
         plan->kernels->yuv_to_float((float *[]){e->out[0], e->out[1], e->out[2]}, rows, &e->to_float, n);
-    else if (e->from_yuv)
+    else
         plan->kernels->yuv_to_u8((uint8_t *[]){e->out[0], e->out[1], e->out[2]}, rows, &e->to_u8, n);
-    for (int c = 0; !e->from_yuv && c < plan->channels; c++)
-        plan->kernels->narrow(e->out[c], rows[c], n);
+}
+
+static bool resamples(const dc_plan *plan)
+{
+    return plan->fixed.luma.run_filter || plan->rows.longest > 1;
 }
 
 /* Whether this is ordinary video at its own size, whose chroma needs only doubling along the rows. */
 static bool doubles_chroma(const dc_plan *plan)
 {
     const dc_format *format = &plan->format;
-    return plan->fixed.from_yuv && plan->channels == 3 && format->type == DC_U8 && format->step == 1 &&
-           format->chroma_shift_x == 1 && !plan->store.floats && !plan->fixed.luma.run_filter &&
-           plan->rows.longest == 1 && plan->columns.first % 2 == 0 && plan->columns.count % 2 == 0;
+    bool ordinary = format->type == DC_U8 && format->step == 1 && format->chroma_shift_x == 1;
+    bool in_pairs = plan->columns.first % 2 == 0 && plan->columns.count % 2 == 0;
+
+    if (!plan->fixed.from_yuv || plan->channels != 3 || plan->store.floats)
+        return false;
+    return ordinary && in_pairs && !resamples(plan);
 }
 
 /* The same row as the general steps give, in one. Beyond the picture's edges, chroma repeats. */
@@ -261,9 +275,9 @@ static void convert_doubling(dc_plan *plan, const dc_picture *picture, int y)
 static bool passes_through(const dc_plan *plan, const dc_picture *picture)
 {
     int channels = plan->geometry.channels;
-    if (plan->fixed.from_yuv || plan->fixed.luma.run_filter || plan->rows.longest > 1 ||
-        plan->format.step != channels || plan->format.orientation & DC_TRANSPOSE ||
-        (plan->options.layout != DC_HWC && channels > 1))
+    if (plan->fixed.from_yuv || resamples(plan) || plan->format.orientation & DC_TRANSPOSE)
+        return false;
+    if (plan->format.step != channels || (plan->options.layout != DC_HWC && channels > 1))
         return false;
     for (int c = 0; c < channels; c++)
         if (plan->order[c] == DC_OPAQUE || picture->data[plan->order[c]] != picture->data[plan->order[0]] + c)

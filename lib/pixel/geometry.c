@@ -114,11 +114,11 @@ static bool choose_crop(dc_geometry *g, const dc_pixel_options *o, dc_rng rng, d
 static bool check_mean_picture(const dc_geometry *g, const dc_pixel_options *o, dc_error *err)
 {
     int64_t height = g->output.height, width = g->output.width;
-    const dc_shape *wanted = o->mean_shape.rank == 2 && g->channels == 1 ? DC_SHAPE(height, width)
-                             : o->layout == DC_HWC ? DC_SHAPE(height, width, g->channels)
-                                                   : DC_SHAPE(g->channels, height, width);
+    const dc_shape *wanted =
+        o->layout == DC_HWC ? DC_SHAPE(height, width, g->channels) : DC_SHAPE(g->channels, height, width);
     dc_buffer text = {0};
 
+    wanted = o->mean_shape.rank == 2 && g->channels == 1 ? DC_SHAPE(height, width) : wanted;
     if (o->mean_shape.rank == wanted->rank &&
         memcmp(o->mean_shape.sides, wanted->sides, (size_t)wanted->rank * sizeof *wanted->sides) == 0)
         return true;
@@ -161,9 +161,9 @@ static const struct dc_framed *find_leader(const dc_framing *framing, const dc_p
 
     if (!leader)
         leader = find_framed(framing, shown, is_same_aspect);
-    if (!leader && framing->count && o->crop == DC_RANDOM_RESIZED_CROP && !o->is_mask)
-        leader = framing->pictures;
-    return leader;
+    if (leader || !framing->count)
+        return leader;
+    return o->crop == DC_RANDOM_RESIZED_CROP && !o->is_mask ? framing->pictures : NULL;
 }
 
 static bool fail_mask(const struct dc_framed *picture, dc_size mask, dc_error *err)
@@ -219,9 +219,11 @@ static bool choose_box(dc_geometry *g, const dc_pixel_options *o, struct dc_fram
     else if (!choose_crop(g, o, dc_rng_for(framing->rng, "crop"), err))
         return false;
     own->geometry = *g;
-    if (!o->is_mask && !o->is_video && !framing->still.shown.width)
+    if (o->is_mask)
+        return true;
+    if (!o->is_video && !framing->still.shown.width)
         framing->still = *own;
-    if (!o->is_mask && framing->count < DC_MOST_FRAMED && !find_framed(framing, own->shown, is_same_size))
+    if (framing->count < DC_MOST_FRAMED && !find_framed(framing, own->shown, is_same_size))
         framing->pictures[framing->count++] = *own;
     return true;
 }
@@ -245,9 +247,18 @@ bool dc_geometry_choose(dc_geometry *g, const dc_pixel_options *o, const dc_form
         .flip = o->flip == DC_RANDOM_FLIP ? (int)dc_rng_below(&coin, 2) : o->flip == DC_FLIP,
         .channels = o->color == DC_COLOR_KEEP ? format->channels : dc_color_channels(o->color),
     };
-    return choose_box(g, o, &own, framing, err) &&
-           dc_limit_picture(limits, g->output.width, g->output.height, err) &&
-           dc_pixel_options_fit(o, g->channels, err) && (!o->mean_picture || check_mean_picture(g, o, err));
+    if (!choose_box(g, o, &own, framing, err))
+        return false;
+    if (!dc_limit_picture(limits, g->output.width, g->output.height, err) ||
+        !dc_pixel_options_fit(o, g->channels, err))
+        return false;
+    return !o->mean_picture || check_mean_picture(g, o, err);
+}
+
+bool dc_geometry_crops_source(const dc_geometry *g, const dc_format *format)
+{
+    dc_size upright = {dc_upright_width(format), dc_upright_height(format)};
+    return is_same_size(g->resized, upright) && is_same_size(g->padded, upright);
 }
 
 size_t dc_geometry_bytes(const dc_geometry *g, dc_dtype type)
@@ -257,10 +268,8 @@ size_t dc_geometry_bytes(const dc_geometry *g, dc_dtype type)
 
 double dc_geometry_reduction(const dc_geometry *g, const dc_format *format)
 {
-    double across = (double)dc_upright_width(format) / g->resized.width;
-    double down = (double)dc_upright_height(format) / g->resized.height;
-    if (across != 1 || down != 1 || g->padded.width != g->resized.width ||
-        g->padded.height != g->resized.height)
-        return fmin(across, down);
-    return fmin((double)g->crop.width / g->output.width, (double)g->crop.height / g->output.height);
+    if (dc_geometry_crops_source(g, format))
+        return fmin((double)g->crop.width / g->output.width, (double)g->crop.height / g->output.height);
+    return fmin((double)dc_upright_width(format) / g->resized.width,
+                (double)dc_upright_height(format) / g->resized.height);
 }

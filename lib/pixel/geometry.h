@@ -18,8 +18,8 @@ typedef struct {
 
 #define DC_MOST_FRAMED 8
 
-/* What the pictures, masks and videos of one sample share: the draw, and the box and flip that the first of
- * them chose. Zeroed to begin with, but for the draw. Masks must come after the pictures. */
+/* What the pictures, masks and videos of one sample share: the rng, and the box and flip that the first of
+ * them chose. Zeroed to begin with, but for the rng. Masks must come after the pictures. */
 typedef struct {
     dc_rng rng;
     int count;
@@ -35,6 +35,8 @@ bool dc_geometry_choose(dc_geometry *geometry, const dc_pixel_options *options, 
                         dc_ratio aspect, dc_framing *framing, const dc_limits *limits, dc_error *err);
 
 size_t dc_geometry_bytes(const dc_geometry *geometry, dc_dtype type); /* of one output picture */
+/* Whether the crop is taken from the picture as it is, neither resized nor padded. */
+bool dc_geometry_crops_source(const dc_geometry *geometry, const dc_format *format);
 
 /* How many source pixels go to one of the output's, along the axis where that is fewer. */
 double dc_geometry_reduction(const dc_geometry *geometry, const dc_format *format);

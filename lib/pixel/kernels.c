@@ -1,7 +1,6 @@
 #include "pixel/kernels.h"
 
 #include <pthread.h>
-#include <string.h>
 
 #include "base/cpu.h"
 #include "base/dtype.h"

@@ -58,6 +58,26 @@ typedef struct {
     int x, y;
 } dc_picture;
 
+/* Rows of whole pixels: gray or RGB, and alpha if the channels are even. */
+static inline dc_format dc_plain_format(int width, int height, int channels, dc_dtype type)
+{
+    return (dc_format){.width = width,
+                       .height = height,
+                       .model = channels > 2 ? DC_RGB : DC_GRAY,
+                       .channels = channels,
+                       .has_alpha = channels % 2 == 0,
+                       .type = type,
+                       .bits = 8 * (int)dc_dtype_size(type),
+                       .step = channels};
+}
+
+/* For palette indices and inks, of which the last is no alpha. */
+static inline void dc_format_make_opaque(dc_format *format)
+{
+    format->model = DC_OPAQUE_VALUES;
+    format->has_alpha = false;
+}
+
 /* From the numbers of H.273, which every container and codec uses. */
 static inline void dc_format_set_light(dc_format *format, int transfer, int primaries)
 {

@@ -29,9 +29,13 @@ static void *constant_row(dc_plan *plan, float level)
     int width = plan->geometry.output.width;
     void *row = dc_plan_row(plan, (size_t)width, sample_size(s));
 
-    for (int i = 0; row && s->floats && i < width; i++)
+    if (!row)
+        return NULL;
+    if (!s->floats)
+        return memset(row, (int)level, (size_t)width);
+    for (int i = 0; i < width; i++)
         ((float *)row)[i] = level * s->top / 255;
-    return row && !s->floats ? memset(row, (int)level, (size_t)width) : row;
+    return row;
 }
 
 static void prepare_background(dc_plan *plan)

@@ -21,7 +21,7 @@ static double cubic(double x, double a)
 
 static double lanczos(double x)
 {
-    if (x == 0 || x >= 3 || x == floor(x))
+    if (x >= 3 || x == floor(x))
         return x == 0;
     return 3 * sin(M_PI * x) * sin(M_PI * x / 3) / (M_PI * M_PI * x * x);
 }
@@ -38,11 +38,6 @@ static double weight_at(int filter, double distance)
     default:
         return triangle(distance);
     }
-}
-
-static int reach_of(int filter)
-{
-    return filter == DC_LANCZOS ? 3 : filter == DC_BICUBIC || filter == DC_CV_CUBIC ? 2 : 1;
 }
 
 static bool begin(dc_taps *taps, int count, int stride)
@@ -98,9 +93,11 @@ static void make_nearest(dc_taps *taps, const dc_axis *axis, int low, int high)
  * never widens, and repeats the edge's sample. */
 bool dc_taps_make(dc_taps *taps, int filter, const dc_axis *axis)
 {
-    bool opencv = filter == DC_CV_LINEAR || filter == DC_CV_CUBIC;
+    static const int reaches[] = {[DC_BILINEAR] = 1, [DC_BICUBIC] = 2,   [DC_LANCZOS] = 3,
+                                  [DC_NEAREST] = 1,  [DC_CV_LINEAR] = 1, [DC_CV_CUBIC] = 2};
+    bool opencv = filter >= DC_CV_LINEAR;
     double step = axis->length / axis->resized, widening = opencv || step < 1 ? 1 : step;
-    double reach = reach_of(filter) * widening;
+    double reach = reaches[filter] * widening;
     int low = (int)axis->origin, high = (int)ceil(axis->origin + axis->length);
 
     if (!begin(taps, axis->count, filter == DC_NEAREST ? 1 : DC_MIN((int)(2 * reach) + 2, high - low)))

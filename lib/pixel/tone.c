@@ -1,7 +1,6 @@
 #include "pixel/tone.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <zimg.h>
 
 #include "base/library.h"
@@ -82,8 +81,8 @@ static bool build_graphs(dc_tone_mapper *m, dc_error *err)
     }
     zimg.zimg_filter_graph_get_tmp_size(m->to_linear, &first);
     zimg.zimg_filter_graph_get_tmp_size(m->to_sdr, &second);
-    return (m->scratch = aligned_alloc(64, dc_round_up(DC_MAX(first, second) + 1, 64))) ||
-           dc_fail_memory(err);
+    m->scratch = aligned_alloc(64, dc_round_up(DC_MAX(first, second) + 1, 64));
+    return m->scratch || dc_fail_memory(err);
 }
 
 bool dc_tone_mapper_prepare(dc_tone_mapper **mapper, const dc_format *format, dc_error *err)

@@ -1,7 +1,6 @@
 /* A survey as a drawing. Each column is a slice of time. Its bar is solid up to the shortest interval between
  * frames in that slice, and shaded on to the longest. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "audio/clock.h"

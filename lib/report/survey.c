@@ -6,9 +6,8 @@
 #include "audio/clock.h"
 
 #define GAP_FACTOR 1.5
-#define ROUNDING                                                                                             \
-    0.0015 /* seconds by which intervals differ in a steady stream with millisecond timestamps               \
-            */
+/* Seconds by which intervals differ in a steady stream with millisecond timestamps. */
+#define ROUNDING 0.0015
 
 double dc_survey_seconds(const dc_survey *survey, int64_t frame)
 {

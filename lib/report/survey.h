@@ -1,4 +1,4 @@
-/* The metadata about a file's timing, for people and programs. */
+/* What is known of a file's timing, for people and programs. */
 #pragma once
 
 #include "video/video.h"
@@ -17,8 +17,8 @@ typedef struct {
     dc_video_info info;
     int64_t keyframes, longest_group, repeats, restarts;
     dc_incidents gaps;
-    double median, shortest,
-        longest; /* intervals between frames, in seconds; the last two leave out gaps and repeats */
+    /* Intervals between frames, in seconds; the last two leave out gaps and repeats. */
+    double median, shortest, longest;
     bool variable;
     double worst_slip, worst_slip_at; /* how far a frame is from where a steady rate would put it */
 
@@ -28,7 +28,7 @@ typedef struct {
     dc_incidents audio_gaps;
 } dc_survey;
 
-/* The caller has set the source, the timeline with its look, and the audio with its count of packets. */
+/* The caller has set the source, the timeline with its info, and the audio with its count of packets. */
 bool dc_survey_measure(dc_survey *survey, dc_error *err);
 
 double dc_survey_seconds(const dc_survey *survey, int64_t frame);
