@@ -27,6 +27,11 @@ static inline void dc_store_le(uint8_t *bytes, int count, uint64_t value)
         bytes[i] = (uint8_t)(value >> 8 * i);
 }
 
+static inline bool dc_starts_with(const void *bytes, size_t size, const char *text)
+{
+    return size >= strlen(text) && memcmp(bytes, text, strlen(text)) == 0;
+}
+
 static inline bool dc_is_zeroed(const uint8_t *bytes, size_t size)
 {
     return !size || (!bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0);

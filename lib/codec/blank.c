@@ -28,9 +28,9 @@ static size_t find_scan(const uint8_t *bytes, size_t size)
 
     for (size_t at = 2, length; at + 5 <= size && bytes[at] == 0xff; at += 2 + length) {
         length = dc_load_be(bytes + at + 2, 2);
-        if (length < 2 || length > size - at - 2)
+        if (!dc_in_range(length, 2, size - at - 2))
             return 0;
-        sequential |= bytes[at + 1] == SOF0 || bytes[at + 1] == SOF1;
+        sequential |= dc_in_range(bytes[at + 1], SOF0, SOF1);
         if (bytes[at + 1] == DHT)
             read_tables(bytes + at + 4, length - 2, zeros_end_block);
         if (bytes[at + 1] != SOS)
@@ -45,7 +45,7 @@ static size_t find_scan(const uint8_t *bytes, size_t size)
 static bool ends_scan(const uint8_t *bytes, size_t from, size_t to)
 {
     for (const uint8_t *at = bytes + from; (at = memchr(at, 0xff, (size_t)(bytes + to - at))); at++)
-        if (at[1] && at[1] != 0xff && (at[1] & 0xf8) != RST0)
+        if (dc_in_range(at[1], 1, 0xfe) && (at[1] & 0xf8) != RST0)
             return true;
     return false;
 }
@@ -54,17 +54,28 @@ size_t dc_blank_in_jpeg(const uint8_t *bytes, size_t size)
 {
     dc_byte_range run = {0, find_scan(bytes, size)};
 
-    for (size_t from = run.end;
-         from && dc_next_blank(bytes, size, &run) && run.end < size && !ends_scan(bytes, from, run.start);
-         from = run.end)
+    if (!run.end)
+        return 0;
+    for (size_t from = run.end; dc_next_blank(bytes, size, &run); from = run.end) {
+        if (run.end == size || ends_scan(bytes, from, run.start))
+            break;
         if (bytes[run.end] != 0xff) /* before a marker, they are a camera's padding */
             return run.start;
+    }
     return 0;
 }
 
 static bool is_slice(uint8_t header, bool hevc)
 {
     return hevc ? header >> 1 < 32 : (header & 31) <= 5;
+}
+
+/* Where the unit after the last start code from `from` to `to` begins; if there is none, `before`. */
+static size_t last_unit(const uint8_t *bytes, size_t from, size_t to, size_t before)
+{
+    for (const uint8_t *code; (code = memmem(bytes + from, to - from, "\0\0\1", 3));)
+        from = before = (size_t)(code - bytes) + 3;
+    return before;
 }
 
 /* Within a unit, a 3 is put after any two zeros. More may come only at its end, or before a start code. */
@@ -78,11 +89,12 @@ size_t dc_blank_in_slices(const uint8_t *bytes, size_t size, bool hevc, int leng
             unit.start = unit.end + lead;
             unit.end = unit.start + dc_load_be(bytes + unit.end, length_bytes);
         }
-        for (const uint8_t *code;
-             !lead && (code = memmem(bytes + searched, run.start - searched, "\0\0\1", 3));)
-            searched = unit.start = (size_t)(code - bytes) + 3;
-        bool is_inside = run.end == size ? beyond : bytes[run.end] != 1 && (!lead || run.end < unit.end);
-        if (unit.start && is_inside && is_slice(bytes[unit.start], hevc))
+        if (!lead)
+            unit = (dc_byte_range){last_unit(bytes, searched, run.start, unit.start), size};
+        bool is_inside = run.end == size ? beyond : bytes[run.end] != 1 && run.end < unit.end;
+        if (!unit.start || !is_inside)
+            continue;
+        if (is_slice(bytes[unit.start], hevc))
             return run.start;
     }
     return 0;

@@ -31,7 +31,9 @@ static void on_message(void *context, const dc_log_message *message)
 /* Out of memory, H.264's and MPEG-4's decoders report invalid data. So errno is cleared before each call. */
 static void note_code(dc_decoder *decoder, int code)
 {
-    if (code == AVERROR(ENOMEM) || (errno == ENOMEM && (code < 0 || decoder->damage.fault)))
+    bool failed = code < 0 || decoder->damage.fault;
+
+    if (errno == ENOMEM ? failed : code == AVERROR(ENOMEM))
         dc_error_memory(&decoder->damage);
     else if (code < 0)
         note_damage(decoder, decoder->last_packet, dc_av_describe(code).text);
@@ -59,7 +61,7 @@ bool dc_decoder_open(dc_decoder *decoder, const dc_track *track, int delay, bool
     context->has_b_frames =
         DC_MAX(context->has_b_frames, delay);  /* H.264 drops a frame each time it learns more */
     context->flags |= AV_CODEC_FLAG_UNALIGNED; /* or a crop on the left would be left undone */
-    if (fast && (codec->id == AV_CODEC_ID_H264 || codec->id == AV_CODEC_ID_HEVC))
+    if (fast && DC_IS_ONE_OF(codec->id, AV_CODEC_ID_H264, AV_CODEC_ID_HEVC))
         context->skip_loop_filter = AVDISCARD_ALL;
     else
         context->err_recognition |= AV_EF_CRCCHECK;
@@ -108,7 +110,7 @@ void dc_decoder_clear_pictures(dc_decoder *decoder)
 /* Whether H.264's or HEVC's extradata, of three bytes or more, is in MP4's form. */
 static bool lacks_start_code(const uint8_t *data)
 {
-    return data[0] || data[1] || data[2] > 1;
+    return dc_load_be(data, 3) > 1;
 }
 
 /* Of the lengths that lead H.264's or HEVC's units; 0 if start codes do. */
@@ -122,30 +124,32 @@ static int length_bytes(const AVCodecParameters *codec)
 /* In an MP4 the next packet follows at once, and a picture's never starts with so many zeros. */
 static bool is_blank_beyond(const dc_track *track, const AVPacket *packet)
 {
-    uint8_t after[8];
-    return dc_track_has(track, DC_EXACT_INDEX) && packet->size >= DC_LEAST_BLANK &&
-           !dc_first_blank(packet->data + packet->size - DC_LEAST_BLANK, DC_LEAST_BLANK) &&
-           dc_peek(track->source, packet->pos + packet->size, after, sizeof after) && !dc_load_le(after, 8);
+    if (!dc_track_has(track, DC_EXACT_INDEX) || packet->size < DC_LEAST_BLANK)
+        return false;
+    if (!dc_is_zeroed(packet->data + packet->size - DC_LEAST_BLANK, DC_LEAST_BLANK))
+        return false;
+    return dc_blank_at(track->source, packet->pos + packet->size, 8) >= 0;
 }
 
 static bool has_blank(const dc_track *track, const AVPacket *packet)
 {
     const AVCodecParameters *codec = track->codec;
     bool hevc = codec->codec_id == AV_CODEC_ID_HEVC;
-    if (hevc || codec->codec_id == AV_CODEC_ID_H264)
+    if (DC_IS_ONE_OF(codec->codec_id, AV_CODEC_ID_H264, AV_CODEC_ID_HEVC))
         return dc_blank_in_slices(packet->data, (size_t)packet->size, hevc, length_bytes(codec),
                                   is_blank_beyond(track, packet));
-    return codec->codec_id == AV_CODEC_ID_MJPEG && dc_blank_in_jpeg(packet->data, (size_t)packet->size);
+    return codec->codec_id == AV_CODEC_ID_MJPEG ? dc_blank_in_jpeg(packet->data, (size_t)packet->size)
+                                                : false;
 }
 
 /* Whether an MPEG-1 or MPEG-2 packet starts a sequence of another size or aspect. */
 static bool reshapes(dc_decoder *decoder, const AVPacket *packet)
 {
-    enum AVCodecID codec = decoder->context->codec_id;
-    const uint8_t *header =
-        codec == AV_CODEC_ID_MPEG1VIDEO || codec == AV_CODEC_ID_MPEG2VIDEO
-            ? memmem(packet->data, (size_t)DC_CLAMP(packet->size - 4, 0, 64), "\0\0\1\xb3", 4)
-            : NULL;
+    if (!packet)
+        return false;
+    if (!DC_IS_ONE_OF(decoder->context->codec_id, AV_CODEC_ID_MPEG1VIDEO, AV_CODEC_ID_MPEG2VIDEO))
+        return false;
+    const uint8_t *header = memmem(packet->data, (size_t)DC_CLAMP(packet->size - 4, 0, 64), "\0\0\1\xb3", 4);
     uint64_t before = decoder->shape;
 
     if (header)
@@ -178,7 +182,7 @@ static void end_sequence(dc_decoder *decoder)
 
 void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool may_skip)
 {
-    bool waits = packet && reshapes(decoder, packet);
+    bool waits = reshapes(decoder, packet);
 
     if (waits)
         end_sequence(decoder);
@@ -207,21 +211,18 @@ dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame)
         dc_log_capture(on_message, decoder);
         int code = dc_av.avcodec_receive_frame(decoder->context, frame);
         dc_log_capture(NULL, NULL);
-        if (errno == ENOMEM && (code == AVERROR(EAGAIN) || code == AVERROR_EOF))
-            note_code(decoder, 0);
-        if (code == AVERROR(EAGAIN) && decoder->waiting) {
-            send(decoder, decoder->waiting);
-            decoder->waiting = NULL;
-            continue;
-        }
-        if (code == AVERROR(EAGAIN))
-            return DC_NEEDS_PACKET;
+        note_code(decoder, DC_IS_ONE_OF(code, AVERROR(EAGAIN), AVERROR_EOF) ? 0 : code);
         if (code == AVERROR_EOF)
             break;
-        note_code(decoder, code);
+        if (code == AVERROR(EAGAIN)) {
+            if (!decoder->waiting)
+                return DC_NEEDS_PACKET;
+            send(decoder, decoder->waiting);
+            decoder->waiting = NULL;
+        }
         if (code < 0 || dc_av_gave_false_start(decoder->context))
             continue;
-        if (frame->pts < 0 || frame->pts > decoder->last_packet)
+        if (!dc_in_range(frame->pts, 0, decoder->last_packet))
             frame->pts = decoder->last_packet;
         if (!decoder->damage.fault &&
             !dc_limit_picture(decoder->track->limits, frame->width, frame->height, &decoder->damage))
@@ -262,6 +263,6 @@ bool dc_codec_can_skip(const AVCodecParameters *codec)
     /* HEVC's "non-reference" pictures may still serve a higher temporal layer, so there must be only one. */
     if (codec->codec_id == AV_CODEC_ID_HEVC)
         return (hevc_sps_start(codec->extradata, (size_t)codec->extradata_size) & 0x0e) == 0;
-    return codec->codec_id == AV_CODEC_ID_H264 || codec->codec_id == AV_CODEC_ID_MPEG1VIDEO ||
-           codec->codec_id == AV_CODEC_ID_MPEG2VIDEO || codec->codec_id == AV_CODEC_ID_MPEG4;
+    return DC_IS_ONE_OF(codec->codec_id, AV_CODEC_ID_H264, AV_CODEC_ID_MPEG1VIDEO, AV_CODEC_ID_MPEG2VIDEO,
+                        AV_CODEC_ID_MPEG4);
 }

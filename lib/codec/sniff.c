@@ -1,22 +1,25 @@
 #include "codec/sniff.h"
 
+#include "base/size.h"
+
 static bool has_picture_order(enum AVCodecID codec)
 {
-    return codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC;
+    return DC_IS_ONE_OF(codec, AV_CODEC_ID_H264, AV_CODEC_ID_HEVC);
 }
 
 static bool has_b_frames(enum AVCodecID codec)
 {
-    return has_picture_order(codec) || codec == AV_CODEC_ID_MPEG1VIDEO || codec == AV_CODEC_ID_MPEG2VIDEO ||
-           codec == AV_CODEC_ID_MPEG4;
+    return DC_IS_ONE_OF(codec, AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_MPEG1VIDEO,
+                        AV_CODEC_ID_MPEG2VIDEO, AV_CODEC_ID_MPEG4);
 }
 
 bool dc_codec_is_regular(enum AVCodecID codec)
 {
     const AVCodecDescriptor *descriptor = dc_av.avcodec_descriptor_get(codec);
-    return has_b_frames(codec) || codec == AV_CODEC_ID_VP8 || codec == AV_CODEC_ID_VP9 ||
-           codec == AV_CODEC_ID_AV1 || codec == AV_CODEC_ID_FFV1 ||
-           (descriptor && descriptor->props & AV_CODEC_PROP_INTRA_ONLY);
+
+    if (DC_IS_ONE_OF(codec, AV_CODEC_ID_VP8, AV_CODEC_ID_VP9, AV_CODEC_ID_AV1, AV_CODEC_ID_FFV1))
+        return true;
+    return has_b_frames(codec) || (descriptor ? descriptor->props : 0) & AV_CODEC_PROP_INTRA_ONLY;
 }
 
 bool dc_is_placeholder(enum AVCodecID codec, int size)
@@ -31,8 +34,9 @@ bool dc_sniffer_open(dc_sniffer *sniffer, const AVCodecParameters *codec, dc_err
         return true;
     sniffer->parser = dc_av.av_parser_init(codec->codec_id);
     sniffer->context = dc_av.avcodec_alloc_context3(NULL);
-    if (!sniffer->parser || !sniffer->context ||
-        dc_av.avcodec_parameters_to_context(sniffer->context, codec) < 0)
+    if (!sniffer->parser || !sniffer->context)
+        return dc_fail_memory(err);
+    if (dc_av.avcodec_parameters_to_context(sniffer->context, codec) < 0)
         return dc_fail_memory(err);
     sniffer->parser->flags |= PARSER_FLAG_COMPLETE_FRAMES;
     return true;
@@ -42,8 +46,9 @@ bool dc_sniffer_open(dc_sniffer *sniffer, const AVCodecParameters *codec, dc_err
 static bool vp9_is_hidden(const uint8_t *data, int size)
 {
     unsigned bits = (unsigned)data[0] << ((data[0] & 0x30) == 0x30); /* profile 3 has one more bit */
-    bool packed = (data[size - 1] & 0xe0) == 0xc0, shows_earlier_frame = bits & 0x08, shown = bits & 0x02;
-    return !packed && !shows_earlier_frame && !shown;
+    const unsigned shows_earlier_frame = 0x08, shown = 0x02;
+    bool packed = (data[size - 1] & 0xe0) == 0xc0;
+    return !packed && !(bits & (shows_earlier_frame | shown));
 }
 
 void dc_sniff(dc_sniffer *s, const uint8_t *data, int size, bool key)
@@ -67,11 +72,12 @@ void dc_sniff(dc_sniffer *s, const uint8_t *data, int size, bool key)
         s->leading += has_picture_order(s->codec) ? parser->output_picture_number < s->first_order
                                                   : parser->pict_type == AV_PICTURE_TYPE_B;
     if (has_picture_order(s->codec)) {
-        s->reorders |= s->count && !key && parser->output_picture_number < s->last_order;
+        if (s->count && !key)
+            s->reorders |= parser->output_picture_number < s->last_order;
         s->last_order = parser->output_picture_number;
-        s->irregular |=
-            s->codec == AV_CODEC_ID_H264 && (parser->picture_structure == AV_PICTURE_STRUCTURE_TOP_FIELD ||
-                                             parser->picture_structure == AV_PICTURE_STRUCTURE_BOTTOM_FIELD);
+        if (s->codec == AV_CODEC_ID_H264)
+            s->irregular |= DC_IS_ONE_OF(parser->picture_structure, AV_PICTURE_STRUCTURE_TOP_FIELD,
+                                         AV_PICTURE_STRUCTURE_BOTTOM_FIELD);
     } else {
         s->reorders |= parser->pict_type == AV_PICTURE_TYPE_B;
     }

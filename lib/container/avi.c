@@ -19,7 +19,7 @@ typedef struct {
 static bool prepare(dc_container *container, dc_source *source, dc_error *err)
 {
     (void)container;
-    return dc_riff_end(source, 0) < 0 || dc_source_make_seekable(source, err);
+    return dc_riff_end(source, 0) < 0 ? true : dc_source_make_seekable(source, err);
 }
 
 /* A chunk's name starts with the number of its stream. */
@@ -41,7 +41,9 @@ static void follow(dc_demuxer *d, AVPacket *packet)
     const AVIndexEntry *entry;
     bool is_wanted = d->validates || track->damage;
 
-    if (!is_wanted || d->has_jumped || !track->source->seekable)
+    if (!track->source->seekable)
+        return;
+    if (!is_wanted || d->has_jumped)
         return;
     AVStream *stream = d->context->streams[track->number];
     while ((entry = dc_av.avformat_index_get_entry(stream, t->next)) && entry->pos < pos) {
@@ -86,12 +88,15 @@ static int64_t stated_size(const dc_ending *ending)
 /* Only if the header counts more frames than the index has, to which the demuxer adds each that it meets. */
 static int64_t blank_at(const dc_ending *ending)
 {
-    for (unsigned i = 0; ending->context && i < ending->context->nb_streams; i++) {
+    if (!ending->context)
+        return -1;
+    for (unsigned i = 0; i < ending->context->nb_streams; i++) {
         AVStream *stream = ending->context->streams[i];
         const AVIndexEntry *last =
             dc_av.avformat_index_get_entry(stream, dc_av.avformat_index_get_entries_count(stream) - 1);
-        bool lacks_frames = last && last->timestamp + 1 < stream->nb_frames;
-        if (lacks_frames && stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO)
+        if (stream->codecpar->codec_type != AVMEDIA_TYPE_VIDEO)
+            continue;
+        if (last && last->timestamp + 1 < stream->nb_frames)
             return dc_blank_at(ending->source, stated_size(ending) - DC_SECTOR, DC_SECTOR);
     }
     return -1;

@@ -22,13 +22,13 @@ int dc_mp3_frame_size(const uint8_t *bytes, size_t size)
                                         {0, 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384}};
     static const int rates[4][4] = {{11025, 12000, 8000}, {0}, {22050, 24000, 16000}, {44100, 48000, 32000}};
 
-    if (size < 3 || bytes[0] != 0xff || ((bytes[1] & 0xe6) != 0xe2 && (bytes[1] & 0xe6) != 0xe4))
+    if (size < 3 || !DC_IS_ONE_OF(dc_load_be(bytes, 2) & 0xffe6, 0xffe2, 0xffe4))
         return 0;
     int version = bytes[1] >> 3 & 3;
     bool mpeg1 = version == 3, layer2 = bytes[1] & 4;
     int rate = rates[version][bytes[2] >> 2 & 3],
         bits = 1000 * kilobits[mpeg1 ? 1 + layer2 : 0][bytes[2] >> 4];
-    return rate && bits ? (mpeg1 || layer2 ? 144 : 72) * bits / rate + (bytes[2] >> 1 & 1) : 0;
+    return DC_MIN(rate, bits) ? (mpeg1 || layer2 ? 144 : 72) * bits / rate + (bytes[2] >> 1 & 1) : 0;
 }
 
 static bool cut_off_tags(dc_container *container, dc_source *source, dc_error *err)
@@ -39,7 +39,7 @@ static bool cut_off_tags(dc_container *container, dc_source *source, dc_error *e
     (void)err;
     while (end > ID3V1_BYTES && dc_peek(source, end - ID3V1_BYTES, tail, sizeof tail)) {
         int64_t size = dc_tag_ending(tail, sizeof tail);
-        if (!size || size >= end)
+        if (!dc_in_range(size, 1, end - 1))
             break;
         container->cut_off = end -= size;
     }

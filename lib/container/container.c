@@ -79,14 +79,16 @@ static bool probe(dc_source *source, dc_buffer *head, dc_container *container, d
         memset(head->data + head->size, 0, AVPROBE_PADDING_SIZE);
         container->format =
             dc_av.av_probe_input_format3(&(AVProbeData){"", head->data, (int)head->size, NULL}, 1, &score);
-        if (container->format && score > AVPROBE_SCORE_RETRY)
+        if (!container->format)
+            score = 0;
+        if (score > AVPROBE_SCORE_RETRY)
             break;
         /* An ID3 tag with a cover in it can be far longer than any other format's signature. */
         size_t most = memcmp(head->data, "ID3", 3) == 0 ? 32 * DC_LAST_PROBE : DC_LAST_PROBE;
         if (head->size < size || size >= most)
             break;
     }
-    container->type = container->format && score > 1 ? type_of(container->format) : NULL;
+    container->type = score > 1 ? type_of(container->format) : NULL;
     return container->type ? true : fail_unknown(head, container->format, score, err);
 }
 
@@ -103,7 +105,7 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
     container->traits = container->type->traits;
     if (container->traits & DC_NEEDS_SEEKING && !dc_source_make_seekable(source, err))
         return false;
-    return !container->type->prepare || container->type->prepare(container, source, err);
+    return container->type->prepare ? container->type->prepare(container, source, err) : true;
 }
 
 /* A server that fails in mid-transfer may finish with its error page. */

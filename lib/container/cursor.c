@@ -26,7 +26,7 @@ static bool is_entry(const dc_cursor *c, int64_t number)
     if (c->track->is_audio && has_twin(c->packets, number))
         return entry->pts == c->packet->pts && entry->pts != AV_NOPTS_VALUE;
     /* An edit list can play one packet twice. Elsewhere timestamps may come out differently after a seek. */
-    return !dc_track_has(c->track, DC_EXACT_INDEX) || entry->pts == c->packet->pts;
+    return dc_track_has(c->track, DC_EXACT_INDEX) ? entry->pts == c->packet->pts : true;
 }
 
 /* Finds the packet just read in the index, at or before `target`. */
@@ -48,20 +48,33 @@ static int64_t key_before(const dc_packet_list *packets, int64_t number)
     return number;
 }
 
+static bool try_seek(dc_cursor *c, const dc_packet_entry *aim, int64_t target)
+{
+    dc_error ignored;
+    bool got;
+
+    if (!dc_demux_seek(c->demuxer, aim->pos, aim->pts, aim->dts))
+        return false;
+    for (int i = 0; i < SETTLING; i++) {
+        if (!dc_demux_read(c->demuxer, c->packet, &got, &ignored))
+            break;
+        if (!got)
+            break;
+        if (recognise(c, target))
+            return true;
+    }
+    return false;
+}
+
 /* On success a packet at or before `target` has just been read. */
 static bool seek(dc_cursor *c, int64_t target)
 {
-    dc_error ignored;
     int64_t aim = target;
 
     c->next = -1;
-    for (int attempt = 0; attempt < ATTEMPTS && aim >= 0; attempt++, aim = key_before(c->packets, aim)) {
-        const dc_packet_entry *entry = &c->packets->at[aim];
-        bool got = dc_demux_seek(c->demuxer, entry->pos, entry->pts, entry->dts);
-        for (int i = 0; got && i < SETTLING && dc_demux_read(c->demuxer, c->packet, &got, &ignored); i++)
-            if (got && recognise(c, target))
-                return true;
-    }
+    for (int attempt = 0; attempt < ATTEMPTS && aim >= 0; attempt++, aim = key_before(c->packets, aim))
+        if (try_seek(c, &c->packets->at[aim], target))
+            return true;
     c->seeks_fail |= aim >= 0;
     return false;
 }
@@ -74,16 +87,31 @@ static bool reopen(dc_cursor *c, dc_error *err)
     return c->demuxer != NULL;
 }
 
-bool dc_cursor_read(dc_cursor *c, int64_t number, dc_error *err)
+static bool may_seek(const dc_cursor *c)
 {
-    if (!c->packet && !(c->packet = dc_av.av_packet_alloc()))
-        return dc_fail_memory(err);
+    return c->seeks_fail || c->in_order ? false : dc_demux_can_seek(c->track);
+}
+
+/* Leaves the demuxer where reading on will come to packet `number`, or has just done so. */
+static bool approach(dc_cursor *c, int64_t number, dc_error *err)
+{
     if (!c->demuxer && !reopen(c, err))
         return false;
-    bool behind = c->next < 0 || number < c->next, got = true;
-    bool seeks =
-        (behind || number > c->next + NEAR) && !c->seeks_fail && !c->in_order && dc_demux_can_seek(c->track);
-    if ((seeks ? !seek(c, number) : behind) && !reopen(c, err))
+    int64_t reach = may_seek(c) ? NEAR : number;
+    if (dc_in_range(c->next, DC_MAX(number - reach, 0), number))
+        return true;
+    return may_seek(c) && seek(c, number) ? true : reopen(c, err);
+}
+
+bool dc_cursor_read(dc_cursor *c, int64_t number, dc_error *err)
+{
+    bool got = true;
+
+    if (!c->packet)
+        c->packet = dc_av.av_packet_alloc();
+    if (!c->packet)
+        return dc_fail_memory(err);
+    if (!approach(c, number, err))
         return false;
     for (; got && c->next <= number; c->next++) {
         if (!dc_demux_read(c->demuxer, c->packet, &got, err)) {

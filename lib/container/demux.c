@@ -20,7 +20,9 @@ static int on_read(void *opaque, uint8_t *into, int size)
     int64_t cut_off = d->track->container.cut_off;
     size_t got = (size_t)DC_CLAMP((cut_off ? cut_off : source->size) - d->position, 0, size);
 
-    if (cut_off && !(size = (int)got))
+    if (cut_off)
+        size = (int)got;
+    if (!size)
         return AVERROR_EOF;
     if (!d->hollow && !dc_source_read_some(source, d->position, into, (size_t)size, &got, &d->io_error))
         return AVERROR(EIO);
@@ -34,11 +36,11 @@ static int64_t on_seek(void *opaque, int64_t offset, int whence)
 {
     dc_demuxer *d = opaque;
     const dc_source *source = d->track->source;
+    int64_t cut_off = d->track->container.cut_off;
+
     d->has_sought = true;
-    if (whence & AVSEEK_SIZE && d->track->container.cut_off)
-        return d->track->container.cut_off;
     if (whence & AVSEEK_SIZE) /* demuxers take 0 for a pipe's; given an error, MP3's forgets its padding */
-        return source->seekable ? source->size : 0;
+        return cut_off ? cut_off : source->seekable ? source->size : 0;
     if (!source->seekable)
         return AVERROR(ESPIPE);
     if ((whence & ~AVSEEK_FORCE) != SEEK_SET || offset < 0)
@@ -108,10 +110,12 @@ static bool check_refused_size(const dc_limits *limits, const char *cause, dc_er
 {
     static const char start[] = "Picture size ";
     char *rest = NULL;
-    int64_t width = strncmp(cause, start, strlen(start)) ? 0 : strtoll(cause + strlen(start), &rest, 10);
-    int64_t height = width > 0 && *rest == 'x' ? strtoll(rest + 1, NULL, 10) : 0;
 
-    if (height <= 0 || DC_MAX(width, height) > INT32_MAX)
+    if (strncmp(cause, start, strlen(start)) != 0)
+        return true;
+    int64_t width = strtoll(cause + strlen(start), &rest, 10);
+    int64_t height = *rest == 'x' ? strtoll(rest + 1, NULL, 10) : 0;
+    if (DC_MIN(width, height) <= 0 || DC_MAX(width, height) > INT32_MAX)
         return true;
     if (dc_limit_picture(limits, width, height, err))
         dc_error_set(err, DC_LIMIT, "a picture of %" PRId64 "x%" PRId64 " is over FFmpeg's own limit", width,
@@ -139,9 +143,11 @@ static bool open_context(dc_demuxer *d, dc_error *err)
     opening logged = {.demuxer = d};
 
     d->io = buffer ? dc_av.avio_alloc_context(buffer, IO_BYTES, 0, d, on_read, NULL, on_seek) : NULL;
-    if (!d->io)
+    if (d->io)
+        d->context = dc_av.avformat_alloc_context();
+    else
         dc_av.av_free(buffer);
-    if (!d->io || !(d->context = dc_av.avformat_alloc_context()))
+    if (!d->context)
         return dc_fail_memory(err);
     d->io->seekable = track->source->seekable ? AVIO_SEEKABLE_NORMAL : 0;
     d->context->pb = d->io;
@@ -154,7 +160,7 @@ static bool open_context(dc_demuxer *d, dc_error *err)
     int code = dc_av.avformat_open_input(&d->context, "", track->container.format, &options);
     dc_log_capture(NULL, NULL);
     dc_av.av_dict_free(&options);
-    return code >= 0 || fail_opening(d, code, logged.first.text, err);
+    return code < 0 ? fail_opening(d, code, logged.first.text, err) : true;
 }
 
 /* Decodes the first frames, which takes about 10 ms. FFmpeg takes options only for the streams that it knows
@@ -167,8 +173,9 @@ static bool probe_streams(dc_demuxer *d, dc_error *err)
 
     if (!options)
         return dc_fail_memory(err);
-    for (unsigned i = 0; code >= 0 && i < count; i++)
-        code = dc_av.av_dict_set_int(&options[i], "max_pixels", dc_av_max_pixels(d->track->limits), 0);
+    for (unsigned i = 0; i < count; i++)
+        if (dc_av.av_dict_set_int(&options[i], "max_pixels", dc_av_max_pixels(d->track->limits), 0) < 0)
+            code = AVERROR(ENOMEM);
     dc_log_capture(on_message, d);
     if (code >= 0)
         code = dc_av.avformat_find_stream_info(d->context, options);
@@ -176,7 +183,7 @@ static bool probe_streams(dc_demuxer *d, dc_error *err)
     for (unsigned i = 0; i < count; i++)
         dc_av.av_dict_free(&options[i]);
     free(options);
-    return (code >= 0 && !d->io_error.fault) || fail_opening(d, code, "", err);
+    return code < 0 || d->io_error.fault ? fail_opening(d, code, "", err) : true;
 }
 
 static dc_demuxer *begin(const dc_track *track, dc_error *err)
@@ -207,7 +214,9 @@ static dc_demuxer *finish(dc_demuxer *d, bool ok)
 
 dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_error *err)
 {
-    if (!dc_av_load(err) || !dc_container_identify(track->source, &track->container, err))
+    if (!dc_av_load(err))
+        return NULL;
+    if (!dc_container_identify(track->source, &track->container, err))
         return NULL;
     const dc_container_type *type = track->container.type;
     if (type->check_head && !type->check_head(&track->container, track->source, track->damage, err))
@@ -215,11 +224,12 @@ dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_
     dc_demuxer *d = begin(track, err);
     if (!d)
         return NULL;
-    bool plain =
-        dc_track_has(track, DC_EXACT_INDEX) && (number >= 0 || !dc_track_has_rivals(d->context, want));
+    bool must_rank = number < 0 && dc_track_has_rivals(d->context, want);
+    bool must_probe = must_rank || !dc_track_has(track, DC_EXACT_INDEX);
     d->validates = true;
-    return finish(d,
-                  (plain || probe_streams(d, err)) && dc_track_choose(track, d->context, want, number, err));
+    if (must_probe && !probe_streams(d, err))
+        return finish(d, false);
+    return finish(d, dc_track_choose(track, d->context, want, number, err));
 }
 
 /* Matroska counts padding at the stream's rate, which for Opus is wrong until it has been probed. */
@@ -227,7 +237,9 @@ static bool knows_stream(const dc_demuxer *d)
 {
     const dc_track *track = d->track;
 
-    if (dc_track_has(track, DC_NEEDS_PROBING) || track->number >= (int)d->context->nb_streams)
+    if (dc_track_has(track, DC_NEEDS_PROBING))
+        return false;
+    if (track->number >= (int)d->context->nb_streams)
         return false;
     const AVCodecParameters *codec = d->context->streams[track->number]->codecpar;
     if (type_of(d) == &dc_matroska && codec->sample_rate != track->codec->sample_rate)
@@ -238,7 +250,10 @@ static bool knows_stream(const dc_demuxer *d)
 dc_demuxer *dc_demux_again(const dc_track *track, dc_error *err)
 {
     dc_demuxer *d = begin(track, err);
-    return d ? finish(d, knows_stream(d) || probe_streams(d, err)) : NULL;
+
+    if (!d)
+        return NULL;
+    return finish(d, knows_stream(d) ? true : probe_streams(d, err));
 }
 
 void dc_demux_close(dc_demuxer *d)
@@ -277,7 +292,9 @@ static int fetch(dc_demuxer *d, AVPacket *packet)
     dc_log_capture(NULL, NULL);
     if (type_of(d)->on_packet)
         type_of(d)->on_packet(d, code >= 0 ? packet : NULL);
-    if (code >= 0 && packet->pos >= 0) {
+    if (code < 0)
+        return code;
+    if (packet->pos >= 0) {
         d->ending.last_pos = packet->pos;
         d->ending.last_size = packet->size;
     }
@@ -291,7 +308,9 @@ bool dc_demux_read_ahead(dc_demuxer *d)
     AVPacket **slot = &d->ahead[d->ahead_count];
     if (!*slot)
         *slot = dc_av.av_packet_alloc();
-    if (!*slot || fetch(d, *slot) < 0)
+    if (!*slot)
+        return false;
+    if (fetch(d, *slot) < 0)
         return false;
     d->ahead_count++;
     return true;
@@ -299,7 +318,7 @@ bool dc_demux_read_ahead(dc_demuxer *d)
 
 static bool is_excused(dc_demuxer *d)
 {
-    return type_of(d)->excuses_loss && type_of(d)->excuses_loss(d);
+    return type_of(d)->excuses_loss ? type_of(d)->excuses_loss(d) : false;
 }
 
 static bool fail_corrupt(int64_t position, dc_error *err)
@@ -319,7 +338,7 @@ static bool check_messages(dc_demuxer *d, int64_t position, dc_error *err)
             return fail_corrupt(d->logged[0].position, err);
         memmove(d->logged, d->logged + 1, (size_t)--d->logged_count * sizeof *d->logged);
     }
-    return !type_of(d)->check || type_of(d)->check(d, position, err);
+    return type_of(d)->check ? type_of(d)->check(d, position, err) : true;
 }
 
 static bool check_end(dc_demuxer *d, dc_error *err)
@@ -358,13 +377,11 @@ static int take(dc_demuxer *d, AVPacket *packet)
 /* Looks for damage up to the packet just taken, or if `code` says that there was none, up to the end. */
 static bool find_damage(dc_demuxer *d, const AVPacket *packet, int code, dc_error *err)
 {
-    bool is_incomplete = code >= 0 && packet->flags & AV_PKT_FLAG_CORRUPT && !is_excused(d);
-
-    if (code >= 0 && !is_incomplete)
+    if (code >= 0 && (!(packet->flags & AV_PKT_FLAG_CORRUPT) || is_excused(d)))
         return check_messages(d, packet->pos, err);
     if (!check_end(d, err))
         return false;
-    if (is_incomplete)
+    if (code >= 0)
         return fail_corrupt(DC_MAX(packet->pos, d->ending.last_pos), err);
     if (!check_messages(d, INT64_MAX, err))
         return false;
@@ -375,14 +392,15 @@ static bool validate(dc_demuxer *d, const AVPacket *packet, int code, dc_error *
 {
     if (!d->validates || dc_track_is_salvaged(d->track))
         return true;
-    return find_damage(d, packet, code, err) || dc_salvage(err, d->track->damage);
+    return find_damage(d, packet, code, err) ? true : dc_salvage(err, d->track->damage);
 }
 
 /* A short packet would only spoil a frame. */
 static bool is_left_out(const dc_demuxer *d, const AVPacket *packet)
 {
-    return packet->flags & AV_PKT_FLAG_CORRUPT && d->track->damage &&
-           !dc_track_has(d->track, DC_VAGUE_LOSSES);
+    if (!(packet->flags & AV_PKT_FLAG_CORRUPT))
+        return false;
+    return d->track->damage && !dc_track_has(d->track, DC_VAGUE_LOSSES);
 }
 
 bool dc_demux_read(dc_demuxer *d, AVPacket *packet, bool *got, dc_error *err)
@@ -402,7 +420,7 @@ bool dc_demux_read(dc_demuxer *d, AVPacket *packet, bool *got, dc_error *err)
         }
         if (code == AVERROR_EOF)
             return true;
-        if (!*got && !track->damage)
+        if (!track->damage) /* so no packet was left out */
             return fail_reading(d, code, "", err);
         if (*got || place_of(d) > furthest)
             vain = 0;
@@ -426,12 +444,13 @@ bool dc_demux_can_seek(const dc_track *track)
 bool dc_demux_seek(dc_demuxer *d, int64_t pos, int64_t pts, int64_t dts)
 {
     int64_t timestamp = dc_track_has(d->track, DC_SEEKS_BY_PTS) || dts == AV_NOPTS_VALUE ? pts : dts;
+    bool by_byte = dc_track_has(d->track, DC_SEEKS_BY_BYTE);
 
     d->validates = false;
     d->has_jumped = true;
     d->ahead_count = d->logged_count = 0;
-    if (dc_track_has(d->track, DC_SEEKS_BY_BYTE))
-        return pos >= 0 && dc_av.av_seek_frame(d->context, d->track->number, pos, AVSEEK_FLAG_BYTE) >= 0;
-    return timestamp != AV_NOPTS_VALUE &&
-           dc_av.av_seek_frame(d->context, d->track->number, timestamp, AVSEEK_FLAG_BACKWARD) >= 0;
+    if (by_byte ? pos < 0 : timestamp == AV_NOPTS_VALUE)
+        return false;
+    return dc_av.av_seek_frame(d->context, d->track->number, by_byte ? pos : timestamp,
+                               by_byte ? AVSEEK_FLAG_BYTE : AVSEEK_FLAG_BACKWARD) >= 0;
 }

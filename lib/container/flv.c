@@ -11,7 +11,7 @@ static int64_t stated_size(const dc_ending *ending)
     double declared = 0;
 
     while (end >= 0 && dc_peek(source, end, bytes, 1)) {
-        if (!bytes[0] || bytes[0] & 0xe0)
+        if (!dc_in_range(bytes[0], 1, 31))
             break;
         end += TAG_FRAME + (dc_peek(source, end, bytes, 4) ? (int64_t)dc_load_be(bytes + 1, 3) : 0);
     }

@@ -55,8 +55,10 @@ static void take_header_byte(cluster_sums *s, uint8_t byte)
 
     s->head[have - 1] = byte;
     int id_bytes = number_bytes(s->head[0] | 1);
-    s->is_lost = id_bytes > 4 || (have > id_bytes && !s->head[id_bytes]);
-    if (s->is_lost || have <= id_bytes)
+    s->is_lost = id_bytes > 4;
+    if (have <= id_bytes)
+        return;
+    if ((s->is_lost = !s->head[id_bytes]))
         return;
     int length = id_bytes + number_bytes(s->head[id_bytes]);
     if (have < length)
@@ -64,7 +66,9 @@ static void take_header_byte(cluster_sums *s, uint8_t byte)
     uint64_t id = dc_load_be(s->head, id_bytes);
     int64_t size = id == SEGMENT ? 0 : load_size(s->head + id_bytes);
     bool may_be_summed = id == CLUSTER && size > CHECKSUM_BYTES;
-    if ((s->is_lost = size < 0) || (may_be_summed && have < length + CHECKSUM_BYTES))
+    if ((s->is_lost = size < 0))
+        return;
+    if (have < length + (may_be_summed ? CHECKSUM_BYTES : 0))
         return;
     if (may_be_summed && dc_load_be(s->head + length, 2) == CHECKSUM_HEADER) {
         s->end = s->start + length + size;
@@ -81,7 +85,7 @@ static void sum_clusters(dc_demuxer *d, uint8_t *bytes, size_t size)
     cluster_sums *s = (void *)d->state;
     int64_t offset = d->position, end = offset + (int64_t)size;
 
-    while (s->next >= offset && s->next < end) {
+    while (dc_in_range(s->next, offset, end - 1)) {
         if (s->is_lost || s->has_failed)
             return;
         if (!s->end) {
@@ -91,10 +95,12 @@ static void sum_clusters(dc_demuxer *d, uint8_t *bytes, size_t size)
         int64_t count = DC_MIN(end, s->end) - s->next;
         s->sum = crc32_gzip_refl(s->sum, bytes + (s->next - offset), (uint64_t)count);
         s->next += count;
-        if (s->next == s->end && !(s->has_failed = s->sum != s->stated)) {
-            s->start = s->end;
-            s->end = 0;
-        }
+        if (s->next < s->end)
+            return;
+        if ((s->has_failed = s->sum != s->stated))
+            return;
+        s->start = s->end;
+        s->end = 0;
     }
 }
 
@@ -103,7 +109,10 @@ static void sum_clusters(dc_demuxer *d, uint8_t *bytes, size_t size)
 static bool heeds(const dc_demuxer *d, const char *message)
 {
     const cluster_sums *s = (void *)d->state;
-    return s->is_lost && (strstr(message, "EBML number") || strstr(message, "exceeds containing"));
+
+    if (!s->is_lost)
+        return false;
+    return strstr(message, "EBML number") || strstr(message, "exceeds containing");
 }
 
 /* It is told only when the packets have got past it, so that how far the reading is ahead does not matter. */

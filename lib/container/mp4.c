@@ -30,19 +30,21 @@ bool dc_mp4_find_box(dc_source *source, int64_t offset, int64_t end, const char 
 static bool is_fragmented(dc_source *source)
 {
     dc_mp4_box movie, extends;
-    return dc_mp4_find_box(source, 0, INT64_MAX, "moov", &movie) &&
-           dc_mp4_find_box(source, movie.body, movie.end, "mvex", &extends);
+
+    if (!dc_mp4_find_box(source, 0, INT64_MAX, "moov", &movie))
+        return false;
+    return dc_mp4_find_box(source, movie.body, movie.end, "mvex", &extends);
 }
 
 /* The index may come last, and the tracks need not alternate. Fragments can be read from a pipe, though their
  * demuxer goes back over what it has read if it can. */
 static bool prepare(dc_container *container, dc_source *source, dc_error *err)
 {
-    bool streams = !source->seekable && is_fragmented(source);
+    bool needs_seeking = source->seekable || !is_fragmented(source);
 
-    if (!streams && !dc_source_make_seekable(source, err))
+    if (needs_seeking && !dc_source_make_seekable(source, err))
         return false;
-    if (streams || is_fragmented(source)) {
+    if (is_fragmented(source)) {
         container->type = &dc_fragmented_mp4;
         container->traits = dc_fragmented_mp4.traits;
     }
@@ -101,7 +103,9 @@ static bool holds_notes(dc_source *source, const dc_mp4_box *box)
 {
     dc_mp4_box handler;
 
-    if (!dc_mp4_is(box, "mdia") || !dc_mp4_find_box(source, box->body, box->end, "hdlr", &handler))
+    if (!dc_mp4_is(box, "mdia"))
+        return false;
+    if (!dc_mp4_find_box(source, box->body, box->end, "hdlr", &handler))
         return false;
     return !dc_peek_is(source, handler.body + 8, "vide") && !dc_peek_is(source, handler.body + 8, "soun");
 }
@@ -114,17 +118,23 @@ static int64_t find_blank_in(dc_source *source, const dc_mp4_box *parent, size_t
     const int64_t terminator = 16;
     int64_t at = parent->body, blank = -1;
 
-    for (dc_mp4_box box; at < parent->end && dc_mp4_read_box(source, at, &box) && box.type[0]; at = box.end) {
+    for (dc_mp4_box box; at < parent->end; at = box.end) {
+        if (!dc_mp4_read_box(source, at, &box) || !box.type[0])
+            break;
         if (depth == DC_COUNT(path))
             blank = find_blank_entries(source, &box);
-        else if (dc_mp4_is(&box, path[depth]) && box.end <= parent->end && !holds_notes(source, &box))
+        else if (!dc_mp4_is(&box, path[depth]))
+            continue;
+        else if (box.end <= parent->end && !holds_notes(source, &box))
             blank = find_blank_in(source, &box, depth + 1);
         if (blank >= 0)
             return blank;
     }
     if (parent->end - at <= terminator || !is_padding(source, at + 4, at + 8))
         return -1;
-    return depth || !is_padding(source, at, parent->end) ? at : -1;
+    if (depth)
+        return at;
+    return is_padding(source, at, parent->end) ? -1 : at;
 }
 
 /* FFmpeg takes wiped stretches of the index for fewer frames, or other times. */
@@ -145,7 +155,7 @@ static bool check_index(dc_container *container, dc_source *source, dc_error *da
 int64_t dc_mp4_samples_end(AVFormatContext *context)
 {
     int64_t size = -1;
-    for (unsigned s = 0; context && s < context->nb_streams; s++) {
+    for (unsigned s = 0; s < (context ? context->nb_streams : 0); s++) {
         for (int i = dc_av.avformat_index_get_entries_count(context->streams[s]) - 1; i >= 0; i--) {
             const AVIndexEntry *entry = dc_av.avformat_index_get_entry(context->streams[s], i);
             size = DC_MAX(size, DC_MIN(entry->pos, INT64_MAX / 2) + entry->size);
@@ -164,8 +174,8 @@ static int64_t listed_end(dc_source *source, const dc_mp4_box *index)
     int wide = head[0] ? 8 : 4;
     int64_t end = index->end + (int64_t)DC_MIN(dc_load_be(head + 12 + wide, wide), (uint64_t)1 << 60);
     int64_t at = index->body + 16 + 2 * (int64_t)wide;
-    for (uint64_t count = dc_load_be(head + (at - index->body) - 2, 2);
-         count && at < index->end && dc_peek(source, at, entry, sizeof entry); count--, at += 12)
+    int64_t table_end = at + 12 * (int64_t)dc_load_be(head + (at - index->body) - 2, 2);
+    for (; at < DC_MIN(table_end, index->end) && dc_peek(source, at, entry, sizeof entry); at += 12)
         end += (int64_t)(dc_load_be(entry, 4) & INT32_MAX);
     return end;
 }
@@ -183,8 +193,10 @@ int64_t dc_mp4_stated_size(const dc_ending *ending)
         int64_t listed = dc_mp4_is(&box, "sidx") ? listed_end(source, &box) : -1;
         size = DC_MAX(size, listed);
     }
-    bool starts_box = source->size - at < 8 && dc_blank_at(source, at, 1) >= 0; /* unlike a stray newline */
-    return fragmented && starts_box ? DC_MAX(size, at + 8) : size;
+    if (!fragmented || source->size - at >= 8)
+        return size;
+    bool starts_box = dc_blank_at(source, at, 1) >= 0; /* unlike a stray newline */
+    return starts_box ? DC_MAX(size, at + 8) : size;
 }
 
 const dc_container_type dc_mp4 = {"mov", DC_EXACT_INDEX | DC_NO_GUESSING | DC_SEEKS_BY_PTS, prepare,

@@ -9,17 +9,20 @@
 static int64_t fragments_end(dc_source *source)
 {
     uint8_t last[16];
-    bool indexed = source->size >= 16 && dc_peek(source, source->size - 16, last, 16) &&
-                   memcmp(last + 4, "mfro", 4) == 0;
-    return source->size - (indexed ? (int64_t)dc_load_be(last + 12, 4) : 0);
+
+    if (source->size < 16 || !dc_peek(source, source->size - 16, last, 16))
+        return source->size;
+    return source->size - (memcmp(last + 4, "mfro", 4) == 0 ? (int64_t)dc_load_be(last + 12, 4) : 0);
 }
 
 static bool read_whole_box(dc_source *source, int64_t offset, dc_mp4_box *box)
 {
-    bool whole = dc_mp4_read_box(source, offset, box) && box->end <= source->size;
-    for (int i = 0; whole && i < 4; i++)
-        whole = box->type[i] >= ' ' && box->type[i] <= '~';
-    return whole;
+    if (!dc_mp4_read_box(source, offset, box))
+        return false;
+    for (int i = 0; i < 4; i++)
+        if (!dc_in_range(box->type[i], ' ', '~'))
+            return false;
+    return box->end <= source->size;
 }
 
 /* Where the next fragment starts, or -1. */
@@ -45,7 +48,9 @@ static bool overstates_samples(dc_source *source, const dc_mp4_box *fragment)
     dc_mp4_box track = {.end = fragment->body}, run;
     uint8_t count[4];
 
-    while (dc_mp4_is(fragment, "moof") && dc_mp4_find_box(source, track.end, fragment->end, "traf", &track))
+    if (!dc_mp4_is(fragment, "moof"))
+        return false;
+    while (dc_mp4_find_box(source, track.end, fragment->end, "traf", &track))
         for (run.end = track.body; dc_mp4_find_box(source, run.end, track.end, "trun", &run);)
             if (dc_peek(source, run.body + 4, count, sizeof count) &&
                 (int64_t)dc_load_be(count, 4) > DC_MAX(source->size, LONG_RUN))
@@ -76,7 +81,7 @@ static void find_gaps(dc_container *container, dc_source *source)
             continue;
         if ((box.end = find_fragment(source, at + 8)) < 0 && overstated)
             box.end = source->size;
-        if (box.end < 0 || box.end - at > UINT32_MAX)
+        if (!dc_in_range(box.end - at, 0, UINT32_MAX))
             break;
         container->gaps[container->gap_count].start = at;
         container->gaps[container->gap_count++].end = box.end;
@@ -88,7 +93,7 @@ static bool check_head(dc_container *container, dc_source *source, dc_error *dam
     if (!source->seekable)
         return true;
     if (!damage)
-        return source->remote || check_counts(source, err);
+        return source->remote ? true : check_counts(source, err);
     find_gaps(container, source);
     if (!container->gap_count)
         return true;

@@ -7,7 +7,10 @@ static int64_t stated_size(const dc_ending *ending)
 {
     dc_source *source = ending->source;
     uint8_t pack[64];
-    if (!dc_peek(source, 0, pack, sizeof pack) || dc_load_be(pack, 4) != 0x060e2b34 || pack[16] > 0x88)
+
+    if (!dc_peek(source, 0, pack, sizeof pack))
+        return -1;
+    if (dc_load_be(pack, 4) != 0x060e2b34 || pack[16] > 0x88)
         return -1;
     int value = 17 + (pack[16] & 0x80 ? pack[16] & 0x7f : 0);
     return (int64_t)DC_MIN(dc_load_be(pack + value + 24, 8), (uint64_t)1 << 60) + KEY;

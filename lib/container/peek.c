@@ -8,8 +8,9 @@ bool dc_peek(dc_source *source, int64_t offset, uint8_t *into, size_t size)
 
     if (is_flowing && offset > (int64_t)DC_LAST_PROBE)
         return false;
-    return (is_flowing ? dc_source_peek : dc_source_read)(source, offset, into, size, &got, &ignored) &&
-           got == size;
+    if (!(is_flowing ? dc_source_peek : dc_source_read)(source, offset, into, size, &got, &ignored))
+        return false;
+    return got == size;
 }
 
 bool dc_peek_is(dc_source *source, int64_t offset, const char *text)
@@ -24,7 +25,7 @@ bool dc_find_in_head(dc_source *source, const void *marker, size_t length, size_
     uint8_t head[DC_FIRST_PROBE];
     size_t seen = DC_MIN(sizeof head, (size_t)source->size);
     const uint8_t *found = dc_peek(source, 0, head, seen) ? memmem(head, seen, marker, length) : NULL;
-    return found && dc_peek(source, found - head + (int64_t)(length + after), into, size);
+    return found ? dc_peek(source, found - head + (int64_t)(length + after), into, size) : false;
 }
 
 int64_t dc_blank_at(dc_source *source, int64_t offset, size_t size)
@@ -43,7 +44,7 @@ int64_t dc_blank_tail(const dc_ending *ending)
 
 bool dc_is_known_size(uint64_t size)
 {
-    return size && size < UINT32_MAX - 64 && llabs((int64_t)size - INT32_MAX) > 0x1100000;
+    return dc_in_range(size, 1, UINT32_MAX - 65) && llabs((int64_t)size - INT32_MAX) > 0x1100000;
 }
 
 int64_t dc_riff_end(dc_source *source, int64_t offset)

@@ -21,9 +21,10 @@ static unsigned count_streams(const AVFormatContext *context, enum AVMediaType t
 
 static enum AVMediaType type_wanted(const AVFormatContext *context, dc_stream_want want)
 {
-    bool audio = want == DC_WANT_AUDIO ||
-                 (want == DC_WANT_EITHER && !count_streams(context, AVMEDIA_TYPE_VIDEO, &(int){0}));
-    return audio ? AVMEDIA_TYPE_AUDIO : AVMEDIA_TYPE_VIDEO;
+    if (want == DC_WANT_EITHER)
+        return count_streams(context, AVMEDIA_TYPE_VIDEO, &(int){0}) ? AVMEDIA_TYPE_VIDEO
+                                                                     : AVMEDIA_TYPE_AUDIO;
+    return want == DC_WANT_AUDIO ? AVMEDIA_TYPE_AUDIO : AVMEDIA_TYPE_VIDEO;
 }
 
 static bool choose_stream(AVFormatContext *context, dc_stream_want want, int related, int *number,
@@ -39,8 +40,9 @@ static bool choose_stream(AVFormatContext *context, dc_stream_want want, int rel
         const char *name = stream->disposition & AV_DISPOSITION_ATTACHED_PIC
                                ? "cover art"
                                : dc_av.av_get_media_type_string(stream->codecpar->codec_type);
-        return is_kind(stream, type) ||
-               dc_fail(err, DC_INVALID, "stream %d is %s, not %s", *number, name ? name : "of no known kind",
+        if (is_kind(stream, type))
+            return true;
+        return dc_fail(err, DC_INVALID, "stream %d is %s, not %s", *number, name ? name : "of no known kind",
                        dc_av.av_get_media_type_string(type));
     }
     int best = dc_av.av_find_best_stream(context, type, -1, related, NULL, 0);
@@ -56,7 +58,7 @@ static bool choose_stream(AVFormatContext *context, dc_stream_want want, int rel
 
 static dc_ratio positive(AVRational value)
 {
-    return value.num > 0 && value.den > 0 ? dc_ratio_of(value.num, value.den) : (dc_ratio){0};
+    return DC_MIN(value.num, value.den) > 0 ? dc_ratio_of(value.num, value.den) : (dc_ratio){0};
 }
 
 static bool describe_track(dc_track *track, AVFormatContext *context, dc_error *err)
@@ -65,9 +67,9 @@ static bool describe_track(dc_track *track, AVFormatContext *context, dc_error *
     const int32_t *matrix = dc_av_display_matrix(stream);
 
     track->is_audio = stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
-    if (stream->duration > 0 && stream->duration < INT64_MAX / 4 &&
-        (dc_track_has(track, DC_EXACT_INDEX) ||
-         context->duration_estimation_method == AVFMT_DURATION_FROM_STREAM))
+    bool states_duration = dc_track_has(track, DC_EXACT_INDEX) ||
+                           context->duration_estimation_method == AVFMT_DURATION_FROM_STREAM;
+    if (states_duration && dc_in_range(stream->duration, 1, INT64_MAX / 4 - 1))
         track->duration = stream->duration;
     track->timebase = positive(stream->time_base);
     track->fps = positive(stream->avg_frame_rate);
@@ -81,10 +83,9 @@ static bool describe_track(dc_track *track, AVFormatContext *context, dc_error *
         memcpy(track->matrix, matrix, sizeof track->matrix);
     if (!dc_given(track->timebase))
         return dc_fail(err, DC_DAMAGED, "its stream has no time base");
-    if (!(track->codec = dc_av.avcodec_parameters_alloc()) ||
-        dc_av.avcodec_parameters_copy(track->codec, stream->codecpar) < 0)
+    if (!(track->codec = dc_av.avcodec_parameters_alloc()))
         return dc_fail_memory(err);
-    return true;
+    return dc_av.avcodec_parameters_copy(track->codec, stream->codecpar) < 0 ? dc_fail_memory(err) : true;
 }
 
 bool dc_track_has_rivals(const AVFormatContext *context, dc_stream_want want)
@@ -96,8 +97,9 @@ bool dc_track_choose(dc_track *track, AVFormatContext *context, dc_stream_want w
                      dc_error *err)
 {
     track->number = number;
-    return choose_stream(context, want, track->beside ? track->beside->number : -1, &track->number, err) &&
-           describe_track(track, context, err);
+    if (!choose_stream(context, want, track->beside ? track->beside->number : -1, &track->number, err))
+        return false;
+    return describe_track(track, context, err);
 }
 
 void dc_track_free(dc_track *track)

@@ -49,17 +49,16 @@ static bool matrix_of(const AVFrame *frame, dc_matrix *matrix, dc_error *err)
 bool dc_frame_format(const dc_frame *frame, dc_format *format, dc_error *err)
 {
     const AVPixFmtDescriptor *d = dc_av.av_pix_fmt_desc_get(frame->format);
-    if (!d || frame->width <= 0 || frame->height <= 0)
+    if (!d || DC_MIN(frame->width, frame->height) <= 0)
         return dc_fail(err, DC_DAMAGED, "a frame has no pixels");
     bool rgb = d->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL) || strncmp(d->name, "xyz", 3) == 0;
     int alpha = (d->flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
+    dc_model model = rgb ? DC_RGB : d->nb_components > 2 ? DC_YUV : DC_GRAY;
 
     *format = (dc_format){.width = frame->width,
                           .height = frame->height,
-                          .model = rgb                    ? DC_RGB
-                                   : d->nb_components > 2 ? DC_YUV
-                                                          : DC_GRAY,
-                          .channels = (rgb || d->nb_components > 2 ? 3 : 1) + alpha,
+                          .model = model,
+                          .channels = (model == DC_GRAY ? 1 : 3) + alpha,
                           .has_alpha = alpha,
                           .type = d->comp[0].depth > 8 ? DC_U16 : DC_U8,
                           .bits = d->comp[0].depth};
@@ -79,18 +78,20 @@ static bool is_plain(const AVPixFmtDescriptor *d, const dc_format *format)
 {
     int size = (int)dc_dtype_size(format->type);
     bool yuv = format->model == DC_YUV || format->limited_range;
+    uint64_t allowed = AV_PIX_FMT_FLAG_PLANAR | AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_ALPHA;
+    int step = yuv ? size : d->comp[0].step;
 
-    if (d->flags & ~(uint64_t)(AV_PIX_FMT_FLAG_PLANAR | AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_ALPHA) ||
-        (format->model == DC_RGB && !(d->flags & AV_PIX_FMT_FLAG_RGB)) || format->bits < 8 ||
-        format->bits > (yuv ? 14 : 16) || (yuv && format->has_alpha))
+    if (d->flags & ~allowed || !dc_in_range(format->bits, 8, yuv ? 14 : 16))
+        return false;
+    if (yuv ? format->has_alpha : strncmp(d->name, "xyz", 3) == 0)
         return false;
     for (int c = 0; c < format->channels; c++) {
         const AVComponentDescriptor *part = &d->comp[c];
-        if (part->depth != format->bits || part->shift || part->offset % size || part->step % size ||
-            part->step != (yuv ? size : d->comp[0].step) || part->step > 4 * size)
+        bool is_whole = part->depth == format->bits && !part->shift;
+        if (!is_whole || part->step != step || (part->offset | step) % size)
             return false;
     }
-    return true;
+    return step <= 4 * size;
 }
 
 /* For every frame, since a kept context has the matrix and range of the one before. */
@@ -103,8 +104,10 @@ static bool set_colours(struct SwsContext *scaler, const dc_format *format)
     if (tables[format->matrix] < 0)
         return false;
     const int *table = dc_sws.sws_getCoefficients(tables[format->matrix]);
-    return format->model != DC_YUV || dc_sws.sws_setColorspaceDetails(scaler, table, !format->limited_range,
-                                                                      table, 1, 0, 1 << 16, 1 << 16) >= 0;
+    if (format->model != DC_YUV)
+        return true;
+    return dc_sws.sws_setColorspaceDetails(scaler, table, !format->limited_range, table, 1, 0, 1 << 16,
+                                           1 << 16) >= 0;
 }
 
 /* From gray to gray, swscale only copies: it chose to before it was told the range. */
@@ -124,6 +127,7 @@ static bool unpack(const AVFrame *frame, dc_unpacker *unpacker, dc_picture *pict
                                                      {AV_PIX_FMT_RGB24, AV_PIX_FMT_RGB48},
                                                      {AV_PIX_FMT_RGBA, AV_PIX_FMT_RGBA64}};
     dc_format *format = &picture->format;
+    enum AVPixelFormat target = targets[format->channels - 1][format->type == DC_U16];
     size_t stride = dc_round_up((size_t)frame->width + 1, ROW_PIXELS) * (size_t)format->channels *
                     dc_dtype_size(format->type);
     uint8_t *pixels = dc_buffer_scratch(&unpacker->pixels, dc_add(dc_mul(stride, (size_t)frame->height), 64));
@@ -134,8 +138,7 @@ static bool unpack(const AVFrame *frame, dc_unpacker *unpacker, dc_picture *pict
         return false;
     pixels += -(uintptr_t)pixels % 64;
     unpacker->scaler = dc_sws.sws_getCachedContext(
-        unpacker->scaler, frame->width, frame->height, frame->format, frame->width, frame->height,
-        targets[format->channels - 1][format->type == DC_U16],
+        unpacker->scaler, frame->width, frame->height, frame->format, frame->width, frame->height, target,
         (format->type == DC_U16 ? DC_SWS_DEEP_FILTER : SWS_BILINEAR) | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT,
         NULL, NULL, NULL);
     if (!unpacker->scaler || !set_colours(unpacker->scaler, format))
@@ -143,7 +146,7 @@ static bool unpack(const AVFrame *frame, dc_unpacker *unpacker, dc_picture *pict
                        dc_av.av_pix_fmt_desc_get(frame->format)->name);
     int rows = dc_sws.sws_scale(unpacker->scaler, (const uint8_t *const *)frame->data, frame->linesize, 0,
                                 frame->height, (uint8_t *[4]){pixels}, (int[4]){(int)stride});
-    if (format->model == DC_GRAY && format->limited_range && format->type == DC_U16)
+    if (target == AV_PIX_FMT_GRAY16 && format->limited_range)
         stretch_gray((void *)pixels, stride / sizeof(uint16_t), frame->width, frame->height);
     *format = (dc_format){.width = frame->width,
                           .height = frame->height,
@@ -155,7 +158,7 @@ static bool unpack(const AVFrame *frame, dc_unpacker *unpacker, dc_picture *pict
                           .transfer = format->transfer,
                           .primaries = format->primaries};
     dc_picture_interleave(picture, pixels, stride);
-    return rows == frame->height || dc_fail(err, DC_UNSUPPORTED, "its pixels cannot be converted");
+    return rows == frame->height ? true : dc_fail(err, DC_UNSUPPORTED, "its pixels cannot be converted");
 }
 
 bool dc_frame_picture(const dc_frame *frame, bool needs_alpha, dc_unpacker *unpacker, dc_picture *picture,
@@ -167,9 +170,9 @@ bool dc_frame_picture(const dc_frame *frame, bool needs_alpha, dc_unpacker *unpa
     *picture = (dc_picture){0};
     if (!dc_frame_format(frame, format, err))
         return false;
-    if (format->has_alpha && !needs_alpha && format->model == DC_YUV) {
+    if (format->model == DC_YUV && !needs_alpha) {
         format->has_alpha = false;
-        format->channels--;
+        format->channels = 3;
     }
     if (!is_plain(d, format))
         return unpack(frame, unpacker, picture, err);

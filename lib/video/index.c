@@ -21,8 +21,9 @@ static bool carries_state(const AVPacket *packet, bool first)
 {
     for (int i = 0; i < packet->side_data_elems; i++) {
         enum AVPacketSideDataType type = packet->side_data[i].type;
-        if (type == AV_PKT_DATA_PALETTE || type == AV_PKT_DATA_PARAM_CHANGE ||
-            (type == AV_PKT_DATA_NEW_EXTRADATA && !first))
+        if (type == AV_PKT_DATA_NEW_EXTRADATA
+                ? !first
+                : DC_IS_ONE_OF(type, AV_PKT_DATA_PALETTE, AV_PKT_DATA_PARAM_CHANGE))
             return true;
     }
     return false;
@@ -58,13 +59,23 @@ static bool add_packet(scan *s, const AVPacket *packet, bool has_data, dc_error 
     if (index->first_key < 0)
         return true;
     s->timestamps_missing |= entry.pts == AV_NOPTS_VALUE;
-    s->timestamps_reorder |=
-        (int32_t)number > index->first_key && !entry.key && entry.pts < index->packets.at[number - 1].pts;
+    if (!entry.key)
+        s->timestamps_reorder |= entry.pts < index->packets.at[number - 1].pts;
     s->sniffer.irregular |= dc_is_placeholder(s->sniffer.codec, entry.size);
-    index->sequential |= carries_state(packet, number == 0) || dc_track_is_salvaged(s->track);
+    index->sequential |= carries_state(packet, number == 0);
+    index->sequential |= dc_track_is_salvaged(s->track);
     if (has_data)
         sniff(s, number, packet->data);
     return true;
+}
+
+static bool load_packet(const scan *s, const dc_packet_entry *entry, dc_buffer *data, dc_error *err)
+{
+    dc_buffer_scratch(data, (size_t)entry->size);
+    dc_buffer_fill(data, 0, AV_INPUT_BUFFER_PADDING_SIZE);
+    if (!dc_buffer_check(data, err))
+        return false;
+    return dc_source_need(s->track->source, entry->pos, data->data, (size_t)entry->size, "a packet", err);
 }
 
 /* An MP4 whose timestamps reorder is taken at its word. One copied from a raw stream has B-frames and no such
@@ -76,34 +87,39 @@ static bool sniff_mp4(scan *s, dc_error *err)
     dc_buffer data = {0};
     bool ok = true;
 
-    for (size_t i = 0; ok && i < count && !s->sniffer.reorders; i++) {
-        const dc_packet_entry *entry = &s->index->packets.at[i];
-        dc_buffer_scratch(&data, (size_t)entry->size);
-        dc_buffer_fill(&data, 0, AV_INPUT_BUFFER_PADDING_SIZE);
-        ok = dc_buffer_check(&data, err) &&
-             dc_source_need(s->track->source, entry->pos, data.data, (size_t)entry->size, "a packet", err);
-        if (ok)
-            sniff(s, i, data.data);
+    for (size_t i = 0; i < count && !s->sniffer.reorders; i++) {
+        if (!(ok = load_packet(s, &s->index->packets.at[i], &data, err)))
+            break;
+        sniff(s, i, data.data);
     }
     s->sniffer.reorders |= s->timestamps_reorder;
-    s->sniffer.irregular &=
-        !s->timestamps_reorder || s->sniffer.codec != AV_CODEC_ID_H264; /* both fields share a sample */
+    if (s->sniffer.codec == AV_CODEC_ID_H264) /* both fields share a sample */
+        s->sniffer.irregular &= !s->timestamps_reorder;
     dc_buffer_free(&data);
     return ok;
 }
 
+static bool add_packets(scan *s, dc_demuxer *demuxer, AVPacket *packet, dc_error *err)
+{
+    for (bool got; dc_demux_read(demuxer, packet, &got, err);) {
+        if (!got)
+            return true;
+        if (!add_packet(s, packet, !demuxer->hollow, err))
+            break;
+    }
+    return false;
+}
+
 static bool read_packets(scan *s, dc_demuxer *demuxer, dc_error *err)
 {
-    bool hollow = dc_track_has(s->track, DC_EXACT_INDEX), got = true;
+    bool hollow = dc_track_has(s->track, DC_EXACT_INDEX);
     AVPacket *packet = dc_av.av_packet_alloc();
-    bool ok = packet || dc_fail_memory(err);
 
     dc_demux_set_hollow(demuxer, hollow);
-    while (ok && got)
-        ok = dc_demux_read(demuxer, packet, &got, err) && (!got || add_packet(s, packet, !hollow, err));
+    bool ok = packet ? add_packets(s, demuxer, packet, err) : dc_fail_memory(err);
     dc_demux_set_hollow(demuxer, false);
     dc_av.av_packet_free(&packet);
-    return ok && (!hollow || sniff_mp4(s, err));
+    return ok && hollow ? sniff_mp4(s, err) : ok;
 }
 
 /* Lists the packets that are shown, in the order of their timestamps if `by_timestamp`. Frames move only a
@@ -118,9 +134,11 @@ static bool order_frames(dc_index *index, bool by_timestamp)
         if (packets[p].hidden)
             continue;
         size_t count = index->frames.count++, place = count;
-        for (; by_timestamp && place && packets[frames[place - 1].packet].pts >= packets[p].pts; place--) {
-            if (packets[p].key || count - place == MOST_DELAY ||
-                packets[frames[place - 1].packet].pts == packets[p].pts)
+        for (size_t earliest = by_timestamp ? 0 : count; place > earliest; place--) {
+            int64_t before = packets[frames[place - 1].packet].pts;
+            if (before < packets[p].pts)
+                break;
+            if (packets[p].key || count - place == MOST_DELAY || before == packets[p].pts)
                 return false;
             frames[place] = frames[place - 1];
         }
@@ -128,6 +146,18 @@ static bool order_frames(dc_index *index, bool by_timestamp)
         index->delay = DC_MAX(index->delay, (int)(count - place));
     }
     return true;
+}
+
+static bool is_leading(const dc_index *index, int32_t number, int32_t key_number)
+{
+    const dc_packet_entry *entry = &index->packets.at[number], *key = &index->packets.at[key_number];
+
+    if (DC_MIN(entry->frame, key->frame) >= 0)
+        return entry->frame < key->frame;
+    if (entry->key)
+        return false;
+    return number - index->first_key <= index->leading ||
+           (entry->pts != AV_NOPTS_VALUE && entry->pts < key->pts);
 }
 
 static void link_frames(dc_index *index)
@@ -145,14 +175,30 @@ static void link_frames(dc_index *index)
             earlier_key = key;
             key = p;
         }
-        if (entry->frame >= 0 && packets[key].frame >= 0)
-            entry->leading = entry->frame < packets[key].frame;
-        else
-            entry->leading = (entry->pts != AV_NOPTS_VALUE && entry->pts < packets[key].pts) ||
-                             (!entry->key && p - index->first_key <= index->leading);
+        entry->leading = is_leading(index, p, key);
         if (entry->frame >= 0 && !index->sequential)
             index->frames.at[entry->frame].start = entry->leading ? earlier_key : key;
     }
+}
+
+static bool list_frames(dc_index *index, dc_walk *walk, int32_t *first, dc_error *err)
+{
+    while (dc_walk_next(walk, err)) {
+        if (walk->timeline->complete)
+            return true;
+        int32_t packet = (int32_t)walk->frame->pts;
+        if (walk->packets > (int64_t)index->packets.count)
+            return dc_fail(err, DC_DAMAGED, "it changed while it was being read");
+        if (first) {
+            *first = packet;
+            return true;
+        }
+        index->sequential |= index->packets.at[packet].frame >= 0; /* several frames in one packet */
+        index->packets.at[packet].frame = 0;
+        if (!DC_PUSH(&index->frames, (dc_frame_entry){packet, 0}))
+            return dc_fail_memory(err);
+    }
+    return false;
 }
 
 /* Decodes from the start, listing the frames, or only the first. */
@@ -163,20 +209,7 @@ static bool walk_frames(dc_index *index, const dc_track *track, dc_timeline *tim
     dc_walk walk;
     if (!demuxer)
         return false;
-    bool ok = dc_walk_open(&walk, demuxer, timeline, false, err);
-    while (ok && (ok = dc_walk_next(&walk, err)) && !timeline->complete) {
-        int32_t packet = (int32_t)walk.frame->pts;
-        if (walk.packets > (int64_t)index->packets.count) {
-            ok = dc_fail(err, DC_DAMAGED, "it changed while it was being read");
-        } else if (first) {
-            *first = packet;
-            break;
-        } else {
-            index->sequential |= index->packets.at[packet].frame >= 0; /* several frames in one packet */
-            index->packets.at[packet].frame = 0;
-            ok = DC_PUSH(&index->frames, (dc_frame_entry){packet, 0}) || dc_fail_memory(err);
-        }
-    }
+    bool ok = dc_walk_open(&walk, demuxer, timeline, false, err) && list_frames(index, &walk, first, err);
     index->leading = walk.head.leading;
     dc_walk_close(&walk);
     dc_demux_close(demuxer);
@@ -205,31 +238,41 @@ static bool drop_undecodable_head(const scan *s, const dc_timeline *timeline, bo
     return ok;
 }
 
+/* Whether each packet is one frame, whose place can be told without decoding it. */
+static bool can_map(const scan *s)
+{
+    if (s->index->sequential || s->sniffer.irregular)
+        return false;
+    return s->sniffer.reorders ? s->timestamps_reorder && !s->timestamps_missing : true;
+}
+
 static bool map_packets(const scan *s, dc_timeline *timeline, dc_error *err)
 {
     dc_index *index = s->index;
-    bool by_timestamp = s->sniffer.reorders, mapped;
+    bool mapped;
 
-    index->sequential |= !dc_codec_is_regular(s->sniffer.codec) ||
-                         (s->sniffer.irregular && s->sniffer.codec == AV_CODEC_ID_MPEG4);
-    if (index->sequential || s->sniffer.irregular ||
-        (by_timestamp && (s->timestamps_missing || !s->timestamps_reorder)))
+    if (index->first_key < 0)
+        return true;
+    index->sequential |=
+        s->sniffer.codec == AV_CODEC_ID_MPEG4 ? s->sniffer.irregular : !dc_codec_is_regular(s->sniffer.codec);
+    if (!can_map(s))
         return true;
     if (!DC_RESERVE(&index->frames, index->packets.count) ||
         !DC_RESERVE(&timeline->frames, index->packets.count))
         return dc_fail_memory(err);
-    if (!order_frames(index, by_timestamp) || !index->frames.count)
+    if (!order_frames(index, s->sniffer.reorders) || !index->frames.count)
         return true;
     if (!drop_undecodable_head(s, timeline, &mapped, err))
         return false;
-    for (size_t f = 0; mapped && f < index->frames.count; f++) {
+    if (!mapped)
+        return true;
+    for (size_t f = 0; f < index->frames.count; f++) {
         const dc_packet_entry *entry = &index->packets.at[index->frames.at[f].packet];
         if (!dc_timeline_add(timeline, entry->pts, entry->duration, entry->key, err))
             return false;
     }
-    if (mapped)
-        link_frames(index);
-    timeline->complete = mapped;
+    link_frames(index);
+    timeline->complete = true;
     return true;
 }
 
@@ -240,7 +283,7 @@ bool dc_index_scan(dc_index *index, dc_demuxer *demuxer, bool known_damaged, dc_
 
     *index = (dc_index){.first_key = -1, .sequential = known_damaged};
     bool ok = dc_sniffer_open(&s.sniffer, s.track->codec, err) && read_packets(&s, demuxer, err) &&
-              (index->first_key < 0 || map_packets(&s, timeline, err));
+              map_packets(&s, timeline, err);
     dc_sniffer_close(&s.sniffer);
     return ok;
 }

@@ -113,8 +113,9 @@ static bool is_wanted(const dc_reader *r, const request *want, int64_t frame)
     int64_t last = want->count ? want->upcoming[want->count - 1] : want->frame;
     if (r->from_start && frame > last) /* to go back for it later would cost a decode of everything before */
         return true;
-    return frame == want->frame ||
-           (want->count && bsearch(&frame, want->upcoming, want->count, sizeof frame, by_value));
+    if (frame == want->frame)
+        return true;
+    return want->count && bsearch(&frame, want->upcoming, want->count, sizeof frame, by_value);
 }
 
 static bool feed(dc_reader *r, const request *want, dc_error *err)
@@ -127,8 +128,8 @@ static bool feed(dc_reader *r, const request *want, dc_error *err)
     int64_t number = r->next_packet++;
     if (!dc_cursor_read(&r->cursor, number, err))
         return false;
-    dc_decoder_send(&r->decoder, r->cursor.packet, number,
-                    r->can_skip && number != r->start && !is_wanted(r, want, packet_at(r, number)->frame));
+    bool is_needed = number == r->start || is_wanted(r, want, packet_at(r, number)->frame);
+    dc_decoder_send(&r->decoder, r->cursor.packet, number, r->can_skip && !is_needed);
     return true;
 }
 
@@ -140,11 +141,14 @@ static bool weigh_message(dc_reader *r)
     bool in_first_group = key_at_or_before(r, packet) == r->start;
 
     r->decoder.damage.fault = DC_OK;
-    if (message.fault == DC_DAMAGED &&
-        (r->index->salvaged || packet < r->trusted_from || (in_first_group && packet_at(r, packet)->leading)))
-        return true;
-    if (message.fault == DC_DAMAGED && in_first_group && r->start > r->index->first_key)
-        return false;
+    if (message.fault == DC_DAMAGED) {
+        if (r->index->salvaged || packet < r->trusted_from)
+            return true;
+        if (in_first_group && packet_at(r, packet)->leading)
+            return true;
+        if (in_first_group && r->start > r->index->first_key)
+            return false;
+    }
     if (!r->damage.fault || packet < r->damaged_packet) {
         r->damage = message;
         r->damaged_packet = packet;
@@ -164,8 +168,7 @@ static int64_t identify(dc_reader *r)
 
 static bool is_spoiled(const dc_reader *r, int64_t frame)
 {
-    return r->damage.fault && start_of(r, frame) <= r->damaged_packet &&
-           r->damaged_packet <= packet_of(r, frame);
+    return r->damage.fault && dc_in_range(r->damaged_packet, start_of(r, frame), packet_of(r, frame));
 }
 
 static outcome fail_spoiled(const dc_reader *r, int64_t frame, dc_error *err)
@@ -183,11 +186,14 @@ static outcome decode_until(dc_reader *r, const request *want, dc_error *err)
             return SUSPECT;
         if (is_spoiled(r, want->frame))
             return fail_spoiled(r, want->frame, err);
-        if (state == DC_DRAINED || (state == DC_NEEDS_PACKET && r->draining))
-            return MISSING;
-        if (state == DC_NEEDS_PACKET && !feed(r, want, err))
-            return FAILED;
-        int64_t shown = state == DC_GOT_FRAME ? identify(r) : -1;
+        if (state != DC_GOT_FRAME) {
+            if (state == DC_DRAINED || r->draining)
+                return MISSING;
+            if (!feed(r, want, err))
+                return FAILED;
+            continue;
+        }
+        int64_t shown = identify(r);
         r->last_shown = DC_MAX(r->last_shown, shown);
         if (shown >= want->frame)
             return shown == want->frame && r->confirmed ? FOUND : MISSING;
@@ -196,10 +202,13 @@ static outcome decode_until(dc_reader *r, const request *want, dc_error *err)
 
 static bool can_continue(const dc_reader *r, int64_t frame)
 {
-    int64_t start = start_of(r, frame);
-    if (!r->running || frame <= r->last_shown || start < r->start || start > r->next_packet)
+    if (!r->running || frame <= r->last_shown)
         return false;
-    return is_spoiled(r, frame) || !(r->draining || r->damage.fault) || packet_of(r, frame) < r->next_packet;
+    if (!dc_in_range(start_of(r, frame), r->start, r->next_packet))
+        return false;
+    if (packet_of(r, frame) < r->next_packet)
+        return true;
+    return r->damage.fault ? is_spoiled(r, frame) : !r->draining;
 }
 
 static outcome decode_from(dc_reader *r, int64_t start, int64_t trusted_from, const request *want,
@@ -222,12 +231,12 @@ const dc_frame *dc_reader_get(dc_reader *r, int64_t frame, const int64_t *upcomi
         result = decode_from(r, start, start, &want, err);
     if (result == SUSPECT) /* with the group before decoded too, a complaint that remains is the file's */
         result = decode_from(r, key_at_or_before(r, r->start - 1), r->start, &want, err);
-    if ((result == MISSING || result == SUSPECT) && (r->start > first || r->can_skip)) {
+    if (DC_IS_ONE_OF(result, MISSING, SUSPECT) && (r->start > first || r->can_skip)) {
         r->can_skip &= r->start > first;
         r->from_start = true;
         result = decode_from(r, first, first, &want, err);
     }
-    if (result == MISSING || result == SUSPECT) {
+    if (DC_IS_ONE_OF(result, MISSING, SUSPECT)) {
         dc_error lost;
         dc_error_set(&lost, DC_DAMAGED,
                      "the decoder does not give the frames that the container lists, in that order");

@@ -22,8 +22,8 @@ bool dc_still_identify(const uint8_t *bytes, size_t size, const char **name, dc_
     const AVInputFormat *format =
         dc_av.av_probe_input_format3(&(AVProbeData){"", head, seen, NULL}, 1, &score);
     *name = NULL;
-    for (size_t i = 0; format && i < DC_COUNT(decoders); i++)
-        if (strcmp(format->name, decoders[i][0]) == 0)
+    for (size_t i = 0; i < DC_COUNT(decoders); i++)
+        if (strcmp(format ? format->name : "", decoders[i][0]) == 0)
             *name = decoders[i][1];
     return true;
 }
@@ -33,8 +33,10 @@ static void judge_message(dc_error *err)
 {
     static const char *const unsupported[] = {"not supported", "unsupported", "not implemented",
                                               "not yet implemented", "unknown pixel format"};
+    if (!err->fault)
+        return;
     /* The last row's end marker, then the picture's: as most programs write 4-bit runs. */
-    if (err->fault && strcmp(err->text, "MS RLE: ended frame decode with 2 bytes left over") == 0)
+    if (strcmp(err->text, "MS RLE: ended frame decode with 2 bytes left over") == 0)
         err->fault = DC_OK;
     for (size_t i = 0; err->fault == DC_DAMAGED && i < DC_COUNT(unsupported); i++)
         if (strcasestr(err->text, unsupported[i]))
@@ -46,7 +48,8 @@ static void relabel(const dc_still *still, enum AVCodecID codec, AVFrame *frame)
 {
     if (still->gray_and_alpha && frame->format == AV_PIX_FMT_RGB555LE)
         frame->format = AV_PIX_FMT_YA8;
-    for (int i = 0; DC_AV_PFM_IS_UPSIDE_DOWN && codec == AV_CODEC_ID_PFM && frame->data[i]; i++) {
+    bool upside_down = codec == AV_CODEC_ID_PFM ? DC_AV_PFM_IS_UPSIDE_DOWN : false;
+    for (int i = 0; upside_down && frame->data[i]; i++) {
         frame->data[i] += (ptrdiff_t)(frame->height - 1) * frame->linesize[i];
         frame->linesize[i] = -frame->linesize[i];
     }
@@ -73,32 +76,39 @@ static bool decode(const dc_still *still, const dc_track *track, AVPacket *packe
     *err = decoder.damage;
     dc_decoder_close(&decoder);
     judge_message(err);
-    if (still->lenient && state == DC_GOT_FRAME && err->fault == DC_DAMAGED)
-        err->fault = DC_OK;
     relabel(still, track->codec->codec_id, frame);
-    return !err->fault && (state == DC_GOT_FRAME || dc_fail(err, DC_DAMAGED, "it holds no picture"));
+    if (state != DC_GOT_FRAME)
+        return err->fault ? false : dc_fail(err, DC_DAMAGED, "it holds no picture");
+    if (still->lenient && err->fault == DC_DAMAGED)
+        err->fault = DC_OK;
+    return !err->fault;
+}
+
+static bool prepare(const dc_still *still, dc_track *track, AVPacket *packet, dc_error *err)
+{
+    const AVCodec *codec = dc_av.avcodec_find_decoder_by_name(still->decoder);
+
+    if (!codec)
+        return dc_fail(err, DC_UNSUPPORTED, "FFmpeg has no %s decoder", still->decoder);
+    if (still->size >= INT_MAX / 2)
+        return dc_fail(err, DC_LIMIT, "FFmpeg reads no picture file over 1 GiB");
+    if (!(track->codec = dc_av.avcodec_parameters_alloc()))
+        return dc_fail_memory(err);
+    track->codec->codec_type = AVMEDIA_TYPE_VIDEO;
+    track->codec->codec_id = codec->id;
+    return dc_av.av_new_packet(packet, (int)still->size) < 0 ? dc_fail_memory(err) : true;
 }
 
 dc_frame *dc_still_decode(const dc_still *still, dc_error *err)
 {
     if (!dc_av_load(err))
         return NULL;
-    const AVCodec *codec = dc_av.avcodec_find_decoder_by_name(still->decoder);
-    dc_track track = {.limits = still->limits, .codec = dc_av.avcodec_parameters_alloc()};
+    dc_track track = {.limits = still->limits};
     AVPacket *packet = dc_av.av_packet_alloc();
     AVFrame *frame = dc_av.av_frame_alloc();
-    bool ok =
-        (codec || dc_fail(err, DC_UNSUPPORTED, "FFmpeg has no %s decoder", still->decoder)) &&
-        (still->size < INT_MAX / 2 || dc_fail(err, DC_LIMIT, "FFmpeg reads no picture file over 1 GiB")) &&
-        ((track.codec && packet && frame && dc_av.av_new_packet(packet, (int)still->size) >= 0) ||
-         dc_fail_memory(err));
+    bool ok = packet && frame ? prepare(still, &track, packet, err) : dc_fail_memory(err);
 
-    if (ok) {
-        track.codec->codec_type = AVMEDIA_TYPE_VIDEO;
-        track.codec->codec_id = codec->id;
-        ok = decode(still, &track, packet, frame, err);
-    }
-    if (!ok)
+    if (!ok || !decode(still, &track, packet, frame, err))
         dc_av.av_frame_free(&frame);
     dc_av.av_packet_free(&packet);
     dc_track_free(&track);
@@ -140,8 +150,7 @@ static void point_at_floats(const AVFrame *frame, const AVPixFmtDescriptor *d, d
 
 bool dc_still_picture(const dc_frame *frame, dc_unpacker *unpacker, dc_picture *picture, dc_error *err)
 {
-    if (frame->format == AV_PIX_FMT_GRAYF32 || frame->format == AV_PIX_FMT_GBRPF32 ||
-        frame->format == AV_PIX_FMT_GBRAPF32) {
+    if (DC_IS_ONE_OF(frame->format, AV_PIX_FMT_GRAYF32, AV_PIX_FMT_GBRPF32, AV_PIX_FMT_GBRAPF32)) {
         point_at_floats(frame, dc_av.av_pix_fmt_desc_get(frame->format), picture);
         return true;
     }

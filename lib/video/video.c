@@ -110,16 +110,17 @@ bool dc_video_scans_quickly(const dc_video *video)
 
 bool dc_video_scan(dc_video *video, dc_error *err)
 {
-    bool first_time = !video->scanned;
+    if (video->scanned)
+        return true;
     video->scanned = true;
-    return !first_time ||
-           dc_index_scan(&video->index, video->demuxer, video->known_damaged, &video->timeline, err);
+    return dc_index_scan(&video->index, video->demuxer, video->known_damaged, &video->timeline, err);
 }
 
 bool dc_video_index(dc_video *video, dc_error *err)
 {
-    return dc_video_scan(video, err) &&
-           (video->timeline.complete || dc_index_decode(&video->index, &video->track, &video->timeline, err));
+    if (!dc_video_scan(video, err))
+        return false;
+    return video->timeline.complete || dc_index_decode(&video->index, &video->track, &video->timeline, err);
 }
 
 int64_t dc_video_start_of(const dc_video *video, int64_t frame)
@@ -140,8 +141,9 @@ dc_reader *dc_video_borrow_reader(dc_video *video, dc_error *err)
     video->idle = reader ? reader->next_idle : NULL;
     video->demuxer = NULL;
     pthread_mutex_unlock(&video->lock);
-    if (!reader &&
-        !(reader = dc_reader_new(&video->track, &video->index, &video->timeline, demuxer, video->fast)))
+    if (!reader)
+        reader = dc_reader_new(&video->track, &video->index, &video->timeline, demuxer, video->fast);
+    if (!reader)
         dc_error_memory(err);
     return reader;
 }
@@ -158,6 +160,8 @@ void dc_video_return_reader(dc_video *video, dc_reader *reader)
 
 static bool begin_streaming(dc_video *video, dc_error *err)
 {
+    if (video->walk)
+        return true;
     if (video->scanned) {
         dc_demux_close(video->demuxer);
         if (!(video->demuxer = dc_demux_again(&video->track, err)))
@@ -170,7 +174,7 @@ static bool begin_streaming(dc_video *video, dc_error *err)
 
 bool dc_video_stream(dc_video *video, const dc_frame **frame, dc_error *err)
 {
-    if ((!video->walk && !begin_streaming(video, err)) || !dc_walk_next(video->walk, err))
+    if (!begin_streaming(video, err) || !dc_walk_next(video->walk, err))
         return false;
     *frame = video->timeline.complete ? NULL : video->walk->frame;
     return true;
@@ -197,7 +201,7 @@ bool dc_video_describe(const dc_video *video, const dc_frame *first, dc_video_in
     if (!dc_frame_format(first, &info->format, err))
         return false;
     info->format.orientation = video->track.has_matrix ? orientation_of(video->track.matrix) : 0;
-    if (!info->format.orientation && own && own->size >= sizeof video->track.matrix)
+    if (!info->format.orientation && (own ? own->size : 0) >= sizeof video->track.matrix)
         info->format.orientation = orientation_of((const int32_t *)own->data);
     info->codec = dc_av.avcodec_get_name(video->track.codec->codec_id);
     info->matrix = or_unknown(dc_av.av_color_space_name(first->colorspace));

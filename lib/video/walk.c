@@ -19,8 +19,9 @@ bool dc_walk_open(dc_walk *walk, dc_demuxer *demuxer, dc_timeline *timeline, boo
                       .latest_dts = AV_NOPTS_VALUE};
     if (!walk->packet || !walk->frame)
         return dc_fail_memory(err);
-    if (!dc_sniffer_open(&walk->head, demuxer->track->codec, err) ||
-        !dc_decoder_open(&walk->decoder, demuxer->track, 0, fast, err))
+    if (!dc_sniffer_open(&walk->head, demuxer->track->codec, err))
+        return false;
+    if (!dc_decoder_open(&walk->decoder, demuxer->track, 0, fast, err))
         return false;
     if (demuxer->track->damage)
         dc_decoder_clear_pictures(&walk->decoder);
@@ -45,6 +46,25 @@ bool dc_fail_at_frame(const dc_error *damage, const dc_timeline *timeline, int64
     return dc_context(err, "damaged near frame %" PRId64 " (%.3f s)", frame, seconds);
 }
 
+/* Notes what the frame of the packet just read will need. */
+static void remember(dc_walk *walk, const AVPacket *packet)
+{
+    dc_sent_packet *entry = SENT(walk, walk->packets - 1);
+
+    *entry = (dc_sent_packet){.pts = packet->pts,
+                              .duration = packet->duration,
+                              .key = packet->flags & AV_PKT_FLAG_KEY,
+                              .hidden = packet->flags & AV_PKT_FLAG_DISCARD,
+                              .pending = true};
+    walk->timestamps_reordered |= packet->pts == AV_NOPTS_VALUE;
+    walk->timestamps_reordered |= packet->pts < walk->latest_pts && !entry->key;
+    walk->latest_pts = packet->pts;
+    walk->latest_dts = packet->dts;
+    walk->has_placeholders |= dc_is_placeholder(walk->head.codec, packet->size);
+    if (walk->packets - 1 - walk->first_key <= DC_MIN(walk->head.leading + 1, LONGEST_REORDERING))
+        dc_sniff(&walk->head, packet->data, packet->size, entry->key);
+}
+
 /* Packets before the first keyframe are never sent: what a decoder makes of them is not the video. */
 static bool feed(dc_walk *walk, dc_error *err)
 {
@@ -54,27 +74,16 @@ static bool feed(dc_walk *walk, dc_error *err)
     do {
         if (!dc_demux_read(walk->demuxer, packet, &got, err))
             return false;
-        if (got && walk->first_key < 0 && packet->flags & AV_PKT_FLAG_KEY) {
+        if (!got)
+            break;
+        if (walk->first_key < 0 && packet->flags & AV_PKT_FLAG_KEY) {
             walk->first_key = walk->packets;
             walk->first_pts = packet->pts;
         }
-        walk->packets += got;
-    } while (got && walk->first_key < 0);
-    if (got) {
-        dc_sent_packet *entry = SENT(walk, walk->packets - 1);
-        entry->pts = packet->pts;
-        entry->duration = packet->duration;
-        entry->key = packet->flags & AV_PKT_FLAG_KEY;
-        entry->hidden = packet->flags & AV_PKT_FLAG_DISCARD;
-        entry->pending = true;
-        walk->timestamps_reordered |=
-            packet->pts == AV_NOPTS_VALUE || (packet->pts < walk->latest_pts && !entry->key);
-        walk->latest_pts = packet->pts;
-        walk->latest_dts = packet->dts;
-        walk->has_placeholders |= dc_is_placeholder(walk->head.codec, packet->size);
-        if (walk->packets - 1 - walk->first_key <= DC_MIN(walk->head.leading + 1, LONGEST_REORDERING))
-            dc_sniff(&walk->head, packet->data, packet->size, entry->key);
-    }
+        walk->packets++;
+    } while (walk->first_key < 0);
+    if (got)
+        remember(walk, packet);
     walk->draining = !got;
     dc_decoder_send(&walk->decoder, got ? packet : NULL, walk->packets - 1, false);
     return true;
@@ -111,8 +120,10 @@ static bool is_excused(const dc_walk *walk)
 {
     int64_t number = walk->decoder.damaged_packet, pts = SENT(walk, number)->pts;
     int64_t after = number - walk->first_key;
-    return walk->decoder.damage.fault == DC_DAMAGED && after > 0 && after < LONGEST_REORDERING &&
-           (after <= walk->head.leading || (pts != AV_NOPTS_VALUE && pts < walk->first_pts));
+
+    if (walk->decoder.damage.fault != DC_DAMAGED || !dc_in_range(after, 1, LONGEST_REORDERING - 1))
+        return false;
+    return after <= walk->head.leading || (pts != AV_NOPTS_VALUE && pts < walk->first_pts);
 }
 
 /* An AVI's frame is due when the packet that lets it out is. With B-frames that is a later one than the frame
@@ -123,15 +134,15 @@ static int64_t allow_for_lag(dc_walk *walk, int64_t pts)
     const dc_timeline *timeline = walk->timeline;
     int64_t lag = walk->packets - 1 - walk->first_key - dc_timeline_count(timeline);
 
-    if (walk->demuxer->track->container.type != &dc_avi || pts == DC_NO_TIMESTAMP ||
-        walk->timestamps_reordered)
+    if (walk->demuxer->track->container.type != &dc_avi || walk->timestamps_reordered)
         return pts;
+    walk->has_b_frames |= walk->frame->pict_type == AV_PICTURE_TYPE_B;
     if (!timeline->frames.count) {
         walk->lag_packets = lag;
         walk->lag_ticks = walk->latest_dts - pts;
+        return pts;
     }
-    walk->has_b_frames |= walk->frame->pict_type == AV_PICTURE_TYPE_B;
-    if (!timeline->frames.count || !walk->has_b_frames || walk->has_placeholders)
+    if (!walk->has_b_frames || walk->has_placeholders)
         return pts;
     if (lag == walk->lag_packets && !walk->draining)
         pts = DC_MAX(pts, walk->latest_dts - walk->lag_ticks);
@@ -143,37 +154,52 @@ static int64_t allow_for_lag(dc_walk *walk, int64_t pts)
 static int64_t keep_in_order(const dc_walk *walk, int64_t pts)
 {
     const dc_timeline *timeline = walk->timeline;
-    if (!dc_track_is_salvaged(walk->demuxer->track) || !timeline->frames.count || pts == DC_NO_TIMESTAMP)
+    if (!dc_track_is_salvaged(walk->demuxer->track) || !timeline->frames.count)
         return pts;
     int64_t last = timeline->frames.at[timeline->frames.count - 1].pts;
     double frames_late =
         ((double)last - (double)pts) * dc_ratio_value(dc_ratio_mul(timeline->timebase, timeline->fps));
+    if (pts == DC_NO_TIMESTAMP)
+        return pts;
     return frames_late > 0 && frames_late < LONGEST_REORDERING ? last : pts;
+}
+
+/* Of the first frame to come out of a packet. */
+static int64_t timestamp_of(dc_walk *walk, dc_sent_packet *entry)
+{
+    bool is_first = !walk->timeline->frames.count;
+
+    if (!walk->timestamps_reordered) {
+        if (walk->frame->pict_type == AV_PICTURE_TYPE_B)
+            take_earliest_timestamp(walk, walk->frame->pts);
+        if (is_first && walk->frame->pts == walk->first_key)
+            pass_over_leading(walk);
+    }
+    /* With no timestamp before it to count from, a frame is due when the packet that let it out is decoded.
+     */
+    if (is_first && entry->pts == AV_NOPTS_VALUE)
+        entry->pts = walk->latest_dts;
+    return keep_in_order(walk, allow_for_lag(walk, entry->pts));
 }
 
 static bool add_frame(dc_walk *walk, dc_error *err)
 {
     dc_sent_packet *entry = SENT(walk, walk->frame->pts);
-    bool first_from_packet = entry->pending;
+    bool key = entry->key && entry->pending;
+    int64_t pts = entry->pending ? timestamp_of(walk, entry) : DC_NO_TIMESTAMP;
 
-    if (first_from_packet && !walk->timestamps_reordered && walk->frame->pict_type == AV_PICTURE_TYPE_B)
-        take_earliest_timestamp(walk, walk->frame->pts);
-    if (!walk->timestamps_reordered && !walk->timeline->frames.count && walk->frame->pts == walk->first_key)
-        pass_over_leading(walk);
-    /* With no timestamp before it to count from, a frame is due when the packet that let it out is decoded.
-     */
-    if (entry->pts == AV_NOPTS_VALUE && !walk->timeline->frames.count)
-        entry->pts = walk->latest_dts;
     entry->pending = false;
-    bool key = entry->key && first_from_packet;
-    int64_t pts = first_from_packet ? keep_in_order(walk, allow_for_lag(walk, entry->pts)) : DC_NO_TIMESTAMP;
-    return dc_timeline_add(walk->timeline, pts, entry->duration, key, err) ||
-           (dc_salvage(err, walk->demuxer->track->damage) &&
-            dc_timeline_add(walk->timeline, DC_NO_TIMESTAMP, 0, key, err));
+    if (dc_timeline_add(walk->timeline, pts, entry->duration, key, err))
+        return true;
+    return dc_salvage(err, walk->demuxer->track->damage) &&
+           dc_timeline_add(walk->timeline, DC_NO_TIMESTAMP, 0, key, err);
 }
 
-static bool salvage_message(const dc_walk *walk, dc_error *err)
+/* Whether to go on after what the decoder has complained of, if anything. */
+static bool weigh_message(const dc_walk *walk, dc_error *err)
 {
+    if (!walk->decoder.damage.fault || is_excused(walk))
+        return true;
     dc_fail_at_frame(&walk->decoder.damage, walk->timeline, dc_timeline_count(walk->timeline), err);
     return dc_salvage(err, walk->demuxer->track->damage);
 }
@@ -182,24 +208,27 @@ bool dc_walk_next(dc_walk *walk, dc_error *err)
 {
     for (;;) {
         dc_decoding state = dc_decoder_receive(&walk->decoder, walk->frame);
-        if (walk->decoder.damage.fault && !is_excused(walk) && !salvage_message(walk, err))
+        if (!weigh_message(walk, err))
             return false;
         walk->decoder.damage.fault = DC_OK;
         if (state == DC_DRAINED)
             break;
         if (state == DC_NEEDS_PACKET && !feed(walk, err))
             return false;
-        if (state == DC_GOT_FRAME && !SENT(walk, walk->frame->pts)->hidden)
+        if (state != DC_GOT_FRAME)
+            continue;
+        if (!SENT(walk, walk->frame->pts)->hidden)
             return add_frame(walk, err);
-        if (state == DC_GOT_FRAME)
-            SENT(walk, walk->frame->pts)->pending = false;
+        SENT(walk, walk->frame->pts)->pending = false;
     }
     walk->timeline->complete = true;
-    if (!walk->timeline->frames.count && dc_track_is_salvaged(walk->demuxer->track)) {
+    if (walk->timeline->frames.count)
+        return true;
+    if (dc_track_is_salvaged(walk->demuxer->track)) {
         *err = *walk->demuxer->track->damage;
         return false;
     }
     if (walk->packets && walk->first_key < 0)
         return dc_fail(err, DC_DAMAGED, "its video has no keyframe to start from");
-    return walk->timeline->frames.count || dc_fail(err, DC_DAMAGED, "its video has no frames");
+    return dc_fail(err, DC_DAMAGED, "its video has no frames");
 }
