@@ -164,7 +164,7 @@ static bool pack_all(dc_packing *p, const dc_input *table, dc_error *err)
 {
     dc_rng rng = dc_rng_for(dc_task_rng(p->task, ""), "pack");
 
-    if (!dc_inputs_watch(p->catalog.inputs, err) || !list_samples(p, table, err))
+    if (!dc_inputs_watch(&p->task->run->inputs, err) || !list_samples(p, table, err))
         return false;
     dc_pack_warn(p);
     dc_catalog_arrange(&p->catalog, p->options->shuffle ? &rng : NULL, p->part);
