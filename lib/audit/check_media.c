@@ -133,7 +133,7 @@ static bool decode_audio(viewing *v, dc_error *err)
         if (!media->framed)
             dc_check_advance(v->part.check, dc_source_share(&media->source));
     }
-    return v->wants_info ? dc_audio_list(media->audio, &v->survey.audio_packets, err) : true;
+    return !v->wants_info || dc_audio_list(media->audio, &v->survey.audio_packets, err);
 }
 
 static void check_audio(dc_job *job, dc_check_part *part)

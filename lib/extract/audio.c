@@ -15,7 +15,7 @@ bool dc_media_open_audio(dc_media *media, const dc_audio_options *options, dc_er
     media->audio_range = options->pts;
     if (!options->wanted || open_stream(media, -1, options, err))
         return true;
-    return err->fault == DC_ABSENT ? true : dc_salvage(err, media->opening.damage);
+    return err->fault == DC_ABSENT || dc_salvage(err, media->opening.damage);
 }
 
 bool dc_media_open_audio_alone(dc_media *media, int number, const dc_audio_options *options, dc_error *err)

@@ -111,7 +111,7 @@ static bool add_to_chunk(dc_visitor *v, const dc_frame *frame, dc_error *err)
     s->chunk = v->pick.chunk;
     if (!stage_frame(s, frame, err))
         return false;
-    return (int64_t)v->media->frames.count == s->chunk_frames ? end_chunk(s, err) : true;
+    return (int64_t)v->media->frames.count != s->chunk_frames || end_chunk(s, err);
 }
 
 bool dc_emit_streamed(dc_job *job, dc_media *media, dc_picker *picker, dc_error *err)

@@ -315,7 +315,9 @@ bool dc_media_prepare(dc_media *media, const dc_selection *selection, dc_error *
         return true;
     bool spares_scan =
         media->source.remote || dc_selection_ends_by(selection, dc_whole(HEAD_SECONDS), media->timeline->fps);
-    return spares_scan && !dc_video_scans_quickly(media->video) ? true : dc_video_scan(media->video, err);
+    if (spares_scan && !dc_video_scans_quickly(media->video))
+        return true;
+    return dc_video_scan(media->video, err);
 }
 
 bool dc_media_choose_all(dc_media *media, dc_error *err)

@@ -74,7 +74,7 @@ static bool unwrap(dc_member_job *m, const dc_member_plan *plan, dc_error *err)
         use_bytes(m, &m->scratch->inflated);
         dc_record_set(m->record, m->field, "inflated", "gzip");
     }
-    return plan->handler ? run_handler(m, plan->handler, err) : true;
+    return !plan->handler || run_handler(m, plan->handler, err);
 }
 
 static bool add_decoded(const dc_member_job *m, const dc_member_decoder *decoder, dc_error *err)

@@ -130,7 +130,7 @@ static bool add_video(const dc_member_job *m, dc_media *media, dc_error *err)
             return false;
         dc_record_set_unsigned(m->record, m->field, "frames", media->timeline->frames.count);
     }
-    return media->audio ? add_audio_of_frames(m, media, &shape, err) : true;
+    return !media->audio || add_audio_of_frames(m, media, &shape, err);
 }
 
 /* A member with a video's extension may hold audio alone, as a file may. */

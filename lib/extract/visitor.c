@@ -33,7 +33,7 @@ static bool decode_next(dc_visitor *v, const dc_frame **frame, dc_error *err)
 {
     if (!dc_task_alive(v->job, v->media->task, err) || !dc_video_stream(v->media->video, frame, err))
         return false;
-    return v->media->framed ? true : dc_media_frame(v->media, *frame, err);
+    return v->media->framed || dc_media_frame(v->media, *frame, err);
 }
 
 static bool visit_all(dc_visitor *v, dc_error *err)

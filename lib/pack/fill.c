@@ -61,7 +61,7 @@ static bool recode(filler *f, const dc_pack_sample *sample, const char *field, d
     piece->name = dc_member_name(&f->item->record.arena, sample->key, field, extension);
     if (!piece->name)
         return dc_fail_memory(err);
-    return *extension ? is_free(&f->packing->catalog, sample, piece->name, err) : true;
+    return !*extension || is_free(&f->packing->catalog, sample, piece->name, err);
 }
 
 static bool fetch(filler *f, const dc_pack_sample *sample, const char *field, dc_piece *piece, dc_error *err)

@@ -123,13 +123,11 @@ static bool settle_view(dc_recoder *r, dc_span name, bool mask, dc_error *err)
     if (mask && !dc_image_reader_as_mask(reader, err))
         return false;
     if (is_jpeg(name))
-        return options->type == DC_U8
-                   ? true
-                   : dc_fail(err, DC_INVALID, "a JPEG cannot hold a mask of more than 8 bits");
+        return options->type == DC_U8 ||
+               dc_fail(err, DC_INVALID, "a JPEG cannot hold a mask of more than 8 bits");
     if (mask)
-        return dc_dtype_class(options->type) != 'f'
-                   ? true
-                   : dc_fail(err, DC_INVALID, "a PNG cannot hold a mask of floats");
+        return dc_dtype_class(options->type) != 'f' ||
+               dc_fail(err, DC_INVALID, "a PNG cannot hold a mask of floats");
     if (!options->has_type && reader->format.type == DC_U16)
         options->type = DC_U16;
     if (r->options->changes_pixels)
@@ -172,7 +170,7 @@ bool dc_recode_member(dc_recoder *r, const char *field, const void *bytes, size_
     raster.palette = s->reader.info->palette;
     if (!encode(r, name, &raster, extension, err))
         return false;
-    return gzip ? dc_recoder_gzip(r, err) : true;
+    return !gzip || dc_recoder_gzip(r, err);
 }
 
 /* As in imgcodec transform, the colour and the depth stay the record's unless an option changes them. */
@@ -215,5 +213,5 @@ bool dc_recoder_gzip(dc_recoder *r, dc_error *err)
         out->size = libdeflate_gzip_compress(compressor, plain.data, plain.size, out->data, out->size);
     }
     libdeflate_free_compressor(compressor);
-    return ok ? true : dc_fail_memory(err);
+    return ok || dc_fail_memory(err);
 }

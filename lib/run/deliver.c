@@ -124,7 +124,8 @@ static bool deliver_result(dc_run *run, dc_item *item)
     }
     if (!dc_run_settle(run, status, &err))
         return false;
-    return has_many(task) && !run->tool->sink ? count_outcome(run, false) : true;
+    bool counts = has_many(task) && !run->tool->sink;
+    return !counts || count_outcome(run, false);
 }
 
 static bool deliver_report(dc_run *run, dc_item *item)
@@ -171,7 +172,7 @@ static bool end_task(dc_run *run, dc_task *task)
         run->met_damage = run->met_damage || fault == DC_DAMAGED;
         return blame(run, task, task->input->name, task->end_error.text);
     }
-    return task->bad || has_many(task) ? true : count_outcome(run, false);
+    return task->bad || has_many(task) || count_outcome(run, false);
 }
 
 bool dc_run_deliver(void *context, dc_result *result, bool unwanted)

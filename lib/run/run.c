@@ -157,7 +157,7 @@ static bool begin(dc_run *run)
     run->sink = run->tool->sink            ? run->tool->sink
                 : run->options->batch.size ? dc_batch_sink_new(&err)
                                            : &writer_alone;
-    return run->sink ? true : dc_run_fail(run, NULL, err.text);
+    return run->sink || dc_run_fail(run, NULL, err.text);
 }
 
 static void end(dc_run *run)

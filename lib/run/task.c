@@ -213,5 +213,5 @@ bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error 
     if (!ok)
         dc_task_report(job, item->task, DC_ITEM_FAILURE, err);
     dc_job_emit(job, &item->link, bytes);
-    return ok ? true : dc_fail_stopped(err);
+    return ok || dc_fail_stopped(err);
 }

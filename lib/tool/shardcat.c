@@ -45,7 +45,7 @@ bool dc_shardcat_options_finish(dc_shardcat_options *options, const dc_run_optio
             return false;
     if (!check_spec(&o->pixels, o->image_spec, true, err))
         return false;
-    return sampling.sampler < 0 ? true : dc_sampling_check(&sampling, err);
+    return sampling.sampler < 0 || dc_sampling_check(&sampling, err);
 }
 
 dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *options,

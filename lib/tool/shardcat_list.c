@@ -43,7 +43,7 @@ static bool list_sample(dc_job *job, dc_task *task, const dc_shard_sample *sampl
     (*item)->progress = (float)share;
     put_rows(*item, sample);
     bool is_full = (*item)->bytes.size >= LISTING_BYTES && !task->run->writer.pattern.varies;
-    return is_full ? send(job, item, err) : true;
+    return !is_full || send(job, item, err);
 }
 
 static bool list_shard(dc_job *job, dc_task *task, const void *context, dc_error *err)
