@@ -44,6 +44,11 @@ static bool parse_crop(const cli_option *option, const char *text, void *member,
     return parse_size(option, text, &o->crop_size, err);
 }
 
+static bool parse_box(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return dc_parse_box(text, member) || cli_expected(err, "X,Y,W,H in whole pixels, such as 0,60,640,360");
+}
+
 static bool parse_flip(const cli_option *option, const char *text, void *member, dc_error *err)
 {
     *(int *)member = option->code;
@@ -135,6 +140,8 @@ static bool parse_preset(const cli_option *option, const char *text, void *membe
 const cli_option cli_pixel_options[] = {
     {"preset", "NAME", parse_preset, WHOLE, .choices = dc_preset_names,
      .help = "a recipe, which later options override"},
+    {"box", "X,Y,W,H", parse_box, AT(box), .help = "first cut this from the upright picture",
+     .needs = DC_MET_PIXELS},
     {"color", "NAME", parse_color, WHOLE, .choices = dc_color_names, .help = "channels; the first is usual",
      .needs = DC_MET_PIXELS},
     {"background", "R,G,B", parse_background, WHOLE, .help = "blend alpha onto this colour, and pad with it",

@@ -80,12 +80,14 @@ static bool plan_taps(dc_plan *plan)
     const dc_geometry *g = &plan->geometry;
     const dc_format *format = &plan->format;
     bool turned = format->orientation & DC_TRANSPOSE;
-    dc_box *content = &plan->content;
-    dc_axis across = lay_axis(dc_upright_width(format), g->resized.width, g->padded.width, g->crop.x,
-                              g->crop.width, g->output.width, resizes_crop(g), &content->x);
-    dc_axis down = lay_axis(dc_upright_height(format), g->resized.height, g->padded.height, g->crop.y,
-                            g->crop.height, g->output.height, resizes_crop(g), &content->y);
+    dc_box *content = &plan->content, source = dc_geometry_source(g, format);
+    dc_axis across = lay_axis(source.width, g->resized.width, g->padded.width, g->crop.x, g->crop.width,
+                              g->output.width, resizes_crop(g), &content->x);
+    dc_axis down = lay_axis(source.height, g->resized.height, g->padded.height, g->crop.y, g->crop.height,
+                            g->output.height, resizes_crop(g), &content->y);
 
+    across.origin += source.x;
+    down.origin += source.y;
     content->width = across.count;
     content->height = down.count;
     if (DC_MIN(across.count, down.count) <= 0) { /* the crop fell on padding alone */
@@ -227,6 +229,7 @@ static bool convert_twice(dc_converter *converter, const dc_pixel_options *optio
     if (picture->format.model == DC_OPAQUE_VALUES)
         dc_format_make_opaque(&cropped.format);
     dc_picture_interleave(&cropped, pixels, bytes / (size_t)first.output.height);
+    second.source = (dc_box){0};
     second.resized = second.padded = first.output;
     second.crop.x = second.crop.y = 0;
     return convert_once(converter->second, options, &second, &cropped, target, err);

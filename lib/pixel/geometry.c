@@ -13,13 +13,14 @@ static int64_t scaled(int64_t side, int64_t to, int64_t from)
     return DC_MAX(dc_ratio_floor(dc_ratio_of((dc_wide)side * to, from)), 1);
 }
 
-static extent shown_size(const dc_pixel_options *o, const dc_format *format, dc_ratio aspect)
+static extent shown_size(const dc_pixel_options *o, const dc_format *format, dc_box source, dc_ratio aspect)
 {
-    int64_t width = format->width;
+    extent size = {source.width, source.height};
+    int64_t *stored_width = format->orientation & DC_TRANSPOSE ? &size.height : &size.width;
+
     if (o->square_pixels && aspect.num > 0)
-        width = DC_CLAMP(dc_ratio_round(dc_ratio_mul(dc_whole(width), aspect)), 1, INT32_MAX);
-    return format->orientation & DC_TRANSPOSE ? (extent){format->height, width}
-                                              : (extent){width, format->height};
+        *stored_width = DC_CLAMP(dc_ratio_round(dc_ratio_mul(dc_whole(*stored_width), aspect)), 1, INT32_MAX);
+    return size;
 }
 
 static extent apply_sides(const dc_pixel_options *o, extent size)
@@ -228,10 +229,39 @@ static bool choose_box(dc_geometry *g, const dc_pixel_options *o, struct dc_fram
     return true;
 }
 
+/* A mask of another size than its picture gets the same relative box. */
+static bool cut_source(dc_geometry *g, const dc_pixel_options *o, const dc_format *format,
+                       dc_framing *framing, dc_error *err)
+{
+    dc_size upright = {dc_upright_width(format), dc_upright_height(format)};
+    dc_box *box = &g->source;
+
+    *g = (dc_geometry){.source = o->box};
+    if (!box->width)
+        return true;
+    if (!framing->boxed.width)
+        framing->boxed = upright;
+    if (o->is_mask) {
+        scale_span(&box->x, &box->width, upright.width, framing->boxed.width);
+        scale_span(&box->y, &box->height, upright.height, framing->boxed.height);
+    }
+    if (box->width > upright.width - box->x || box->height > upright.height - box->y)
+        return dc_fail(err, DC_INVALID, "the box %d,%d,%d,%d leaves a picture of %dx%d", box->x, box->y,
+                       box->width, box->height, upright.width, upright.height);
+    return true;
+}
+
+dc_box dc_geometry_source(const dc_geometry *g, const dc_format *format)
+{
+    return g->source.width ? g->source : (dc_box){0, 0, dc_upright_width(format), dc_upright_height(format)};
+}
+
 bool dc_geometry_choose(dc_geometry *g, const dc_pixel_options *o, const dc_format *format, dc_ratio aspect,
                         dc_framing *framing, const dc_limits *limits, dc_error *err)
 {
-    extent shown = shown_size(o, format, aspect), size = apply_sides(o, shown);
+    if (!cut_source(g, o, format, framing, err))
+        return false;
+    extent shown = shown_size(o, format, dc_geometry_source(g, format), aspect), size = apply_sides(o, shown);
     struct dc_framed own = {{(int)shown.width, (int)shown.height},
                             .on_its_side = format->orientation & DC_TRANSPOSE};
     dc_rng coin = dc_rng_for(framing->rng, "flip");
@@ -242,6 +272,7 @@ bool dc_geometry_choose(dc_geometry *g, const dc_pixel_options *o, const dc_form
     if (!dc_limit_picture(limits, padded.width, padded.height, err))
         return false;
     *g = (dc_geometry){
+        .source = g->source,
         .resized = {(int)size.width, (int)size.height},
         .padded = {(int)padded.width, (int)padded.height},
         .flip = o->flip == DC_RANDOM_FLIP ? (int)dc_rng_below(&coin, 2) : o->flip == DC_FLIP,
@@ -257,7 +288,8 @@ bool dc_geometry_choose(dc_geometry *g, const dc_pixel_options *o, const dc_form
 
 bool dc_geometry_crops_source(const dc_geometry *g, const dc_format *format)
 {
-    dc_size upright = {dc_upright_width(format), dc_upright_height(format)};
+    dc_box source = dc_geometry_source(g, format);
+    dc_size upright = {source.width, source.height};
     return is_same_size(g->resized, upright) && is_same_size(g->padded, upright);
 }
 
@@ -270,6 +302,6 @@ double dc_geometry_reduction(const dc_geometry *g, const dc_format *format)
 {
     if (dc_geometry_crops_source(g, format))
         return fmin((double)g->crop.width / g->output.width, (double)g->crop.height / g->output.height);
-    return fmin((double)dc_upright_width(format) / g->resized.width,
-                (double)dc_upright_height(format) / g->resized.height);
+    dc_box source = dc_geometry_source(g, format);
+    return fmin((double)source.width / g->resized.width, (double)source.height / g->resized.height);
 }

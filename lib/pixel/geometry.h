@@ -8,6 +8,7 @@
 
 /* All upright. Having no padding, geometries can be compared as bytes. */
 typedef struct {
+    dc_box source; /* the part of the picture that is resized; all of it if this has no width */
     dc_size resized;
     dc_size padded; /* with the resized picture in its centre */
     dc_box crop;    /* in that */
@@ -23,6 +24,7 @@ typedef struct {
 typedef struct {
     dc_rng rng;
     int count;
+    dc_size boxed; /* the first picture that a box was cut from */
     struct dc_framed {
         dc_size shown;
         bool on_its_side; /* as stored */
@@ -34,7 +36,8 @@ typedef struct {
 bool dc_geometry_choose(dc_geometry *geometry, const dc_pixel_options *options, const dc_format *format,
                         dc_ratio aspect, dc_framing *framing, const dc_limits *limits, dc_error *err);
 
-size_t dc_geometry_bytes(const dc_geometry *geometry, dc_dtype type); /* of one output picture */
+dc_box dc_geometry_source(const dc_geometry *geometry, const dc_format *format); /* never empty */
+size_t dc_geometry_bytes(const dc_geometry *geometry, dc_dtype type);            /* of one output picture */
 /* Whether the crop is taken from the picture as it is, neither resized nor padded. */
 bool dc_geometry_crops_source(const dc_geometry *geometry, const dc_format *format);
 

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "base/parse.h"
+#include "base/size.h"
+
 const char *const dc_color_names[] = {"rgb", "bgr", "gray", "rgba", "keep", NULL};
 const char *const dc_filter_names[] = {"bilinear",  "bicubic",  "lanczos", "nearest",
                                        "cv-linear", "cv-cubic", NULL};
@@ -27,6 +30,24 @@ void dc_pixel_preset(dc_pixel_options *o, int preset)
     o->has_layout = true;
     o->mean = (dc_per_channel){3, {0.485F, 0.456F, 0.406F}, true};
     o->std = (dc_per_channel){3, {0.229F, 0.224F, 0.225F}, true};
+}
+
+bool dc_parse_box(const char *text, dc_box *box)
+{
+    int *members[] = {&box->x, &box->y, &box->width, &box->height};
+
+    text += strspn(text, " \t[(");
+    for (size_t i = 0; i < DC_COUNT(members); i++) {
+        size_t length = strcspn(text, ", \t])");
+        int64_t value;
+        if (!dc_parse_whole((dc_span){text, length}, &value) || !dc_in_range(value, i >= 2, INT32_MAX))
+            return false;
+        *members[i] = (int)value;
+        text += length + strspn(text + length, " \t");
+        text += i < 3 && *text == ',';
+        text += strspn(text, i < 3 ? " \t" : " \t])");
+    }
+    return !*text;
 }
 
 int dc_color_channels(int color)

@@ -4,6 +4,7 @@
 #include "base/locator.h"
 #include "base/ratio.h"
 #include "base/shape.h"
+#include "pixel/picture.h"
 
 enum { DC_COLOR_RGB, DC_COLOR_BGR, DC_COLOR_GRAY, DC_COLOR_RGBA, DC_COLOR_KEEP };
 enum { DC_BILINEAR, DC_BICUBIC, DC_LANCZOS, DC_NEAREST, DC_CV_LINEAR, DC_CV_CUBIC };
@@ -34,6 +35,7 @@ typedef struct {
 /* Zero is the default throughout. */
 typedef struct {
     bool no_orient, square_pixels, no_tonemap;
+    dc_box box; /* of the upright picture, cut before anything else; none if it has no width */
     bool has_color, has_layout; /* they were asked for, so a transform changes them */
     int color;
     bool has_background;
@@ -63,6 +65,8 @@ typedef struct {
     bool is_mask, is_video; /* a mask must have the aspect of a still picture beside it, if there is one */
 } dc_pixel_options;
 
+/* X,Y,W,H, or the same as a JSON array or with blanks. */
+bool dc_parse_box(const char *text, dc_box *box);
 void dc_pixel_preset(dc_pixel_options *options, int preset);
 /* Settles what the options imply, the type above all, and rejects those that disagree. */
 bool dc_pixel_options_finish(dc_pixel_options *options, dc_error *err);
