@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -ffp-contract=off -fno-math-errno -fno-trapping-math -Ilib
 # The installed library may be linked into a plugin.
 LANGUAGE += -fPIC -fno-semantic-interposition
-LIBS := -ljpeg -lpng -ldeflate -lisal -lcsv -lunistring -lcjson -lmd -lm -pthread
+LIBS := -ljpeg -lpng -ldeflate -lz -lisal -lcsv -lunistring -lcjson -lmd -lm -pthread
 
 ifdef FFMPEG_PREFIX
 override CPPFLAGS += -isystem $(BUILD)/include -DDC_FFMPEG_FOLDER=\"$(abspath $(FFMPEG_PREFIX))/lib/\"
@@ -27,7 +27,8 @@ BUILD_NEEDS := gcc:$(firstword $(CC)) libc6-dev:stdio.h libavformat-dev:libavfor
 	libjpeg62-turbo-dev:jpeglib.h libpng-dev:png.h libdeflate-dev:libdeflate.h libwebp-dev:webp/demux.h \
 	libswresample-dev:libswresample/swresample.h libzimg-dev:zimg.h libarchive-dev:archive.h \
 	libavif-dev:avif/avif.h libtiff-dev:tiffio.h libcairo2-dev:cairo/cairo.h libcsv-dev:csv.h \
-	libcurl4-openssl-dev:curl/curl.h libisal-dev:isa-l.h libunistring-dev:uninorm.h libmd-dev:sha2.h
+	libcurl4-openssl-dev:curl/curl.h libisal-dev:isa-l.h libunistring-dev:uninorm.h libmd-dev:sha2.h \
+	zlib1g-dev:zlib.h
 TEST_NEEDS := ffmpeg:ffmpeg bats:bats jq:jq bsdutils:script libjpeg-turbo-progs:cjpeg \
 	fonts-dejavu-core:/usr/share/fonts/truetype/dejavu python3-numpy:/usr/lib/python3/dist-packages/numpy \
 	bzip2:bzip2 xz-utils:xz zstd:zstd openssl:openssl strace:strace

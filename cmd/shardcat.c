@@ -122,7 +122,14 @@ static const cli_option pack_options[] = {
     {0},
 };
 
+static bool parse_to(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return dc_recoding_set_formats(member, text, err);
+}
+
 static const cli_option recoding_options[] = {
+    {"to", "EXT,...", parse_to, PACK(recoding),
+     .help = "encode each kind as its format here: mp4, webm; flac, opus, wav; jpg, png, ppm"},
     {"quality", "N", cli_quality, PACK(recoding.quality), .help = "of JPEG, 1 to 100 (default 75)"},
     {"compression", "N", cli_compression, PACK(recoding.compression), .help = "of PNG, 0 to 9 (default 6)"},
     {"as", "SUFFIX=mask|bytes", parse_as, PACK(recoding.as),
@@ -132,27 +139,34 @@ static const cli_option recoding_options[] = {
 
 static int pack(cli_tool *tool, int argc, char **argv)
 {
-    static dc_pack_options packing = {.recoding = {.quality = -1, .compression = -1},
-                                      .written = cli_print_line};
+    static dc_pack_options packing = {
+        .recoding = {.quality = -1, .compression = -1, .video = {DC_UNSET_ENCODING, .stream = -1}},
+        .written = cli_print_line};
     cli_option seed_options[] = {cli_seed_options[0], {0}};
     dc_error err;
 
     seed_options[0].help = "for the shuffle, and for random crops and flips (default 0)";
     tool->operands = "-o NAME INPUT...";
-    tool->examples = "  shardcat pack --label-by-folder --shuffle -o 'train-%06d.tar' imagenet/train\n"
-                     "  shardcat pack --labels val.csv --short 256 --quality 90 -o 'val-%03d.tar' val.zip\n"
-                     "  shardcat --raw --select jpg,cls old.tar | shardcat pack -o new.tar -\n";
-    tool->groups =
-        (cli_group[]){{"Shards", shard_options, tool},
-                      {NULL, pack_options, &packing},
-                      {"Re-encoding pictures, if any of these is given (but no floats, planes or BGR)",
-                       recoding_options, &packing},
-                      CLI_PIXELS(NULL, &packing.recoding.pixels),
-                      CLI_SHARD_INPUTS(tool),
-                      {"Running", seed_options, tool},
-                      {NULL, cli_run_options, tool},
-                      CLI_SHARD_LIMITS(tool),
-                      {0}};
+    tool->examples =
+        "  shardcat pack --label-by-folder --shuffle -o 'train-%06d.tar' imagenet/train\n"
+        "  shardcat pack --labels val.csv --short 256 --quality 90 -o 'val-%03d.tar' val.zip\n"
+        "  shardcat pack --manifest clips.csv --to mp4 --short 256 --shuffle -o 'train-%06d.tar'\n"
+        "  shardcat --raw --select jpg,cls old.tar | shardcat pack -o new.tar -\n";
+    tool->groups = (cli_group[]){
+        {"Shards", shard_options, tool},
+        {NULL, pack_options, &packing},
+        {"Re-encoding, if any of these is given (but no floats, planes or BGR)", recoding_options, &packing},
+        {NULL, cli_encoding_options, &packing.recoding.video},
+        {NULL, CLI_CONVERTING_AUDIO, &packing.recoding.video.audio},
+        CLI_PIXELS(NULL, &packing.recoding.pixels),
+        CLI_SHARD_INPUTS(tool),
+        {NULL, cli_manifest_options, tool},
+        {"Running", seed_options, tool},
+        {NULL, cli_run_options, tool},
+        CLI_PICTURE_LIMITS(tool),
+        {NULL, cli_member_limit_options, &tool->run.limits},
+        {0}};
+    tool->run.inputs.takes_labels = true;
     cli_begin(tool, argc, argv);
     if (!dc_pack_options_finish(&packing, &tool->run, &err))
         return cli_misuse(tool, &err);

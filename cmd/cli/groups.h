@@ -16,11 +16,14 @@ extern const cli_option cli_pixel_options[], cli_decoding_options[];
 extern const cli_option cli_sampling_options[], cli_spread_options[], cli_start_options[];
 /* These fill in a dc_order_options and a dc_batch_options. */
 extern const cli_option cli_order_options[], cli_batch_options[];
+/* This fills in a dc_transcoding. */
+extern const cli_option cli_encoding_options[];
 /* These fill in a dc_limits. */
 extern const cli_option cli_picture_limit_options[], cli_member_limit_options[], cli_record_limit_options[],
     cli_depth_limit_options[];
 /* These fill in a dc_window, an int and a dc_audio_options. */
 extern const cli_option cli_window_options[], cli_stream_options[], cli_audio_options[];
+#define CLI_CONVERTING_AUDIO (cli_audio_options + 1) /* without --audio */
 
 /* clang-format off */
 #define CLI_PIXELS(title, pixels) \

@@ -17,6 +17,11 @@ static bool parse_part(const cli_option *option, const char *text, void *member,
     return dc_parse_part(text, member) || cli_expected(err, "I/N with I from 0 to N-1, such as 0/8, or auto");
 }
 
+static bool parse_column(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return dc_columns_set(member, text, err);
+}
+
 static bool parse_seed(const cli_option *option, const char *text, void *member, dc_error *err)
 {
     dc_seed *seed = member;
@@ -84,6 +89,11 @@ const cli_option cli_input_options[] = {
 const cli_option cli_manifest_options[] = {
     {"manifest", "TABLE", cli_locator, AT(run.inputs.manifest),
      .help = "also read those in a CSV, TSV or JSON Lines table: path, start, end, key, label"},
+    {"column", "NAME=COLUMN", parse_column, AT(run.inputs.columns),
+     .help =
+         "which is path, start, end, duration, key, label, text or box: a heading, a number or a {template}"},
+    {"classes", "FILE", cli_locator, AT(run.inputs.classes),
+     .help = "number word labels by its lines, or by an index from pack"},
     DEPTH_LIMIT(AT(run.limits)),
     {0},
 };
@@ -96,8 +106,10 @@ const cli_option cli_seed_options[] = {
 
 const cli_option cli_output_options[] = {
     {"output", "FILE", cli_text, AT(run.output), .letter = 'o',
-     .help =
-         "write FILE, whole or not at all; with {n}, {n:04}, {key} or {stem} in it, a file for each result"},
+     .help = "write FILE, whole or not at all; with {n}, {key}, {stem}, {i}, {index}, {seconds} or {label} "
+             "in it, a file for each result"},
+    {"skip-existing", NULL, cli_flag, AT(run.skip_existing),
+     .help = "leave out each input whose file is there"},
     {0},
 };
 

@@ -3,9 +3,11 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <locale.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "archive/deflate.h"
 #include "base/library.h"
 #include "base/size.h"
 #include "base/text.h"
@@ -19,7 +21,6 @@
     X(archive_entry_set_size)                                                                                \
     X(archive_error_string)                                                                                  \
     X(archive_write_add_filter_bzip2)                                                                        \
-    X(archive_write_add_filter_gzip)                                                                         \
     X(archive_write_add_filter_xz)                                                                           \
     X(archive_write_add_filter_zstd)                                                                         \
     X(archive_write_close)                                                                                   \
@@ -50,7 +51,8 @@ struct dc_archive_writer {
     bool zip;
     dc_byte_taker *take; /* NULL once it is to get no more */
     void *context;
-    dc_error trouble; /* from the taker, which libarchive would only paraphrase */
+    dc_deflater deflater; /* stands before the taker, for gzip */
+    dc_error trouble;     /* from the taker, which libarchive would only paraphrase */
 };
 
 static void prepare(void)
@@ -109,15 +111,17 @@ static bool check(dc_archive_writer *w, bool ok, dc_error *err)
 
 /* GNU's tar format takes any name as it is, in any locale, and members of any size. Where libarchive lacks a
  * compressor it warns that it would run a program, which counts here as a failure. */
-static bool configure(struct archive *archive, dc_packaging packaging)
+static bool configure(struct archive *archive, dc_packaging packaging, int workers)
 {
+    /* On two threads or more, xz gives the same bytes; each takes over 100 MB. */
+    int threads = packaging == DC_TAR_XZ ? DC_CLAMP(workers, 2, 8) : workers;
+    char options[32];
     const struct {
         int (*add_filter)(struct archive *archive);
         const char *options;
-    } ways[] = {[DC_TAR_GZIP] = {lib.archive_write_add_filter_gzip, "gzip:!timestamp"},
-                [DC_TAR_BZIP2] = {lib.archive_write_add_filter_bzip2, NULL},
-                [DC_TAR_XZ] = {lib.archive_write_add_filter_xz, NULL},
-                [DC_TAR_ZSTD] = {lib.archive_write_add_filter_zstd, NULL},
+    } ways[] = {[DC_TAR_BZIP2] = {lib.archive_write_add_filter_bzip2, NULL},
+                [DC_TAR_XZ] = {lib.archive_write_add_filter_xz, "xz:threads="},
+                [DC_TAR_ZSTD] = {lib.archive_write_add_filter_zstd, "zstd:threads="},
                 [DC_STORED_ZIP] = {NULL, "zip:compression=store"}},
       *way = &ways[packaging];
 
@@ -126,10 +130,13 @@ static bool configure(struct archive *archive, dc_packaging packaging)
         return false;
     if (way->add_filter && way->add_filter(archive) != ARCHIVE_OK)
         return false;
-    return !way->options || lib.archive_write_set_options(archive, way->options) == ARCHIVE_OK;
+    if (!way->options)
+        return true;
+    snprintf(options, sizeof options, "%s%.0d", way->options, way->add_filter ? threads : 0);
+    return lib.archive_write_set_options(archive, options) == ARCHIVE_OK;
 }
 
-static bool start(dc_archive_writer *w, dc_packaging packaging, dc_error *err)
+static bool start(dc_archive_writer *w, dc_packaging packaging, int workers, dc_error *err)
 {
     static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
     static dc_library library = {"libarchive.so.13", names, &lib, prepare, false};
@@ -141,19 +148,24 @@ static bool start(dc_archive_writer *w, dc_packaging packaging, dc_error *err)
     lib.archive_entry_set_mode(w->entry, AE_IFREG | 0644);
     lib.archive_entry_set_mtime(w->entry, MTIME, 0);
     lib.archive_write_set_bytes_per_block(w->archive, 0); /* so that it neither copies nor pads */
-    if (!configure(w->archive, packaging))
+    if (!configure(w->archive, packaging, workers))
         return check(w, false, err);
     return check(w, lib.archive_write_open(w->archive, w, NULL, on_write, NULL) == ARCHIVE_OK, err);
 }
 
-dc_archive_writer *dc_archive_writer_open(dc_packaging packaging, dc_byte_taker *take, void *context,
-                                          dc_error *err)
+dc_archive_writer *dc_archive_writer_open(dc_packaging packaging, int workers, dc_byte_taker *take,
+                                          void *context, dc_error *err)
 {
     dc_archive_writer *w = dc_alloc(sizeof *w, err);
     if (!w)
         return NULL;
     *w = (dc_archive_writer){.zip = packaging >= DC_ZIP, .take = take, .context = context};
-    if (start(w, packaging, err))
+    if (packaging == DC_TAR_GZIP) {
+        w->deflater = (dc_deflater){workers, take, .context = context};
+        w->take = dc_deflater_put;
+        w->context = &w->deflater;
+    }
+    if (start(w, packaging, workers, err))
         return w;
     dc_archive_writer_free(w);
     return NULL;
@@ -183,7 +195,9 @@ bool dc_archive_writer_put(dc_archive_writer *w, const void *bytes, size_t size,
 
 bool dc_archive_writer_finish(dc_archive_writer *w, dc_error *err)
 {
-    return check(w, lib.archive_write_close(w->archive) == ARCHIVE_OK, err);
+    if (!check(w, lib.archive_write_close(w->archive) == ARCHIVE_OK, err))
+        return false;
+    return !w->deflater.take || dc_deflater_finish(&w->deflater, err);
 }
 
 void dc_archive_writer_free(dc_archive_writer *w)
@@ -195,5 +209,6 @@ void dc_archive_writer_free(dc_archive_writer *w)
         lib.archive_write_free(w->archive);
     if (w->entry)
         lib.archive_entry_free(w->entry);
+    dc_deflater_free(&w->deflater);
     free(w);
 }

@@ -24,8 +24,8 @@ size_t dc_packaged_bytes(dc_packaging packaging, const char *name, size_t size);
 typedef struct dc_archive_writer dc_archive_writer;
 typedef bool dc_byte_taker(void *context, const void *bytes, size_t size, dc_error *err);
 
-dc_archive_writer *dc_archive_writer_open(dc_packaging packaging, dc_byte_taker *take, void *context,
-                                          dc_error *err);
+dc_archive_writer *dc_archive_writer_open(dc_packaging packaging, int workers, dc_byte_taker *take,
+                                          void *context, dc_error *err);
 /* Starts a member, whose `size` bytes must then be put. */
 bool dc_archive_writer_begin(dc_archive_writer *writer, const char *name, size_t size, dc_error *err);
 bool dc_archive_writer_put(dc_archive_writer *writer, const void *bytes, size_t size, dc_error *err);

@@ -10,12 +10,23 @@
 #include "base/cpu.h"
 
 typedef struct {
+    bool is_shared;
+    dc_status status;
+    dc_span line_end;
+} finding;
+
+typedef struct {
     dc_task_source source; /* in a worker, of what the parent posts */
     const dc_run_options *options;
     const dc_examiner *examiner;
     const dc_reporter *reporter;
     dc_inputs inputs;
-    dc_input_list list; /* of this part, less those in the report already */
+    dc_input_list rows; /* of this part, less those in the report already */
+    /* Rows that name one file share its audit. */
+    dc_input_list list;
+    size_t *audit_of, next_row;
+    finding *findings;
+    dc_arena kept;
     dc_tolerance tolerance;
     int cores;
     dc_post *post; /* in a worker */
@@ -171,20 +182,19 @@ static bool flush(void *context, double done, int64_t steps)
     audit *a = context;
     bool ok = write_lines(a);
 
-    a->result.tally.done = done;
+    a->result.tally.done = done * (double)a->rows.count / (double)DC_MAX(a->list.count, 1);
     a->result.tally.steps = steps;
     a->reporter->progress(a->reporter->context, &a->result.tally);
     return ok;
 }
 
-static bool add_line(void *context, size_t number, dc_status status, dc_span line_end)
+static bool add_line(audit *a, const dc_input *input, dc_status status, dc_span line_end)
 {
-    audit *a = context;
     dc_tally *tally = &a->result.tally;
     bool bad = status >= DC_IS_DAMAGED;
     dc_error err;
 
-    dc_put_line_start(&a->lines, a->list.at[number]);
+    dc_put_line_start(&a->lines, input);
     dc_buffer_append(&a->lines, line_end.text, line_end.length);
     a->result.counts[status]++;
     tally->bad_inputs += bad;
@@ -194,13 +204,56 @@ static bool add_line(void *context, size_t number, dc_status status, dc_span lin
     return !(bad && a->options->on_error == DC_ON_ERROR_STOP) && (a->lines.size < DC_MIB || write_lines(a));
 }
 
+static bool add_lines(void *context, size_t number, dc_status status, dc_span line_end)
+{
+    audit *a = context;
+    finding *found = &a->findings[number];
+    dc_error err;
+
+    if (found->is_shared && !(line_end.text = dc_arena_text(&a->kept, line_end.text, line_end.length))) {
+        dc_error_memory(&err);
+        return fail(a, NULL, &err);
+    }
+    found->status = status;
+    found->line_end = line_end;
+    for (; a->next_row < a->rows.count && a->audit_of[a->next_row] <= number; a->next_row++) {
+        found = &a->findings[a->audit_of[a->next_row]];
+        if (!add_line(a, a->rows.at[a->next_row], found->status, found->line_end))
+            return false;
+    }
+    return true;
+}
+
+static bool share_audits(audit *a)
+{
+    dc_map files[2] = {0}; /* whole, and with segments, which a picture cannot have */
+    bool ok = (a->audit_of = calloc(a->rows.count + 1, sizeof *a->audit_of)) &&
+              (a->findings = calloc(a->rows.count + 1, sizeof *a->findings));
+
+    for (size_t i = 0; ok && i < a->rows.count; i++) {
+        const dc_input *input = a->rows.at[i];
+        dc_map *seen = &files[dc_input_has_segment(input)];
+        if (dc_map_get(seen, input->source.name, &a->audit_of[i]) &&
+            dc_inputs_share_file(input, a->list.at[a->audit_of[i]])) {
+            a->findings[a->audit_of[i]].is_shared = true;
+            continue;
+        }
+        a->audit_of[i] = a->list.count;
+        ok =
+            DC_PUSH(&a->list, input) && (!input->row || dc_map_put(seen, input->source.name, a->audit_of[i]));
+    }
+    dc_map_free(&files[0]);
+    dc_map_free(&files[1]);
+    return ok;
+}
+
 static bool open_report(audit *a, const char *resumed)
 {
     dc_pattern pattern = {0};
     const char *path = a->options->output;
     dc_error err;
     bool ok =
-        !path || (dc_pattern_open(&pattern, path, &err) && (path = dc_pattern_name(&pattern, 0, "", &err)));
+        !path || (dc_pattern_open(&pattern, path, &err) && (path = dc_pattern_name(&pattern, 0, NULL, &err)));
 
     if (ok && path && !dc_report_is_resumed(path, resumed))
         a->result.tally.misused = !(ok = dc_inputs_check_output(&a->inputs, path, &err));
@@ -217,7 +270,7 @@ static bool list_part(audit *a, dc_error *err)
     bool ok = dc_run_list(&a->inputs, &order, a->options, a->examiner->files, 0, a->reporter, err);
 
     for (size_t i = 0; ok && i < order.count; i++)
-        ok = DC_PUSH(&a->list, dc_order_input(&order, 0, i)) || dc_fail_memory(err);
+        ok = DC_PUSH(&a->rows, dc_order_input(&order, 0, i)) || dc_fail_memory(err);
     dc_order_free(&order);
     return ok;
 }
@@ -227,14 +280,20 @@ static bool audit_inputs(audit *a, const dc_audit_options *options)
     const dc_run_options *run = a->options;
     dc_error err;
 
-    if (!list_part(a, &err))
+    if (!list_part(a, &err)) {
+        a->result.tally.misused = err.fault == DC_INVALID;
         return fail(a, NULL, &err);
-    size_t listed = a->list.count;
-    if (options->resume.name && !dc_report_leave_out(&a->list, options->resume, &err))
+    }
+    size_t listed = a->rows.count;
+    if (options->resume.name && !dc_report_leave_out(&a->rows, options->resume, &err))
         return fail(a, options->resume.name, &err);
-    a->result.resumed = listed - a->list.count;
+    if (!share_audits(a)) {
+        dc_error_memory(&err);
+        return fail(a, NULL, &err);
+    }
+    a->result.resumed = listed - a->rows.count;
     a->result.tally.step_name = a->examiner->step_name;
-    a->result.tally.inputs = a->list.count;
+    a->result.tally.inputs = a->rows.count;
     a->tolerance.limit = run->max_errors;
     if (!open_report(a, options->resume.name))
         return false;
@@ -244,7 +303,7 @@ static bool audit_inputs(audit *a, const dc_audit_options *options)
                                  .memory = run->memory,
                                  .context = a,
                                  .serve = serve,
-                                 .deliver = add_line,
+                                 .deliver = add_lines,
                                  .flush = flush};
     return dc_supervisor_run(&setup, &err) || fail(a, NULL, &err);
 }
@@ -268,7 +327,11 @@ dc_audit_tally dc_audit(const dc_run_options *run, const dc_audit_options *optio
         fail(&a, output_name(&a), &err);
     }
     dc_buffer_free(&a.lines);
+    free(a.rows.at);
     free(a.list.at);
+    free(a.audit_of);
+    free(a.findings);
+    dc_arena_free(&a.kept);
     dc_inputs_free(&a.inputs);
     return a.result;
 }

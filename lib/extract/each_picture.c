@@ -42,8 +42,8 @@ static void picture_job(dc_job *job, void *argument)
         dc_task_alive(job, p->task, &err) ? dc_task_borrow_scratch(job, p->task, &err) : NULL;
 
     if (!scratch || !p->work(job, p, scratch, &err)) {
-        if (strcmp(p->key, p->task->input->key) != 0)
-            dc_error_prefix(&err, "%s", p->key);
+        if (strcmp(p->naming.key, p->task->input->key) != 0)
+            dc_error_prefix(&err, "%s", p->naming.key);
         dc_task_report(job, p->task, p->on_failure, &err);
     }
     dc_task_return_scratch(job, p->task, scratch);
@@ -51,15 +51,22 @@ static void picture_job(dc_job *job, void *argument)
 
 bool dc_spawn_pictures(dc_job *job, dc_item *item, dc_picture_job model, dc_error *err)
 {
+    bool is_keyed = item->task->run->writer.pattern.keyed;
+    const char *key = NULL;
+
     model.task = item->task;
     for (model.number = 0; model.number < model.pictures->count; model.number++) {
         dc_picture_job *own = dc_arena_take(&item->record.arena, sizeof *own);
         if (!own)
             return dc_fail_memory(err);
         if (model.number % model.pictures->each_member == 0)
-            model.key = dc_item_picture_key(item, model.pictures, model.number, err);
-        if (!model.key || !dc_task_alive(job, item->task, err))
+            key = dc_item_picture_key(item, model.pictures, model.number, err);
+        if (!key || !dc_task_alive(job, item->task, err))
             return false;
+        if (is_keyed &&
+            !dc_record_naming(&item->record, model.pictures->field, model.number, &model.naming, err))
+            return false;
+        model.naming.key = key;
         *own = model;
         dc_job_spawn(job, picture_job, own);
     }

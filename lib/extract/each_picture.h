@@ -12,9 +12,9 @@ struct dc_picture_job {
     dc_task *task;
     dc_picture_work *work;
     dc_item_kind on_failure;
-    const dc_pictures *pictures; /* these and the key are in the record's memory */
+    const dc_pictures *pictures; /* these and the naming are in the record's memory */
     size_t number;
-    const char *key; /* of the record, or of its member */
+    dc_naming naming; /* with the key of the record, or of its member */
     const void *context;
 };
 

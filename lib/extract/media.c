@@ -13,8 +13,12 @@ static bool open_video(dc_job *job, dc_media *media, const dc_media_request *req
 {
     if (request->bytes)
         dc_source_from_memory(&media->source, request->bytes, request->size);
+    else if (request->source)
+        media->source = *request->source;
     else if (!dc_task_open(job, media->task, &media->source, err))
         return false;
+    if (request->source)
+        *request->source = DC_NO_SOURCE;
     if (request->any_order && !dc_source_make_seekable(&media->source, err))
         return false;
     media->video = dc_video_open(&media->source, &media->opening, err);
@@ -36,7 +40,8 @@ dc_media *dc_media_open(dc_job *job, dc_task *task, const dc_media_request *requ
                                     dc_task_limits(task),
                                     .damage = task->run->options->salvage ? &media->damage : NULL}};
     if (pixels)
-        media->pixels = *(media->asked = pixels);
+        dc_input_pixels(task->input, pixels, &media->asked);
+    media->pixels = media->asked;
     if (!open_video(job, media, request, err)) {
         dc_media_release(media);
         return NULL;
@@ -88,7 +93,7 @@ dc_media *dc_media_reopen(dc_media *media, dc_error *err)
                    .source = media->source,
                    .opening = media->opening,
                    .asked = media->asked,
-                   .pixels = media->asked ? *media->asked : media->pixels,
+                   .pixels = media->asked,
                    .origin = dc_media_hold(media)};
     again->opening.damage = &again->damage;
     again->opening.known_damaged = true;

@@ -26,7 +26,7 @@ struct dc_media {
     dc_window window;          /* in which they were chosen */
     atomic_size_t fetched;     /* of those, for progress */
 
-    const dc_pixel_options *asked;
+    dc_pixel_options asked;
     dc_pixel_options pixels; /* the same, as sampling has adjusted them */
     bool framed;             /* the first frame has been seen, and these are settled */
     dc_video_info info;
@@ -46,6 +46,7 @@ typedef struct {
     const dc_pixel_options *pixels; /* NULL if none will be made */
     bool any_order;                 /* so a pipe must be spooled */
     bool accepts_audio;
+    dc_source *source; /* the task's input, if it is open already; it is taken over */
     /* For a shard's member, in place of the task's input */
     const uint8_t *bytes;
     dc_framing *framing; /* may be NULL */

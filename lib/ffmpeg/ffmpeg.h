@@ -76,13 +76,32 @@
     X(avformat_open_input)                                                                                   \
     X(avio_alloc_context)                                                                                    \
     X(avio_context_free)                                                                                     \
+    DC_AV_WRITING_FUNCTIONS(X)                                                                               \
     DC_AV_VERSIONED_FUNCTIONS(X)
+
+#define DC_AV_WRITING_FUNCTIONS(X)                                                                           \
+    X(av_frame_get_buffer)                                                                                   \
+    X(av_frame_make_writable)                                                                                \
+    X(av_get_pix_fmt)                                                                                        \
+    X(av_interleaved_write_frame)                                                                            \
+    X(av_mallocz)                                                                                            \
+    X(av_packet_rescale_ts)                                                                                  \
+    X(av_write_trailer)                                                                                      \
+    X(avcodec_find_encoder_by_name)                                                                          \
+    X(avcodec_parameters_from_context)                                                                       \
+    X(avcodec_receive_packet)                                                                                \
+    X(avcodec_send_frame)                                                                                    \
+    X(avformat_alloc_output_context2)                                                                        \
+    X(avformat_free_context)                                                                                 \
+    X(avformat_new_stream)                                                                                   \
+    X(avformat_write_header)
 
 #define DC_SWR_FUNCTIONS(X)                                                                                  \
     X(swr_alloc_set_opts2)                                                                                   \
     X(swr_build_matrix2)                                                                                     \
     X(swr_convert)                                                                                           \
     X(swr_free)                                                                                              \
+    X(swr_get_out_samples)                                                                                   \
     X(swr_init)                                                                                              \
     X(swr_set_matrix)
 
@@ -97,6 +116,12 @@
 #define DC_AV_VERSIONED_FUNCTIONS(X) X(av_packet_side_data_get)
 #else
 #define DC_AV_VERSIONED_FUNCTIONS(X) X(av_stream_get_side_data)
+#endif
+
+#if LIBAVFORMAT_VERSION_MAJOR >= 61
+#define DC_AVIO_CONST const /* the bytes that a writer is given */
+#else
+#define DC_AVIO_CONST
 #endif
 
 /* A PFM's rows run upwards, which FFmpeg knows from version 6. */

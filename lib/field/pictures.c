@@ -97,7 +97,7 @@ bool dc_find_pictures(const dc_record *record, int array_layout, const dc_limits
                 return dc_fail_memory(err);
         }
     }
-    return found->count || dc_fail(err, DC_INVALID, "it holds no picture");
+    return found->count || dc_fail(err, DC_ABSENT, "it holds no picture");
 }
 
 dc_picture dc_picture_at(const dc_pictures *p, size_t number)

@@ -11,6 +11,7 @@ void dc_scratch_free(dc_scratch *s)
             dc_buffer_free(buffers[i]);
         dc_image_reader_free(&s->reader);
         dc_converters_free(&s->converters);
+        dc_converters_free(&s->chroma_converters);
         dc_unpacker_free(&s->unpacker);
         dc_resampler_free(&s->resampler);
         dc_encoder_free(&s->encoder);

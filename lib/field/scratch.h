@@ -9,7 +9,7 @@
 typedef struct dc_scratch {
     struct dc_scratch *next_idle;
     dc_image_reader reader;
-    dc_converters converters;
+    dc_converters converters, chroma_converters;
     dc_unpacker unpacker;
     dc_resampler resampler;
     dc_encoder encoder;

@@ -206,9 +206,7 @@ static void add_list(lister *l, dc_locator list, bool nul)
         ok = dc_fail(&err, DC_INVALID,
                      "the list has NUL bytes: save it as UTF-8, or give -0 if they end the names");
     if (ok && strncmp(dc_buffer_text(&text), "{\"source\":", strlen("{\"source\":")) == 0)
-        ok = dc_fail(&err, DC_INVALID,
-                     "it is a report, not a list; take the good files' names with jq -r 'select(.status | "
-                     "IN(\"ok\", \"warning\")).source'");
+        ok = dc_fail(&err, DC_INVALID, "it is a report, not a list; give it to --manifest");
     if (ok)
         add_lines(l, &text, nul);
     else
@@ -216,19 +214,26 @@ static void add_list(lister *l, dc_locator list, bool nul)
     dc_buffer_free(&text);
 }
 
-static void add_manifest(lister *l, dc_locator table, const dc_limits *limits)
+static bool add_manifest(lister *l, const dc_limits *limits, dc_error *err)
 {
     dc_manifest manifest;
-    dc_error err;
+    bool opened = dc_manifest_open(&manifest, l->inputs, limits, err);
 
-    if (!dc_manifest_open(&manifest, table, limits, &err))
-        add_unlisted(l, table, &err);
-    for (size_t row = 0; row < manifest.table.rows.count; row++) {
+    if (!opened && err->fault != DC_INVALID)
+        add_unlisted(l, manifest.file, err);
+    for (size_t row = 0; opened && row < manifest.table.rows.count; row++) {
         dc_input input;
-        l->failed |= !dc_manifest_input(&manifest, row, &l->inputs->names, &input) ||
-                     !DC_PUSH(&l->inputs->list, input);
+        l->failed |= !dc_manifest_input(&manifest, row, &input) || !DC_PUSH(&l->inputs->list, input);
     }
     dc_manifest_close(&manifest);
+    return opened || err->fault != DC_INVALID || dc_context(err, "%s", manifest.file.name);
+}
+
+bool dc_inputs_share_file(const dc_input *a, const dc_input *b)
+{
+    if (!a->row || !b->row)
+        return false;
+    return !a->problem && !b->problem && dc_locator_is_same(a->source, b->source);
 }
 
 bool dc_input_has_segment(const dc_input *input)
@@ -246,6 +251,9 @@ bool dc_input_options_check(const dc_input_options *options, dc_error *err)
 {
     if (options->nul && !options->files_from.name)
         return dc_fail(err, DC_INVALID, "-0 applies to --files-from");
+    bool has_table = options->manifest.name || options->takes_labels;
+    if (!has_table && (dc_columns_are_given(&options->columns) || options->classes.name))
+        return dc_fail(err, DC_INVALID, "--column and --classes apply to a table, such as --manifest");
     if (!options->path_count && !options->files_from.name && !options->manifest.name)
         return dc_fail(err, DC_INVALID, "expected a file, a folder, or - for standard input");
     return true;
@@ -260,16 +268,17 @@ bool dc_inputs_list(dc_inputs *inputs, const dc_input_options *options, const dc
     *inputs = (dc_inputs){
         .several = options->path_count > 1 || list.name || table.name, .options = options, .kind = kind};
     l.took_standard_input = dc_locator_is_standard_input(list) || dc_locator_is_standard_input(table);
+    if (options->classes.name && !dc_classes_read(&inputs->classes, options->classes, limits, err))
+        return false;
     for (size_t i = 0; i < options->path_count; i++)
         add_operand(&l, options->paths[i]);
     if (list.name)
         add_list(&l, list, options->nul);
-    if (table.name)
-        add_manifest(&l, table, limits);
+    bool ok = !table.name || add_manifest(&l, limits, err);
     for (; inputs->unlisted < l.unlisted.count; inputs->unlisted++)
         l.failed |= !DC_PUSH(&inputs->list, l.unlisted.at[inputs->unlisted]);
     free(l.unlisted.at);
-    return !l.failed || dc_fail_memory(err);
+    return l.failed ? dc_fail_memory(err) : ok;
 }
 
 void dc_inputs_free(dc_inputs *inputs)
@@ -277,6 +286,7 @@ void dc_inputs_free(dc_inputs *inputs)
     free(inputs->list.at);
     free(inputs->versions);
     free(inputs->files.at);
+    dc_classes_free(&inputs->classes);
     dc_arena_free(&inputs->names);
     *inputs = (dc_inputs){0};
 }

@@ -4,26 +4,33 @@
 #include <sys/stat.h>
 
 #include "base/limits.h"
+#include "input/classes.h"
+#include "input/columns.h"
 #include "input/kinds.h"
 #include "input/locator.h"
 #include "input/part.h"
+#include "pixel/picture.h"
 #include "select/selection.h"
 
 typedef struct {
     char **paths;
     size_t path_count;
-    dc_locator files_from, manifest;
-    bool nul; /* names in that list end with NUL */
+    dc_locator files_from, manifest, classes;
+    dc_columns columns;
+    bool takes_labels; /* the tool has another use for the last two, and checks them itself */
+    bool nul;          /* names in that list end with NUL */
     dc_part part;
-    DC_VECTOR(const char *) tables; /* the names of those two, and of any other file that an option reads */
+    DC_VECTOR(const char *) tables; /* the names of those lists, and of any other file that an option reads */
 } dc_input_options;
 
 /* What a manifest's row adds to an input. */
 typedef struct {
     dc_window segment;
-    const char *label; /* NULL if it has none */
+    const char *label; /* NULL if it has none; a number in its plain spelling */
     bool label_is_int;
     int64_t label_value;
+    const char *text; /* likewise */
+    dc_box box;       /* none if it has no width */
     const char *meta; /* a JSON object of the other columns, or NULL */
 } dc_row;
 
@@ -34,6 +41,7 @@ typedef struct {
     const char *problem; /* if set, this stands for something that could not be listed, and is a bad input */
     const dc_row *row;   /* NULL unless it is from a manifest */
     const char *within;  /* if it was found in a folder, the end of its source from there on */
+    bool is_done;        /* its file is there already */
 } dc_input;
 
 typedef struct {
@@ -42,6 +50,7 @@ typedef struct {
     bool several;    /* there could have been more than one: a folder or a list counts, however short */
     const dc_input_options *options;
     const dc_file_kind *kind;
+    dc_classes classes; /* from --classes */
     dc_arena names;
     struct dc_seen_version *versions; /* if set, one for each input, as it was first opened */
     bool knows_files;
@@ -49,7 +58,8 @@ typedef struct {
 } dc_inputs;
 
 bool dc_input_options_check(const dc_input_options *options, dc_error *err);
-/* Fails only if memory runs out: a folder or list that cannot be read becomes an input with a problem. */
+/* A folder or list that cannot be read becomes an input with a problem. If the options do not suit a table,
+ * the fault is DC_INVALID. */
 bool dc_inputs_list(dc_inputs *inputs, const dc_input_options *options, const dc_file_kind *kind,
                     const dc_limits *limits, dc_error *err);
 void dc_inputs_free(dc_inputs *inputs);
@@ -64,4 +74,6 @@ bool dc_inputs_check_output(dc_inputs *inputs, const char *path, dc_error *err);
 
 /* The part of `window` that lies in the input's segment. */
 dc_window dc_input_window(const dc_input *input, dc_window window);
+/* Whether both are good rows of a manifest that name one file. */
+bool dc_inputs_share_file(const dc_input *a, const dc_input *b);
 bool dc_input_has_segment(const dc_input *input);

@@ -85,6 +85,13 @@ bool dc_locator_beside(dc_locator *locator, dc_locator table, const char *path, 
     return ok;
 }
 
+bool dc_locator_is_same(dc_locator a, dc_locator b)
+{
+    if (a.address && b.address)
+        return strcmp(a.address->text, b.address->text) == 0;
+    return a.address == b.address && strcmp(a.name, b.name) == 0;
+}
+
 bool dc_locator_is_remote(dc_locator locator)
 {
     return locator.address != NULL;

@@ -13,7 +13,8 @@ bool dc_locator_of_command(dc_locator *locator, const char *command, dc_arena *a
 /* For a path in a table, which is relative to the table's folder. */
 bool dc_locator_beside(dc_locator *locator, dc_locator table, const char *path, dc_arena *arena);
 
-bool dc_locator_is_remote(dc_locator locator); /* a URL or a command */
+bool dc_locator_is_same(dc_locator a, dc_locator b); /* two URLs can come to one name */
+bool dc_locator_is_remote(dc_locator locator);       /* a URL or a command */
 bool dc_locator_is_standard_input(dc_locator locator);
 
 /* A shard goes through --cache, and its host is waited for. Close the source even after a failure. */

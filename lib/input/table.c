@@ -1,63 +1,25 @@
-#include "input/table.h"
-
-#include <cjson/cJSON.h>
-#include <csv.h>
+/* A table's layout: its encoding, its separator and its header. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#include "base/bytes.h"
-#include "base/json.h"
+#include "base/map.h"
+#include "base/size.h"
 #include "base/text.h"
 #include "input/locator.h"
+#include "input/table_rows.h"
+#include "io/gzip.h"
 
-#define HEADER_WITHIN 100 /* rows from the top */
-
-static const char separators[] = "\t;,";
+#define TOP_ROWS 100 /* that show the layout */
 
 typedef struct {
     dc_table *table;
+    dc_span text;
+    const dc_table_request *request;
     const dc_limits *limits;
-    DC_VECTOR(dc_cell) cells; /* of the row being read */
-    int64_t line, row_line;
-    bool failed;
-} reader;
-
-static const char *keep(reader *r, const char *text, size_t length)
-{
-    const char *copy = dc_arena_text(&r->table->arena, length ? text : "", length);
-    r->failed |= !copy;
-    return copy ? copy : "";
-}
-
-static void end_row(reader *r, const char *problem)
-{
-    bool empty = !problem;
-    for (size_t i = 0; i < r->cells.count; i++)
-        empty &= !*r->cells.at[i].text;
-    if (!empty) {
-        dc_cell *cells = dc_arena_take(&r->table->arena, r->cells.count * sizeof *cells);
-        if (cells && r->cells.count)
-            memcpy(cells, r->cells.at, r->cells.count * sizeof *cells);
-        dc_table_row row = {r->row_line, cells, r->cells.count,
-                            problem ? keep(r, problem, strlen(problem)) : NULL};
-        r->failed |= !cells || !DC_PUSH(&r->table->rows, row);
-    }
-    r->cells.count = 0;
-    r->row_line = 0;
-}
-
-/* A line with its end, which may be any of the three kinds. */
-static bool next_line(dc_span *rest, dc_span *line)
-{
-    size_t length = 0;
-    while (length < rest->length && rest->text[length] != '\n' && rest->text[length] != '\r')
-        length++;
-    length += dc_starts_with(rest->text + length, rest->length - length, "\r\n") ? 2 : length < rest->length;
-    *line = (dc_span){rest->text, length};
-    *rest = (dc_span){rest->text + length, rest->length - length};
-    return length > 0;
-}
+} parser;
 
 static bool check_encoding(dc_span text, dc_error *err)
 {
@@ -65,177 +27,103 @@ static bool check_encoding(dc_span text, dc_error *err)
     if (memchr(text.text, 0, text.length))
         return dc_fail(err, DC_UNSUPPORTED,
                        "it is not UTF-8 text: it may be UTF-16 or a workbook; save it as CSV in UTF-8");
-    for (int64_t number = 1; next_line(&text, &line); number++)
+    for (int64_t number = 1; dc_next_line(&text, &line); number++)
         if (!dc_utf8_valid(line.text, line.length))
             return dc_fail(err, DC_UNSUPPORTED, "line %" PRId64 " is not UTF-8; save the table as UTF-8",
                            number);
     return true;
 }
 
-/* JSON Lines */
-
-/* Nothing, a comment, or a fence from Markdown */
-static bool is_remark(dc_span line)
+static bool is_pipe(dc_locator locator)
 {
-    const char *start = line.text + strspn(line.text, " \t");
-    if (strspn(line.text, " \t\r\n") >= line.length)
+    struct stat info;
+
+    if (dc_locator_is_remote(locator))
+        return false;
+    if (dc_locator_is_standard_input(locator) || strncmp(locator.name, "/dev/fd/", 8) == 0 ||
+        strcmp(locator.name, "/dev/stdin") == 0)
         return true;
-    return *start == '#' || strncmp(start, "//", 2) == 0 || strncmp(start, "```", 3) == 0;
+    return stat(locator.name, &info) == 0 && !S_ISREG(info.st_mode);
 }
 
-static const char *past_remarks(dc_span text)
+bool dc_table_load(dc_table_file *file, dc_locator locator, const dc_limits *limits, dc_error *err)
 {
-    dc_span line;
-    while (next_line(&text, &line) && is_remark(line))
-        continue;
-    return line.text + strspn(line.text, " \t");
-}
-
-static const char *unquote(reader *r, const char *json)
-{
-    cJSON *value = dc_json_parse(json);
-    const char *text = cJSON_GetStringValue(value);
-    text = text ? keep(r, text, strlen(text)) : json;
-    cJSON_Delete(value);
-    return text;
-}
-
-static void read_json_line(reader *r, dc_span line)
-{
-    dc_span name, value;
-    dc_error err;
-
-    if (!dc_json_check(line.text, line.length, &(dc_json_rules){r->limits->depth, true, NULL}, &err)) {
-        end_row(r, err.text);
-        return;
+    *file = (dc_table_file){.is_pipe = is_pipe(locator)};
+    if (!dc_locator_read(locator, &file->bytes, err))
+        return false;
+    if (dc_is_gzip(file->bytes.data, file->bytes.size)) {
+        dc_buffer packed = file->bytes;
+        file->bytes = (dc_buffer){0};
+        bool ok = dc_gunzip(packed.data, packed.size, limits, &file->bytes, err);
+        dc_buffer_free(&packed);
+        if (!ok)
+            return false;
     }
-    bool is_object = *dc_span_trim(line).text == '{';
-    while (dc_json_next_member(&line, &name, &value)) {
-        dc_cell cell = {unquote(r, keep(r, name.text, name.length)),
-                        .json = keep(r, value.text, value.length)};
-        cell.text = *cell.json == '"' ? unquote(r, cell.json) : dc_span_is(value, "null") ? "" : cell.json;
-        r->failed |= !DC_PUSH(&r->cells, cell);
+    const char *text = dc_buffer_text(&file->bytes);
+    size_t bom = dc_utf8_bom(text, file->bytes.size);
+    file->text = (dc_span){text + bom, file->bytes.size - bom};
+    return dc_buffer_check(&file->bytes, err) && check_encoding(file->text, err);
+}
+
+static bool split(const parser *p, char separator, size_t most_rows, dc_error *err)
+{
+    return dc_table_split(p->table, p->text, separator, most_rows, p->limits, err);
+}
+
+/* With a header */
+
+static bool is_comment(const dc_table_row *row)
+{
+    return row->count && *row->cells->text == '#';
+}
+
+/* Without the mark of a comment, unless that is all of it. */
+static const char *heading_at(const dc_table_row *row, size_t place)
+{
+    const char *text = row->cells[place].text, *bare = text + strspn(text, "# ");
+    return !place && *text == '#' && *bare ? bare : text;
+}
+
+static bool has_heading(const dc_table_row *row, const char *headings)
+{
+    for (size_t c = 0; c < row->count; c++)
+        if (dc_span_is_listed(dc_span_trim(dc_span_of(heading_at(row, c))), headings, '\n'))
+            return true;
+    return false;
+}
+
+/* A comment is the header only if the next row is not. */
+static const dc_table_row *find_header(const dc_table *table, const char *headings)
+{
+    const dc_table_row *found = NULL;
+
+    for (size_t i = 0; i < DC_MIN(table->rows.count, TOP_ROWS); i++) {
+        const dc_table_row *row = &table->rows.at[i];
+        if (has_heading(row, headings))
+            found = row;
+        if (found && !is_comment(row))
+            break;
     }
-    end_row(r, is_object ? NULL : "expected a JSON object");
+    return found;
 }
 
-static void read_json_lines(reader *r, dc_span text)
+static bool fail_headless(const char *headings, dc_error *err)
 {
-    dc_span line;
-    for (r->line = 1; next_line(&text, &line); r->line++) {
-        r->row_line = r->line;
-        if (!is_remark(line))
-            read_json_line(r, line);
-    }
-}
-
-/* CSV */
-
-static void on_cell(void *text, size_t length, void *context)
-{
-    reader *r = context;
-    r->failed |= !DC_PUSH(&r->cells, (dc_cell){.text = keep(r, text, length)});
-}
-
-static void on_row(int terminator, void *context)
-{
-    (void)terminator;
-    end_row(context, NULL);
-}
-
-static int is_space(unsigned char c)
-{
-    return c == ' ';
-}
-
-/* In `"Stop" she said`, the quotes are text. Taken for CSV's, they would leave the cell open, to swallow the
- * rows below. */
-static bool quotes_are_text(dc_span line, char separator)
-{
-    const char ends[] = {separator, '\r', '\n', 0};
-    bool at_start = true, open = false, stray = false;
-
-    for (const char *at = line.text; at < line.text + line.length; at++) {
-        if (!open) {
-            open = at_start && *at == '"';
-            at_start = *at == separator || (at_start && *at == ' ');
-        } else if (*at == '"' && at[1] == '"') {
-            at++;
-        } else if (*at == '"') {
-            open = stray = !strchr(ends, at[1 + strspn(at + 1, " ")]);
-        }
-    }
-    return stray;
-}
-
-/* A line at a time, so that each row knows where it started. */
-static void read_csv(reader *r, dc_span text, char separator, size_t most_rows)
-{
-    struct csv_parser parser;
-    dc_span line;
-
-    r->table->rows.count = r->cells.count = 0;
-    r->table->separator = separator;
-    r->row_line = 0;
-    csv_init(&parser, 0);
-    csv_set_delim(&parser, (unsigned char)separator);
-    csv_set_space_func(&parser, is_space);
-    for (r->line = 1; !r->failed && r->table->rows.count < most_rows && next_line(&text, &line); r->line++) {
-        csv_set_quote(&parser, !r->row_line && quotes_are_text(line, separator) ? 0 : CSV_QUOTE);
-        if (!r->row_line && strspn(line.text, " \r\n") < line.length)
-            r->row_line = r->line;
-        r->failed |= csv_parse(&parser, line.text, line.length, on_cell, on_row, r) != line.length;
-    }
-    csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
-    if (csv_fini(&parser, on_cell, on_row, r) != 0)
-        end_row(r, "a quote is never closed, so the rest of the table is lost");
-    csv_free(&parser);
-}
-
-/* As in the lists of Caffe and Paddle, where a name may have spaces of its own. */
-static void read_spaced(reader *r, dc_span text)
-{
-    dc_span line;
-
-    r->table->separator = ' ';
-    for (r->line = 1; next_line(&text, &line); r->line++) {
-        line = dc_span_trim((dc_span){line.text, strcspn(line.text, "\r\n")});
-        const char *space = memrchr(line.text, ' ', line.length);
-        size_t split = space ? (size_t)(space - line.text) : line.length;
-        dc_span first = dc_span_trim((dc_span){line.text, split});
-        size_t quoted = first.length > 1 && first.text[0] == '"' && dc_span_ends_in(first, "\"");
-        r->row_line = r->line;
-        on_cell((char *)first.text + quoted, first.length - 2 * quoted, r);
-        if (space)
-            on_cell((char *)space + 1, line.length - split - 1, r);
-        end_row(r, NULL);
-    }
-}
-
-static bool is_named(const char *name, const char *wanted)
-{
-    return dc_span_is_like(dc_span_trim(dc_span_of(name)), dc_span_of(wanted));
-}
-
-static const dc_table_row *find_header(const dc_table *table, const char *column)
-{
-    for (size_t i = 0; i < DC_MIN(table->rows.count, HEADER_WITHIN); i++)
-        for (size_t c = 0; c < table->rows.at[i].count; c++)
-            if (is_named(table->rows.at[i].cells[c].text, column))
-                return &table->rows.at[i];
-    return NULL;
+    return dc_fail(err, DC_ABSENT, "it has no '%.*s' column", (int)DC_MIN(strcspn(headings, "\n"), 100),
+                   headings);
 }
 
 /* With one column, any separator finds the header. The comma, which comes last, is then taken. */
-static bool choose_separator(reader *r, dc_span text, const char *column, char *chosen, dc_error *err)
+static bool choose_by_header(const parser *p, char *chosen, dc_error *err)
 {
+    const char *headings = p->request->headings;
     size_t most = 0;
     int64_t line = INT64_MAX, ambiguous = 0; /* a later separator may yet find a header above that line */
 
-    *chosen = ',';
-    for (const char *separator = separators; *separator; separator++) {
-        read_csv(r, text, *separator, HEADER_WITHIN);
-        const dc_table_row *header = find_header(r->table, column);
+    for (const char *separator = "\t|;, "; *separator && !(*separator == ' ' && most); separator++) {
+        if (!split(p, *separator, *separator == ' ' ? 1 : TOP_ROWS, err))
+            return false;
+        const dc_table_row *header = find_header(p->table, headings);
         if (!header || header->line > line)
             continue;
         bool has_rival = header->line == line && most > 1;
@@ -248,50 +136,173 @@ static bool choose_separator(reader *r, dc_span text, const char *column, char *
         line = header->line;
     }
     if (ambiguous == line)
-        return dc_fail(err, DC_INVALID,
-                       "line %" PRId64 " is ambiguous: two separators each give a '%s' column", line, column);
-    if (!most)
-        return dc_fail(err, DC_INVALID, "it has no '%s' column; give that header to the files' names",
-                       column);
-    return true;
+        return dc_fail(err, DC_UNSUPPORTED,
+                       "line %" PRId64 " is ambiguous: two separators each give a '%.*s' column", line,
+                       (int)strcspn(headings, "\n"), headings);
+    return most || fail_headless(headings, err);
 }
 
 static bool check_header(const dc_table_row *header, dc_error *err)
 {
     for (size_t c = 0; c < header->count; c++)
-        for (size_t other = 0; *header->cells[c].text && other < c; other++)
-            if (strcasecmp(header->cells[c].text, header->cells[other].text) == 0)
-                return dc_fail(err, DC_INVALID,
+        for (size_t other = 0; *header->cells[c].name && other < c; other++)
+            if (strcasecmp(header->cells[c].name, header->cells[other].name) == 0)
+                return dc_fail(err, DC_UNSUPPORTED,
                                "line %" PRId64 " is ambiguous: it names two columns '%.100s'", header->line,
-                               header->cells[c].text);
+                               header->cells[c].name);
     return true;
 }
 
-/* Gives the cells their names, and drops the header and the title above it. */
-static bool apply_header(dc_table *table, const char *column, dc_error *err)
+static void drop_rows(dc_table *table, size_t count)
 {
-    const dc_table_row *found = find_header(table, column), header = *found;
-    size_t skipped = (size_t)(found - table->rows.at) + 1;
-
-    table->rows.count -= skipped;
-    memmove(table->rows.at, found + 1, table->rows.count * sizeof *found);
-    for (dc_table_row *row = table->rows.at; row < table->rows.at + table->rows.count; row++) {
-        for (size_t c = header.count; c < row->count; c++)
-            if (*row->cells[c].text && !row->problem)
-                row->problem = "it has more cells than the header; quote any that holds the separator";
-        row->count = DC_MIN(row->count, header.count);
-        for (size_t c = 0; c < row->count; c++)
-            ((dc_cell *)row->cells)[c].name = header.cells[c].text;
-    }
-    return check_header(&header, err);
+    table->rows.count -= count;
+    if (count)
+        memmove(table->rows.at, table->rows.at + count, table->rows.count * sizeof *table->rows.at);
 }
 
-static bool has_column(const dc_table *table, const char *column)
+static void name_cells(dc_table *table)
 {
+    const dc_table_row *header = &table->header;
+
+    for (dc_table_row *row = table->rows.at; row < table->rows.at + table->rows.count; row++) {
+        for (size_t c = header->count; c < row->count; c++)
+            if (*row->cells[c].text && !row->problem)
+                row->problem = "it has more cells than the header; quote any that holds the separator";
+        row->count = DC_MIN(row->count, header->count);
+        for (size_t c = 0; c < row->count; c++)
+            ((dc_cell *)row->cells)[c].name = header->cells[c].name;
+    }
+}
+
+/* Drops the header, and the title above it. */
+static bool read_headed(const parser *p, dc_error *err)
+{
+    dc_table *table = p->table;
+    char separator = ',';
+
+    if (!choose_by_header(p, &separator, err) || !split(p, separator, SIZE_MAX, err))
+        return false;
+    const dc_table_row *found = find_header(table, p->request->headings);
+    table->header = *found;
+    for (size_t c = 0; c < found->count; c++) {
+        const char *name = heading_at(found, c);
+        ((dc_cell *)found->cells)[c] = (dc_cell){name, name, NULL};
+    }
+    drop_rows(table, (size_t)(found - table->rows.at) + 1);
+    name_cells(table);
+    return check_header(&table->header, err);
+}
+
+/* Without a header */
+
+/* The most rows that are wide enough, fit, and have the same number of cells. */
+static size_t count_alike(const parser *p)
+{
+    const dc_table_request *request = p->request;
+    size_t with_width[TOP_ROWS] = {0}, most = 0;
+
+    for (const dc_table_row *row = p->table->rows.at; row < p->table->rows.at + p->table->rows.count; row++) {
+        if (row->count < DC_MAX(request->least_columns, 2) ||
+            (request->fits && !request->fits(request->context, row)))
+            continue;
+        size_t alike = ++with_width[request->fits ? 0 : row->count % TOP_ROWS];
+        most = DC_MAX(most, alike);
+    }
+    return most;
+}
+
+/* Where one column is all that was asked for, a space is likelier to be a path's own, unless a number
+ * follows. */
+static bool may_be_spaced(const parser *p)
+{
+    const dc_table_row *first = p->table->rows.at;
+
+    if (p->request->least_columns > 1)
+        return true;
+    return p->table->rows.count && first->count == 2 &&
+           dc_parse_whole(dc_span_of(first->cells[1].text), &(int64_t){0});
+}
+
+static bool choose_by_rows(const parser *p, char *chosen, dc_error *err)
+{
+    size_t most = 0;
+
+    for (const char *separator = "\t|;, "; *separator; separator++) {
+        if (!split(p, *separator, p->request->fits ? SIZE_MAX : TOP_ROWS, err))
+            return false;
+        size_t alike = *separator != ' ' || may_be_spaced(p) ? count_alike(p) : 0;
+        if (alike > most) {
+            most = alike;
+            *chosen = *separator;
+        }
+        if (most == p->table->rows.count)
+            break;
+    }
+    return true;
+}
+
+static bool read_numbered(const parser *p, dc_error *err)
+{
+    dc_table *table = p->table;
+    char separator = ',';
+    size_t comments = 0, width = 0;
+
+    if (!choose_by_rows(p, &separator, err) || !split(p, separator, SIZE_MAX, err))
+        return false;
+    while (!p->request->fits && comments < table->rows.count && is_comment(&table->rows.at[comments]))
+        comments++;
+    drop_rows(table, comments);
     for (size_t i = 0; i < table->rows.count; i++)
-        if (dc_table_cell(&table->rows.at[i], column))
-            return true;
-    return false;
+        width = DC_MAX(width, table->rows.at[i].count);
+    dc_cell *cells = dc_arena_take(&table->arena, width * sizeof *cells);
+    dc_short_text *numbers = dc_arena_take(&table->arena, width * sizeof *numbers);
+    if (!cells || !numbers)
+        return dc_fail_memory(err);
+    for (size_t c = 0; c < width; c++) {
+        snprintf(numbers[c].text, sizeof numbers[c].text, "%zu", c + 1);
+        cells[c] = (dc_cell){numbers[c].text, numbers[c].text, NULL};
+    }
+    table->header = (dc_table_row){.cells = cells, .count = width};
+    name_cells(table);
+    return true;
+}
+
+/* JSON Lines */
+
+static bool gather_keys(dc_table *table)
+{
+    DC_VECTOR(dc_cell) keys = {0};
+    dc_map seen = {0};
+    bool ok = true;
+
+    for (const dc_table_row *row = table->rows.at; row < table->rows.at + table->rows.count; row++)
+        for (const dc_cell *cell = row->cells; ok && cell < row->cells + row->count; cell++)
+            if (!dc_map_get(&seen, cell->name, NULL))
+                ok = dc_map_put(&seen, cell->name, 0) &&
+                     DC_PUSH(&keys, (dc_cell){cell->name, cell->name, NULL});
+    dc_cell *cells = ok ? dc_arena_take(&table->arena, keys.count * sizeof *cells) : NULL;
+    if (cells && keys.count)
+        table->header =
+            (dc_table_row){.cells = memcpy(cells, keys.at, keys.count * sizeof *cells), .count = keys.count};
+    free(keys.at);
+    dc_map_free(&seen);
+    return cells != NULL;
+}
+
+static bool read_json_lines(const parser *p, dc_error *err)
+{
+    const char *headings = p->request->headings;
+
+    if (!split(p, 0, SIZE_MAX, err))
+        return false;
+    if (!gather_keys(p->table))
+        return dc_fail_memory(err);
+    if (!headings || dc_table_heading(p->table, headings))
+        return true;
+    const dc_table_row *row = p->table->rows.at;
+    if (p->table->rows.count && row->problem)
+        return dc_fail(err, DC_UNSUPPORTED, "line %" PRId64 ": %s", row->line, row->problem);
+    return fail_headless(headings, err);
 }
 
 /* The opening one passes for a title. */
@@ -305,68 +316,20 @@ static dc_span without_closing_fence(dc_span text)
     return dc_span_ends_in(rest, "\r\n") && strncmp(rest.text + rest.length, "```", 3) == 0 ? rest : text;
 }
 
-/* It is given either a column or a separator. */
-static bool parse(reader *r, dc_span text, const char *column, char separator, dc_error *err)
+bool dc_table_parse(dc_table *table, dc_span text, const dc_table_request *request, const dc_limits *limits,
+                    dc_error *err)
 {
-    const char *first = past_remarks(text);
+    parser p = {table, without_closing_fence(text), request, limits};
+    const char *first = dc_past_remarks(text);
 
-    if (!check_encoding(text, err))
-        return false;
+    *table = (dc_table){0};
     if (*first == '[' && strchr("{\"", first[1 + strspn(first + 1, " \t\r\n")]))
         return dc_fail(err, DC_UNSUPPORTED,
                        "it is a JSON array; expected an object on each line, as from jq -c '.[]'");
-    if (*first == '{') {
-        read_json_lines(r, text);
-        if (!column || has_column(r->table, column))
-            return true;
-        const dc_table_row *row = r->table->rows.at;
-        if (r->table->rows.count && row->problem)
-            return dc_fail(err, DC_INVALID, "line %" PRId64 ": %s", row->line, row->problem);
-        return dc_fail(err, DC_INVALID, "it has no '%s' column: expected an object with one on each line",
-                       column);
-    }
-    text = without_closing_fence(text);
-    if (column && !choose_separator(r, text, column, &separator, err))
-        return false;
-    if (separator == ' ')
-        read_spaced(r, text);
-    else
-        read_csv(r, text, separator, SIZE_MAX);
-    return r->failed || !column || apply_header(r->table, column, err);
-}
-
-static bool parse_file(dc_table *table, dc_buffer *file, const char *column, char separator,
-                       const dc_limits *limits, dc_error *err)
-{
-    reader r = {.table = table, .limits = limits};
-    const char *text = dc_buffer_text(file);
-    size_t bom = dc_utf8_bom(text, file->size);
-
-    *table = (dc_table){0};
-    bool ok = parse(&r, (dc_span){text + bom, file->size - bom}, column, separator, err);
-    if (r.failed)
-        ok = dc_fail_memory(err);
-    free(r.cells.at);
-    if (!ok)
-        dc_table_free(table);
-    return ok;
-}
-
-bool dc_table_read(dc_table *table, dc_locator locator, const char *column, const dc_limits *limits,
-                   dc_error *err)
-{
-    dc_buffer file = {0};
-
-    *table = (dc_table){0};
-    bool ok = dc_locator_read(locator, &file, err) && parse_file(table, &file, column, 0, limits, err);
-
-    dc_buffer_free(&file);
-    return ok;
-}
-
-bool dc_table_split(dc_table *table, dc_buffer *file, char separator, const dc_limits *limits, dc_error *err)
-{
-    return parse_file(table, file, NULL, separator, limits, err);
+    if ((*first == '{' ? read_json_lines : request->headings ? read_headed : read_numbered)(&p, err))
+        return true;
+    dc_table_free(table);
+    return false;
 }
 
 void dc_table_free(dc_table *table)
@@ -376,10 +339,26 @@ void dc_table_free(dc_table *table)
     *table = (dc_table){0};
 }
 
-const dc_cell *dc_table_cell(const dc_table_row *row, const char *name)
+const dc_cell *dc_table_find(const dc_table_row *row, dc_span name)
 {
     for (size_t c = 0; c < row->count; c++)
-        if (row->cells[c].name && is_named(row->cells[c].name, name))
+        if (dc_span_is_like(dc_span_trim(dc_span_of(row->cells[c].name)), dc_span_trim(name)))
             return &row->cells[c];
     return NULL;
+}
+
+const char *dc_table_heading(const dc_table *table, const char *headings)
+{
+    for (dc_span rest = dc_span_of(headings), name; dc_span_split(&rest, '\n', &name);) {
+        const dc_cell *cell = dc_table_find(&table->header, name);
+        if (cell)
+            return cell->name;
+    }
+    return NULL;
+}
+
+void dc_table_put_columns(const dc_table_row *header, dc_buffer *out)
+{
+    for (size_t c = 0; c < header->count; c++)
+        dc_buffer_printf(out, "%s'%.40s'", c ? ", " : "", header->cells[c].text);
 }

@@ -1,9 +1,10 @@
-/* The second half of packing: jobs read runs of samples, and re-encode their pictures. */
+/* The second half of packing: jobs read runs of samples, and re-encode their pictures, video and audio. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "pack/media.h"
 #include "pack/members.h"
 #include "pack/packing.h"
 #include "shard/key.h"
@@ -33,45 +34,74 @@ static void *hold(filler *f, size_t size, dc_error *err)
     return room || dc_fail_memory(err) ? room : NULL;
 }
 
-static bool is_free(const dc_catalog *catalog, const dc_pack_sample *sample, const char *name, dc_error *err)
+static bool read_whole(filler *f, const dc_piece *piece, dc_error *err)
 {
-    for (const dc_entry *e = dc_first_entry(catalog, sample); e; e = dc_next_entry(catalog, e))
-        if (strcasecmp(e->name, name) == 0)
-            return dc_fail(err, DC_INVALID, "as a PNG it would take the name of %.300s", e->name);
-    return true;
-}
-
-static bool recode(filler *f, const dc_pack_sample *sample, const char *field, dc_piece *piece, dc_error *err)
-{
-    dc_buffer *stored = &f->recoder.scratch->stored, *out = &f->recoder.scratch->encoded;
-    const char *extension;
+    dc_buffer *stored = &f->recoder.scratch->stored;
 
     if (!dc_limit_member(f->recoder.limits, piece->size, err))
         return false;
     if (!dc_buffer_scratch(stored, piece->size + 1))
         return dc_fail_memory(err);
-    if (!dc_entry_read(&f->reader, stored->data, piece->size, err) ||
-        !dc_recode_member(&f->recoder, field, stored->data, piece->size, &extension, err))
-        return false;
+    return dc_entry_read(&f->reader, stored->data, piece->size, err);
+}
+
+static bool take_encoded(filler *f, const char *key, const char *field, const char *extension,
+                         dc_piece *piece, dc_error *err)
+{
+    const dc_buffer *out = &f->recoder.scratch->encoded;
     void *room = hold(f, out->size, err);
+
     if (!room)
         return false;
     piece->size = out->size;
     piece->bytes = memcpy(room, out->data, piece->size);
-    piece->name = dc_member_name(&f->item->record.arena, sample->key, field, extension);
-    if (!piece->name)
-        return dc_fail_memory(err);
-    return !*extension || is_free(&f->packing->catalog, sample, piece->name, err);
+    piece->name = dc_member_name(&f->item->record.arena, key, field, extension);
+    return piece->name || dc_fail_memory(err);
+}
+
+/* A file of its own is read where it lies, however long it is. */
+static bool recode(filler *f, const char *key, const char *field, const dc_transcoding *media,
+                   dc_piece *piece, dc_error *err)
+{
+    const dc_entry *entry = piece->entry;
+    const char *extension;
+    const uint8_t *bytes = NULL;
+
+    if (!media || entry->where != DC_IN_FILE) {
+        if (!dc_entry_open(&f->reader, &f->packing->catalog, entry, &piece->size, err) ||
+            !read_whole(f, piece, err))
+            return false;
+        bytes = f->recoder.scratch->stored.data;
+    }
+    f->recoder.box = entry->input->row ? entry->input->row->box : (dc_box){0};
+    bool ok = media ? dc_recode_media(&f->recoder, media, entry->input, bytes, piece->size, &extension, err)
+                    : dc_recode_member(&f->recoder, field, bytes, piece->size, &extension, err);
+    return ok && take_encoded(f, key, field, extension, piece, err);
+}
+
+/* New extensions may have made two names one. */
+static bool check_names(const dc_piece *pieces, size_t count, const dc_entry **at, dc_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        *at = pieces[i].entry;
+        for (size_t other = 0; pieces[i].name != (*at)->name && other < count; other++)
+            if (other != i && strcasecmp(pieces[i].name, pieces[other].name) == 0)
+                return dc_fail(err, DC_INVALID, "it and %.200s would both be named %.200s",
+                               pieces[other].entry->name, pieces[i].name);
+    }
+    return true;
 }
 
 static bool fetch(filler *f, const dc_pack_sample *sample, const char *field, dc_piece *piece, dc_error *err)
 {
     dc_packing *p = f->packing;
 
+    const dc_transcoding *media = dc_transcodes(&p->options->recoding, field);
+
+    if (piece->entry->where != DC_ENCODED && (media || dc_recodes(&p->options->recoding, field)))
+        return recode(f, sample->key, field, media, piece, err);
     if (!dc_entry_open(&f->reader, &p->catalog, piece->entry, &piece->size, err))
         return false;
-    if (piece->entry->where != DC_ENCODED && dc_recodes(&p->options->recoding, field))
-        return recode(f, sample, field, piece, err);
     if (f->held + piece->size > MOST_HELD)
         return hold(f, 0, err) != NULL;
     void *room = hold(f, piece->size, err);
@@ -122,6 +152,9 @@ static bool add_sample(filler *f, const dc_pack_sample *sample, const dc_entry *
                 return false;
         }
     }
+    if (!pieces->failed &&
+        !check_names((dc_piece *)(pieces->data + start), (pieces->size - start) / sizeof piece, at, err))
+        return false;
     if (gets_cls) {
         if (!make_label(f, sample, &piece, err))
             return false;
@@ -162,7 +195,7 @@ static void fill(dc_job *job, void *argument)
         f->item = dc_task_item(task, DC_ITEM_BYTES, &err);
     }
     dc_entry_reader_close(&f->reader);
-    dc_task_return_scratch(job, task, f->recoder.scratch);
+    dc_packing_return(f->packing, &f->recoder);
     if (f->item)
         send_samples(f, f->end);
     else

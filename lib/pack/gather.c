@@ -9,7 +9,7 @@
 #include "run/records.h"
 
 typedef struct {
-    const dc_packing *packing;
+    dc_packing *packing;
     const dc_input *input;
     dc_item *item;
 } record_job;
@@ -29,13 +29,13 @@ static void encode_record(dc_job *job, void *argument)
         dc_error_prefix(&err, "%.200s", key);
         dc_task_report_on(job, task, r->input, DC_ITEM_FLAW, &err);
     }
-    dc_task_return_scratch(job, task, recoder.scratch);
+    dc_packing_return(r->packing, &recoder);
 }
 
 /* The item leaves after the job that fills it with pieces. */
 static bool take_record(dc_job *job, dc_item *item, size_t bytes, const void *context, dc_error *err)
 {
-    const dc_packing *p = context;
+    dc_packing *p = (dc_packing *)context;
     record_job *own = dc_arena_take(&item->record.arena, sizeof *own);
 
     item->task = p->task;
@@ -201,6 +201,8 @@ static bool add_input(dc_packing *p, const dc_input *input, dc_error *err)
 {
     if (input->problem)
         return dc_fail(err, DC_SYSTEM, "%s", input->problem);
+    if (input->row)
+        return dc_pack_add_row(p, input, err);
     if (input->within) {
         if (dc_shard_set_holds(&p->shard_set, input->source.name, false))
             return true; /* a rerun must not pack the shards that it finds there */
@@ -224,7 +226,7 @@ static bool divides_inputs(const dc_packing *p)
     for (size_t i = 0; i < inputs->list.count; i++)
         if (inputs->list.at[i].within || is_named_as_member(&inputs->list.at[i]))
             return false;
-    return !dc_pack_is_labelled(p->options);
+    return !dc_pack_is_labelled(p->options) && !inputs->options->manifest.name;
 }
 
 static bool is_safe(const dc_packing *p, const char *path, dc_error *err)
@@ -251,6 +253,8 @@ bool dc_pack_gather(dc_packing *p, dc_error *err)
     for (size_t i = 0; i < named->tables.count; i++)
         if (!is_safe(p, named->tables.at[i], err))
             return false;
+    if (!dc_pack_check_rows(p, err))
+        return false;
     if (p->part.count && divides_inputs(p)) {
         part = p->part;
         p->part = (dc_part){0};

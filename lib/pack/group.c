@@ -68,6 +68,15 @@ static bool join(grouper *g, size_t number, size_t place, const char *folded)
         *mark = (milestone){sample->last, entry->origin, false};
     if (mark->refuses)
         return true;
+    if (entry->input->row && entry->input != entries[sample->first].input) {
+        dc_error err;
+        dc_error_set(&err, DC_INVALID,
+                     "its key, %.200s, is also that of %.200s, which is kept; give each row its own with "
+                     "--column key=COLUMN",
+                     sample->key, entries[sample->first].input->name);
+        c->on_problem(c->context, entry->input, false, &err);
+        return mark->refuses = true;
+    }
     if (dc_map_get(&g->members, folded, &earlier)) {
         complain_of_clash(c, entry, &entries[earlier]);
         if ((mark->refuses = entries[earlier].origin != entry->origin))

@@ -4,13 +4,18 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/unicode.h"
-#include "pack/labeller.h"
+#include "pack/label_table.h"
 
-DC_PRINTF(2, 3) static void warn(const dc_labeller *l, const char *format, ...)
+typedef struct {
+    dc_catalog *catalog;
+    dc_classes *classes;
+    const dc_input *file; /* of a table */
+} labeller;
+
+DC_PRINTF(2, 3) static void warn(const labeller *l, const char *format, ...)
 {
     dc_error warning = {.fault = DC_INVALID};
     va_list args;
@@ -21,64 +26,7 @@ DC_PRINTF(2, 3) static void warn(const dc_labeller *l, const char *format, ...)
     l->catalog->on_problem(l->catalog->context, l->file, true, &warning);
 }
 
-const char *dc_spell_word(dc_labeller *l, dc_span word)
-{
-    dc_buffer *text = &l->catalog->text;
-    dc_buffer_clear(text);
-    dc_buffer_append(text, word.text, word.length);
-    l->failed |= text->failed;
-    return dc_buffer_text(text);
-}
-
-const char *dc_compose_word(dc_labeller *l, dc_span word)
-{
-    dc_buffer *text = &l->catalog->text;
-    dc_buffer_clear(text);
-    dc_put_respelled(text, word, DC_COMPOSED);
-    l->failed |= text->failed;
-    return dc_buffer_text(text);
-}
-
-void dc_put_composed(dc_labeller *l, dc_map *map, const char *word, size_t value)
-{
-    const char *composed = dc_compose_word(l, dc_span_of(word));
-    const char *kept =
-        strcmp(composed, word) == 0 ? word : dc_arena_text(&l->catalog->names, composed, strlen(composed));
-    l->failed |= !kept || !dc_map_put(map, kept, value);
-}
-
-static void add_class(dc_labeller *l, dc_span word)
-{
-    if (dc_map_get(&l->numbers, dc_compose_word(l, word), NULL))
-        return;
-    const char *kept = dc_arena_text(&l->catalog->names, word.text, word.length);
-    l->failed |= !kept || !DC_PUSH(l->classes, kept);
-    if (kept)
-        dc_put_composed(l, &l->numbers, kept, 0);
-}
-
-/* Bytes of UTF-8 sort as Python sorts the characters, so the numbers are torchvision's. */
-static int by_bytes(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static void number_classes(dc_labeller *l)
-{
-    if (l->classes->count)
-        qsort(l->classes->at, l->classes->count, sizeof *l->classes->at, by_bytes);
-    for (size_t i = 0; i < l->classes->count; i++)
-        dc_put_composed(l, &l->numbers, l->classes->at[i], i);
-}
-
-static int64_t class_number(dc_labeller *l, dc_span word)
-{
-    size_t number = 0;
-    dc_map_get(&l->numbers, dc_compose_word(l, word), &number);
-    return (int64_t)number;
-}
-
-static void drop_unlabelled(dc_labeller *l, const char *which)
+static void drop_unlabelled(const labeller *l, const char *which)
 {
     dc_catalog *c = l->catalog;
     const char *first = NULL;
@@ -108,33 +56,39 @@ static dc_span top_folder(const dc_pack_sample *sample)
 
 bool dc_label_by_folder(dc_catalog *c, dc_classes *classes, dc_error *err)
 {
-    dc_labeller l = {.catalog = c, .classes = classes};
+    labeller l = {c, classes, NULL};
+    dc_pack_sample *end = c->samples.at + c->samples.count;
+    bool has_folders = false;
 
-    for (size_t i = 0; i < c->samples.count; i++)
-        if ((c->samples.at[i].labelled = top_folder(&c->samples.at[i]).length > 0))
-            add_class(&l, top_folder(&c->samples.at[i]));
-    size_t folders = classes->count ? c->folders.count : 0;
-    for (size_t i = 0; i < folders; i++) /* so that sets agree, though one lacks a class */
-        add_class(&l, dc_span_of(c->folders.at[i]));
-    number_classes(&l);
-    for (size_t i = 0; i < c->samples.count; i++)
-        c->samples.at[i].label = class_number(&l, top_folder(&c->samples.at[i]));
-    dc_map_free(&l.numbers);
-    if (l.failed)
-        return dc_fail_memory(err);
-    if (!classes->count)
+    for (dc_pack_sample *sample = c->samples.at; sample < end; sample++) {
+        if ((sample->labelled = top_folder(sample).length > 0))
+            dc_classes_add(classes, top_folder(sample));
+        has_folders |= sample->labelled;
+    }
+    if (!has_folders)
         return dc_fail(err, DC_INVALID,
                        "--label-by-folder found no folders: give the one that holds a folder for each class");
+    for (size_t i = 0; i < c->folders.count; i++) /* so that sets agree, though one lacks a class */
+        dc_classes_add(classes, dc_span_of(c->folders.at[i]));
+    dc_classes_sort(classes);
+    if (classes->failed)
+        return dc_fail_memory(err);
+    for (dc_pack_sample *sample = c->samples.at; sample < end; sample++) {
+        if (!sample->labelled || dc_classes_number(classes, top_folder(sample), &sample->label, err))
+            continue;
+        sample->dropped = true;
+        c->on_problem(c->context, dc_first_entry(c, sample)->input, false, err);
+    }
     if (classes->count == 1)
         warn(&l, "the only top folder is %.300s, so every label is 0", classes->at[0]);
     drop_unlabelled(&l, "in no folder or a hidden one");
     return true;
 }
 
-/* Tables */
+/* Words */
 
 /* "Dog", "dog" and "dog." are three classes, which is seldom what was meant. */
-static void warn_of_likenesses(dc_labeller *l)
+static void warn_of_likenesses(const labeller *l)
 {
     dc_buffer *text = &l->catalog->text;
     dc_map plain = {0};
@@ -153,108 +107,142 @@ static void warn_of_likenesses(dc_labeller *l)
                  l->classes->at[i]);
             break;
         }
-        const char *kept = dc_arena_text(&l->table.arena, dc_buffer_text(text), text->size);
-        l->failed |= !kept || !dc_map_put(&plain, kept, i);
+        l->classes->failed |= !dc_map_put_copy(&plain, &l->catalog->names, dc_buffer_text(text), i);
     }
     dc_map_free(&plain);
 }
 
-/* Rows for absent files count towards the classes, so that one table numbers a training set and a test set
- * alike. */
-static void survey_rows(dc_labeller *l)
+/* `word` is the first label that is no whole number. */
+static void number_words(const labeller *l, const char *word, bool has_numbers)
 {
-    const dc_table_row *rows = l->table.rows.at, *word = NULL, *absent = NULL;
-    size_t absences = 0;
-    bool numbers = false;
-    int64_t value;
-
-    for (size_t i = 0; i < l->table.rows.count; i++) {
-        dc_span label = dc_label_in_row(l, &rows[i]);
-        if (dc_sample_of_row(l, &rows[i]) == DC_NO_SAMPLE) {
-            if (dc_names_absent_file(l, i) && !absences++)
-                absent = &rows[i];
-        } else if (label.length) {
-            numbers |= dc_parse_ratio(label, &(dc_ratio){0});
-            word = word || dc_parse_whole(label, &value) ? word : &rows[i];
-        }
-    }
-    for (size_t i = 0; word && i < l->table.rows.count; i++) {
-        dc_span label = dc_label_in_row(l, &rows[i]);
-        bool is_total = !numbers && dc_parse_ratio(label, &(dc_ratio){0});
-        if (!label.length)
-            continue;
-        if (dc_sample_of_row(l, &rows[i]) != DC_NO_SAMPLE || (dc_names_absent_file(l, i) && !is_total))
-            add_class(l, label);
-    }
-    number_classes(l);
-    if (!numbers)
+    if (!word || l->classes->is_fixed)
+        return;
+    dc_classes_sort(l->classes);
+    if (has_numbers)
+        warn(l, "'%.100s' is not a whole number, so all labels are taken as words, and numbered afresh",
+             word);
+    else
         warn_of_likenesses(l);
-    if (word && numbers)
-        warn(l,
-             "line %" PRId64
-             ": '%.100s' is not a whole number, so all labels are taken as words, and numbered afresh",
-             word->line, dc_spell_word(l, dc_label_in_row(l, word)));
-    if (l->guessed) {
-        dc_span name = dc_name_in_row(l, &rows[l->first_match]);
-        warn(l,
-             "names are taken from column %zu and labels from column %zu, as in '%.*s' and '%.100s'; "
-             "to choose the labels, head their column 'label'",
-             l->name.place + 1, l->label.place + 1, (int)DC_MIN(name.length, 100), name.text,
-             dc_spell_word(l, dc_label_in_row(l, &rows[l->first_match])));
-    }
-    if (absent)
-        warn(l, "line %" PRId64 ": no member is named %.300s (%zu such in all)", absent->line,
-             dc_spell_word(l, dc_name_in_row(l, absent)), absences);
 }
 
-static bool apply_row(dc_labeller *l, const dc_table_row *row, dc_error *err)
+static bool read_label(dc_classes *classes, const char *label, int64_t *value, dc_error *err)
 {
-    size_t number = dc_sample_of_row(l, row);
-    dc_span label = dc_label_in_row(l, row);
+    bool takes_numbers = classes->is_fixed ? !classes->has_numbers : !classes->count;
+
+    if (takes_numbers && dc_parse_whole(dc_span_of(label), value))
+        return true;
+    return dc_classes_number(classes, dc_span_of(label), value, err);
+}
+
+static bool is_number(const char *label)
+{
+    return dc_parse_ratio(dc_span_of(label), &(dc_ratio){0});
+}
+
+/* Manifests */
+
+bool dc_label_from_rows(dc_catalog *c, dc_classes *classes, dc_error *err)
+{
+    const dc_input *first = c->inputs->list.at, *end = first + c->inputs->list.count;
+    const char *word = NULL;
+    bool has_numbers = false;
+
+    for (const dc_input *input = first; input < end; input++) {
+        if (!input->row || !input->row->label)
+            continue;
+        has_numbers |= input->row->label_is_int;
+        word = word || input->row->label_is_int ? word : input->row->label;
+    }
+    for (const dc_input *input = first; word && input < end; input++)
+        if (input->row && input->row->label)
+            dc_classes_add(classes, dc_span_of(input->row->label));
+    number_words(&(labeller){c, classes, NULL}, word, has_numbers);
+    for (dc_pack_sample *sample = c->samples.at; sample < c->samples.at + c->samples.count; sample++) {
+        const dc_row *row = dc_first_entry(c, sample)->input->row;
+        sample->labelled = row && row->label;
+        if (sample->labelled)
+            sample->label = row->label_value;
+        if (sample->labelled && word &&
+            !dc_classes_number(classes, dc_span_of(row->label), &sample->label, err))
+            return dc_fail_memory(err); /* every word has a number */
+    }
+    return !classes->failed || dc_fail_memory(err);
+}
+
+/* Tables */
+
+/* Rows for absent files count towards the classes, so that one table numbers a training set and a test set
+ * alike. */
+static void survey_rows(const labeller *l, const dc_label_row *rows, size_t count)
+{
+    const dc_label_row *absent = NULL;
+    const char *word = NULL;
+    size_t absences = 0;
+    bool has_numbers = false;
+
+    for (const dc_label_row *row = rows; row < rows + count; row++) {
+        if (row->problem || !*row->label)
+            continue;
+        if (row->sample == DC_NO_SAMPLE) {
+            absent = absences++ ? absent : row;
+            continue;
+        }
+        has_numbers |= is_number(row->label);
+        if (!word && !dc_parse_whole(dc_span_of(row->label), &(int64_t){0}))
+            word = row->label;
+    }
+    for (const dc_label_row *row = rows; word && row < rows + count; row++) {
+        bool is_total = row->sample == DC_NO_SAMPLE && !has_numbers && is_number(row->label);
+        if (*row->label && !row->problem && !is_total)
+            dc_classes_add(l->classes, dc_span_of(row->label));
+    }
+    number_words(l, word, has_numbers);
+    if (absent)
+        warn(l, "line %" PRId64 ": no member is named %.300s (%zu such in all)", absent->line, absent->name,
+             absences);
+}
+
+static bool apply_row(const labeller *l, const dc_label_row *row, dc_pack_sample *sample, dc_error *err)
+{
     int64_t value = 0;
 
     if (row->problem)
         return dc_fail(err, DC_INVALID, "%s", row->problem);
-    if (number == DC_NO_SAMPLE)
+    if (!sample)
         return true;
-    dc_pack_sample *sample = &l->catalog->samples.at[number];
-    if (l->classes->count)
-        value = class_number(l, label);
-    else
-        dc_parse_whole(label, &value);
-    const char *flaw = !label.length                                ? "the row has no label"
-                       : dc_row_overflows(l, row)                   ? "the row has more cells than the header"
-                       : sample->labelled && sample->label != value ? "an earlier row gives it another label"
-                                                                    : NULL;
-    if (flaw) {
-        sample->dropped = true;
-        return dc_fail(err, DC_INVALID, "%.300s: %s, so the sample is left out",
-                       dc_spell_word(l, dc_name_in_row(l, row)), flaw);
-    }
+    if (!*row->label)
+        return dc_fail(err, DC_INVALID, "the row has no label, so the sample is left out");
+    if (!read_label(l->classes, row->label, &value, err))
+        return false;
+    if (sample->labelled && sample->label != value)
+        return dc_fail(err, DC_INVALID, "an earlier row gives it another label, so the sample is left out");
     sample->label = value;
-    sample->labelled = true;
-    return true;
+    return sample->labelled = true;
 }
 
-bool dc_label_from_table(dc_catalog *c, const dc_input *table, dc_buffer *text, const dc_limits *limits,
+bool dc_label_from_table(dc_catalog *c, const dc_input *table, dc_span text, const dc_limits *limits,
                          dc_classes *classes, dc_error *err)
 {
-    dc_labeller l = {.catalog = c, .classes = classes, .file = table};
+    labeller l = {c, classes, table};
+    dc_label_table labels = {.catalog = c};
+    bool ok = dc_label_table_read(&labels, text, limits, err);
 
-    bool ok = dc_read_label_table(&l, text, limits, err);
-    if (ok) {
-        survey_rows(&l);
-        for (size_t i = 0; i < l.table.rows.count; i++) {
-            if (apply_row(&l, &l.table.rows.at[i], err))
-                continue;
-            dc_error_prefix(err, "line %" PRId64, l.table.rows.at[i].line);
-            c->on_problem(c->context, table, false, err);
+    if (ok)
+        survey_rows(&l, labels.rows.at, labels.rows.count);
+    for (size_t i = 0; ok && i < labels.rows.count; i++) {
+        const dc_label_row *row = &labels.rows.at[i];
+        dc_pack_sample *sample = row->sample == DC_NO_SAMPLE ? NULL : &c->samples.at[row->sample];
+        if (apply_row(&l, row, sample, err))
+            continue;
+        if (sample) {
+            sample->dropped = true;
+            dc_error_prefix(err, "%.300s", row->name);
         }
-        drop_unlabelled(&l, "that it does not list");
+        dc_error_prefix(err, "line %" PRId64, row->line);
+        c->on_problem(c->context, table, false, err);
     }
-    dc_table_free(&l.table);
-    dc_map_free(&l.samples);
-    dc_map_free(&l.aliases);
-    dc_map_free(&l.numbers);
-    return l.failed ? dc_fail_memory(err) : ok;
+    if (ok)
+        drop_unlabelled(&l, "that it does not list");
+    dc_label_table_free(&labels);
+    return classes->failed ? dc_fail_memory(err) : ok;
 }

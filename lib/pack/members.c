@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "data/npy.h"
+#include "pack/media.h"
 #include "pack/structure.h"
 #include "record/fields.h"
 #include "record/read.h"
@@ -23,13 +24,18 @@ typedef struct {
 const char *dc_member_name(dc_arena *arena, const char *key, const char *field, const char *extension)
 {
     dc_span stem = dc_span_of(field);
-    size_t size = strlen(key) + stem.length + strlen(extension) + 2;
+    size_t size = strlen(key) + stem.length + strlen(extension) + 3;
     char *name = dc_arena_take(arena, size);
 
     if (stem.length > strlen(".gz"))
         dc_drop_suffix(&stem, dc_span_of("gz"));
+    const char *tail = field + stem.length, *dot = memrchr(field, '.', stem.length);
+    bool replaces = *extension && *extension != '.';
+    if (replaces && dc_decoder_by_extension(stem).kind > DC_AS_TREE)
+        stem.length = dot ? (size_t)(dot - field) : 0;
     if (name)
-        snprintf(name, size, "%s.%.*s%s%s", key, (int)stem.length, field, extension, field + stem.length);
+        snprintf(name, size, "%s.%.*s%s%s%s", key, (int)stem.length, field,
+                 replaces && stem.length ? "." : "", extension, tail);
     return name;
 }
 
@@ -67,6 +73,11 @@ static bool add_bytes(unpacker *u, const dc_tensor *t, dc_error *err)
         dc_buffer_append(&u->recoder->scratch->encoded, t->data, t->bytes);
         return add_made(u, t->name, "", true, err);
     }
+    const dc_transcoding *transcoding = dc_transcodes(u->recoder->options, t->name);
+    if (transcoding)
+        return dc_recode_media(u->recoder, transcoding, u->recoder->task->input, t->bytes ? t->data : "",
+                               t->bytes, &extension, err) &&
+               add_made(u, t->name, extension, false, err);
     if (!dc_recodes(u->recoder->options, t->name))
         return add_piece(u, t->name, "", t->data, t->bytes, err);
     return dc_recode_member(u->recoder, t->name, t->bytes ? t->data : "", t->bytes, &extension, err) &&
@@ -125,7 +136,8 @@ static bool encode_field(unpacker *u, const dc_tensor *t, dc_span stem, const ch
         *absorbs = false;
         return true;
     }
-    if (asked == DC_AS_IMAGE && !is_video)
+    if ((asked == DC_AS_IMAGE && !is_video) ||
+        (u->recoder->options->to_picture && strcmp(kind, "image") == 0))
         return encode_picture(u, t, stem, extension, err);
     if (strcmp(kind, "audio") == 0 && dc_drop_suffix(&stem, dc_span_of("wav"))) {
         if (!dc_put_wav_header(u->record, t->name, out, err))
@@ -162,6 +174,23 @@ static bool is_absorbed(unpacker *u, const char *name)
     return colon && dc_map_get(&u->absorbed, dc_buffer_text(&u->field), NULL);
 }
 
+/* Each of several clips is a member of its own. */
+static bool add_clips(unpacker *u, const dc_tensor *t, const dc_transcoding *options, dc_error *err)
+{
+    dc_footage footage;
+    char extension[40];
+
+    if (!dc_find_footage(&footage, u->record, t->name, options, u->recoder->limits, err))
+        return false;
+    for (size_t clip = 0; clip < footage.clips; clip++) {
+        snprintf(extension, sizeof extension, "%zu.%s", clip, options->encoding.extension);
+        if (!dc_encode_clip(u->recoder, options, &footage, clip, err) ||
+            !add_made(u, t->name, footage.clips > 1 ? extension : options->encoding.extension, false, err))
+            return false;
+    }
+    return dc_map_put(&u->absorbed, t->name, 0) || dc_fail_memory(err);
+}
+
 static bool add_field(unpacker *u, const dc_tensor *t, dc_error *err)
 {
     const char *extension;
@@ -171,6 +200,13 @@ static bool add_field(unpacker *u, const dc_tensor *t, dc_error *err)
     dc_buffer_clear(&u->recoder->scratch->encoded);
     if (dc_record_kind_is(u->record, t->name, "bytes"))
         return add_bytes(u, t, err);
+    const dc_recoding *o = u->recoder->options;
+    if (o->to_video && dc_record_kind_is(u->record, t->name, "video"))
+        return add_clips(u, t, &o->video, err);
+    if (o->to_video && strcmp(t->name, "audio") == 0 && dc_record_kind_is(u->record, "video", "video"))
+        return dc_map_put(&u->absorbed, t->name, 0) || dc_fail_memory(err); /* it is in the video */
+    if (o->to_audio && dc_record_kind_is(u->record, t->name, "audio"))
+        return add_clips(u, t, &o->audio, err);
     if (!encode_field(u, t, stem, &extension, &absorbs, err) ||
         !add_made(u, t->name, extension, is_gzip, err))
         return false;

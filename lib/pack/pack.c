@@ -31,6 +31,20 @@ bool dc_pack_options_finish(dc_pack_options *o, const dc_run_options *run, dc_er
                                               : "the shards' name, such as 'train-%06d.tar'");
     if (o->labels.name && o->label_by_folder)
         return dc_fail(err, DC_INVALID, "expected only one of --labels and --label-by-folder");
+    if (run->inputs.manifest.name && (dc_pack_is_labelled(o) || o->format == DC_PADDLE))
+        return dc_fail(err, DC_INVALID,
+                       "--manifest brings its own labels, so it takes no --labels, --label-by-folder or "
+                       "--format paddle");
+    if (!run->inputs.manifest.name && !dc_pack_is_labelled(o) && run->inputs.classes.name)
+        return dc_fail(err, DC_INVALID, "--classes applies to --manifest, --labels and --label-by-folder");
+    if (!run->inputs.manifest.name && !o->labels.name && dc_columns_are_given(&run->inputs.columns))
+        return dc_fail(err, DC_INVALID, "--column applies to --manifest and --labels");
+    for (dc_role role = DC_START; o->labels.name && role < DC_ROLES; role++)
+        if (run->inputs.columns.of[role] && role != DC_LABEL)
+            return dc_fail(err, DC_INVALID, "--labels has no use for --column %s; --manifest has",
+                           dc_role_names[role]);
+    if (o->format == DC_PADDLE && (o->recoding.to_video || o->recoding.to_audio))
+        return dc_fail(err, DC_INVALID, "--format paddle holds pictures, so --to takes only jpg, png or ppm");
     if (o->format == DC_PADDLE && !dc_pack_is_labelled(o))
         return dc_fail(err, DC_INVALID, "--format paddle needs --labels or --label-by-folder");
     if (run->seed.given && !o->shuffle && !dc_pixel_options_are_random(&o->recoding.pixels))
@@ -43,7 +57,13 @@ bool dc_pack_options_finish(dc_pack_options *o, const dc_run_options *run, dc_er
 dc_recoder dc_packing_recoder(dc_job *job, const dc_packing *p, dc_error *err)
 {
     dc_scratch *scratch = dc_task_alive(job, p->task, err) ? dc_task_borrow_scratch(job, p->task, err) : NULL;
-    return (dc_recoder){&p->options->recoding, dc_task_limits(p->task), .scratch = scratch};
+    return (dc_recoder){&p->options->recoding, dc_task_limits(p->task), scratch, job, .task = p->task};
+}
+
+void dc_packing_return(dc_packing *p, dc_recoder *recoder)
+{
+    p->losses |= recoder->losses;
+    dc_task_return_scratch(recoder->job, p->task, recoder->scratch);
 }
 
 bool dc_packing_settle(dc_packing *p, dc_error *err)
@@ -100,22 +120,30 @@ static dc_sink_status put(dc_sink *sink, dc_run *run, dc_item *item, dc_error *e
     return ok ? DC_TAKEN : DC_BROKEN;
 }
 
+static bool label_samples(dc_packing *p, const dc_input *table, dc_span text, dc_error *err)
+{
+    dc_classes *classes = &p->task->run->inputs.classes;
+
+    if (!p->catalog.samples.count)
+        return true;
+    if (p->options->label_by_folder)
+        return dc_label_by_folder(&p->catalog, classes, err);
+    if (!table->name)
+        return dc_label_from_rows(&p->catalog, classes, err);
+    return dc_label_from_table(&p->catalog, table, text, dc_task_limits(p->task), classes, err) ||
+           dc_context(err, "%s", table->name);
+}
+
 /* The table is read first, so that a mistake in its name costs no wait. */
 static bool list_samples(dc_packing *p, const dc_input *table, dc_error *err)
 {
-    const dc_pack_options *o = p->options;
-    dc_buffer text = {0};
+    dc_table_file file = {0};
+    bool ok = !table->name || dc_table_load(&file, p->options->labels, dc_task_limits(p->task), err) ||
+              dc_context(err, "%s", table->name);
 
-    bool ok =
-        !o->labels.name || dc_locator_read(o->labels, &text, err) || dc_context(err, "%s", o->labels.name);
-    ok = ok && dc_shard_set_survey(&p->shard_set, err) && dc_pack_gather(p, err) &&
-         dc_catalog_group(&p->catalog, err);
-    if (ok && p->catalog.samples.count && o->labels.name)
-        ok = dc_label_from_table(&p->catalog, table, &text, dc_task_limits(p->task), &p->classes, err) ||
-             dc_context(err, "%s", o->labels.name);
-    if (ok && p->catalog.samples.count && o->label_by_folder)
-        ok = dc_label_by_folder(&p->catalog, &p->classes, err);
-    dc_buffer_free(&text);
+    ok = ok && dc_shard_set_survey(&p->shard_set, err) && dc_pack_gather(p, err);
+    ok = ok && dc_catalog_group(&p->catalog, err) && label_samples(p, table, file.text, err);
+    dc_buffer_free(&file.bytes);
     return ok;
 }
 
@@ -140,12 +168,15 @@ static bool finish(dc_packing *p, dc_error *err)
 {
     bool flawless = !p->task->run->tally.bad_inputs;
 
+    for (unsigned loss = 1; loss <= p->losses; loss *= 2)
+        if (p->losses & loss)
+            dc_task_warn(p->job, p->task, "%s", dc_loss_text(loss));
     if (!p->samples)
         return !flawless || dc_fail(err, DC_INVALID, "there is no sample to pack");
     if (!end_last_shard(p, true, err))
         return false;
     dc_shard_set_clear_stale(&p->shard_set, p->packer.shards, flawless, on_problem, p);
-    return dc_shard_set_write_index(&p->shard_set, &p->classes, err) ||
+    return dc_shard_set_write_index(&p->shard_set, &p->task->run->inputs.classes, err) ||
            dc_context(err, "%s", dc_buffer_text(&p->shard_set.index));
 }
 
@@ -181,6 +212,7 @@ static void lead(dc_job *job, dc_task_source *source, dc_run *run, size_t number
     p->whole = dc_run_whole_task(run);
     p->task = &p->whole;
     p->catalog.inputs = &run->inputs;
+    p->packer.workers = run->workers;
     if (pack_all(p, run->tool->options, &err))
         err.fault = DC_OK;
     if (err.fault == DC_STOPPED)
@@ -247,7 +279,6 @@ dc_tally dc_shardcat_pack(const dc_run_options *given, const dc_pack_options *o,
     tally.failed |= p.failed;
     dc_packer_close(&p.packer);
     dc_catalog_free(&p.catalog);
-    free(p.classes.at);
     dc_shard_set_close(&p.shard_set);
     return recount(&p, tally);
 }

@@ -59,7 +59,7 @@ static bool begin_shard(dc_packer *p, dc_error *err)
         return false;
     if (is_paddle(p))
         return begin_batch(p, err);
-    p->archive = dc_archive_writer_open(p->shard_set->packaging, take_bytes, &p->file, err);
+    p->archive = dc_archive_writer_open(p->shard_set->packaging, p->workers, take_bytes, &p->file, err);
     return p->archive != NULL;
 }
 

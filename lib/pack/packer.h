@@ -22,6 +22,7 @@ typedef struct {
     size_t max_bytes;
     void (*written)(void *context, const char *path);
     void *context;
+    int workers; /* that compress */
 
     const char *path; /* of the latest shard, which any failure is about */
     int64_t shards;   /* finished */

@@ -37,7 +37,7 @@ static void put_as_pattern(dc_buffer *out, const char *output)
 
 const char *dc_shard_set_path(dc_shard_set *s, int64_t number, dc_error *err)
 {
-    return dc_pattern_name(&s->pattern, number, "", err);
+    return dc_pattern_name(&s->pattern, number, NULL, err);
 }
 
 /* The stem ends where the names of the least and the greatest number part. */

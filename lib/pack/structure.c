@@ -310,7 +310,7 @@ static bool put_zip(writer *w, const dc_tensor *field, dc_span json)
 {
     dc_error ignored;
 
-    w->zip = dc_archive_writer_open(DC_STORED_ZIP, take_bytes, w->out, &ignored);
+    w->zip = dc_archive_writer_open(DC_STORED_ZIP, 1, take_bytes, w->out, &ignored);
     return w->zip && put_root(w, field, json) && dc_archive_writer_finish(w->zip, &ignored);
 }
 

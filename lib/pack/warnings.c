@@ -34,7 +34,7 @@ static bool is_named(const char *field, const void *name)
 
 static bool is_recoded(const char *field, const void *recoding)
 {
-    return dc_recodes(recoding, field);
+    return dc_recodes(recoding, field) || dc_transcodes(recoding, field);
 }
 
 static void advise_on_recoding(const dc_packing *p)
@@ -43,8 +43,8 @@ static void advise_on_recoding(const dc_packing *p)
     dc_unmatched unmatched = {0};
     dc_error err;
 
-    if (dc_recoding_is_wanted(recoding) && !find_member(p, is_recoded, recoding)) {
-        dc_error_set(&err, DC_INVALID, "no member is a picture that the options would re-encode");
+    if (dc_recoding_is_wanted(recoding) && !find_member(p, is_recoded, recoding) && !p->task->run->met) {
+        dc_error_set(&err, DC_INVALID, "no member is of a kind that the options would re-encode");
         warn(p, &err);
     }
     dc_unmatched_add_rules(&unmatched, "as", &recoding->as);

@@ -105,13 +105,11 @@ static void prepare_pass(dc_plan *plan, dc_fixed_pass *pass, const dc_taps *rows
 
 static void prepare_matrix(dc_plan *plan)
 {
-    static const double shares[][2] = {
-        [DC_BT601] = {0.299, 0.114}, [DC_BT709] = {0.2126, 0.0722},  [DC_BT2020] = {0.2627, 0.0593},
-        [DC_FCC] = {0.30, 0.11},     [DC_SMPTE240] = {0.212, 0.087}, [DC_YCGCO] = {0.25, 0.25}};
     static const double ycgco[3][2] = {{-1, 1}, {1, 0}, {-1, -1}};
     const dc_format *format = &plan->format;
     dc_fixed_engine *e = &plan->fixed;
-    double red = shares[format->matrix][0], blue = shares[format->matrix][1], green = 1 - red - blue;
+    double red = dc_luma_weights[format->matrix][0], blue = dc_luma_weights[format->matrix][1],
+           green = 1 - red - blue;
     double usual[3][2] = {
         {0, 2 - 2 * red}, {-2 * blue * (1 - blue) / green, -2 * red * (1 - red) / green}, {2 - 2 * blue, 0}};
     /* Spans, in 8-bit levels. Full range ends at 1023 in 10 bits, which is 255.75. */

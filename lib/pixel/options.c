@@ -104,6 +104,11 @@ bool dc_pixel_options_are_random(const dc_pixel_options *o)
     return o->crop == DC_RANDOM_CROP || o->crop == DC_RANDOM_RESIZED_CROP || o->flip == DC_RANDOM_FLIP;
 }
 
+bool dc_pixel_options_touch_colours(const dc_pixel_options *o)
+{
+    return o->has_color || o->pad.width;
+}
+
 bool dc_pixel_options_resize(const dc_pixel_options *o)
 {
     bool by_side = o->size.width || o->size.height || o->short_side || o->long_side;

@@ -72,6 +72,8 @@ void dc_pixel_preset(dc_pixel_options *options, int preset);
 bool dc_pixel_options_finish(dc_pixel_options *options, dc_error *err);
 bool dc_pixel_options_are_given(const dc_pixel_options *options); /* before they are finished */
 bool dc_pixel_options_are_random(const dc_pixel_options *options);
+/* Whether they need more than moving and resampling each plane by itself. */
+bool dc_pixel_options_touch_colours(const dc_pixel_options *options);
 bool dc_pixel_options_resize(const dc_pixel_options *options);
 /* Whether --mean and --std suit pictures of this many channels. */
 bool dc_pixel_options_fit(const dc_pixel_options *options, int channels, dc_error *err);

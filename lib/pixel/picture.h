@@ -16,6 +16,8 @@ typedef enum {
 
 typedef enum { DC_BT601, DC_BT709, DC_BT2020, DC_FCC, DC_SMPTE240, DC_YCGCO } dc_matrix;
 
+extern const double dc_luma_weights[][2]; /* of red and blue, for each matrix */
+
 typedef enum { DC_SDR, DC_PQ, DC_HLG } dc_transfer;
 
 typedef struct {

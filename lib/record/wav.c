@@ -21,7 +21,7 @@ static const dc_tensor *find_audio(const dc_record *record, const char *field, d
         found = tensor;
     }
     if (!found)
-        dc_error_set(err, DC_INVALID, "it holds no sound; read a video with --audio");
+        dc_error_set(err, DC_ABSENT, "it holds no sound; read a video with --audio");
     return found;
 }
 
@@ -34,21 +34,26 @@ static bool check(const dc_record *record, const dc_tensor *audio, uint64_t *rat
         return dc_fail(err, DC_INVALID, "%.100s is not F32 with a last axis of channels", audio->name);
     if (!stated || !dc_parse_unsigned(dc_span_of(stated), rate) || !dc_in_range(*rate, 1, (1 << 22) - 1))
         return dc_fail(err, DC_INVALID, "%.100s has no single sample rate", audio->name);
-    if (audio->bytes > UINT32_MAX - HEADER_BYTES)
-        return dc_fail(err, DC_LIMIT, "a WAV file holds at most 4 GiB");
     return true;
 }
 
-const dc_tensor *dc_put_wav_header(const dc_record *record, const char *field, dc_buffer *out, dc_error *err)
+bool dc_find_audio(const dc_record *record, const char *field, dc_record_audio *audio, dc_error *err)
 {
-    const dc_tensor *audio = find_audio(record, field, err);
+    const dc_tensor *tensor = find_audio(record, field, err);
     uint64_t rate;
 
-    if (!audio || !check(record, audio, &rate, err))
-        return NULL;
-    uint64_t channels = (uint64_t)audio->sides[audio->rank - 1], row = channels * sizeof(float);
+    if (!tensor || !check(record, tensor, &rate, err))
+        return false;
+    *audio = (dc_record_audio){tensor, (int)rate, (int)tensor->sides[tensor->rank - 1]};
+    return true;
+}
+
+void dc_put_wav_start(int sample_rate, int channel_count, size_t bytes, dc_buffer *out)
+{
+    uint64_t rate = (uint64_t)sample_rate, channels = (uint64_t)channel_count, row = channels * sizeof(float);
+
     dc_buffer_puts(out, "RIFF");
-    dc_buffer_put_le(out, 4, HEADER_BYTES - 8 + audio->bytes);
+    dc_buffer_put_le(out, 4, HEADER_BYTES - 8 + bytes);
     dc_buffer_puts(out, "WAVEfmt ");
     dc_buffer_put_le(out, 4, 18);
     dc_buffer_put_le(out, 2, FLOAT_FORMAT);
@@ -60,8 +65,21 @@ const dc_tensor *dc_put_wav_header(const dc_record *record, const char *field, d
     dc_buffer_put_le(out, 2, 0);
     dc_buffer_puts(out, "fact");
     dc_buffer_put_le(out, 4, 4);
-    dc_buffer_put_le(out, 4, audio->bytes / row);
+    dc_buffer_put_le(out, 4, bytes / row);
     dc_buffer_puts(out, "data");
-    dc_buffer_put_le(out, 4, audio->bytes);
-    return audio;
+    dc_buffer_put_le(out, 4, bytes);
+}
+
+const dc_tensor *dc_put_wav_header(const dc_record *record, const char *field, dc_buffer *out, dc_error *err)
+{
+    dc_record_audio audio;
+
+    if (!dc_find_audio(record, field, &audio, err))
+        return NULL;
+    if (audio.tensor->bytes > DC_WAV_MOST_BYTES) {
+        dc_error_set(err, DC_LIMIT, "a WAV file holds at most 4 GiB");
+        return NULL;
+    }
+    dc_put_wav_start(audio.rate, audio.channels, audio.tensor->bytes, out);
+    return audio.tensor;
 }

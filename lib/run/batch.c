@@ -65,7 +65,7 @@ static dc_sink_status send_batch(batcher *s, dc_run *run, dc_error *err)
     if (dc_batch_stack(&b->stacked, b->records.at, b->members.count, err)) {
         size_t bytes = dc_record_bytes(&b->stacked);
         bool overlaps = bytes > PIPE_BYTES && bytes <= run->options->memory / 2;
-        status = dc_writer_put_record(&run->writer, &b->stacked, b->records.at[0],
+        status = dc_writer_put_record(&run->writer, &b->stacked, &b->members.at[0]->record,
                                       overlaps ? &s->write : NULL, err);
     }
     if (!s->write.begun)
@@ -149,6 +149,7 @@ dc_sink *dc_batch_sink_new(dc_error *err)
     batcher *s = dc_alloc(sizeof *s, err);
 
     if (s)
-        *s = (batcher){{put, flush, close_batcher}, .filling = s->batches, s->batches + 1, s->batches + 2};
+        *s = (batcher){
+            {put, flush, .close = close_batcher}, .filling = s->batches, s->batches + 1, s->batches + 2};
     return (dc_sink *)s;
 }

@@ -12,6 +12,11 @@ static void tell(dc_run *run, const char *subject, const char *cause, bool is_wa
     pthread_mutex_unlock(&run->telling);
 }
 
+void dc_run_warn(dc_run *run, const char *subject, const char *cause)
+{
+    tell(run, subject, cause, true);
+}
+
 void dc_run_make_room(dc_run *run)
 {
     if (!run->writer.on_terminal || !run->reporter->make_room)
@@ -86,7 +91,7 @@ bool dc_run_settle(dc_run *run, dc_sink_status status, const dc_error *err)
 {
     if (status == DC_SATISFIED || (status == DC_BROKEN && err->fault == DC_CLOSED)) {
         run->satisfied = true;
-    } else if (status != DC_TAKEN) {
+    } else if (status > DC_SKIPPED) {
         tell(run, run->writer.name, err->text, false);
         run->tally.failed = true;
         run->broken |= status == DC_BROKEN;
@@ -99,14 +104,16 @@ static bool deliver_result(dc_run *run, dc_item *item)
 {
     dc_task *task = item->task;
     const char *subject = item->subject,
-               *own = item->key ? item->key : dc_record_get(&item->record, "key", NULL);
+               *own = item->naming.key ? item->naming.key : dc_record_get(&item->record, "key", NULL);
     int64_t before = run->writer.count;
     char key[128] = "";
+
     dc_error err;
 
     if (own && strcmp(own, task->input->key) != 0)
         snprintf(key, sizeof key, "%s", own); /* the item will be gone when an error needs it */
-    item->key = item->key ? item->key : task->input->key;
+    if (!item->naming.key)
+        item->naming = dc_input_naming(task->input);
     run->tally.done = task->done + item->progress * task->span;
     dc_run_make_room(run);
     dc_sink_status status = run->sink->put(run->sink, run, item, &err);
@@ -115,6 +122,7 @@ static bool deliver_result(dc_run *run, dc_item *item)
     if (warning)
         tell(run, run->options->output, warning, true);
     run->pass_yielded |= status == DC_TAKEN;
+    task->has_results = true;
     if (status == DC_REFUSED || status == DC_MISFIT) {
         if (key[0])
             dc_error_prefix(&err, "%s", key);
@@ -124,7 +132,7 @@ static bool deliver_result(dc_run *run, dc_item *item)
     }
     if (!dc_run_settle(run, status, &err))
         return false;
-    bool counts = has_many(task) && !run->tool->sink;
+    bool counts = has_many(task) && !task->is_whole_run; /* whose sink counts its samples */
     return !counts || count_outcome(run, false);
 }
 
@@ -170,9 +178,13 @@ static bool end_task(dc_run *run, dc_task *task)
     run->tally.done = task->done + task->span;
     if (!task->abandoned && fault && fault != DC_STOPPED) {
         run->met_damage = run->met_damage || fault == DC_DAMAGED;
-        return blame(run, task, task->input->name, task->end_error.text);
+        blame(run, task, task->input->name, task->end_error.text);
+    } else if (!task->bad && !has_many(task)) {
+        count_outcome(run, false);
     }
-    return task->bad || has_many(task) || count_outcome(run, false);
+    if (run->sink->lose && task->has_results && (fault || task->abandoned))
+        run->sink->lose(run->sink, run);
+    return !run->cut_short;
 }
 
 bool dc_run_deliver(void *context, dc_result *result, bool unwanted)

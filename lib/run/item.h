@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "io/pattern.h"
 #include "pool/pool.h"
 #include "record/record.h"
 
@@ -29,7 +30,8 @@ typedef struct dc_item {
     dc_record record;
     dc_buffer bytes;
     const char *heading; /* for bytes: what must come first in their file */
-    const char *key;     /* for bytes: names their file; the input's, unless it is set */
+    dc_naming naming;    /* for bytes: names their file; the input's, unless its key is set */
+    void *payload;       /* for a tool's own sink, in the record's memory */
     float progress;      /* how much of its input is done, from 0 to 1 */
     struct dc_item *next_spare;
 } dc_item;

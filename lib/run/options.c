@@ -6,7 +6,7 @@
 
 const char *const dc_on_error_names[] = {"continue", "stop", "skip", NULL};
 
-static bool check_output(const char *output, dc_error *err)
+static bool check_output(const char *output, bool *by_key, dc_error *err)
 {
     dc_pattern pattern;
 
@@ -15,16 +15,21 @@ static bool check_output(const char *output, dc_error *err)
                        "-o: output goes to local files, or down a pipe to a store's own client");
     if (!dc_pattern_open(&pattern, output, err))
         return dc_context(err, "-o %s", output);
+    *by_key = pattern.has_key && !pattern.needs_result;
     dc_pattern_close(&pattern);
     return true;
 }
 
 bool dc_run_options_check(const dc_run_options *options, dc_error *err)
 {
-    bool must_agree = options->inputs.part.count || options->order.resumes;
+    bool must_agree = options->inputs.part.count || options->order.resumes, by_key = false;
 
-    if (options->output && !check_output(options->output, err))
+    if (options->output && !check_output(options->output, &by_key, err))
         return false;
+    if (options->skip_existing && (!by_key || options->batch.size || options->order.repeat))
+        return dc_fail(err, DC_INVALID,
+                       "--skip-existing needs a file for each input: -o with {key} or {stem} and perhaps "
+                       "{label}, and no --batch or --repeat");
     if (must_agree && options->order.shuffle && !options->seed.given)
         return dc_fail(err, DC_INVALID,
                        "with --part or --skip, --shuffle needs --seed, so that every run has the same order");

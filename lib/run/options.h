@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     dc_input_options inputs;
     const char *output;
+    bool skip_existing;
     int jobs; /* 0 for every CPU */
     dc_seed seed;
     dc_order_options order;

@@ -10,8 +10,8 @@
 /* The first row with the extension counts. */
 bool dc_check_output_name(const char *name, dc_contents contents, dc_error *err)
 {
-    static const char *const nouns[] = {"records", "npy",  "WAV",         "bare numbers",
-                                        "text",    "JSON", "JPEG or PNG", "a shard"};
+    static const char *const nouns[] = {"records", "npy",         "WAV",     "bare numbers",  "text",
+                                        "JSON",    "JPEG or PNG", "a shard", "video or audio"};
     const struct {
         const char *extensions;
         int contents;
@@ -20,15 +20,14 @@ bool dc_check_output_name(const char *name, dc_contents contents, dc_error *err)
         {"safetensors stream", DC_HOLDS_RECORDS,
          "vread, clipsample, imgcodec decode and shardcat write records"},
         {"npy", DC_HOLDS_NPY, "for that, pipe records to tensorcat --to npy"},
-        {"wav", DC_HOLDS_WAV, "for that, pipe records to tensorcat --to wav"},
+        {"wav", DC_HOLDS_WAV, "for that, pipe records to vwrite or tensorcat --to wav"},
         {"rgb rgba", DC_HOLDS_RAW, "for that, pipe records to tensorcat --to raw"},
         {"json jsonl", DC_HOLDS_JSON,
          "for that, pipe records to tensorcat --json, or give vpts --format json"},
         {"jpg jpeg jpe jfif png", DC_HOLDS_PICTURES, "for that, pipe records to imgcodec encode"},
         {dc_shard_files.extensions, DC_HOLDS_SHARD, "for that, pipe records to shardcat pack"},
         {dc_picture_files.extensions, NOTHING, "imgcodec encode writes .jpg and .png"},
-        {dc_media_files.extensions, NOTHING,
-         "tensorcat --to wav writes sound, and --to raw feeds an encoder"},
+        {dc_media_files.extensions, DC_HOLDS_MEDIA, "for that, use vwrite, or pipe records to it"},
         {"npz pt pth pkl pickle parquet h5", NOTHING, "tensorcat --to writes npy and safetensors"},
         {"gz bz2 xz zst", DC_HOLDS_SHARD, "for that, pipe the output to the compressor"},
     };
@@ -36,7 +35,8 @@ bool dc_check_output_name(const char *name, dc_contents contents, dc_error *err)
     for (size_t i = 0; name && i < DC_COUNT(promises); i++) {
         if (!dc_has_extension(name, promises[i].extensions))
             continue;
-        return promises[i].contents == (int)contents ||
+        bool is_wav = contents == DC_HOLDS_MEDIA && promises[i].contents == DC_HOLDS_WAV;
+        return promises[i].contents == (int)contents || is_wav ||
                dc_fail(err, DC_INVALID, "-o %.200s: this would hold %s, and %s promises another format; %s",
                        name, nouns[contents], strrchr(name, '.'), promises[i].writer);
     }

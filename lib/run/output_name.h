@@ -12,6 +12,7 @@ typedef enum {
     DC_HOLDS_JSON,
     DC_HOLDS_PICTURES,
     DC_HOLDS_SHARD,
+    DC_HOLDS_MEDIA,
 } dc_contents;
 
 /* An extension that promises another format is misuse. `name` may be NULL. */

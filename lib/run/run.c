@@ -24,7 +24,7 @@ void dc_run_task(dc_job *job, const dc_task *wanted)
     end->task = task;
     if (task->input->problem)
         dc_error_set(&task->end_error, DC_SYSTEM, "%s", task->input->problem);
-    else if (run->tool->work(job, task, run->tool->options, &task->end_error))
+    else if (task->input->is_done || run->tool->work(job, task, run->tool->options, &task->end_error))
         task->end_error.fault = DC_OK;
     dc_job_emit(job, &end->link, 0);
 }
@@ -115,6 +115,8 @@ static bool list_inputs(dc_run *run, dc_error *err)
     if (!dc_run_list(&run->inputs, &run->order, run->options, run->tool->files, run->seed, run->reporter,
                      err))
         return false;
+    if (run->options->skip_existing && !dc_mark_done(&run->inputs, run->options->output, err))
+        return false;
     if (repeats && !dc_inputs_watch(&run->inputs, err))
         return false;
     run->jobs = is_one_job ? 1 : run->source->count(run->source, run);
@@ -149,7 +151,7 @@ static bool begin(dc_run *run)
     if (!dc_check_output_name(run->options->output, run->tool->contents, &err))
         return misuse(run, &err);
     if (!list_inputs(run, &err))
-        return dc_run_fail(run, NULL, err.text);
+        return err.fault == DC_INVALID ? misuse(run, &err) : dc_run_fail(run, NULL, err.text);
     if (!check_order(run, &err))
         return misuse(run, &err);
     if (!dc_writer_open(&run->writer, run->options->output, &err))
@@ -178,17 +180,18 @@ static void end(dc_run *run)
 
 dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const dc_reporter *reporter)
 {
-    dc_run run = {.options = options,
-                  .tool = tool,
-                  .reporter = reporter,
-                  .source = tool->source ? tool->source : &dc_input_source,
-                  .writer = {tool->writer, &options->limits, .inputs = &run.inputs},
-                  .workers = options->jobs ? options->jobs : dc_cpu_count(),
-                  .seed = options->seed.value,
-                  .tolerance.limit = options->max_errors,
-                  .telling = PTHREAD_MUTEX_INITIALIZER,
-                  .stock = {.lock = PTHREAD_MUTEX_INITIALIZER},
-                  .ends = {.lock = PTHREAD_MUTEX_INITIALIZER, .most_bytes = SIZE_MAX}};
+    dc_run run = {
+        .options = options,
+        .tool = tool,
+        .reporter = reporter,
+        .source = tool->source ? tool->source : &dc_input_source,
+        .writer = {tool->writer, &options->limits, &run.inputs, .skips_existing = options->skip_existing},
+        .workers = options->jobs ? options->jobs : dc_cpu_count(),
+        .seed = options->seed.value,
+        .tolerance.limit = options->max_errors,
+        .telling = PTHREAD_MUTEX_INITIALIZER,
+        .stock = {.lock = PTHREAD_MUTEX_INITIALIZER},
+        .ends = {.lock = PTHREAD_MUTEX_INITIALIZER, .most_bytes = SIZE_MAX}};
 
     if (!options->seed.given && dc_run_has_seed(&run))
         run.seed = dc_fresh_seed();

@@ -2,6 +2,7 @@
  * errors leave for a sink and a reporter in the source's order. */
 #pragma once
 
+#include "run/naming.h"
 #include "run/output_name.h"
 #include "run/task.h"
 #include "run/writer.h"
@@ -94,6 +95,11 @@ void dc_run_end_pass(dc_job *job, dc_run *run, bool resumed);
 
 /* Whether the run would end with status 1 as it stands. */
 bool dc_run_is_flawed(const dc_run *run);
+/* These return whether the run goes on. The second reports what came of a result that a sink had held back.
+ */
+bool dc_run_fail(dc_run *run, const char *subject, const char *cause);
+bool dc_run_settle(dc_run *run, dc_sink_status status, const dc_error *err);
+void dc_run_warn(dc_run *run, const char *subject, const char *cause);
 /* Counts samples towards --max-errors, where a result holds several. */
 void dc_run_count_good(dc_run *run, size_t count);
 /* Reports a record that was taken, and cannot be written after all. Its task may have ended. */
@@ -102,8 +108,5 @@ void dc_run_leave_out(dc_run *run, const dc_item *item, dc_error *why);
 /* Inside run/ */
 
 bool dc_run_deliver(void *run, dc_result *result, bool unwanted);
-/* These return whether the run goes on. */
-bool dc_run_fail(dc_run *run, const char *subject, const char *cause);
-bool dc_run_settle(dc_run *run, dc_sink_status status, const dc_error *err);
 void dc_run_make_room(dc_run *run);
 void dc_run_show_progress(const dc_run *run); /* under run->telling */

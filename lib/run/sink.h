@@ -6,6 +6,7 @@
 
 typedef enum {
     DC_TAKEN,
+    DC_SKIPPED,     /* its file is there already */
     DC_REFUSED,     /* this result cannot be written, through a fault of its own */
     DC_MISFIT,      /* its shape does not suit its batch, and the next is no likelier to */
     DC_NOT_WRITTEN, /* its file could not be made, but others may be */
@@ -23,6 +24,8 @@ struct dc_sink {
     /* Writes what it has held back, if the run has reached its end. May be NULL, as may the next. */
     dc_sink_status (*flush)(dc_sink *sink, dc_run *run, dc_error *err);
     dc_sink_status (*close)(dc_sink *sink, dc_run *run, dc_error *err);
+    /* Is told that a task which has given results will give no more, though it had more. May be NULL. */
+    void (*lose)(dc_sink *sink, dc_run *run);
 };
 
 /* Stacks records as the run's options say. Closing it frees it. NULL if memory ran out. */

@@ -30,6 +30,13 @@ void dc_task_note_pixels(const dc_task *task, const dc_pixel_options *options, u
                            (options->crop == DC_CENTRE_CROP ? DC_MET_CENTRE_CROP : 0));
 }
 
+void dc_input_pixels(const dc_input *input, const dc_pixel_options *given, dc_pixel_options *options)
+{
+    memcpy(options, given, sizeof *options);
+    if (input->row && input->row->box.width)
+        options->box = input->row->box;
+}
+
 bool dc_task_is_crowded(const dc_task *task)
 {
     size_t count = task->run->jobs;
@@ -107,6 +114,8 @@ static void add_row(dc_record *record, const dc_row *row)
     } else if (row->label) {
         dc_record_add_bytes(record, "label", "text", row->label, strlen(row->label));
     }
+    if (row->text)
+        dc_record_add_bytes(record, "text", "text", row->text, strlen(row->text));
     if (row->meta)
         dc_record_add_bytes(record, "meta", "json", row->meta, strlen(row->meta));
 }

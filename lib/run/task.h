@@ -16,7 +16,7 @@ typedef struct dc_task {
     double done, span;     /* for progress: the inputs before it, and how many it stands for */
     atomic_bool abandoned; /* a failure has left, so whatever is still being made for it will be dropped */
     bool is_whole_run;     /* so that each of its errors is another input's or sample's */
-    bool bad;
+    bool bad, has_results;
     dc_error end_error;
 } dc_task;
 
@@ -24,6 +24,8 @@ bool dc_task_open(const dc_job *job, const dc_task *task, dc_source *source, dc_
 void dc_task_note(const dc_task *task, unsigned met);
 void dc_task_note_pixels(const dc_task *task, const dc_pixel_options *options, unsigned met);
 
+/* The options for one input: its row's box takes the place of --box. */
+void dc_input_pixels(const dc_input *input, const dc_pixel_options *given, dc_pixel_options *options);
 /* Whether there is still a use for what this job makes. If not, err is DC_STOPPED. */
 bool dc_task_alive(const dc_job *job, const dc_task *task, dc_error *err);
 /* Whether this is one of a full round of inputs, which keep every worker busy without being split. */

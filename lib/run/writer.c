@@ -8,6 +8,7 @@
 #include "record/fields.h"
 #include "record/show.h"
 #include "record/wav.h"
+#include "run/naming.h"
 
 /* One result, ready to write: some text, then a tensor's data or a whole record. */
 typedef struct {
@@ -25,7 +26,7 @@ bool dc_writer_open(dc_writer *w, const char *path, dc_error *err)
             return false;
         if (w->pattern.varies)
             return true;
-        if (!(path = dc_pattern_name(&w->pattern, 0, "", err)) ||
+        if (!(path = dc_pattern_name(&w->pattern, 0, NULL, err)) ||
             !dc_inputs_check_output(w->inputs, path, err))
             return false;
     }
@@ -65,28 +66,54 @@ static bool holds_only_one(const dc_writer *w)
     return w->output.path.size && (form == DC_AS_NPY || w->options.one_to_a_file);
 }
 
-static dc_sink_status send_parcel(dc_writer *w, parcel *p, const char *key, dc_error *err)
+static dc_sink_status open_named(dc_writer *w, const dc_naming *naming, dc_error *err)
 {
-    if (w->count && !w->pattern.varies && holds_only_one(w)) {
+    struct stat info;
+
+    dc_output_abandon(&w->output);
+    const char *path = dc_pattern_name(&w->pattern, w->count++, naming, err);
+    if (!path || !dc_inputs_check_output(w->inputs, path, err))
+        return DC_REFUSED;
+    if (w->skips_existing && dc_is_regular_file(path, &info))
+        return DC_SKIPPED;
+    w->name = path;
+    return dc_make_folders(path, false, err) && dc_output_open(&w->output, path, err) ? DC_TAKEN
+                                                                                      : DC_NOT_WRITTEN;
+}
+
+dc_sink_status dc_writer_begin(dc_writer *w, const dc_naming *naming, dc_error *err)
+{
+    if (w->pattern.varies)
+        return open_named(w, naming, err);
+    if (w->count && holds_only_one(w)) {
         dc_error_set(err, DC_INVALID, "%.200s can hold only one; put {n} in -o, for a file each", w->name);
         return DC_REFUSED;
     }
-    int64_t number = w->count++;
-    if (w->pattern.varies) {
-        const char *path = dc_pattern_name(&w->pattern, number, key, err);
-        if (!path || !dc_inputs_check_output(w->inputs, path, err))
-            return DC_REFUSED;
-        w->name = path;
-        if (!dc_make_folders(path, false, err) || !dc_output_open(&w->output, path, err))
-            return DC_NOT_WRITTEN;
-    }
-    if (!write_parcel(w, p, err))
-        return DC_BROKEN;
+    w->count++;
+    return DC_TAKEN;
+}
+
+bool dc_writer_append(dc_writer *w, const void *bytes, size_t size, dc_error *err)
+{
+    return write_parcel(w, &(parcel){.data = {(void *)bytes, size}}, err);
+}
+
+dc_sink_status dc_writer_end(dc_writer *w, dc_error *err)
+{
     if (!w->pattern.varies)
         dc_output_hurry(&w->output, (int64_t)w->bytes);
     else if (!dc_output_commit_unsynced(&w->output, &w->unsynced, err))
         return DC_NOT_WRITTEN;
     return w->options.has_head && w->count >= w->options.head ? DC_SATISFIED : DC_TAKEN;
+}
+
+static dc_sink_status send_parcel(dc_writer *w, parcel *p, const dc_naming *naming, dc_error *err)
+{
+    dc_sink_status status = dc_writer_begin(w, naming, err);
+
+    if (status != DC_TAKEN)
+        return status;
+    return write_parcel(w, p, err) ? dc_writer_end(w, err) : DC_BROKEN;
 }
 
 /* Elements that NumPy takes as they are need no copy. */
@@ -137,38 +164,36 @@ static bool pack_record(dc_writer *w, dc_record *record, parcel *p, dc_error *er
     return dc_buffer_check(&w->text, err);
 }
 
-dc_sink_status dc_writer_put_record(dc_writer *w, dc_record *record, const dc_record *namesake,
+dc_sink_status dc_writer_put_record(dc_writer *w, dc_record *record, dc_record *namesake,
                                     dc_background_write *background, dc_error *err)
 {
     parcel p = {.background = background};
 
-    dc_buffer_clear(&w->key);
-    if (w->pattern.keyed)
-        dc_record_put_key(namesake, &w->key);
-    if (!dc_buffer_check(&w->key, err) || !pack_record(w, record, &p, err))
+    dc_naming naming = {0};
+
+    if (w->pattern.keyed && !dc_record_naming(namesake, NULL, 0, &naming, err))
         return DC_REFUSED;
-    return send_parcel(w, &p, dc_buffer_text(&w->key), err);
+    return pack_record(w, record, &p, err) ? send_parcel(w, &p, &naming, err) : DC_REFUSED;
 }
 
 dc_sink_status dc_writer_put(dc_writer *w, dc_item *item, dc_error *err)
 {
     if (item->kind == DC_ITEM_RECORD)
         return dc_writer_put_record(w, &item->record, &item->record, NULL, err);
-    return send_parcel(w, &(parcel){item->heading, .text = {item->bytes.data, item->bytes.size}}, item->key,
-                       err);
+    return send_parcel(w, &(parcel){item->heading, .text = {item->bytes.data, item->bytes.size}},
+                       &item->naming, err);
 }
 
 bool dc_writer_close(dc_writer *w, const dc_outcome *outcome, dc_error *err)
 {
     bool ok = dc_sync_all(&w->unsynced, err);
 
-    if (outcome && w->output.open)
+    if (outcome && w->output.open && !w->pattern.varies)
         ok = dc_outcome_is_kept(outcome, &w->output)
                  ? dc_output_commit(&w->output, err)
                  : dc_outcome_set_aside(outcome, &w->output, w->inputs, err);
     dc_output_abandon(&w->output);
     dc_buffer_free(&w->text);
-    dc_buffer_free(&w->key);
     dc_pattern_close(&w->pattern);
     return ok;
 }

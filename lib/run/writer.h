@@ -30,6 +30,7 @@ typedef struct {
     dc_writer_options options;
     const dc_limits *limits;
     dc_inputs *inputs; /* which no file may replace */
+    bool skips_existing;
     dc_pattern pattern;
     dc_output output;
     dc_unsynced unsynced;
@@ -38,16 +39,23 @@ typedef struct {
     bool lends; /* it can lend records' memory to a pipe */
     int64_t count;
     size_t bytes;
-    dc_buffer text, key;
+    dc_buffer text;
 } dc_writer;
 
-/* Its first three members are set. `path` is a file, a pattern, or NULL for standard output. A terminal gets
+/* Its first four members are set. `path` is a file, a pattern, or NULL for standard output. A terminal gets
  * the listing, not binary. */
 bool dc_writer_open(dc_writer *writer, const char *path, dc_error *err);
 /* The item stays the caller's. */
 dc_sink_status dc_writer_put(dc_writer *writer, dc_item *item, dc_error *err);
 /* Any file is named after `namesake`. With `background`, the caller must end that write before the next. */
-dc_sink_status dc_writer_put_record(dc_writer *writer, dc_record *record, const dc_record *namesake,
+dc_sink_status dc_writer_put_record(dc_writer *writer, dc_record *record, dc_record *namesake,
                                     dc_background_write *background, dc_error *err);
+
+/* A result that is written in parts. If it does not begin as DC_TAKEN, it takes none. A pattern's file that
+ * is not ended never appears. */
+dc_sink_status dc_writer_begin(dc_writer *writer, const dc_naming *naming, dc_error *err);
+bool dc_writer_append(dc_writer *writer, const void *bytes, size_t size, dc_error *err);
+dc_sink_status dc_writer_end(dc_writer *writer, dc_error *err);
+
 /* Without an outcome, as after a failed write, no file appears. */
 bool dc_writer_close(dc_writer *writer, const dc_outcome *outcome, dc_error *err);

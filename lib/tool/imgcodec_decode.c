@@ -7,8 +7,11 @@ static bool emit_picture(dc_job *job, dc_task *task, dc_scratch *scratch, dc_sou
 {
     dc_image_reader *reader = &scratch->reader;
 
+    dc_pixel_options own;
+
+    dc_input_pixels(task->input, pixels, &own);
     reader->salvage = task->run->options->salvage;
-    if (!dc_image_reader_open(reader, source, task->input->source.name, pixels,
+    if (!dc_image_reader_open(reader, source, task->input->source.name, &own,
                               &(dc_framing){.rng = dc_task_rng(task, task->input->key)}, dc_task_limits(task),
                               err))
         return false;

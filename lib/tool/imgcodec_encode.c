@@ -46,7 +46,7 @@ static bool encode_picture(dc_job *job, const dc_picture_job *p, dc_scratch *scr
 
     if (!item)
         return false;
-    item->key = p->key;
+    item->naming = p->naming;
     if ((ready || dc_picture_to_raster(scratch, &picture, options, dc_task_limits(p->task), &raster, err)) &&
         dc_encode(&scratch->encoder, encoding, &raster, &item->bytes, err))
         return dc_task_emit(job, item, bytes, true, err);

@@ -15,6 +15,7 @@ typedef struct {
     dc_sink sink;
     dc_sheet sheet;
     const dc_encoding *encoding;
+    dc_naming naming; /* of its first cell, in the sheet's memory */
 } sheet_sink;
 
 /* What a field's thumbnails need. Floats that do not run from 0 to 1, such as normalised ones, are stretched
@@ -132,9 +133,11 @@ static bool thumbnail_of_picture(dc_job *job, const dc_picture_job *p, dc_scratc
     if ((style->most > style->least && !stretch(&picture, style, &scratch->floats, err)) ||
         !dc_picture_to_raster(scratch, &picture, &options, dc_task_limits(p->task), &raster, err))
         return false;
-    dc_item *item = new_thumbnail(job, p->task, p->key, (dc_size){raster.width, raster.height}, &pixels, err);
+    dc_item *item =
+        new_thumbnail(job, p->task, p->naming.key, (dc_size){raster.width, raster.height}, &pixels, err);
     if (!item)
         return false;
+    item->naming = p->naming;
     memcpy(pixels, raster.pixels, scratch->pixels.size);
     if (style->seconds)
         label_frame(item, style, p->number);
@@ -199,25 +202,15 @@ static bool make_thumbnails(dc_job *job, dc_task *task, const void *context, dc_
     return ok;
 }
 
-static dc_sink_status add_cell(dc_sink *sink, dc_run *run, dc_item *item, dc_error *err)
-{
-    const dc_tensor *image = &item->record.tensors.at[0];
-    dc_thumbnail thumbnail = {{image->data, (int)image->sides[1], (int)image->sides[0], 3, .bytes = 1},
-                              dc_record_get(&item->record, "key", NULL),
-                              dc_record_get(&item->record, "time", NULL)};
-    bool ok = dc_sheet_add(&((sheet_sink *)sink)->sheet, &thumbnail, err);
-
-    dc_item_return(&run->stock, item);
-    return ok ? DC_TAKEN : DC_BROKEN;
-}
-
 static dc_sink_status write_sheet(dc_sink *sink, dc_run *run, dc_error *err)
 {
     sheet_sink *s = (sheet_sink *)sink;
-    dc_item file = {.kind = DC_ITEM_BYTES, .key = ""};
+    dc_item file = {.kind = DC_ITEM_BYTES, .naming = s->naming};
     dc_encoder encoder = {0};
     dc_raster page;
 
+    if (!s->sheet.cells.count && run->options->skip_existing)
+        return DC_SKIPPED;
     if (!s->sheet.cells.count) {
         run->cut_short = true;
         dc_error_set(err, DC_INVALID, "there is nothing to put in it");
@@ -228,7 +221,40 @@ static dc_sink_status write_sheet(dc_sink *sink, dc_run *run, dc_error *err)
     dc_sink_status status = ok ? dc_writer_put(&run->writer, &file, err) : DC_BROKEN;
     dc_encoder_free(&encoder);
     dc_buffer_free(&file.bytes);
+    if (status == DC_REFUSED) {
+        dc_error_prefix(err, "%.200s", s->naming.key);
+        run->writer.name = run->options->output;
+    }
+    dc_sheet empty = {.columns = s->sheet.columns, .limits = s->sheet.limits};
+    dc_sheet_free(&s->sheet);
+    s->sheet = empty;
     return status;
+}
+
+static bool take_naming(sheet_sink *s, const dc_naming *naming, dc_error *err)
+{
+    s->naming = *naming;
+    s->naming.key = dc_arena_text(&s->sheet.arena, naming->key, strlen(naming->key));
+    if (naming->label)
+        s->naming.label = dc_arena_text(&s->sheet.arena, naming->label, strlen(naming->label));
+    return s->naming.key || dc_fail_memory(err);
+}
+
+/* With a pattern, each key has a sheet. */
+static dc_sink_status add_cell(dc_sink *sink, dc_run *run, dc_item *item, dc_error *err)
+{
+    sheet_sink *s = (sheet_sink *)sink;
+    const dc_tensor *image = &item->record.tensors.at[0];
+    dc_thumbnail thumbnail = {{image->data, (int)image->sides[1], (int)image->sides[0], 3, .bytes = 1},
+                              dc_record_get(&item->record, "key", NULL),
+                              dc_record_get(&item->record, "time", NULL)};
+
+    if (s->sheet.cells.count && run->writer.pattern.varies && strcmp(s->naming.key, item->naming.key) != 0)
+        dc_run_settle(run, write_sheet(sink, run, err), err);
+    bool ok = (s->sheet.cells.count || take_naming(s, &item->naming, err)) &&
+              dc_sheet_add(&s->sheet, &thumbnail, err);
+    dc_item_return(&run->stock, item);
+    return ok ? DC_TAKEN : DC_BROKEN;
 }
 
 dc_tally dc_imgcodec_sheet(const dc_run_options *run, const dc_imgcodec_options *options,
@@ -236,7 +262,7 @@ dc_tally dc_imgcodec_sheet(const dc_run_options *run, const dc_imgcodec_options 
 {
     sheet_sink all = {{add_cell, .flush = write_sheet},
                       {.columns = options->columns, .limits = &run->limits},
-                      &options->encoding};
+                      .encoding = &options->encoding};
     dc_tool tool = {&dc_picture_files, .work = make_thumbnails, .options = options, .sink = &all.sink,
                     .contents = DC_HOLDS_PICTURES};
     dc_tally tally = dc_run_tool(run, &tool, reporter);

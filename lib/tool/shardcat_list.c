@@ -92,7 +92,7 @@ static dc_sink_status add_count(dc_sink *sink, dc_run *run, dc_item *item, dc_er
 
 static dc_sink_status write_count(dc_sink *sink, dc_run *run, dc_error *err)
 {
-    dc_item total = {.kind = DC_ITEM_BYTES, .key = ""};
+    dc_item total = {.kind = DC_ITEM_BYTES, .naming.key = ""};
 
     dc_buffer_put_int(&total.bytes, ((counter *)sink)->samples);
     dc_buffer_putc(&total.bytes, '\n');

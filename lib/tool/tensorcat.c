@@ -1,11 +1,13 @@
 #include "tool/tensorcat.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "record/fields.h"
 #include "record/read.h"
 #include "record/show.h"
 #include "run/records.h"
+#include "run/wav_sink.h"
 
 const char *const dc_tensorcat_target_names[] = {"npy", "raw", "wav", "safetensors", NULL};
 
@@ -59,13 +61,30 @@ static bool copy(dc_job *job, dc_task *task, const void *options, dc_error *err)
     return dc_read_records(job, task, largest, pass_on, options, err);
 }
 
+/* Unless the pattern tells them apart, or --head or --batch counts them. */
+static bool joins_chunks(const dc_run_options *run, const dc_tensorcat_options *options)
+{
+    dc_pattern pattern = {0};
+    dc_error checked;
+
+    if (form_of(options) != DC_AS_WAV || options->head >= 0 || run->batch.size)
+        return false;
+    if (!run->output || strcmp(run->output, "-") == 0)
+        return !isatty(STDOUT_FILENO);
+    bool joins = dc_pattern_open(&pattern, run->output, &checked) && !pattern.needs_result;
+    dc_pattern_close(&pattern);
+    return joins;
+}
+
 dc_tally dc_tensorcat(const dc_run_options *run, const dc_tensorcat_options *options,
                       const dc_reporter *reporter)
 {
     static const dc_contents contents[] = {
         [DC_AS_NPY] = DC_HOLDS_NPY,   [DC_AS_RAW] = DC_HOLDS_RAW,   [DC_AS_WAV] = DC_HOLDS_WAV,
         [DC_AS_LIST] = DC_HOLDS_TEXT, [DC_AS_JSON] = DC_HOLDS_JSON, [DC_AS_STATS] = DC_HOLDS_TEXT};
+    dc_wav_sink joiner = dc_wav_sink_new();
     dc_tool tool = {.files = &dc_record_files,
+                    .sink = joins_chunks(run, options) ? &joiner.sink : NULL,
                     .contents = contents[form_of(options)],
                     .writer = {.form = form_of(options),
                                .field = options->select,

@@ -207,6 +207,8 @@ bool dc_video_describe(const dc_video *video, const dc_frame *first, dc_video_in
     info->matrix = or_unknown(dc_av.av_color_space_name(first->colorspace));
     info->range = or_unknown(dc_av.av_color_range_name(first->color_range));
     info->transfer = or_unknown(dc_av.av_color_transfer_name(first->color_trc));
+    info->primaries_number = (int)first->color_primaries;
+    info->transfer_number = (int)first->color_trc;
     info->aspect = video->track.aspect;
     if (!dc_given(info->aspect) && first->sample_aspect_ratio.num > 0)
         info->aspect = dc_ratio_of(first->sample_aspect_ratio.num, first->sample_aspect_ratio.den);

@@ -65,8 +65,9 @@ bool dc_video_stream(dc_video *video, const dc_frame **frame, dc_error *err);
 
 /* How the video is shown: settled by its first frame, and kept for all. */
 typedef struct {
-    dc_format format; /* with the orientation */
-    dc_ratio aspect;  /* of a pixel; not given if it is unknown */
+    dc_format format;                      /* with the orientation */
+    dc_ratio aspect;                       /* of a pixel; not given if it is unknown */
+    int primaries_number, transfer_number; /* in H.273 */
     /* As ffprobe names them */
     const char *codec, *matrix, *range, *transfer;
 } dc_video_info;

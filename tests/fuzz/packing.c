@@ -15,7 +15,8 @@ void fuzz_labels(const uint8_t *data, size_t size)
 {
     static const char *const names[] = {"a.jpg", "a.txt", "b c.jpg", "sub/é.png", "1.jpg"};
     const dc_input input = {.source.name = "in", .key = "in", .name = "in"};
-    dc_catalog catalog = {.on_problem = take_message};
+    dc_inputs inputs = {.options = &(dc_input_options){0}};
+    dc_catalog catalog = {&inputs, .on_problem = take_message};
     dc_classes classes = {0};
     dc_buffer text = {0};
     dc_error err;
@@ -24,7 +25,8 @@ void fuzz_labels(const uint8_t *data, size_t size)
         REQUIRE(dc_catalog_add_file(&catalog, &input, names[i], &err));
     REQUIRE(dc_catalog_group(&catalog, &err));
     dc_buffer_append(&text, data, size);
-    if (dc_label_from_table(&catalog, &input, &text, &fuzz_limits, &classes, &err)) {
+    if (dc_label_from_table(&catalog, &input, dc_span_of(dc_buffer_text(&text)), &fuzz_limits, &classes,
+                            &err)) {
         for (size_t i = 0; i < catalog.samples.count; i++) {
             const dc_pack_sample *sample = &catalog.samples.at[i];
             REQUIRE(sample->dropped ||
@@ -33,7 +35,7 @@ void fuzz_labels(const uint8_t *data, size_t size)
     } else {
         require_refusal(&err);
     }
-    free(classes.at);
+    dc_classes_free(&classes);
     dc_buffer_free(&text);
     dc_catalog_free(&catalog);
 }

@@ -14,7 +14,7 @@ static dc_short_text path_of(const void *data, size_t size)
     return path;
 }
 
-static void require_audio_rows(const dc_table *table)
+static void require_sane_rows(const dc_table *table)
 {
     for (size_t r = 0; r < table->rows.count; r++) {
         const dc_table_row *row = &table->rows.at[r];
@@ -34,22 +34,24 @@ static void require_usable(const dc_input *input)
     REQUIRE(!meta || dc_json_check(meta, strlen(meta), &(dc_json_rules){SIZE_MAX, true, NULL}, &err));
 }
 
-static void read_as_manifest(const char *path)
+static void read_as_manifest(const char *path, const dc_columns *columns)
 {
+    dc_input_options options = {.manifest.name = path, .columns = *columns};
+    dc_inputs inputs = {.options = &options, .kind = &dc_media_files};
     dc_manifest manifest;
-    dc_arena arena = {0};
     dc_input input;
     dc_error err = {0};
+    bool opened = dc_manifest_open(&manifest, &inputs, &fuzz_limits, &err);
 
-    if (!dc_manifest_open(&manifest, (dc_locator){.name = path}, &fuzz_limits, &err))
+    if (!opened)
         require_refusal(&err);
-    require_audio_rows(&manifest.table);
-    for (size_t r = 0; r < manifest.table.rows.count; r++) {
-        REQUIRE(dc_manifest_input(&manifest, r, &arena, &input));
+    require_sane_rows(&manifest.table);
+    for (size_t r = 0; opened && r < manifest.table.rows.count; r++) {
+        REQUIRE(dc_manifest_input(&manifest, r, &input));
         require_usable(&input);
     }
     dc_manifest_close(&manifest);
-    dc_arena_free(&arena);
+    dc_inputs_free(&inputs);
 }
 
 /* Any text, quoted as a spreadsheet would, comes back from its cell, and the next row is not lost. */
@@ -63,9 +65,10 @@ static void require_quoting_works(const char *text, char separator)
     for (const char *at = text; *at; at++)
         dc_buffer_fill(&file, *at, *at == '"' ? 2 : 1);
     dc_buffer_printf(&file, "\"\r\nb%cc\n", separator);
-    REQUIRE(dc_table_read(&table, (dc_locator){.name = path_of(file.data, file.size).text}, "path",
-                          &fuzz_limits, &err));
-    REQUIRE(table.rows.count == 2 && strcmp(dc_table_cell(&table.rows.at[0], "note")->text, text) == 0);
+    REQUIRE(dc_table_parse(&table, dc_span_of(dc_buffer_text(&file)), &(dc_table_request){.headings = "path"},
+                           &fuzz_limits, &err));
+    REQUIRE(table.rows.count == 2 &&
+            strcmp(dc_table_find(&table.rows.at[0], dc_span_of("note"))->text, text) == 0);
     dc_table_free(&table);
     dc_buffer_free(&file);
 }
@@ -74,20 +77,16 @@ void fuzz_table(const uint8_t *data, size_t size)
 {
     dc_short_text path = path_of(data, size);
     char *text = fuzz_text(data, size);
-    dc_buffer file = {0};
-    dc_table table;
+    dc_classes classes = {0};
     dc_error err = {0};
 
-    read_as_manifest(path.text);
-    dc_buffer_append(&file, data, size);
-    if (dc_table_split(&table, &file, ",;\t "[size % 4], &fuzz_limits, &err)) {
-        require_audio_rows(&table);
-        dc_table_free(&table);
-    } else {
+    read_as_manifest(path.text, &(dc_columns){0});
+    read_as_manifest(path.text,
+                     &(dc_columns){{[DC_PATH] = "v/{1}_{2:06}", [DC_START] = "2", [DC_BOX] = "3"}});
+    if (!dc_classes_read(&classes, (dc_locator){.name = path.text}, &fuzz_limits, &err))
         require_refusal(&err);
-    }
-    dc_buffer_free(&file);
-    if (dc_utf8_valid(text, strlen(text)))
-        require_quoting_works(text, ",;\t"[size % 3]);
+    dc_classes_free(&classes);
+    if (dc_utf8_valid(text, strlen(text))) /* among tabs, a line like a row is one */
+        require_quoting_works(text, ",;\t"[size % (strchr(text, '\t') ? 2 : 3)]);
     free(text);
 }

@@ -48,12 +48,12 @@ static void name_outputs(const char *text, const char *key)
         require_refusal(&err);
         return;
     }
-    const char *path = dc_pattern_name(&pattern, 7, key, &err);
+    const char *path = dc_pattern_name(&pattern, 7, &(dc_naming){.key = key}, &err);
     if (!path) {
         require_refusal(&err);
     } else if (pattern.keyed) {
         require_confined(text, path);
-        REQUIRE(!dc_pattern_name(&pattern, 7, key, &err));
+        REQUIRE(!dc_pattern_name(&pattern, 7, &(dc_naming){.key = key}, &err));
     }
     dc_pattern_close(&pattern);
 }

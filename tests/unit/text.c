@@ -111,7 +111,7 @@ static bool names(const char *text, const char *key, const char *expected)
     dc_pattern pattern;
     if (!dc_pattern_open(&pattern, text, &err))
         return false;
-    const char *path = dc_pattern_name(&pattern, 7, key, &err);
+    const char *path = dc_pattern_name(&pattern, 7, &(dc_naming){.key = key}, &err);
     bool same = path && expected ? strcmp(path, expected) == 0 : path == expected;
     dc_pattern_close(&pattern);
     return same;
@@ -145,8 +145,8 @@ static void a_name_is_given_once(void)
 {
     dc_pattern pattern;
     CHECK(dc_pattern_open(&pattern, "{key}", &err));
-    CHECK(dc_pattern_name(&pattern, 0, "a/b", &err));
-    CHECK(!dc_pattern_name(&pattern, 1, "./a//b", &err));
+    CHECK(dc_pattern_name(&pattern, 0, &(dc_naming){.key = "a/b"}, &err));
+    CHECK(!dc_pattern_name(&pattern, 1, &(dc_naming){.key = "./a//b"}, &err));
     dc_pattern_close(&pattern);
 }
 
