@@ -6,6 +6,7 @@
 #include "base/size.h"
 #include "ffmpeg/ffmpeg.h"
 
+#define HEVC_DELAY 2       /* frames; FFmpeg does not ask x265 for it */
 #define LEAST_HEVC_SIDE 64 /* x265 corrupts its heap on narrower pictures */
 
 static enum AVPixelFormat pixel_format(const dc_format *f)
@@ -139,8 +140,8 @@ static void put_header(dc_video_encoder *e)
         header = e->context->extradata;
         size = (size_t)e->context->extradata_size;
     }
-    put_packet(e, (dc_packet_head){DC_CODEC_HEADER, (int32_t)size, .delay = e->context->has_b_frames},
-               header);
+    int delay = e->encoding->codec == DC_HEVC ? HEVC_DELAY : e->context->has_b_frames;
+    put_packet(e, (dc_packet_head){DC_CODEC_HEADER, (int32_t)size, .delay = delay}, header);
     e->has_header = true;
 }
 
