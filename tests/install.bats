@@ -4,7 +4,7 @@
 load common
 
 TOP=$(readlink -f "$BATS_TEST_DIRNAME/..")
-TOOLS=(clipsample imgcodec shardcat tensorcat vpts vread)
+TOOLS=(clipsample imgcodec shardcat tensorcat vpts vread vwrite)
 VERSION=$(vread --version | awk '{ print $3; exit }')
 
 # The tools are built already, and other tests are running them.

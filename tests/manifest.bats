@@ -140,3 +140,52 @@ rows() {
     vpts --check -o report a.mp4
     fails 1 'it is a report' vread --files-from report
 }
+
+@test "--column names columns by heading, number or template" {
+    cp a.mp4 v_0007.mp4
+    table '# made in May\n# id, from, secs, said\n7, 1, 0.08, "a, b"\n'
+    local found
+    found=$(vread --chunk all --manifest t.csv --column 'path=v_{id:04}.mp4' --column start=from --column duration=3 \
+        --column text=said | query '[.key, .tensors["video:index", "text", "meta"].value]')
+    same "$found" '["v_0007.mp4@1-1.08",[25,26],"a, b",{"id":"7"}]'
+    table 'a|"Never closed\na|he said"\n'
+    same "$(vread --index 0 --manifest t.csv --column 'path={1}.mp4' --column text=2 | query .tensors.text.value | paste -sd '|')" \
+        '"Never closed|he said"'
+    table 'a.mp4 12\n'
+    same "$(gzip <t.csv | vread --index 0 --manifest - --column path=1 --column label=2 | query .tensors.label.value)" 12
+    table 'path,n\na.mp4,x\n'
+    fails 2 "no column 'kind', only 'path', 'n'" vread --manifest t.csv --column label=kind
+    fails 1 "line 2: .*'x', is no whole number" vread --manifest t.csv --column 'key={n:03}'
+    fails 2 'apply to a table' vread --column label=n a.mp4
+}
+
+@test "a column that may be a start is never passed over" {
+    local name
+    for name in time_start startTime 'Begin (s)' ONSET; do
+        table "path,$name\na.mp4,1\n"
+        fails 2 'give --column .?start=.*give --column start=$' vread --manifest t.csv
+    done
+    same "$(vread --index 0 --column start= --manifest t.csv | query .key)" a.mp4
+    table 'path,restarts,beginner\na.mp4,1,2\n'
+    same "$(rows .key)" a.mp4
+}
+
+@test "an audit is a manifest, whose rows of one file get one verdict" {
+    table 'path,start\na.mp4,0\ngone.mp4,\na.mp4,1\n'
+    run -1 vpts --check -o report.jsonl --manifest t.csv
+    same "$(jq -r '(.key // .source) + " " + .status' report.jsonl | xargs)" 'a.mp4@0- ok gone.mp4 unreadable a.mp4@1- ok'
+    mkdir away
+    vpts --check -o away/report.jsonl a.mp4
+    same "$(vread --index 0 --manifest away/report.jsonl | query '[.key, .tensors.meta.value.status]')" '["a.mp4","ok"]'
+}
+
+@test "a row's box is cut first, and --classes numbers its words" {
+    table 'path,b,label\na.mp4,"3,1,20,10",cat\na.mp4,"9000,0,1,1",cat\na.mp4,,yak\n'
+    printf 'ant\r\ncat\r\n' >classes.txt
+    run -1 --separate-stderr vread --index 0 -o out --manifest t.csv --column box=b --classes classes.txt
+    [[ $stderr == *'leaves a picture'*"lacks the label 'yak'"* ]]
+    same "$(query '[.tensors.video.shape, .tensors.label.value]' <out)" '[[1,10,20,3],1]'
+    cmp <(tensorcat --select video --to raw out) <(vread --index 0 --box 3,1,20,10 a.mp4 | tensorcat --to raw)
+    printf 'ant\n\ncat\n' >classes.txt
+    fails 2 'line 2 is empty' vread --manifest t.csv --classes classes.txt
+}

@@ -14,6 +14,7 @@ block() {
 make_footage() {
     mkdir videos
     ff -f lavfi -i testsrc2=s=320x240:r=10:d=4 -f lavfi -i sine=d=4 -pix_fmt yuv420p -preset ultrafast talk.mp4
+    ff -i talk.mp4 -vn speech.flac
     cp talk.mp4 videos/a.mp4
     cp talk.mp4 videos/b.mp4
     vread --index 0,9 talk.mp4 | imgcodec encode -o 'photos/{n}.jpg'
@@ -26,8 +27,8 @@ make_footage() {
 }
 
 @test "every option is in its tool's page or in decant(7)" {
-    for tool in vread vpts clipsample tensorcat "imgcodec "{decode,encode,transform,info,sheet,check} shardcat{," list"," check"," pack"}; do
-        pages=("$MAN/${tool%% *}.1" "$MAN"/decant{,-network}.7)
+    for tool in vread vwrite vpts clipsample tensorcat "imgcodec "{decode,encode,transform,info,sheet,check} shardcat{," list"," check"," pack"}; do
+        pages=("$MAN/${tool%% *}.1" "$MAN"/decant{,-network,-tables}.7)
         [ "$tool" != shardcat ] || pages+=("$MAN/clipsample.1")
         [ "$tool" != "shardcat pack" ] || pages+=("$MAN/shardcat-pack.1")
         options=$($tool --help | grep -oE '^  (-., )?--[a-z-]+' | sed 's/.*--//')

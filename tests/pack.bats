@@ -162,56 +162,82 @@ teardown() {
     local table
     put in/a.jpg=A 'in/sub/b, c.jpg=B' in/unlisted.jpg=
     for table in 'a.jpg,3\n"sub/b, c.jpg",12' 'a.jpg 3\nsub/b, c.jpg  12 \n' './a.jpg\t3\rsub/b, c.jpg\t12\r' \
-        '\xef\xbb\xbfPets, 2024;;\r\n;;\r\nDatei;Klasse;\r\na.jpg;3,0;\r\nsub\\b, c.jpg;12;x\r\nTotal;2;\r\n' \
+        '\xef\xbb\xbfPets, 2024;;\r\n;;\r\nDatei;Klasse;\r\na.jpg;3,0;\r\nsub\\b, c.jpg;12;\r\nTotal;2;\r\n' \
         '3,a.jpg\n1.2E+01,"sub/b, c.jpg"' ',label,file\n0,3,a.jpg\n1,12,"sub/b, c.jpg"' \
-        'id,width,Label\na,9,3.0\n"sub/b, c",9,12.0\n' '{"file":"a.jpg","n":1,"label":3}\n{"label":12,"file":"sub/b, c.jpg"}' \
-        'Labels, 2024\na.jpg,3\n"sub/b, c.jpg",12' 'class,id\n3,a\n12,"sub/b, c"' '0,a.jpg,3\n1,"sub/b, c.jpg",12' \
-        'Filename;Width;ClassId\na.jpg;9;3\nsub/b, c.jpg;9;12' "$PWD/in/a.jpg 3\n$PWD/in/sub/b, c.jpg 12"; do
+        'Filename,width,Label\na,9,3.0\n"sub/b, c",9,12.0\n' '{"file":"a.jpg","n":1,"label":3}\n{"label":12,"file":"sub/b, c.jpg"}' \
+        'Labels, 2024\na.jpg,3\n"sub/b, c.jpg",12' 'class,id\n3,a\n12,"sub/b, c"' ',id,y\n0,a.jpg,3\n1,"sub/b, c.jpg",12' \
+        'a.jpg|3\nsub/b, c.jpg|12' "$PWD/in/a.jpg 3\n$PWD/in/sub/b, c.jpg 12"; do
         same "$(labelled "$table")" 'a.jpg=A a.cls=3 sub/b, c.jpg=B sub/b, c.cls=12'
     done
 }
 
-@test "pack: a table's row numbers and labels do not pass for the names of numbered files" {
+@test "pack: among more than two columns, those of the name and the label are asked for" {
     local table
     put in/0.jpg=A in/1.jpg=B
-    for table in ',id,label\n0,1,0\n1,0,1' '"","id","y"\n"1",1,0\n"2",0,1' ',file,y\n0,0.jpg,1\n1,1.jpg,0' \
-        '0,0.jpg,1\n1,1.jpg,0' 'label,id\n1,0\n0,1' 'id,y,file\n0,1,0.jpg\n1,0,1.jpg' \
-        'index,image_id,label\n0,1,0\n1,0,1' ',Unnamed: 0,id,label\n0,0,1,0\n1,1,0,1' 'split,id,label\na,0,1\nb,1,0' \
-        ',label,width\n0,1,9\n1,0,9' 'file,width,label,file,label\n,-,-,,\n0.jpg,9,1,x,5\n1.jpg,9,0,y,5'; do
+    for table in 'id,y,file\n0,1,0.jpg\n1,0,1.jpg' '0,0.jpg,1\n1,1.jpg,0' 'id,width,breed\n0,9,\n1,9,pug' \
+        '{"f":"0.jpg","w":9,"label":1}\n{"f":"1.jpg","w":9}'; do
+        printf '%b' "$table" >t.csv
+        fails 1 "which of '.*', '.*', '.*' are the name and the label.*--column path=" shardcat pack --labels t.csv -o out.tar in
+    done
+    printf 'id,y,file\n0,1,0.jpg\n1,0,1.jpg' >t.csv
+    shardcat pack --labels t.csv --column label=y -o out.tar in
+    same "$(members out.tar)" '0.jpg=A 0.cls=1 1.jpg=B 1.cls=0'
+    printf '7,1,x\n8,0,y' >t.csv
+    shardcat pack --labels t.csv --column 'path={2}.jpg' --column label=1 -o out.tar in
+    same "$(members out.tar)" '0.jpg=A 0.cls=8 1.jpg=B 1.cls=7'
+    fails 2 'no use for --column start' shardcat pack --labels t.csv --column start=1 -o out.tar in
+}
+
+@test "pack: row numbers and labels do not pass for the names of numbered files" {
+    local table
+    put in/0.jpg=A in/1.jpg=B
+    for table in ',id,label\n0,1,0\n1,0,1' '"","id","y"\n"1",1,0\n"2",0,1' ',file,y\n0,0.jpg,1\n1,1.jpg,0' 'label,id\n1,0\n0,1'; do
         same "$(labelled "$table")" '0.jpg=A 0.cls=1 1.jpg=B 1.cls=0'
     done
+    printf ',label,width\n0,1,9\n1,0,9' >t.csv
+    fails 1 'no row has a member' shardcat pack --labels t.csv -o out.tar in
 }
 
-@test "pack: labels and folds, which repeat, are not taken for the keys of numbered files" {
-    local table
-    put in/0.jpg=A in/1.jpg=B in/2.jpg=C
-    for table in 'index,label,fold\n0,1,0\n1,0,1\n2,1,0' ',label,fold\n0,1,0\n1,0,1\n2,1,0' \
-        'idx,digit,writer\n0,1,7\n1,0,7\n2,1,8' 'Class list\n0 1\n1 0\n2 1' 'Birds,labels\n0,1,x\n1,0,y\n2,1,z' \
-        '{"version":1,"labels":2}\n{"f":"0.jpg","y":1}\n{"f":"1.jpg","y":0}\n{"f":"2.jpg","y":1}' \
-        'id,label,copy of\n0,1,\n1,0,\n2,1,0.jpg'; do
-        same "$(labelled "$table")" '0.jpg=A 0.cls=1 1.jpg=B 1.cls=0 2.jpg=C 2.cls=1'
-    done
-    labelled 'index,label,rank\n0,1,2\n1,0,1\n2,1,0' 2>&1 | grep 'names are taken from column 3'
-    put in/label.csv=
-    same "$(labelled 'file,width,label\n0.jpg,9,1')" '0.jpg=A 0.cls=1'
+@test "pack: --classes fixes the numbers, and a word that it lacks costs its sample" {
+    put in/bee/1.jpg=A in/cat/2.jpg=B in/yak/3.jpg=C $'classes.txt=cat\nant\nbee'
+    says 1 "lacks the label 'yak'" shardcat pack --label-by-folder --classes classes.txt -o out.tar in
+    same "$(members out.tar)" 'bee/1.jpg=A bee/1.cls=2 cat/2.jpg=B cat/2.cls=0'
+    put $'t.csv=cat/2,bee'
+    shardcat pack --labels t.csv --classes out-index.json -o other.tar in
+    same "$(members other.tar) $(jq -c .classes other-index.json)" 'cat/2.jpg=B cat/2.cls=2 ["cat","ant","bee"]'
 }
 
-@test "pack: a column that is only guessed to hold the labels is named" {
-    put in/a.jpg=A
-    labelled 'file,width,breed\na.jpg,640,pug' 2>&1 | grep "labels from column 2, as in 'a.jpg' and '640'"
-    same "$(labelled ',file,breed\n0,a.jpg,pug' 2>&1)$(labelled 'file,width,label\na.jpg,640,0' 2>&1)" \
-        'a.jpg=A a.cls=0a.jpg=A a.cls=0'
+@test "pack: a manifest's row is a sample, with its label, text and other columns" {
+    put set/v1.2/a.b.JPG=A set/c.wav=C $'set/t.csv=path,key,label,said,n\nv1.2/a.b.JPG,,pug,hello,1\nc.wav,own.key,manx,,2'
+    shardcat pack --manifest set/t.csv --column text=said -o out.tar
+    same "$(members out.tar)" 'v1.2/a_b.jpg=A v1.2/a_b.txt=hello v1.2/a_b.json={"n":"1"} v1.2/a_b.cls=1 own_key.wav=C own_key.txt= own_key.json={"n":"2"} own_key.cls=0'
+    put $'t.csv=path,key\nset/c.wav,k\nset/v1.2/a.b.JPG,k' $'cut.csv=path,start\nset/c.wav,1'
+    says 1 'line 3: .*its key, k, is also that of .*line 2' shardcat pack --manifest t.csv -o twice.tar
+    same "$(members twice.tar)" k.wav=C
+    fails 2 'line 2: .*segment needs --to' shardcat pack --manifest cut.csv -o cut.tar
+}
+
+@test "pack: a gzipped shard is one member, with the same bytes on any number of cores" {
+    mkdir in
+    seq 1500000 >in/a.txt
+    shardcat pack -j 1 -o one.tar.gz in
+    shardcat pack -j 3 -o three.tar.gz in
+    cmp one.tar.gz three.tar.gz
+    /usr/bin/python3 -c 'import sys, zlib
+member = zlib.decompressobj(31)
+sys.stdout.buffer.write(member.decompress(open("one.tar.gz", "rb").read()))
+assert member.eof and not member.unused_data' | tar xO | cmp - in/a.txt
 }
 
 @test "pack: a repeated header, a total and a missing label make no class" {
     put in/{a,b}.jpg=
     labelled 'id,label\ngone,ant\na,cat\nid,label\nb,dog\nTotal,3'
     same "$(jq -c .classes out-index.json)" '["ant","cat","dog"]'
-    put $'t.jsonl={"f":"a.jpg","w":9,"label":1}\n{"f":"b.jpg","w":9}'
+    put $'t.jsonl={"file":"a.jpg","w":9,"label":1}\n{"file":"b.jpg","w":9}'
     says 1 'line 2: b.jpg: the row has no label' shardcat pack --labels t.jsonl -o out.tar in
     put $'first.csv=n,file,species\n1,a.jpg,\n2,b.jpg,dog' $'comma.csv=file,label\na.jpg,tench, Tinca\nb.jpg,dog'
-    says 1 'line 2: a.jpg: the row has no label' shardcat pack --labels first.csv -o out.tar in
-    says 1 'line 2: a.jpg: the row has more cells' shardcat pack --labels comma.csv -o out.tar in
+    says 1 'line 2: a.jpg: the row has no label' shardcat pack --labels first.csv --column label=species -o out.tar in
+    says 1 'line 2: a.jpg: it has more cells' shardcat pack --labels comma.csv -o out.tar in
 }
 
 @test "pack: words are numbered, counting those of absent files" {
@@ -220,7 +246,7 @@ teardown() {
     same "$(jq -c .classes out-index.json)" '["ant","c \"t\"","dog"]'
     grep -q 'line 3: no member is named gone.jpg' err
     grep -q 'replace the cls members' err
-    labelled 'a.jpg,7\nb.jpg,N/A\n' 2>&1 | grep "line 2: 'N/A' is not a whole number"
+    labelled 'a.jpg,7\nb.jpg,N/A\n' 2>&1 | grep "'N/A' is not a whole number"
     labelled 'a.jpg,dog\nb.jpg,Dog.\n' 2>&1 | grep "'Dog.' and 'dog' are taken as two"
 }
 
@@ -478,7 +504,7 @@ print([pickle.load(open(path[:-1], "rb")) for path in open("train.txt")])')" \
     says 0 'hidden one are left out.*2 in all' shardcat pack --label-by-folder -o out.tar shards/in.tar
     same "$(jq -c .classes out-index.json)" '["cat","zebra"]'
     says 0 'shards/in.tar, are packed as files' shardcat pack -o out.tar shards
-    says 0 'no member is a picture' shardcat pack --quality 90 --as seg.png=mask -o out.tar in
+    says 0 'no member is of a kind' shardcat pack --quality 90 --as seg.png=mask -o out.tar in
     grep -q 'as: no sample has a field that ends with seg.png' .err
     same "$(for _ in 1 2; do shardcat pack --part 0/2 -o part.tar in 2>&1; done | xargs)" 'part.tar part.tar'
     says 0 'replaces the shards of --part 0/2' shardcat pack --part 1/2 -o part.tar in

@@ -140,7 +140,7 @@ static const dc_table_row *find_top(const dc_table *table)
     return table->separator ? top : &table->header;
 }
 
-/* A column that is mostly empty holds remarks, and a first one without a heading a data frame's index. */
+/* Empty columns do not count, nor a first one without a heading, which is a data frame's index. */
 static bool take_two_columns(dc_label_table *l, dc_columns *columns, dc_error *err)
 {
     const dc_table *table = &l->table;
@@ -152,7 +152,7 @@ static bool take_two_columns(dc_label_table *l, dc_columns *columns, dc_error *e
         size_t filled = 0;
         for (size_t i = 0; i < table->rows.count; i++)
             filled += is_filled(&table->rows.at[i], table->header.cells[c].name);
-        if (count < 2 ? filled : 2 * filled > table->rows.count)
+        if (filled)
             found[count++ % 2] = table->header.cells[c].name;
     }
     if (count != 2) {
@@ -164,8 +164,8 @@ static bool take_two_columns(dc_label_table *l, dc_columns *columns, dc_error *e
                        dc_buffer_text(&l->text));
     }
     const dc_cell *first = dc_column_cell(top, found[0]);
-    bool is_swapped = (first && strcasecmp(first->text, "label") == 0) || !count_names(l, found[0]);
-    is_swapped &= count_names(l, found[1]) > 0;
+    bool is_swapped = first && strcasecmp(table->separator ? first->text : first->name, "label") == 0;
+    is_swapped |= !count_names(l, found[0]) && count_names(l, found[1]);
     columns->of[DC_PATH] = found[is_swapped];
     columns->of[DC_LABEL] = found[!is_swapped];
     return true;
@@ -195,7 +195,7 @@ static bool read_table(dc_label_table *l, dc_span text, const dc_limits *limits,
     if (is_named)
         return dc_fail(err, DC_INVALID, "say which column has the labels, with --column label=COLUMN");
     dc_table_free(&l->table);
-    request = (dc_table_request){.fits = names_a_sample, .context = l};
+    request = (dc_table_request){.least_columns = 2, .fits = names_a_sample, .context = l};
     if (!dc_table_parse(&l->table, text, &request, limits, err))
         return false;
     *has_header = !l->table.separator;
@@ -219,19 +219,13 @@ static const char *read_cell(dc_label_table *l, const dc_table_row *row, const c
     return kept ? kept : "";
 }
 
-static dc_label_row read_row(dc_label_table *l, const dc_table_row *row, const dc_columns *columns,
-                             bool has_two)
+static dc_label_row read_row(dc_label_table *l, const dc_table_row *row, const dc_columns *columns)
 {
     dc_label_row r = {.line = row->line, .problem = row->problem};
-    size_t filled = 0;
 
     r.name = read_cell(l, row, columns->of[DC_PATH], &r.problem);
     r.label = read_cell(l, row, columns->of[DC_LABEL], &r.problem);
     r.sample = find_sample(l, r.name);
-    for (size_t c = 0; has_two && c < row->count; c++)
-        filled += *row->cells[c].text && (c || &row->cells[c] == dc_column_cell(row, columns->of[DC_PATH]));
-    if (filled > 2)
-        r.problem = "it has more cells than the others; quote any that holds the separator";
     return r;
 }
 
@@ -266,7 +260,7 @@ static void drop_titles(dc_label_table *l, size_t first_match, const char *heade
 static bool read_rows(dc_label_table *l, dc_span text, const dc_limits *limits, dc_error *err)
 {
     dc_columns columns = l->catalog->inputs->options->columns;
-    bool has_header, is_named = dc_columns_are_given(&columns);
+    bool has_header;
     size_t first_match = DC_NO_SAMPLE;
 
     l->rows.count = 0;
@@ -274,7 +268,7 @@ static bool read_rows(dc_label_table *l, dc_span text, const dc_limits *limits, 
     if (!read_table(l, text, limits, &columns, &has_header, err))
         return false;
     for (size_t i = 0; i < l->table.rows.count; i++) {
-        dc_label_row row = read_row(l, &l->table.rows.at[i], &columns, !has_header && !is_named);
+        dc_label_row row = read_row(l, &l->table.rows.at[i], &columns);
         if (!DC_PUSH(&l->rows, row))
             return dc_fail_memory(err);
         first_match = row.sample == DC_NO_SAMPLE ? first_match : DC_MIN(first_match, i);

@@ -84,18 +84,18 @@ bool dc_choose_planes(dc_streams *s, const dc_media_encoding *encoding, const dc
                    size.height);
 }
 
-/* One plane as a gray picture, whose codes the pipeline leaves as they are. */
+/* One plane as a gray picture, whose codes the pipeline leaves as they are. Chroma passes for a picture that
+ * its decoder has halved, so that a box can start half-way through a sample. */
 static dc_picture plane_of(const dc_picture *picture, int c, const dc_format *to)
 {
     const dc_format *from = &picture->format;
-    bool is_halved = c && from->chroma_shift_x == 1 && from->chroma_shift_y == 1;
-    dc_picture plane = {dc_plain_format(dc_plane_width(from, is_halved ? 0 : c),
-                                        dc_plane_height(from, is_halved ? 0 : c), 1, from->type),
-                        {picture->data[c]},
-                        .stride = {picture->stride[c]}};
+    int width = !c || from->chroma_shift_x == 1 ? from->width : 2 * dc_plane_width(from, c);
+    int height = !c || from->chroma_shift_y == 1 ? from->height : 2 * dc_plane_height(from, c);
+    dc_picture plane = {
+        dc_plain_format(width, height, 1, from->type), {picture->data[c]}, .stride = {picture->stride[c]}};
 
     plane.format.orientation = from->orientation;
-    plane.format.shrink = is_halved;
+    plane.format.shrink = c > 0;
     if (from->type != to->type)
         plane.format.bits = from->bits;
     return plane;
