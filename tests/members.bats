@@ -145,6 +145,33 @@ pickle.dump({3: n.float32(0.5), "s": {4}, "w": n.ones(2)}, open("a.pkl", "wb"))'
     same "$(value pkl) $(value pkl:w)" "{\"3\":0.5,\"s\":[4],\"w\":{\"\$tensor\":\"pkl:w\"}} [1,1]"
 }
 
+@test "members: arrays of strings and of objects are structures" {
+    py 'import numpy as n, pickle
+words = n.array([["a", "\u732b\U0001f408"], ["", "b\0c"]])
+n.save("a.npy", n.asfortranarray(words, ">U5"))
+n.save("a.one.npy", "text")
+n.save("a.bytes.npy", n.array([b"up", b"\xff"]))
+n.save("a.dict.npy", {"pose": n.ones(2), "name": words[0, 0]})
+n.save("a.grid.npy", n.asfortranarray([[1, None], ["x", 2.5]], object))
+n.savez("a.npz", words=words[0], nothing=None)
+pickle.dump(words.T, open("a.pkl", "wb"), 5)'
+    pack
+    same "$(value npy) $(value pkl)" '[["a","猫🐈"],["","b\u0000c"]] [["a",""],["猫🐈","b\u0000c"]]'
+    same "$(value one.npy) $(value grid.npy)" 'text [[1,null],["x",2.5]]'
+    same "$(value bytes.npy) $(value bytes.npy:1)" "[\"up\",{\"\$tensor\":\"bytes.npy:1\"}] [255]"
+    same "$(value dict.npy)" "{\"pose\":{\"\$tensor\":\"dict.npy:pose\"},\"name\":\"a\"}"
+    same "$(value npz)" '{"words":["a","猫🐈"],"nothing":null}'
+}
+
+@test "members: an array of strings that is cut or not Unicode, or of a class's objects, is refused" {
+    npy '<U2' '1,' 'a\0\0\0' >in/bad.npy
+    refused bad.npy 'promises 8'
+    npy '<U1' '1,' '\0\0\x11\0' >in/bad.npy
+    refused bad.npy 'not UTF-32'
+    py 'import fractions, numpy; numpy.save("bad.npy", {"a": fractions.Fraction(1, 3)})'
+    refused bad.npy 'fractions.Fraction'
+}
+
 @test "members: a torch tensor is read from its storage by offset and strides" {
     # What torch.save writes for {"w": a 2x2 view at offset 1 with strides (1, 2)} of five 16-bit numbers.
     mkdir -p archive/data

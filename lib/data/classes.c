@@ -143,7 +143,7 @@ static dc_node *make_dtype(const call *c)
 
     if (code->kind != DC_NODE_TEXT)
         return bad_arguments(c);
-    if (!dc_npy_type(dc_node_span(code), &dtype.type, c->tree->err))
+    if (!dc_element_of_code(dc_node_span(code), &dtype.element, c->tree->err))
         return NULL;
     return new_object(c->tree, dtype);
 }
@@ -154,27 +154,29 @@ static dc_node *make_empty_array(const call *c)
     return empty.class ? new_object(c->tree, empty) : bad_arguments(c);
 }
 
+/* Whether `data` is the bytes of this many elements. */
+static bool holds(const dc_node *data, const dc_object *dtype, size_t count)
+{
+    if (!dtype || dtype->element.kind == DC_OBJECTS)
+        return false;
+    return is_string(data) && data->size == dc_mul(count, dtype->element.size);
+}
+
 static dc_node *make_scalar(const call *c)
 {
     const dc_object *dtype = object_in(c->arguments[0], DC_OBJECT_DTYPE);
     const dc_node *data = c->arguments[1];
 
-    if (!dtype || !is_string(data) || data->size != dc_dtype_size(dtype->type))
-        return bad_arguments(c);
-    return dc_tree_scalar(c->tree, dtype->type, data->bytes, dtype->big_endian);
+    return holds(data, dtype, 1) ? dc_tree_element(c->tree, &dtype->element, data->bytes) : bad_arguments(c);
 }
 
-static bool describe_array(const dc_node *data, const dc_node *type, const dc_node *shape, bool fortran,
-                           dc_array *array)
+static bool lay_out(const dc_node *data, const dc_object *dtype, const dc_node *shape, bool fortran,
+                    dc_array *layout)
 {
-    const dc_object *dtype = object_in(type, DC_OBJECT_DTYPE);
-    if (!dtype || !is_string(data))
+    if (!read_counts(shape, &layout->shape))
         return false;
-    *array = (dc_array){.type = dtype->type, .big_endian = dtype->big_endian, .data = data->bytes};
-    if (!read_counts(shape, &array->shape) || dc_shape_bytes(&array->shape, array->type) != data->size)
-        return false;
-    dc_array_pack(array, fortran);
-    return true;
+    dc_array_pack(layout, fortran);
+    return holds(data, dtype, dc_shape_bytes(&layout->shape, DC_U8));
 }
 
 static bool transpose(dc_array *array, const dc_node *order)
@@ -202,34 +204,58 @@ static dc_node *from_buffer(const call *c)
     dc_node *const *a = c->arguments;
     bool fortran = is_word(a[3], "F"), permuted = c->count == 5 && is_word(a[3], "K");
     bool has_order = fortran || permuted || is_word(a[3], "C");
-    dc_array array;
+    const dc_object *dtype = object_in(a[1], DC_OBJECT_DTYPE);
+    dc_array array = {0};
 
-    if (!has_order || !describe_array(a[0], a[1], a[2], fortran, &array))
+    if (!has_order || !lay_out(a[0], dtype, a[2], fortran, &array))
         return bad_arguments(c);
     if (permuted && !transpose(&array, a[4]))
         return bad_arguments(c);
-    return dc_tree_array(c->tree, &array);
+    return dc_tree_elements(c->tree, &dtype->element, &array, a[0]->bytes);
 }
 
-/* (version, shape, dtype, fortran, bytes). The node changes in place, since the memo holds it already. */
-static bool fill_array(dc_tree *tree, dc_node *node, const dc_node *state)
+static dc_node *bad_state(dc_tree *tree)
 {
-    dc_array array;
-    if (list_length(state) != 5 || state->items[3]->kind != DC_NODE_BOOL ||
-        !describe_array(state->items[4], state->items[2], state->items[1], state->items[3]->integer, &array))
-        return dc_fail(tree->err, DC_DAMAGED, "a pickled array's shape, type and data do not agree");
-    const dc_node *filled = dc_tree_array(tree, &array);
-    if (filled)
-        *node = *filled;
-    return filled;
+    return dc_tree_fail(tree, DC_DAMAGED, "a pickled array's shape, type and data do not agree");
+}
+
+/* Objects are listed in C order, whatever the array's own. */
+static dc_node *array_of_objects(dc_tree *tree, const dc_node *sides, const dc_node *list)
+{
+    dc_shape shape;
+
+    if (list->kind != DC_NODE_LIST || !read_counts(sides, &shape))
+        return bad_state(tree);
+    return list->size == dc_shape_bytes(&shape, DC_U8) ? dc_tree_objects(tree, &shape, list->items)
+                                                       : bad_state(tree);
+}
+
+/* (version, shape, dtype, fortran, bytes or objects) */
+static dc_node *array_of_state(dc_tree *tree, const dc_node *state)
+{
+    dc_array layout = {0};
+
+    if (list_length(state) != 5 || state->items[3]->kind != DC_NODE_BOOL)
+        return bad_state(tree);
+    dc_node *const *s = state->items;
+    const dc_object *dtype = object_in(s[2], DC_OBJECT_DTYPE);
+    if (dtype && dtype->element.kind == DC_OBJECTS)
+        return array_of_objects(tree, s[1], s[4]);
+    if (!lay_out(s[4], dtype, s[1], s[3]->integer, &layout))
+        return bad_state(tree);
+    return dc_tree_elements(tree, &dtype->element, &layout, s[4]->bytes);
 }
 
 bool dc_class_set_state(dc_tree *tree, dc_node *node, const dc_node *state)
 {
-    if (object_in(node, DC_OBJECT_EMPTY_ARRAY))
-        return fill_array(tree, node, state);
+    if (object_in(node, DC_OBJECT_EMPTY_ARRAY)) {
+        const dc_node *array = array_of_state(tree, state);
+        if (array)
+            *node = *array; /* in place, since the memo holds it already */
+        return array;
+    }
     if (object_in(node, DC_OBJECT_DTYPE) && list_length(state) >= 2) {
-        node->object->big_endian = is_word(state->items[1], ">");
+        node->object->element.big_endian = is_word(state->items[1], ">");
         return true;
     }
     /* An OrderedDict's attributes, such as a state dict's _metadata, are not among its items. */

@@ -36,6 +36,30 @@ bool dc_npy_type(dc_span code, dc_dtype *type, dc_error *err)
     return dc_fail(err, DC_UNSUPPORTED, "NumPy's type '%.*s' has no tensor type", shown, code.text);
 }
 
+bool dc_element_of_code(dc_span code, dc_element *element, dc_error *err)
+{
+    int letter = code.length ? (unsigned char)*code.text : 0;
+    int64_t length;
+
+    if (letter == 'O') {
+        element->kind = DC_OBJECTS;
+        element->size = 0;
+        return true;
+    }
+    if (letter == 'U' || letter == 'S') {
+        if (!dc_parse_int((dc_span){code.text + 1, code.length - 1}, &length) || length < 0)
+            return dc_fail(err, DC_DAMAGED, "NumPy's string type has no valid length");
+        element->kind = letter == 'U' ? DC_UTF32_STRINGS : DC_BYTE_STRINGS;
+        element->size = dc_mul((size_t)length, letter == 'U' ? 4 : 1);
+        return true;
+    }
+    if (!dc_npy_type(code, &element->type, err))
+        return false;
+    element->kind = DC_NUMBERS;
+    element->size = dc_dtype_size(element->type);
+    return true;
+}
+
 static bool parse_type(const char *value, dc_npy *npy, dc_error *err)
 {
     if (*value == '[')
@@ -43,8 +67,8 @@ static bool parse_type(const char *value, dc_npy *npy, dc_error *err)
     if (!strspn(value, "'\""))
         return dc_fail(err, DC_DAMAGED, "the npy header names no element type");
     const char *name = value + 1, *code = name + strspn(name, "<>|=");
-    npy->big_endian = *name == '>';
-    return dc_npy_type((dc_span){code, strcspn(code, "'\"")}, &npy->type, err);
+    npy->element.big_endian = *name == '>';
+    return dc_element_of_code((dc_span){code, strcspn(code, "'\"")}, &npy->element, err);
 }
 
 static bool parse_shape(const char *value, dc_shape *shape)
@@ -75,12 +99,12 @@ static bool parse_header(const char *header, dc_npy *npy, dc_error *err)
     bool has_order = npy->fortran || strncmp(order, "False", 5) == 0;
     if (!has_order || !parse_shape(value_of(header, "shape"), &npy->shape))
         return dc_fail(err, DC_DAMAGED, "the npy header has no valid shape and order");
-    npy->data_bytes = dc_shape_bytes(&npy->shape, npy->type);
+    npy->data_bytes = dc_mul(dc_shape_bytes(&npy->shape, DC_U8), npy->element.size);
     return true;
 }
 
-bool dc_npy_read_header(dc_source *source, int64_t offset, const uint8_t start[8], const dc_limits *limits,
-                        dc_npy *npy, dc_error *err)
+bool dc_npy_read_any_header(dc_source *source, int64_t offset, const uint8_t start[8],
+                            const dc_limits *limits, dc_npy *npy, dc_error *err)
 {
     uint8_t field[4];
     int width = start[6] == 1 ? 2 : 4;
@@ -102,28 +126,22 @@ bool dc_npy_read_header(dc_source *source, int64_t offset, const uint8_t start[8
     return ok && dc_limit_record(limits, npy->data_bytes, err);
 }
 
-static dc_array array_at(const dc_npy *npy, const uint8_t *data)
+bool dc_npy_read_header(dc_source *source, int64_t offset, const uint8_t start[8], const dc_limits *limits,
+                        dc_npy *npy, dc_error *err)
 {
-    dc_array array = {.type = npy->type, .big_endian = npy->big_endian, .shape = npy->shape, .data = data};
-    dc_array_pack(&array, npy->fortran);
-    return array;
+    if (!dc_npy_read_any_header(source, offset, start, limits, npy, err))
+        return false;
+    if (npy->element.kind != DC_NUMBERS)
+        return dc_fail(err, DC_UNSUPPORTED, "an array of %s has no tensor type",
+                       npy->element.kind == DC_OBJECTS ? "objects" : "strings");
+    return true;
 }
 
-bool dc_npy_view(const uint8_t *bytes, size_t size, const dc_limits *limits, dc_array *array, dc_error *err)
+static dc_array array_at(const dc_npy *npy, const uint8_t *data)
 {
-    dc_source source;
-    dc_npy npy;
-
-    if (size < 8 || memcmp(bytes, DC_NPY_MAGIC, strlen(DC_NPY_MAGIC)) != 0)
-        return dc_fail(err, DC_DAMAGED, "not an npy file");
-    dc_source_from_memory(&source, bytes, size);
-    if (!dc_npy_read_header(&source, 0, bytes, limits, &npy, err))
-        return false;
-    if (size - npy.header_bytes != npy.data_bytes)
-        return dc_fail(err, DC_DAMAGED, "%zu bytes of data where the npy header promises %zu",
-                       size - npy.header_bytes, npy.data_bytes);
-    *array = array_at(&npy, bytes + npy.header_bytes);
-    return true;
+    dc_array array = {npy->element.type, npy->element.big_endian, npy->shape, .data = data};
+    dc_array_pack(&array, npy->fortran);
+    return array;
 }
 
 static bool read_stored(dc_source *source, int64_t offset, const dc_npy *npy, void *data, dc_error *err)
@@ -151,8 +169,8 @@ bool dc_npy_read_data(dc_source *source, int64_t offset, const dc_npy *npy, void
         return read_fortran(source, offset, npy, data, err);
     if (!read_stored(source, offset, npy, data, err))
         return false;
-    if (npy->big_endian)
-        dc_swap_bytes(data, npy->data_bytes, dc_dtype_size(npy->type));
+    if (npy->element.big_endian)
+        dc_swap_bytes(data, npy->data_bytes, npy->element.size);
     return true;
 }
 

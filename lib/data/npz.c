@@ -8,8 +8,24 @@
 
 dc_node *dc_parse_npy(dc_tree *tree, const uint8_t *bytes, size_t size)
 {
-    dc_array array;
-    return dc_npy_view(bytes, size, tree->limits, &array, tree->err) ? dc_tree_array(tree, &array) : NULL;
+    dc_source source;
+    dc_npy npy = {0};
+
+    if (size < 8 || memcmp(bytes, DC_NPY_MAGIC, strlen(DC_NPY_MAGIC)) != 0)
+        return dc_tree_fail(tree, DC_DAMAGED, "not an npy file");
+    dc_source_from_memory(&source, bytes, size);
+    if (!dc_npy_read_any_header(&source, 0, bytes, tree->limits, &npy, tree->err))
+        return NULL;
+    bytes += npy.header_bytes;
+    size -= npy.header_bytes;
+    if (npy.element.kind == DC_OBJECTS) /* the pickle is of the whole array */
+        return dc_parse_pickle(tree, bytes, size);
+    if (size != npy.data_bytes)
+        return dc_tree_fail(tree, DC_DAMAGED, "%zu bytes of data where the npy header promises %zu", size,
+                            npy.data_bytes);
+    dc_array layout = {.shape = npy.shape};
+    dc_array_pack(&layout, npy.fortran);
+    return dc_tree_elements(tree, &npy.element, &layout, bytes);
 }
 
 /* As in numpy.load, a file that is not an array keeps its name and its bytes. */

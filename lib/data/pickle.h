@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "data/tree.h"
+#include "data/element.h"
 
 /* The elements that torch keeps outside a pickle. */
 typedef struct {
@@ -15,10 +15,11 @@ typedef struct {
 typedef struct dc_object {
     const struct dc_class *class;
     enum { DC_OBJECT_CLASS, DC_OBJECT_DTYPE, DC_OBJECT_EMPTY_ARRAY, DC_OBJECT_STORAGE } role;
-    dc_dtype type; /* of a dtype; a storage has its class's */
+    dc_element element; /* of a dtype; a storage has its class's type */
+    /* Of a storage */
     bool big_endian;
-    const uint8_t *data; /* of a storage */
-    size_t size;         /* its bytes */
+    const uint8_t *data;
+    size_t size;
 } dc_object;
 
 typedef struct {

@@ -194,7 +194,7 @@ static bool read_npy_header(dc_record_reader *reader, const uint8_t start[8], dc
     if (!dc_npy_read_header(reader->source, reader->offset, start, reader->limits, &reader->npy, err))
         return false;
     reader->header_bytes = reader->npy.header_bytes;
-    if (!dc_record_declare(record, "array", NULL, reader->npy.type, &reader->npy.shape))
+    if (!dc_record_declare(record, "array", NULL, reader->npy.element.type, &reader->npy.shape))
         return dc_fail_memory(err);
     return true;
 }

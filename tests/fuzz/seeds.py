@@ -19,6 +19,12 @@ ARRAYS = [
     np.zeros((0, 4), dtype="f4"),
     np.array([True, False]),
 ]
+STRUCTURES = [
+    np.asfortranarray([["a", "é\ud800"], ["", "bc"]], ">U3"),
+    np.array([b"up", b"\xff"]),
+    np.array({"a": ARRAYS[0], "b": np.str_("c")}),
+    np.array([[1, None], ["x", 2.5]], object),
+]
 
 
 def write(target, seeds):
@@ -65,7 +71,7 @@ def pickles():
     shared = [1, "é"]
     plain = {"a": [None, True, -3, 70000, 2**70, -(2**70), 0.5], (1, "k"): (shared, shared), 2: b"\xff\0"}
     values = [plain, [{1}, frozenset([2]), bytearray(b"ab"), collections.OrderedDict(k=()), np.float32(2)]]
-    values += [{"$tensor": ARRAYS[0]}, ARRAYS[1], ARRAYS[1].transpose(1, 0, 2)]
+    values += [{"$tensor": ARRAYS[0]}, ARRAYS[1], ARRAYS[1].transpose(1, 0, 2), *STRUCTURES]
     yield from (pickle.dumps(value, protocol) for value in values for protocol in (0, 2, 3, 5))
     old = b"\x80\2\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.\x80\2M\xe9\3.\x80\2}.\x80\2"
     old += storage(b"torch\nByteStorage", 8) + b".\x80\2]." + struct.pack("<q", 8) + b"abcdefgh"
@@ -110,7 +116,8 @@ def pngs():
             )
 
 
-write("npy", [*map(npy, ARRAYS), npy(ARRAYS[0], (2, 0)), *archives({"x.npy": npy(ARRAYS[0]), "y.npy": npy(ARRAYS[3])})])
+NPZS = archives({"x.npy": npy(ARRAYS[0]), "y.npy": npy(ARRAYS[3])})
+write("npy", [*map(npy, ARRAYS + STRUCTURES), npy(ARRAYS[0], (2, 0)), *NPZS])
 write("records", map(npy, ARRAYS))
 write("tenbin", [*map(tenbin, ARRAYS), tenbin(ARRAYS[0]) + tenbin(ARRAYS[3])])
 write("pickle", pickles())

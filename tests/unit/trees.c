@@ -290,7 +290,7 @@ static void pickles_that_are_not_data(void)
     CHECK(refuses(DC_PICKLE, BYTES("\200\2cshop\nBasket\n)R."), DC_UNSUPPORTED, "shop.Basket"));
     CHECK(refuses(DC_PICKLE, BYTES("\200\4\214\2a\n\214\1b\223."), DC_UNSUPPORTED, "a\\n.b"));
     CHECK(refuses(DC_PICKLE, BYTES("\200\2" DTYPE("f4", "<") "."), DC_UNSUPPORTED, "numpy.dtype"));
-    CHECK(refuses(DC_PICKLE, BYTES("\200\2" DTYPE("O8", "|") "."), DC_UNSUPPORTED, "'O8'"));
+    CHECK(refuses(DC_PICKLE, BYTES("\200\2" DTYPE("M8", "<") "."), DC_UNSUPPORTED, "'M8'"));
     CHECK(refuses(DC_PICKLE, BYTES("(lp0\n."), DC_UNSUPPORTED, "protocols 0 and 1"));
     CHECK(refuses(DC_PICKLE, BYTES("\200\2]q\0h\0a."), DC_UNSUPPORTED, "holds itself"));
     CHECK(refuses(DC_PICKLE, BYTES("\200\2a."), DC_DAMAGED, "has not made"));
