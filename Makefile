@@ -27,11 +27,12 @@ BUILD_NEEDS := gcc:$(firstword $(CC)) libc6-dev:stdio.h libavformat-dev:libavfor
 	libjpeg62-turbo-dev:jpeglib.h libpng-dev:png.h libdeflate-dev:libdeflate.h libwebp-dev:webp/demux.h \
 	libswresample-dev:libswresample/swresample.h libzimg-dev:zimg.h libarchive-dev:archive.h \
 	libavif-dev:avif/avif.h libtiff-dev:tiffio.h libcairo2-dev:cairo/cairo.h libcsv-dev:csv.h \
+	libheif-dev:libheif/heif.h liblcms2-dev:lcms2.h \
 	libcurl4-openssl-dev:curl/curl.h libisal-dev:isa-l.h libunistring-dev:uninorm.h libmd-dev:sha2.h \
 	zlib1g-dev:zlib.h
 TEST_NEEDS := ffmpeg:ffmpeg bats:bats jq:jq bsdutils:script libjpeg-turbo-progs:cjpeg \
 	fonts-dejavu-core:/usr/share/fonts/truetype/dejavu python3-numpy:/usr/lib/python3/dist-packages/numpy \
-	bzip2:bzip2 xz-utils:xz zstd:zstd openssl:openssl strace:strace
+	bzip2:bzip2 xz-utils:xz zstd:zstd openssl:openssl strace:strace libheif-examples:heif-enc
 LINT_NEEDS := clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck mandoc:mandoc
 NEEDS := CC='$(CC) $(CPPFLAGS)' tests/needs.sh
 

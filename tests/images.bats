@@ -54,6 +54,16 @@ crops_agree() {
     done
 }
 
+@test "images: XBM, XPM, XWD, EXR and JPEG XL give the pixels that went in" {
+    ff -i busy.ppm -pix_fmt rgb24 a.xwd -distance 0 a.jxl
+    raw a.xwd a.jxl | cmp - <(cat busy.rgb busy.rgb)
+    printf '\0\0\x80\x3f\0\0\0\0\0\0\x80\x3e' | ff -f rawvideo -pix_fmt gbrpf32le -s 1x1 -i - a.exr
+    same "$(samples a.exr)" '64 255 0'
+    printf '#define a_width 2\n#define a_height 1\nstatic char a_bits[] = {\n0x01 };\n' >a.xbm
+    printf '/* XPM */\nstatic char *a[] = {\n"2 1 2 1",\n". c #010203",\n"x c #040506",\n"x."};\n' >a.xpm
+    same "$(samples a.xbm a.xpm)" '0 0 0 255 255 255 4 5 6 1 2 3'
+}
+
 @test "images: content decides the format, and the record describes the original" {
     cp busy.jpg wrong.png
     same "$(imgcodec decode --short 27 wrong.png | shapes)" '[27,45,3]'
@@ -232,9 +242,9 @@ crops_agree() {
     same "$(samples --color keep inks.tif)" '255 0 55 0'
 }
 
-@test "images: a TIFF of several bands is refused, not shown by its first" {
+@test "images: a TIFF of several bands is not shown by its first" {
     tiff '\1\2\3\4' 256=1 257=1 258=8 262=1 273=8 277=4 279=4 >bands.tif
-    fails 1 'a TIFF of 4 bands' imgcodec decode bands.tif
+    fails 1 'it has 4 bands' imgcodec decode bands.tif
 }
 
 @test "images: floats beyond 0 to 1 are kept as floats, and never clipped in silence" {

@@ -122,7 +122,7 @@ EOF
     dpkg-query --search "$(ffmpeg_soname)" || skip "this build is not for the FFmpeg of a Debian system"
     (cd "$TOP" && cmd/packaging/deb.sh "$DECANT_BUILD" "$VERSION" "$BATS_TEST_TMPDIR")
     depends=$(dpkg-deb --field decant_"$VERSION"_*.deb Depends)
-    for library in c cjson jpeg avformat swscale swresample zimg archive curl avif tiff webpdemux cairo; do
+    for library in c cjson jpeg avformat swscale swresample zimg archive curl avif heif lcms tiff webpdemux cairo; do
         grep -qE "(^|, )lib${library}[0-9]" <<<"$depends" || same "$depends" "lib$library"
     done
     dpkg-deb --extract decant_*.deb root

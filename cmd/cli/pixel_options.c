@@ -119,7 +119,8 @@ static bool parse_per_channel(const cli_option *option, const char *text, void *
     dc_span rest = dc_span_of(text), part;
 
     for (*list = (dc_per_channel){0}; dc_span_split(&rest, ',', &part); list->count++)
-        if (list->count == 4 || !parse_float(part, !option->code, &list->values[list->count]))
+        if (list->count == DC_COUNT(list->values) ||
+            !parse_float(part, !option->code, &list->values[list->count]))
             return cli_expected(err, "a number%s, or one for each channel with commas",
                                 option->code ? " other than 0" : "");
     return true;
@@ -196,6 +197,8 @@ const cli_option cli_decoding_options[] = {
      .needs = DC_MET_VIDEO},
     {"no-tonemap", NULL, cli_flag, AT(no_tonemap), .help = "leave HDR as it is coded, not mapped to SDR",
      .needs = DC_MET_PIXELS},
+    {"srgb", NULL, cli_flag, AT(srgb), .help = "convert pictures to sRGB by their ICC profiles",
+     .needs = DC_MET_PICTURE},
     {"fast", NULL, cli_flag, AT(fast), .help = "allow shortcuts that change pixels slightly",
      .needs = DC_MET_PIXELS},
     {0},

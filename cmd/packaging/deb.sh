@@ -21,7 +21,7 @@ linked() {
 # What they load on demand, which only their strings show. Each must be as new as the headers that they were built with.
 loaded() {
     local soname package upstream
-    for soname in $(strings "$root$libdir/libdecant.a" | grep -oE 'lib[a-z]+\.so\.[0-9]+$' | sort -u); do
+    for soname in $(strings "$root$libdir/libdecant.a" | grep -oE 'lib[a-z0-9]+\.so\.[0-9]+$' | sort -u); do
         package=$(dpkg-query --search "*$libdir/$soname" | cut -d : -f 1)
         upstream=$(dpkg-query --show --showformat '${Version}' "$package:$architecture")
         printf ', %s (>= %s)' "$package" "$(grep -oE '^([0-9]+:)?[0-9]+(\.[0-9]+)?' <<<"$upstream")"

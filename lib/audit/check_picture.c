@@ -10,11 +10,16 @@ bool dc_check_picture(dc_image_reader *reader, dc_error *err)
     return dc_image_decode(reader->image, shrink, all, &(dc_picture){0}, err);
 }
 
-static void describe(dc_check *check, const dc_image_info *info)
+static bool describe(dc_check *check, const dc_image_reader *reader, dc_error *err)
 {
+    const dc_image_info *info = reader->info;
     dc_verdict *verdict = &check->verdict;
+    bool has_other_colours;
 
-    verdict->traits = (info->format.orientation ? DC_TRAIT_ROTATED : 0) | (info->inks ? DC_TRAIT_CMYK : 0) |
+    if (!dc_image_has_other_colours(reader->image, &has_other_colours, err))
+        return false;
+    verdict->traits = (info->format.orientation | info->unturning ? DC_TRAIT_ROTATED : 0) |
+                      (has_other_colours ? DC_TRAIT_ICC : 0) | (info->inks ? DC_TRAIT_CMYK : 0) |
                       (info->format.transfer != DC_SDR ? DC_TRAIT_HDR : 0);
     if (dc_has_wrong_extension(check->task->input->source.name, info->name))
         verdict->traits |= DC_TRAIT_WRONG_EXTENSION;
@@ -22,6 +27,7 @@ static void describe(dc_check *check, const dc_image_info *info)
                      ",\"format\":\"%s\",\"width\":%d,\"height\":%d,\"channels\":%d,\"bits\":%d", info->name,
                      dc_upright_width(&info->format), dc_upright_height(&info->format), info->channels,
                      info->bits);
+    return true;
 }
 
 static bool examine_picture(dc_job *job, dc_check *check, const void *pixels, dc_error *err)
@@ -37,8 +43,7 @@ static bool examine_picture(dc_job *job, dc_check *check, const void *pixels, dc
     ok = scratch && dc_image_reader_open(&scratch->reader, &source, task->input->source.name, pixels,
                                          &(dc_framing){0}, dc_task_limits(task), err);
     if (ok)
-        describe(check, scratch->reader.info);
-    ok = ok && dc_check_picture(&scratch->reader, err);
+        ok = describe(check, &scratch->reader, err) && dc_check_picture(&scratch->reader, err);
     dc_task_return_scratch(job, task, scratch);
     dc_source_close(&source);
     return ok;

@@ -17,6 +17,7 @@ static const struct {
     {"cmyk", "it is CMYK"},
     {"wrong-extension", "its extension is another format's"},
     {"scattered", "a key returns after others"},
+    {"icc", "its ICC profile is not sRGB"},
 };
 
 dc_status dc_verdict_status(const dc_verdict *verdict)
@@ -85,6 +86,7 @@ static const struct {
     {"apng", "png apng"},
     {"bmp", "bmp dib"},
     {"tiff", "tif tiff"},
+    {"heif", "heic heif hif"},
     {"pnm", "pbm pgm ppm pnm"},
     {"pam", "pam pnm"},
     {"jpeg2000", "jp2 j2k jpc jpf jpx j2c"},

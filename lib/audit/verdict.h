@@ -16,6 +16,7 @@ enum {
     DC_TRAIT_CMYK = 1 << 3,
     DC_TRAIT_WRONG_EXTENSION = 1 << 4,
     DC_TRAIT_SCATTERED = 1 << 5,
+    DC_TRAIT_ICC = 1 << 6,
 };
 
 typedef struct {

@@ -10,14 +10,21 @@ void dc_image_reader_free(dc_image_reader *reader)
     free(reader->views.at);
 }
 
-bool dc_image_reader_probe(dc_image_reader *reader, dc_source *source, const char *name, dc_image_use use,
-                           const dc_limits *limits, dc_error *err)
+static bool open_image(dc_image_reader *reader, dc_source *source, const char *name, dc_image_use use,
+                       bool srgb, const dc_limits *limits, dc_error *err)
 {
     if (!reader->image && !(reader->image = dc_image_new()))
         return dc_fail_memory(err);
     dc_image_salvage(reader->image, reader->salvage ? &reader->damage : NULL);
+    dc_image_use_profiles(reader->image, srgb);
     reader->info = dc_image_open(reader->image, source, name, use, limits, err);
     return reader->info != NULL;
+}
+
+bool dc_image_reader_probe(dc_image_reader *reader, dc_source *source, const char *name, dc_image_use use,
+                           const dc_limits *limits, dc_error *err)
+{
+    return open_image(reader, source, name, use, false, limits, err);
 }
 
 bool dc_image_reader_open(dc_image_reader *reader, dc_source *source, const char *name,
@@ -28,12 +35,12 @@ bool dc_image_reader_open(dc_image_reader *reader, dc_source *source, const char
                        : options->color == DC_COLOR_GRAY ? DC_FOR_GRAY
                                                          : DC_FOR_COLOR;
 
-    if (!dc_image_reader_probe(reader, source, name, use, limits, err) ||
+    if (!open_image(reader, source, name, use, options->srgb, limits, err) ||
         !dc_views_set(&reader->views, options, err))
         return false;
     reader->format = reader->info->format;
     if (options->no_orient)
-        reader->format.orientation = 0;
+        reader->format.orientation = reader->info->unturning;
     if (!dc_views_plan(&reader->views, &reader->format, (dc_ratio){0}, framing, limits, err))
         return false;
     return dc_limit_record(limits, dc_views_bytes(&reader->views), err);
@@ -59,7 +66,7 @@ static bool check_floats(const dc_picture *picture, dc_box part, dc_error *err)
 {
     for (int c = 0; c < picture->format.channels; c++) {
         for (int y = part.y; y < part.y + part.height; y++) {
-            const float *row = (const float *)(picture->data[c] + (y - picture->y) * picture->stride[c]);
+            const float *row = (const float *)dc_picture_row(picture, c, y - picture->y);
             for (ptrdiff_t x = part.x; x < part.x + part.width; x++) {
                 float value = row[(x - picture->x) * picture->format.step];
                 if (!(value >= -DC_OVERSHOOT && value <= 1 + DC_OVERSHOOT))
@@ -81,6 +88,23 @@ static bool gives_integers(const dc_views *views)
     return false;
 }
 
+/* Bands have no colours, and measurements no level for white. */
+static bool check_views(const dc_image_reader *reader, dc_error *err)
+{
+    bool needs_keep = false, needs_floats = reader->info->measures && gives_integers(&reader->views);
+
+    for (size_t i = 0; i < reader->views.count; i++)
+        needs_keep |=
+            reader->format.model == DC_OPAQUE_VALUES && reader->views.at[i].options.color != DC_COLOR_KEEP;
+    if (needs_keep)
+        return dc_fail(err, DC_INVALID, "it has %d bands; decode it with --color keep%s",
+                       reader->format.channels, needs_floats ? " --dtype f32" : "");
+    if (needs_floats)
+        return dc_fail(err, DC_INVALID,
+                       "its samples are signed or of over 16 bits; decode it with --dtype f32");
+    return true;
+}
+
 bool dc_image_reader_decode(dc_image_reader *reader, dc_converters *converters, dc_picture *picture,
                             dc_error *err)
 {
@@ -88,7 +112,7 @@ bool dc_image_reader_decode(dc_image_reader *reader, dc_converters *converters, 
     dc_box part = {0};
 
     format.shrink = choose_shrink(reader);
-    if (!dc_views_read(&reader->views, converters, &format, &part, err))
+    if (!check_views(reader, err) || !dc_views_read(&reader->views, converters, &format, &part, err))
         return false;
     if (!dc_image_decode(reader->image, format.shrink, part, picture, err))
         return false;

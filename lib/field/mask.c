@@ -15,7 +15,7 @@ void dc_options_for_mask(const dc_pixel_options *given, dc_pixel_options *o)
     memcpy(o, given, sizeof *o);
     dc_keep_values(o);
     memset(o->background, 0, sizeof o->background);
-    o->has_background = o->fast = false;
+    o->has_background = o->fast = o->srgb = false;
     o->color = DC_COLOR_KEEP;
     o->filter = DC_NEAREST;
     o->layout = DC_HWC;
@@ -34,10 +34,14 @@ bool dc_image_reader_as_mask(dc_image_reader *reader, dc_error *err)
 
 void dc_restore_mask(const dc_image_reader *reader, uint8_t *values, size_t bytes)
 {
-    int bits = reader->info->bits;
+    int spare = 8 * (int)dc_dtype_size(reader->format.type) - reader->info->bits;
 
-    if (bits >= 8 || reader->format.type != DC_U8 || reader->format.model != DC_GRAY)
+    if (spare <= 0 || reader->format.model != DC_GRAY)
         return;
-    for (size_t i = 0; i < bytes; i++)
-        values[i] >>= 8 - bits;
+    if (reader->format.type == DC_U8)
+        for (size_t i = 0; i < bytes; i++)
+            values[i] >>= spare;
+    if (reader->format.type == DC_U16)
+        for (size_t i = 0; i < bytes / 2; i++)
+            ((uint16_t *)values)[i] >>= spare;
 }

@@ -2,7 +2,6 @@
 #include <avif/avif.h>
 #include <string.h>
 
-#include "base/bytes.h"
 #include "base/library.h"
 #include "image/codec.h"
 
@@ -75,13 +74,9 @@ static bool check(const reading *r, avifResult result, dc_error *err)
 /* It is turned anticlockwise, then mirrored. */
 static int orientation_of(const avifImage *image)
 {
-    static const int turns[] = {0, DC_TRANSPOSE | DC_MIRROR_X, DC_MIRROR_X | DC_MIRROR_Y,
-                                DC_TRANSPOSE | DC_MIRROR_Y};
-    int orientation = image->transformFlags & AVIF_TRANSFORM_IROT ? turns[image->irot.angle % 4] : 0;
-    if (image->transformFlags & AVIF_TRANSFORM_IMIR)
-        orientation ^=
-            MIRRORS_LEFT_AND_RIGHT(image) != !!(orientation & DC_TRANSPOSE) ? DC_MIRROR_X : DC_MIRROR_Y;
-    return orientation;
+    int turned = dc_then_turn(0, image->transformFlags & AVIF_TRANSFORM_IROT ? image->irot.angle % 4 : 0);
+    return image->transformFlags & AVIF_TRANSFORM_IMIR ? dc_then_mirror(turned, MIRRORS_LEFT_AND_RIGHT(image))
+                                                       : turned;
 }
 
 static void end_decoder(reading *r)
@@ -129,7 +124,7 @@ static bool decode_avif(dc_image *image, void *state, dc_box part, dc_picture *p
 {
     reading *r = state;
     const dc_format *format = &picture->format;
-    size_t size = dc_dtype_size(format->type), pixel = size * (size_t)format->step;
+    size_t pixel = dc_dtype_size(format->type) * (size_t)format->step;
     avifRGBImage rgb;
 
     (void)part;
@@ -144,24 +139,24 @@ static bool decode_avif(dc_image *image, void *state, dc_box part, dc_picture *p
     rgb.rowBytes = (uint32_t)(rgb.width * pixel);
     if (!(rgb.pixels = dc_buffer_scratch(&image->pixels, (size_t)rgb.rowBytes * rgb.height)))
         return dc_fail_memory(err);
-    for (int c = 0; c < format->channels; c++) {
-        size_t place = format->has_alpha && c == format->channels - 1 ? 3 : (size_t)c;
-        picture->data[c] = rgb.pixels + r->shown.y * (size_t)rgb.rowBytes + r->shown.x * pixel + place * size;
-        picture->stride[c] = rgb.rowBytes;
-    }
+    dc_picture_pick(picture, rgb.pixels + r->shown.y * (size_t)rgb.rowBytes + r->shown.x * pixel,
+                    rgb.rowBytes);
     bool ok = check(r, avif.avifImageYUVToRGB(r->decoder->image, &rgb), err);
     end_decoder(r);
     return ok;
 }
 
-/* The brand may be the main one or any of the compatible ones. */
 static bool matches(const uint8_t head[DC_SIGNATURE_BYTES])
 {
-    size_t end = memcmp(head + 4, "ftyp", 4) == 0 ? DC_MIN(dc_load_be(head, 4), DC_SIGNATURE_BYTES) : 0;
-    for (size_t at = 8; at + 4 <= end; at += 4)
-        if (memcmp(head + at, "avif", 4) == 0 || memcmp(head + at, "avis", 4) == 0)
-            return true;
-    return false;
+    return dc_has_brand(head, "avif avis");
+}
+
+static bool read_profile(dc_image *image, void *state, dc_buffer *out)
+{
+    const avifRWData *icc = &((reading *)state)->decoder->image->icc;
+    (void)image;
+    dc_buffer_append(out, icc->data, icc->size);
+    return icc->size > 0;
 }
 
 static void free_reading(void *state)
@@ -170,4 +165,5 @@ static void free_reading(void *state)
     dc_buffer_free(&((reading *)state)->block);
 }
 
-const dc_image_codec dc_avif_codec = {matches, open_avif, decode_avif, NULL, sizeof(reading), free_reading};
+const dc_image_codec dc_avif_codec = {matches,         open_avif,    decode_avif, NULL,
+                                      sizeof(reading), free_reading, read_profile};

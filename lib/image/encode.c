@@ -81,6 +81,8 @@ static bool write_jpeg(jpeg_encoder *e, int quality, const dc_raster *raster)
 bool dc_encode(dc_encoder *encoder, const dc_encoding *encoding, const dc_raster *raster, dc_buffer *out,
                dc_error *err)
 {
+    if (raster->channels > 4)
+        return dc_fail(err, DC_INVALID, "neither JPEG nor PNG holds %d channels", raster->channels);
     if (encoding->format == DC_PNG)
         return dc_encode_png(encoder, encoding->compression, raster, out, err);
     if (raster->channels % 2 == 0)

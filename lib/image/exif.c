@@ -20,8 +20,20 @@ int dc_orientation_of_tag(unsigned tag)
     return tag < DC_COUNT(orientations) ? orientations[tag] : 0;
 }
 
+int dc_then_mirror(int orientation, bool left_and_right)
+{
+    return orientation ^ (left_and_right != !!(orientation & DC_TRANSPOSE) ? DC_MIRROR_X : DC_MIRROR_Y);
+}
+
+int dc_then_turn(int orientation, int quarters)
+{
+    while (quarters--)
+        orientation = dc_then_mirror(orientation, true) ^ DC_TRANSPOSE;
+    return orientation;
+}
+
 /* Only the first directory counts: the second describes the thumbnail. */
-int dc_exif_orientation(const uint8_t *block, size_t size)
+unsigned dc_exif_tag(const uint8_t *block, size_t size)
 {
     if (size >= 6 && memcmp(block, "Exif", 5) == 0) {
         block += 6;
@@ -37,13 +49,13 @@ int dc_exif_orientation(const uint8_t *block, size_t size)
          left--, at += ENTRY_BYTES) {
         uint64_t type = load(block + at + 2, 2);
         if (load(block + at, 2) == ORIENTATION_TAG && (type == SHORT_TYPE || type == LONG_TYPE))
-            return dc_orientation_of_tag((unsigned)load(block + at + 8, type == SHORT_TYPE ? 2 : 4));
+            return (unsigned)load(block + at + 8, type == SHORT_TYPE ? 2 : 4);
     }
     return 0;
 }
 
-int dc_image_exif_at(dc_image *image, int64_t offset, size_t size)
+unsigned dc_image_exif_at(dc_image *image, int64_t offset, size_t size)
 {
     uint8_t block[64 * DC_KIB]; /* as much as a JPEG can hold, and the first directory comes early */
-    return dc_exif_orientation(block, dc_image_read(image, offset, block, DC_MIN(size, sizeof block)));
+    return dc_exif_tag(block, dc_image_read(image, offset, block, DC_MIN(size, sizeof block)));
 }

@@ -4,11 +4,13 @@
 
 #include "base/library.h"
 #include "codec/blank.h"
-#include "image/codec.h"
+#include "image/jpeg_file.h"
 #include "image/libjpeg.h"
 
 #define MOST_SCANS 500 /* each costs a pass over the picture, and a file can have any number */
 #define ROWS_AT_ONCE 16
+#define LEAST_PADDING 3 /* repeats of a byte other than 0 that are taken for no accident */
+#define START_OF_SCAN 0xda
 #define READ_AHEAD 10 /* bytes: what the entropy decoder may hold unused, and a scan's own last zeros */
 
 typedef struct {
@@ -24,7 +26,13 @@ typedef struct {
     int64_t decoded;  /* where the scans that have been read stop */
     bool ran_out, has_exif;
     bool lenient;
+    dc_jpeg_segment passed; /* the latest that has been looked at for stray bytes */
+    bool has_strays;        /* between the segments after a scan, where they may be all that is left of one */
+    int64_t short_padding;  /* where it starts, if too few bytes were left over to tell them from damage */
     uint8_t block[4096];
+
+    bool is_rare;
+    dc_rare_jpeg rare;
 } decoder;
 
 static int64_t offset_of(const decoder *d)
@@ -92,23 +100,49 @@ static boolean read_app1(j_decompress_ptr jpeg)
     long length = DC_MAX(start[0] << 8 | start[1], 2);
     if (!d->has_exif && !jpeg->input_scan_number && memcmp(start + 2, "Exif", 5) == 0) {
         d->has_exif = true;
-        d->image->info.format.orientation = dc_image_exif_at(d->image, at + 2, (size_t)length - 2);
+        d->image->info.format.orientation =
+            dc_orientation_of_tag(dc_image_exif_at(d->image, at + 2, (size_t)length - 2));
     }
     skip(jpeg, length);
     return TRUE;
 }
 
-/* Bytes left over after a scan mean that its decoding went astray, unless they are a camera's padding.
- * Zeros that the scan took for its own are a wiped stretch of it. */
-static bool is_padding(decoder *d, int count)
+/* Whether these bytes lie between two segments, and not after a scan's data. */
+static bool follow_segment(decoder *d, int count)
 {
-    const dc_source *source = d->image->source;
-    int64_t marker = offset_of(d), zeros = 0;
-    if (!source->memory || d->ran_out)
+    int64_t marker = offset_of(d);
+
+    for (dc_jpeg_segment next = d->passed; dc_jpeg_next_segment(d->image, &next) && next.end <= marker;)
+        d->passed = next;
+    bool follow = d->passed.marker != START_OF_SCAN && marker - d->passed.end >= count;
+    d->has_strays |= follow;
+    return follow;
+}
+
+/* Bytes left over after a scan mean that its decoding went astray, unless they are a camera's padding, which
+ * is one byte repeated. Those that the scan took for its own are a wiped stretch of it. */
+static bool are_padding(decoder *d, int count, int next_marker)
+{
+    const uint8_t *file = d->image->source->memory;
+    int64_t marker = offset_of(d), start = marker - 1;
+
+    while (start > 0 && file[start - 1] == file[marker - 1])
+        start--;
+    if (marker - start < count || marker - start > (int64_t)count + READ_AHEAD)
         return false;
-    while (zeros < marker && !source->memory[marker - zeros - 1])
-        zeros++;
-    return zeros >= count && zeros <= (int64_t)count + READ_AHEAD;
+    if (!file[start] || marker - start >= LEAST_PADDING)
+        return true;
+    d->short_padding = start;
+    return next_marker == JPEG_EOI && !d->jpeg.restart_interval;
+}
+
+static bool are_harmless(decoder *d, int count, int next_marker)
+{
+    if (!d->jpeg.input_scan_number)
+        return true;
+    if (!d->image->source->memory || d->ran_out)
+        return false;
+    return follow_segment(d, count) || are_padding(d, count, next_marker);
 }
 
 /* libjpeg only warns of damage, and goes on with gray. */
@@ -124,7 +158,7 @@ static void on_message(j_common_ptr object, int level)
     case JWRN_NOT_SEQUENTIAL:
         return;
     case JWRN_EXTRANEOUS_DATA:
-        if (!d->jpeg.input_scan_number || is_padding(d, object->err->msg_parm.i[0]))
+        if (are_harmless(d, object->err->msg_parm.i[0], object->err->msg_parm.i[1]))
             return;
         break;
     default:
@@ -174,13 +208,15 @@ static bool describe(decoder *d, dc_error *err)
 {
     struct jpeg_decompress_struct *jpeg = &d->jpeg;
     dc_image *image = d->image;
-    bool inks = jpeg->out_color_space == JCS_CMYK, keeps_inks = inks && image->use == DC_FOR_STORED;
+    bool inks = jpeg->out_color_space == JCS_CMYK, keeps_inks = inks && image->use >= DC_FOR_STORED;
 
     image->info.name = "jpeg";
     image->info.channels = jpeg->num_components;
     image->info.bits = jpeg->data_precision;
     image->info.most_shrink = 3;
-    image->info.inks = inks;
+    image->info.inks = image->inverted_inks = inks;
+    if (jpeg->data_precision != 8)
+        return dc_fail(err, DC_UNSUPPORTED, "a JPEG of %d bits is not supported", jpeg->data_precision);
     if (jpeg->out_color_space == JCS_UNKNOWN)
         return dc_fail(err, DC_UNSUPPORTED, "a JPEG of %d channels has no known colours",
                        jpeg->num_components);
@@ -208,7 +244,9 @@ static bool read_header(decoder *d, int64_t end, bool lenient, dc_error *err)
     d->end = end;
     d->lenient = lenient;
     d->source.bytes_in_buffer = 0;
-    d->ran_out = d->has_exif = false;
+    d->ran_out = d->has_exif = d->has_strays = false;
+    d->passed = (dc_jpeg_segment){0};
+    d->short_padding = 0;
     jpeg_read_header(&d->jpeg, TRUE);
     return describe(d, err);
 }
@@ -217,7 +255,11 @@ static bool open_jpeg(dc_image *image, void *state, dc_error *err)
 {
     decoder *d = state;
     d->image = image;
-    return read_header(d, image->source->size, false, err);
+    d->is_rare = false;
+    if (read_header(d, image->source->size, false, err))
+        return true;
+    d->is_rare = err->fault == DC_UNSUPPORTED && dc_rare_jpeg_identify(image, &d->rare);
+    return d->is_rare && dc_rare_jpeg_open(image, &d->rare, err);
 }
 
 /* The values are inverted, as Adobe's programs write them. */
@@ -264,6 +306,10 @@ static void check_rest(decoder *d, uint8_t *spare_row)
     if (jpeg_has_multiple_scans(jpeg)) {
         if (d->ran_out && !has_every_scan(jpeg))
             fail_cut(d);
+        if (d->has_strays && !has_every_scan(jpeg)) {
+            dc_error_set(d->host.err, DC_DAMAGED, "one of its scans has lost its marker");
+            longjmp(d->host.escape, 1);
+        }
         return;
     }
     if (left > 1)
@@ -314,13 +360,36 @@ static bool decode_part(decoder *d, dc_box part, dc_picture *picture, dc_error *
     return true;
 }
 
-static bool decode_jpeg(dc_image *image, void *state, dc_box part, dc_picture *picture, dc_error *err)
+static bool try_decoding(decoder *d, dc_box part, dc_picture *picture, dc_error *err)
 {
-    decoder *d = state;
     d->host.err = err;
     if (setjmp(d->host.escape))
         return note_place(d, err);
-    if (!dc_image_load(image, err) || !decode_part(d, part, picture, err))
+    return decode_part(d, part, picture, err);
+}
+
+/* libjpeg does not count the bytes that it has read ahead. If the picture can do without the one before the
+ * padding, then more was left over than padding. */
+static bool check_short_padding(decoder *d, dc_box part, dc_picture *picture, dc_error *err)
+{
+    int64_t start = d->short_padding;
+
+    if (read_header(d, start - 1, false, err) && try_decoding(d, part, picture, err))
+        return dc_fail_at(err, start, "Corrupt JPEG data: bytes are left over after its last scan");
+    return read_header(d, d->image->source->size, false, err) && try_decoding(d, part, picture, err);
+}
+
+static bool decode_jpeg(dc_image *image, void *state, dc_box part, dc_picture *picture, dc_error *err)
+{
+    decoder *d = state;
+
+    if (d->is_rare) {
+        *picture = d->rare.picture;
+        return true;
+    }
+    if (!dc_image_load(image, err) || !try_decoding(d, part, picture, err))
+        return false;
+    if (d->short_padding && !check_short_padding(d, part, picture, err))
         return false;
     size_t blank = d->lenient ? 0 : dc_blank_in_jpeg(image->source->memory, (size_t)image->source->size);
     if (blank)
@@ -353,10 +422,11 @@ static void free_decoder(void *state)
     if (d->created)
         jpeg_destroy_decompress(&d->jpeg);
     dc_arena_free(&d->host.arena);
+    dc_rare_jpeg_free(&d->rare);
 }
 
-const dc_image_codec dc_jpeg_codec = {matches,      open_jpeg,       decode_jpeg,
-                                      salvage_jpeg, sizeof(decoder), free_decoder};
+const dc_image_codec dc_jpeg_codec = {matches,         open_jpeg,    decode_jpeg,    salvage_jpeg,
+                                      sizeof(decoder), free_decoder, dc_jpeg_profile};
 
 void dc_jpeg_put_version(dc_buffer *out)
 {

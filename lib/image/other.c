@@ -6,12 +6,12 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
-#include "image/codec.h"
+#include "image/other.h"
 #include "image/png_file.h"
 #include "input/inputs.h"
-#include "video/still.h"
 
 #define BMP_FILE_HEADER 14
+#define PROBE_BYTES 4096
 
 typedef struct {
     dc_still still;
@@ -129,7 +129,7 @@ static bool read_pnm(dc_image *image, reading *r)
     int64_t at = 2;
     int kind = (image->head[1] - '1') % 3;
 
-    if (image->head[0] != 'P' || !memchr("123456", image->head[1], 6) || !isspace(image->head[2]))
+    if (image->head[0] != 'P' || !dc_in_range(image->head[1], '1', '6') || !isspace(image->head[2]))
         return false;
     r->width = read_pnm_number(image, &at);
     r->height = read_pnm_number(image, &at);
@@ -196,7 +196,7 @@ static bool identify(dc_image *image, reading *r, dc_error *err)
 {
     static bool (*const readers[])(dc_image *, reading *) = {read_gif, read_pnm, read_qoi, read_bmp,
                                                              read_icon};
-    uint8_t start[4096];
+    uint8_t start[PROBE_BYTES];
     const char *decoder, *text = (const char *)image->head;
     size_t got;
 
@@ -222,8 +222,6 @@ static bool identify(dc_image *image, reading *r, dc_error *err)
         return dc_fail(err, DC_UNSUPPORTED, "CMYK is not supported in JPEG 2000");
     if (*decoder)
         return name_it(image, r, decoder + (strncmp(decoder, "lib", 3) == 0 ? 3 : 0), decoder, 0, 0);
-    if (memcmp(text + 4, "ftyphei", 7) == 0 || memcmp(text + 4, "ftypmif1", 8) == 0)
-        return dc_fail(err, DC_UNSUPPORTED, "HEIC pictures are not supported");
     return dc_fail(err, DC_FOREIGN, "not a picture: its format is not recognised");
 }
 
@@ -254,7 +252,7 @@ static bool prepare_bytes(dc_image *image, reading *r, dc_error *err)
     if (strcmp(r->still.decoder, "gif") == 0)
         return widen_gif_screen(r, err);
     if (!r->bitmap_data)
-        return true;
+        return dc_mend_file(&r->still, &r->patched, err);
     dc_buffer_clear(&r->patched);
     dc_buffer_puts(&r->patched, "BM");
     dc_buffer_fill(&r->patched, 0, BMP_FILE_HEADER - 2);
@@ -314,7 +312,7 @@ static bool salvage_frame(dc_image *image, reading *r, dc_error *err)
 {
     if (!dc_salvage(err, image->damage))
         return false;
-    r->still.lenient = true;
+    r->still.lenient = image->salvaged = true;
     for (bool grown; err->fault == DC_DAMAGED;) {
         if (!dc_image_pad(image, &grown, err))
             return false;
@@ -352,6 +350,7 @@ static bool open_other(dc_image *image, void *state, dc_error *err)
         return false;
     if (!dc_still_picture(r->frame, &r->unpacker, &r->picture, err) || !apply_mask(image, r, err))
         return false;
+    dc_mend_picture(r->still.decoder, image->source, &r->picture);
     if (format->has_alpha && r->opaque) {
         format->has_alpha = false;
         format->channels--;
@@ -369,6 +368,48 @@ static bool decode_other(dc_image *image, void *state, dc_box part, dc_picture *
     return true;
 }
 
+/* A box of JPEG 2000, a resource of PSD, or what a bitmap's longest header points at. */
+static bool find_profile(dc_image *image, const char *decoder, int64_t *start, size_t *size)
+{
+    const uint8_t *file = image->source->memory;
+    size_t length = (size_t)image->source->size;
+    uint8_t header[124];
+
+    if (strcmp(decoder, "jpeg2000") == 0) {
+        const uint8_t *box = memmem(file + 4, DC_MIN(length - 4, PROBE_BYTES), "colr", 4);
+        *start = box ? box - file + 7 : 0;
+        *size = box ? DC_MAX(dc_load_be(box - 4, 4), 11) - 11 : 0;
+        return box && byte_at(image, *start - 3) >> 1 == 1; /* its method is 2 or 3 */
+    }
+    if (strcmp(decoder, "psd") == 0) {
+        const uint8_t *resource = memmem(file, length, "8BIM\x04\x0f\0\0", 8);
+        if (!resource || !dc_image_peek(image, resource - file + 8, header, 4))
+            return false;
+        *start = resource - file + 12;
+        *size = dc_load_be(header, 4);
+        return true;
+    }
+    if (memcmp(image->head, "BM", 2) != 0 || !dc_image_peek(image, BMP_FILE_HEADER, header, sizeof header))
+        return false;
+    *start = BMP_FILE_HEADER + (int64_t)dc_load_le(header + 112, 4);
+    *size = dc_load_le(header + 116, 4);
+    return header[0] == sizeof header && memcmp(header + 56, "DEBM", 4) == 0;
+}
+
+static bool read_profile(dc_image *image, void *state, dc_buffer *out)
+{
+    const reading *r = state;
+    int64_t start;
+    size_t size;
+
+    if (!r->frame)
+        return false;
+    if (!find_profile(image, r->still.decoder, &start, &size))
+        return dc_still_profile(r->frame, out);
+    dc_image_append(image, start, size, out);
+    return true;
+}
+
 static void free_reading(void *state)
 {
     reading *r = state;
@@ -377,4 +418,5 @@ static void free_reading(void *state)
     dc_buffer_free(&r->patched);
 }
 
-const dc_image_codec dc_other_codec = {NULL, open_other, decode_other, NULL, sizeof(reading), free_reading};
+const dc_image_codec dc_other_codec = {NULL,         open_other,  decode_other, NULL, sizeof(reading),
+                                       free_reading, read_profile};

@@ -11,11 +11,7 @@
 #define CHUNK_OVERHEAD 12 /* its length, type and CRC */
 #define BEST_DEFLATE_RATIO 1032
 
-typedef struct {
-    int64_t start, end;
-    size_t length;
-    char type[5];
-} chunk;
+typedef dc_png_chunk chunk;
 
 static bool read_chunk(dc_image *image, int64_t offset, chunk *c)
 {
@@ -86,11 +82,16 @@ static void read_extras(dc_image *image, dc_png *png)
 {
     chunk c = {.end = 8};
     png->first_idat = png->palette_size = png->has_trns = 0;
+    png->exif = png->hex_exif = png->xmp = png->profile = (chunk){0};
     for (size_t i = 0; i < DC_COUNT(png->palette); i++)
         memcpy(png->palette[i], "\0\0\0\xff", 4);
     while (read_chunk(image, c.end, &c) && !is(&c, "IEND")) {
         if (is(&c, "eXIf"))
-            image->info.format.orientation = dc_image_exif_at(image, c.start, c.length);
+            png->exif = c;
+        else if (is(&c, "iCCP"))
+            png->profile = c;
+        else if (strcmp(c.type + 2, "Xt") == 0) /* tEXt, zTXt and iTXt */
+            dc_png_note_text(image, png, &c);
         if (png->first_idat)
             continue;
         if (is(&c, "IDAT"))
@@ -106,6 +107,8 @@ static bool open_png(dc_image *image, void *state, dc_error *err)
     if (!read_ihdr(image->head, png, err))
         return false;
     read_extras(image, png);
+    if (!dc_png_find_orientation(image, png, err))
+        return false;
     bool stored = image->use == DC_FOR_STORED, indexed = png->color_type & DC_PNG_PALETTE;
     int channels = stored ? stored_channels(png) : (indexed ? 3 : stored_channels(png)) + png->has_trns;
     image->info.name = "png";
@@ -249,6 +252,8 @@ static void free_png(void *state)
     libdeflate_free_decompressor(png->inflater);
     dc_buffer_free(&png->deflated);
     dc_buffer_free(&png->indices);
+    dc_buffer_free(&png->text);
 }
 
-const dc_image_codec dc_png_codec = {matches, open_png, decode_png, dc_png_salvage, sizeof(dc_png), free_png};
+const dc_image_codec dc_png_codec = {matches,        open_png, decode_png,    dc_png_salvage,
+                                     sizeof(dc_png), free_png, dc_png_profile};

@@ -6,7 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/library.h"
-#include "image/codec.h"
+#include "image/tiff_samples.h"
 
 #define FUNCTIONS(X)                                                                                         \
     X(TIFFClientOpenExt)                                                                                     \
@@ -46,9 +46,10 @@ typedef struct {
     uint32_t troubled_block; /* the strip or tile that it was then at */
     const char *lost_tag;    /* one that the colours depend on */
 
-    uint16_t samples, bits, photometric, planar, sample_format, orientation;
-    bool premultiplied;
-    bool plain; /* its samples are used as they are; any other kind goes through libtiff's RGBA */
+    dc_tiff_kind kind;
+    uint16_t planar, orientation;
+    bool plain;     /* any other kind goes through libtiff's RGBA */
+    dc_format read; /* in which a plain one's samples are read */
     dc_buffer block;
 } reading;
 
@@ -184,43 +185,58 @@ static bool begin_file(reading *r, dc_error *err)
     return r->file || fail_trouble(r, err);
 }
 
-/* Returns whether the first extra sample is alpha. */
-static bool read_fields(reading *r)
+static void read_fields(reading *r)
 {
-    uint16_t extras = 0, *kinds = NULL;
-    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_SAMPLESPERPIXEL, &r->samples);
-    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_BITSPERSAMPLE, &r->bits);
+    dc_tiff_kind *kind = &r->kind;
+    uint16_t extras = 0, *meanings = NULL, inks = INKSET_CMYK;
+
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_SAMPLESPERPIXEL, &kind->samples);
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_BITSPERSAMPLE, &kind->bits);
     tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_PLANARCONFIG, &r->planar);
-    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_SAMPLEFORMAT, &r->sample_format);
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_SAMPLEFORMAT, &kind->sample_format);
     tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_ORIENTATION, &r->orientation);
-    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_EXTRASAMPLES, &extras, &kinds);
-    if (!tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_PHOTOMETRIC, &r->photometric))
-        r->photometric = r->samples >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
-    r->premultiplied = extras && kinds[0] == EXTRASAMPLE_ASSOCALPHA;
-    return extras &&
-           (kinds[0] != EXTRASAMPLE_UNSPECIFIED || (r->photometric == PHOTOMETRIC_RGB && r->samples == 4));
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_EXTRASAMPLES, &extras, &meanings);
+    tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_INKSET, &inks);
+    if (!tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_PHOTOMETRIC, &kind->photometric))
+        kind->photometric = kind->samples >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
+    kind->is_cmyk = kind->photometric == PHOTOMETRIC_SEPARATED && inks == INKSET_CMYK;
+    if (extras && meanings[0] != EXTRASAMPLE_UNSPECIFIED)
+        kind->alpha = meanings[0] == EXTRASAMPLE_ASSOCALPHA ? DC_PREMULTIPLIED_ALPHA : DC_STRAIGHT_ALPHA;
+    r->plain = dc_tiff_is_plain(kind);
 }
 
-static bool is_unsigned(const reading *r)
+static bool describe_plain(reading *r, dc_error *err)
 {
-    return r->sample_format == SAMPLEFORMAT_UINT || r->sample_format == SAMPLEFORMAT_VOID;
+    dc_image_info *info = &r->image->info;
+
+    r->read = dc_tiff_read_format(&r->kind, r->image->use);
+    r->read.width = info->format.width;
+    r->read.height = info->format.height;
+    r->read.orientation = info->format.orientation;
+    info->format = r->read;
+    info->format.channels = dc_tiff_final_channels(&r->kind, &r->read);
+    info->format.step = DC_MIN(r->read.step, info->format.channels);
+    info->measures = r->read.type == DC_F32 && r->kind.sample_format != SAMPLEFORMAT_IEEEFP;
+    if (r->image->use == DC_FOR_PROFILE && r->read.channels > 4)
+        return dc_fail(err, DC_UNSUPPORTED, "--srgb cannot convert a TIFF of %d bands", r->read.channels);
+    return true;
 }
 
-static bool check_kind(const reading *r, int channels, bool gray, dc_error *err)
+static bool describe_rgba(reading *r, dc_error *err)
 {
-    const char *numbers = r->sample_format == SAMPLEFORMAT_IEEEFP ? ", floats" : ", signed";
+    const dc_tiff_kind *kind = &r->kind;
+    const char *numbers = kind->sample_format == SAMPLEFORMAT_IEEEFP ? ", floats"
+                          : kind->sample_format == SAMPLEFORMAT_INT  ? ", signed"
+                                                                     : ", complex";
     char reason[1024];
 
-    if (r->plain) {
-        /* Extra samples may be an editor's masks, but several after a gray one are a sensor's bands. */
-        bool needs_all = r->image->use == DC_FOR_STORED || (gray && r->samples > 2);
-        if (needs_all && r->samples > channels)
-            return dc_fail(err, DC_UNSUPPORTED, "a TIFF of %d bands is not supported", r->samples);
-    } else if (!is_unsigned(r) || !tiff.TIFFRGBAImageOK(r->file, reason)) {
-        return dc_fail(err, DC_UNSUPPORTED, "this kind of TIFF (%d samples of %d bits%s) is not supported",
-                       r->samples, r->bits, is_unsigned(r) ? "" : numbers);
-    }
-    return true;
+    r->image->info.format.step = 4;
+    if (r->image->use == DC_FOR_INFO)
+        return true;
+    if (dc_tiff_is_unsigned(kind) && tiff.TIFFRGBAImageOK(r->file, reason))
+        return true;
+    return dc_fail(err, DC_UNSUPPORTED, "this kind of TIFF (%d samples of %d bits%s) is not supported",
+                   kind->samples, kind->bits, dc_tiff_is_unsigned(kind) ? "" : numbers);
 }
 
 static bool open_tiff(dc_image *image, void *state, dc_error *err)
@@ -234,37 +250,47 @@ static bool open_tiff(dc_image *image, void *state, dc_error *err)
         return false;
     tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_IMAGEWIDTH, &width);
     tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_IMAGELENGTH, &height);
-    bool alpha = read_fields(r), gray = r->photometric <= PHOTOMETRIC_MINISBLACK;
-    bool floats = r->sample_format == SAMPLEFORMAT_IEEEFP && r->bits == 32;
-    bool integers = is_unsigned(r) && (r->bits == 8 || r->bits == 16);
-    bool cmyk = r->photometric == PHOTOMETRIC_SEPARATED && r->samples == 4 && !alpha;
-    bool keeps_inks = cmyk && integers && image->use == DC_FOR_STORED;
-    bool plain_colours = r->photometric <= PHOTOMETRIC_RGB || keeps_inks;
-    int channels = keeps_inks ? 4 : (gray ? 1 : 3) + alpha;
-    r->plain = plain_colours && r->samples >= channels && (floats || integers);
-    image->info = (dc_image_info){"tiff", r->samples, r->bits,
-                                  .format.orientation = dc_orientation_of_tag(r->orientation)};
-    if (image->use != DC_FOR_INFO && !check_kind(r, channels, gray, err))
+    read_fields(r);
+    image->info = (dc_image_info){"tiff", r->kind.samples, r->kind.bits,
+                                  .format.orientation = dc_orientation_of_tag(r->orientation),
+                                  .inks = r->kind.photometric == PHOTOMETRIC_SEPARATED};
+    if (!dc_image_describe(image, width, height, r->kind.alpha ? 4 : 3, DC_U8, err))
         return false;
-    dc_dtype type = r->bits == 8 ? DC_U8 : DC_U16;
-    if (floats)
-        type = DC_F32;
-    if (!dc_image_describe(image, width, height, channels, r->plain ? type : DC_U8, err))
-        return false;
-    image->info.format.step = r->plain ? channels : 4;
-    image->info.inks = r->photometric == PHOTOMETRIC_SEPARATED;
-    if (keeps_inks)
-        dc_format_make_opaque(&image->info.format);
-    return true;
+    return r->plain ? describe_plain(r, err) : describe_rgba(r, err);
+}
+
+/* The samples of each pixel in a strip or tile. */
+static size_t block_samples(const reading *r)
+{
+    return r->planar == PLANARCONFIG_CONTIG ? r->kind.samples : 1;
+}
+
+static size_t block_stride(const reading *r, uint32_t width)
+{
+    return ((size_t)width * block_samples(r) * r->kind.bits + 7) / 8;
+}
+
+static void unpack_row(const reading *r, const uint8_t *row, int plane, dc_box place,
+                       const dc_picture *picture)
+{
+    const dc_format *format = &picture->format;
+    size_t step = (size_t)format->step, size = dc_dtype_size(format->type), samples = block_samples(r);
+    dc_sample_run run = {0, (size_t)place.width, samples, step};
+    size_t runs = DC_MIN(samples, (size_t)format->channels);
+
+    if (samples == step) { /* whole pixels lie alike on both sides */
+        run = (dc_sample_run){0, run.count * step, 1, 1};
+        runs = 1;
+    }
+    for (; run.first < runs; run.first++) {
+        uint8_t *out = (uint8_t *)dc_picture_row(picture, plane + (int)run.first, place.y);
+        dc_tiff_unpack(&r->kind, row, run, format->type, out + (size_t)place.x * step * size);
+    }
 }
 
 /* One strip or tile, of all the samples or of the one in `plane`. */
-static bool read_block(reading *r, dc_box box, uint32_t block_width, uint16_t plane,
-                       const dc_picture *picture)
+static bool read_block(reading *r, dc_box box, size_t stride, uint16_t plane, const dc_picture *picture)
 {
-    size_t size = r->bits / 8, channels = (size_t)picture->format.channels;
-    size_t step = r->planar == PLANARCONFIG_CONTIG ? r->samples : 1, taken = DC_MIN(step, channels) * size;
-    size_t stride = block_width * step * size;
     tmsize_t wanted = (tmsize_t)(stride * (size_t)box.height), got;
     uint32_t x = (uint32_t)box.x, y = (uint32_t)box.y;
 
@@ -278,15 +304,27 @@ static bool read_block(reading *r, dc_box box, uint32_t block_width, uint16_t pl
                                         wanted);
     if (got < wanted && !r->lenient)
         return false;
-    for (size_t row = 0; row < (size_t)box.height; row++) {
-        uint8_t *out =
-            (uint8_t *)picture->data[plane] + (y + row) * (size_t)picture->stride[0] + x * channels * size;
-        const uint8_t *in = r->block.data + row * stride;
-        if (step == channels)
-            memcpy(out, in, (size_t)box.width * taken);
-        else
-            for (size_t i = 0; i < (size_t)box.width; i++)
-                memcpy(out + i * channels * size, in + i * step * size, taken);
+    for (const uint8_t *row = r->block.data; box.height--; row += stride, box.y++)
+        unpack_row(r, row, plane, box, picture);
+    return true;
+}
+
+static bool take_pixels(reading *r, dc_picture *picture, dc_error *err)
+{
+    const dc_format *format = &r->read;
+    size_t size = dc_dtype_size(format->type), stride = (size_t)format->width * (size_t)format->step * size;
+    size_t plane = dc_mul(stride, (size_t)format->height);
+    size_t bytes = dc_mul(plane, (size_t)(format->channels / format->step));
+
+    if (format->channels > 4 && !dc_limit_record(r->image->limits, bytes, err))
+        return false;
+    uint8_t *pixels = dc_buffer_scratch(&r->image->pixels, bytes);
+    if (!pixels)
+        return dc_fail_memory(err);
+    picture->format = *format;
+    for (int c = 0; c < DC_MIN(format->channels, 4); c++) {
+        picture->data[c] = pixels + (size_t)c * (format->step > 1 ? size : plane);
+        picture->stride[c] = (ptrdiff_t)stride;
     }
     return true;
 }
@@ -295,15 +333,15 @@ static bool read_plain(reading *r, dc_picture *picture, dc_error *err)
 {
     uint32_t width = (uint32_t)picture->format.width, height = (uint32_t)picture->format.height,
              across = width, down = 0;
-    bool contiguous = r->planar == PLANARCONFIG_CONTIG, tiled = tiff.TIFFIsTiled(r->file);
+    bool tiled = tiff.TIFFIsTiled(r->file);
 
-    if (!dc_image_pixels(r->image, picture, err))
+    if (!take_pixels(r, picture, err))
         return false;
     if (tiled)
         tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_TILEWIDTH, &across);
     tiff.TIFFGetFieldDefaulted(r->file, tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, &down);
     down = tiled ? down : DC_MIN(down, height);
-    size_t bytes = dc_mul(dc_mul(across, down), (size_t)(contiguous ? r->samples : 1) * r->bits / 8);
+    size_t stride = block_stride(r, across), bytes = dc_mul(stride, down);
     if (!bytes)
         return fail_trouble(r, err);
     if (!dc_limit_picture(r->image->limits, across, down, err) ||
@@ -311,14 +349,16 @@ static bool read_plain(reading *r, dc_picture *picture, dc_error *err)
         return false;
     if (!dc_buffer_scratch(&r->block, bytes))
         return dc_fail_memory(err);
-    for (int plane = 0; plane < (contiguous ? 1 : picture->format.channels); plane++)
-        for (uint32_t y = 0; y < height; y += down)
-            for (uint32_t x = 0; x < width; x += across)
-                if (!read_block(r,
-                                (dc_box){(int)x, (int)y, (int)DC_MIN(across, width - x),
-                                         (int)DC_MIN(down, height - y)},
-                                across, (uint16_t)plane, picture))
+    for (int plane = 0; plane < (r->planar == PLANARCONFIG_CONTIG ? 1 : picture->format.channels); plane++) {
+        for (uint32_t y = 0; y < height; y += down) {
+            for (uint32_t x = 0; x < width; x += across) {
+                dc_box box = {(int)x, (int)y, (int)DC_MIN(across, width - x), (int)DC_MIN(down, height - y)};
+                if (!read_block(r, box, stride, (uint16_t)plane, picture))
                     return fail_trouble(r, err);
+            }
+        }
+    }
+    dc_tiff_finish(&r->kind, picture);
     return true;
 }
 
@@ -332,45 +372,15 @@ static bool read_as_rgba(reading *r, dc_picture *picture, dc_error *err)
         return dc_fail_memory(err);
     if (r->lenient)
         memset(pixels, 0, r->image->pixels.size);
-    for (int c = 0; c < format->channels; c++) {
-        picture->data[c] = (uint8_t *)pixels + (format->has_alpha && c == format->channels - 1 ? 3 : c);
-        picture->stride[c] = (ptrdiff_t)stride;
-    }
-    r->premultiplied = true; /* as libtiff gives it */
+    dc_picture_pick(picture, pixels, stride);
     /* Asked for the file's own orientation, it turns nothing. */
-    if (tiff.TIFFReadRGBAImageOriented(r->file, (uint32_t)format->width, (uint32_t)format->height, pixels,
-                                       r->orientation, !r->lenient))
-        return true;
-    return r->lenient || fail_trouble(r, err);
-}
-
-/* Makes 0 black, and takes alpha back out of the colours. */
-static void straighten(const reading *r, const dc_picture *picture)
-{
-    const dc_format *format = &picture->format;
-    bool inverts = r->plain && r->photometric == PHOTOMETRIC_MINISWHITE,
-         divides = r->premultiplied && format->has_alpha;
-    size_t count = (size_t)format->width * (size_t)format->height * (size_t)format->step;
-    double top = format->type == DC_F32 ? 1 : (1 << format->bits) - 1;
-
-    if (!inverts && !divides)
-        return;
-    for (int c = 0; c < format->channels - format->has_alpha; c++) {
-        void *samples = (void *)picture->data[c];
-        for (size_t i = 0; i < count; i += (size_t)format->step) {
-            double value = dc_dtype_value(format->type, samples, i);
-            double alpha =
-                divides ? dc_dtype_value(format->type, picture->data[format->channels - 1], i) : top;
-            value = alpha > 0 ? DC_MIN(value * top / alpha, top) : value;
-            value = inverts ? top - value : value;
-            if (format->type == DC_F32)
-                ((float *)samples)[i] = (float)value;
-            else if (format->type == DC_U16)
-                ((uint16_t *)samples)[i] = (uint16_t)value;
-            else
-                ((uint8_t *)samples)[i] = (uint8_t)value;
-        }
-    }
+    bool whole = tiff.TIFFReadRGBAImageOriented(r->file, (uint32_t)format->width, (uint32_t)format->height,
+                                                pixels, r->orientation, !r->lenient);
+    if (!whole && !r->lenient)
+        return fail_trouble(r, err);
+    if (format->has_alpha) /* libtiff gives it premultiplied */
+        dc_unpremultiply(picture);
+    return true;
 }
 
 /* libtiff stops inflating once it has a block's pixels. Damage tends to make too many, and then the checksum
@@ -409,15 +419,13 @@ static bool decode_tiff(dc_image *image, void *state, dc_box part, dc_picture *p
     reading *r = state;
 
     (void)image, (void)part;
-    if (r->lost_tag && (r->samples == 1 || r->photometric != PHOTOMETRIC_RGB))
+    if (r->lost_tag && (r->kind.samples == 1 || r->kind.photometric != PHOTOMETRIC_RGB))
         return dc_fail(err, DC_DAMAGED, "its TIFF data is cut or broken: its %s cannot be read", r->lost_tag);
     r->decoding = true;
     r->trouble.fault = DC_OK; /* a broken tag that did not stop it opening costs no pixel */
     bool ok = r->plain ? read_plain(r, picture, err) : read_as_rgba(r, picture, err);
     if (ok && !r->lenient)
         ok = r->trouble.fault ? fail_trouble(r, err) : check_deflated(r, err);
-    if (ok)
-        straighten(r, picture);
     end_file(r);
     return ok;
 }
@@ -427,7 +435,6 @@ static bool decode_tiff(dc_image *image, void *state, dc_box part, dc_picture *p
 static bool salvage_tiff(dc_image *image, void *state, dc_picture *picture, dc_error *err)
 {
     reading *r = state;
-    dc_format format = image->info.format;
     bool grown;
 
     do {
@@ -435,9 +442,24 @@ static bool salvage_tiff(dc_image *image, void *state, dc_picture *picture, dc_e
             return false;
     } while (grown && end_of_blocks(r) >= (uint64_t)image->source->size);
     r->lenient = true;
-    if (memcmp(&format, &image->info.format, sizeof format) != 0)
+    if (memcmp(&picture->format, &image->info.format, sizeof picture->format) != 0)
         return fail_trouble(r, err);
     return decode_tiff(image, r, (dc_box){0}, picture, err);
+}
+
+/* Lab is converted without one. */
+static bool read_profile(dc_image *image, void *state, dc_buffer *out)
+{
+    const reading *r = state;
+    uint32_t size = 0;
+    const void *bytes = NULL;
+
+    (void)image;
+    if (r->kind.photometric >= PHOTOMETRIC_CIELAB ||
+        !tiff.TIFFGetFieldDefaulted(r->file, TIFFTAG_ICCPROFILE, &size, &bytes))
+        return false;
+    dc_buffer_append(out, bytes, size);
+    return true;
 }
 
 static bool matches(const uint8_t head[DC_SIGNATURE_BYTES])
@@ -455,5 +477,5 @@ static void free_reading(void *state)
     dc_buffer_free(&((reading *)state)->block);
 }
 
-const dc_image_codec dc_tiff_codec = {matches,      open_tiff,       decode_tiff,
-                                      salvage_tiff, sizeof(reading), free_reading};
+const dc_image_codec dc_tiff_codec = {matches,         open_tiff,    decode_tiff, salvage_tiff,
+                                      sizeof(reading), free_reading, read_profile};

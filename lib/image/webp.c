@@ -24,16 +24,35 @@ static struct {
 static const char *const names[] = {FUNCTIONS(DC_LIBRARY_NAME) NULL};
 static dc_library library = {"libwebpdemux.so.2", names, &webp, NULL, false}; /* which brings libwebp */
 
-static int find_orientation(dc_image *image)
+/* Where the chunk's contents start, or 0. */
+static int64_t find_chunk(dc_image *image, const char *name, size_t *size)
 {
     uint8_t chunk[8];
-    for (int64_t at = 12; dc_image_peek(image, at, chunk, sizeof chunk);) {
-        size_t size = dc_load_le(chunk + 4, 4);
-        if (memcmp(chunk, "EXIF", 4) == 0)
-            return dc_image_exif_at(image, at + 8, size);
-        at += 8 + (int64_t)dc_round_up(size, 2);
+    for (int64_t at = 12; dc_image_peek(image, at, chunk, sizeof chunk);
+         at += 8 + (int64_t)dc_round_up(*size, 2)) {
+        *size = dc_load_le(chunk + 4, 4);
+        if (memcmp(chunk, name, 4) == 0)
+            return at + 8;
     }
     return 0;
+}
+
+static int find_orientation(dc_image *image)
+{
+    size_t size;
+    int64_t at = find_chunk(image, "EXIF", &size);
+    return at ? dc_orientation_of_tag(dc_image_exif_at(image, at, size)) : 0;
+}
+
+static bool read_profile(dc_image *image, void *state, dc_buffer *out)
+{
+    size_t size;
+    int64_t at = find_chunk(image, "ICCP", &size);
+
+    (void)state;
+    if (at)
+        dc_image_append(image, at, size, out);
+    return at;
 }
 
 static bool open_webp(dc_image *image, void *state, dc_error *err)
@@ -110,4 +129,4 @@ static bool matches(const uint8_t head[DC_SIGNATURE_BYTES])
 }
 
 const dc_image_codec dc_webp_codec = {
-    matches, open_webp, decode_webp, salvage_webp, sizeof(WebPBitstreamFeatures), NULL};
+    matches, open_webp, decode_webp, salvage_webp, sizeof(WebPBitstreamFeatures), NULL, read_profile};

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/bytes.h"
-#include "image/codec.h"
+#include "image/other.h"
 
 /* Past the pieces that start at `at`, each led by its length, and the 0 that ends them. */
 static size_t after_gif_pieces(const uint8_t *file, size_t size, size_t at)
@@ -71,22 +71,15 @@ static bool dpx_is_whole(const uint8_t *file, size_t size)
     return (file[0] == 'S' ? dc_load_be : dc_load_le)(file + 16, 4) <= size;
 }
 
-static size_t after_text(const uint8_t *file, size_t size, size_t at)
-{
-    return at < size ? at + strnlen((const char *)file + at, size - at) + 1 : at;
-}
-
-/* Attributes (a name, a type, a length and a value), then a table of blocks that lasts until the first. */
+/* Attributes, then a table of blocks that lasts until the first. */
 static bool exr_is_whole(const uint8_t *file, size_t size)
 {
     size_t at = 8, lead = file[5] & 2 ? 20 : 8; /* a tile's place or a row's, and the block's length */
 
     if (file[5] & 0x18) /* several parts, or deep pixels, are laid out otherwise */
         return true;
-    while (at < size && file[at]) {
-        at = after_text(file, size, after_text(file, size, at));
-        at += 4 + (at + 4 <= size ? dc_load_le(file + at, 4) : 0);
-    }
+    for (size_t value; at < size && file[at];)
+        at = dc_exr_after_attribute(file, size, at, &value);
     size_t first = size;
     for (at++; at + 8 <= first; at += 8) {
         size_t block = dc_load_le(file + at, 8);

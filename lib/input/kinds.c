@@ -13,9 +13,10 @@
     "ra aiff "                                                                                               \
     "aif aifc sox caf au snd amr awb wv"
 #define PICTURES                                                                                             \
-    "jpg jpeg jpe jfif png apng webp gif bmp dib tif tiff pbm pgm ppm pnm pfm avif jxl qoi jp2 j2k jpc jpf " \
+    "jpg jpeg jpe jfif png apng webp gif bmp dib tif tiff pbm pgm ppm pnm pfm avif heic heif hif jxl qoi "   \
+    "jp2 j2k jpc jpf "                                                                                       \
     "jpx j2c "                                                                                               \
-    "exr dpx pcx sgi bw rgb rgba ras tga icb vda vst ico dds psd xbm xpm xwd"
+    "exr hdr dpx pcx sgi bw rgb rgba ras tga icb vda vst ico dds psd xbm xpm xwd"
 
 const dc_file_kind dc_video_files = {"video", VIDEO, false};
 const dc_file_kind dc_media_files = {"video or sound", VIDEO " " AUDIO, false};

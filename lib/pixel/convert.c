@@ -11,6 +11,8 @@ struct dc_converter {
     /* For a random resized crop of a picture that was already resized or padded. */
     dc_converter *second;
     dc_buffer between;
+    /* For one band of many, and its part of a mean picture. */
+    dc_buffer band, band_mean;
 };
 
 dc_converter *dc_converter_new(void)
@@ -24,6 +26,8 @@ void dc_converter_free(dc_converter *converter)
         return;
     dc_converter_free(converter->second);
     dc_buffer_free(&converter->between);
+    dc_buffer_free(&converter->band);
+    dc_buffer_free(&converter->band_mean);
     dc_taps_free(&converter->plan.rows);
     dc_taps_free(&converter->plan.columns);
     dc_taps_free(&converter->plan.fixed.chroma_rows);
@@ -235,9 +239,67 @@ static bool convert_twice(dc_converter *converter, const dc_pixel_options *optio
     return convert_once(converter->second, options, &second, &cropped, target, err);
 }
 
+static bool has_many_bands(const dc_format *format)
+{
+    return format->channels > 4;
+}
+
+static void copy_spaced(void *to, size_t to_step, const void *from, size_t from_step, size_t size,
+                        size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        memcpy((uint8_t *)to + i * to_step * size, (const uint8_t *)from + i * from_step * size, size);
+}
+
+static void pick_value(dc_per_channel *own, const dc_per_channel *all, size_t c)
+{
+    if (all->count > 1)
+        *own = (dc_per_channel){1, {all->values[c]}, false};
+}
+
+/* Each band goes through as a gray picture. */
+static bool convert_bands(dc_converter *converter, const dc_pixel_options *options,
+                          const dc_geometry *geometry, const dc_picture *picture, dc_target target,
+                          dc_error *err)
+{
+    size_t bands = (size_t)geometry->channels, size = dc_dtype_size(options->type);
+    size_t count = (size_t)geometry->output.width * (size_t)geometry->output.height;
+    bool interleaves = options->layout == DC_HWC;
+    void *plane = dc_buffer_scratch(&converter->band, interleaves ? count * size : 0);
+    float *mean = dc_buffer_scratch(&converter->band_mean, options->mean_picture ? count * sizeof *mean : 0);
+    dc_geometry gray_geometry = *geometry;
+    dc_picture gray = *picture;
+    dc_pixel_options own;
+
+    if (!plane || !mean)
+        return dc_fail_memory(err);
+    memcpy(&own, options, sizeof own);
+    memset(own.background, 0, sizeof own.background);
+    own.mean_picture = options->mean_picture ? mean : NULL;
+    gray_geometry.channels = gray.format.channels = 1;
+    gray.format.model = DC_GRAY;
+    for (size_t c = 0; c < bands; c++) {
+        uint8_t *place = (uint8_t *)target.data + c * (interleaves ? size : target.channel_bytes);
+        gray.data[0] = dc_picture_row(picture, (int)c, 0);
+        pick_value(&own.mean, &options->mean, c);
+        pick_value(&own.std, &options->std, c);
+        if (options->mean_picture)
+            copy_spaced(mean, 1, options->mean_picture + c * (interleaves ? 1 : count),
+                        interleaves ? bands : 1, sizeof *mean, count);
+        if (!dc_convert(converter, &own, &gray_geometry, &gray, (dc_target){interleaves ? plane : place, 0},
+                        err))
+            return false;
+        if (interleaves)
+            copy_spaced(place, bands, plane, 1, size, count);
+    }
+    return true;
+}
+
 bool dc_convert(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,
                 const dc_picture *picture, dc_target target, dc_error *err)
 {
+    if (has_many_bands(&picture->format))
+        return convert_bands(converter, options, geometry, picture, target, err);
     return (needs_two_passes(geometry, &picture->format) ? convert_twice : convert_once)(
         converter, options, geometry, picture, target, err);
 }
@@ -249,6 +311,10 @@ bool dc_converter_reads(dc_converter *converter, const dc_pixel_options *options
     dc_pixel_options first_options;
     dc_geometry first;
 
+    if (has_many_bands(format)) {
+        *box = (dc_box){0, 0, format->width, format->height};
+        return true;
+    }
     if (needs_two_passes(geometry, format)) {
         split_passes(options, geometry, format, &first_options, &first);
         options = &first_options;

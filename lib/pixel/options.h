@@ -28,13 +28,13 @@ typedef struct {
 /* One value for all channels, or one for each. */
 typedef struct {
     int count;
-    float values[4];
+    float values[32];
     bool from_preset;
 } dc_per_channel;
 
 /* Zero is the default throughout. */
 typedef struct {
-    bool no_orient, square_pixels, no_tonemap;
+    bool no_orient, square_pixels, no_tonemap, srgb;
     dc_box box; /* of the upright picture, cut before anything else; none if it has no width */
     bool has_color, has_layout; /* they were asked for, so a transform changes them */
     int color;

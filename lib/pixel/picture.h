@@ -11,7 +11,7 @@ typedef enum {
     DC_GRAY,
     DC_RGB,
     DC_YUV,
-    DC_OPAQUE_VALUES, /* palette indices, inks: channels that only --color keep can take */
+    DC_OPAQUE_VALUES, /* palette indices, inks, bands: channels that only --color keep can take */
 } dc_model;
 
 typedef enum { DC_BT601, DC_BT709, DC_BT2020, DC_FCC, DC_SMPTE240, DC_YCGCO } dc_matrix;
@@ -54,11 +54,19 @@ typedef struct {
 typedef struct {
     dc_format format;
     /* Each channel's sample at x, y: R, G, B or Y, U, V in that order, wherever they lie in memory. A decoder
-     * may hold just the part that the plan reads. */
+     * may hold just the part that the plan reads. More than four channels are evenly spaced planes. */
     const uint8_t *data[4];
     ptrdiff_t stride[4]; /* bytes */
     int x, y;
 } dc_picture;
+
+/* Channel c's first sample in row y of those that are held. */
+static inline const uint8_t *dc_picture_row(const dc_picture *picture, int c, int y)
+{
+    if (c < 4)
+        return picture->data[c] + y * picture->stride[c];
+    return picture->data[0] + c * (picture->data[1] - picture->data[0]) + y * picture->stride[0];
+}
 
 /* Rows of whole pixels: gray or RGB, and alpha if the channels are even. */
 static inline dc_format dc_plain_format(int width, int height, int channels, dc_dtype type)
@@ -73,7 +81,7 @@ static inline dc_format dc_plain_format(int width, int height, int channels, dc_
                        .step = channels};
 }
 
-/* For palette indices and inks, of which the last is no alpha. */
+/* For palette indices, inks and bands, of which the last is no alpha. */
 static inline void dc_format_make_opaque(dc_format *format)
 {
     format->model = DC_OPAQUE_VALUES;
@@ -108,4 +116,16 @@ static inline void dc_picture_interleave(dc_picture *picture, const void *pixels
         picture->data[c] = (const uint8_t *)pixels + (size_t)c * dc_dtype_size(picture->format.type);
         picture->stride[c] = (ptrdiff_t)stride;
     }
+}
+
+/* The same for pixels of `step` samples, which start with the colours and end with any alpha. */
+static inline void dc_picture_pick(dc_picture *picture, const void *pixels, size_t stride)
+{
+    int step = picture->format.step;
+
+    dc_picture_interleave(picture, pixels, stride);
+    picture->format.step = step;
+    if (picture->format.has_alpha)
+        picture->data[picture->format.channels - 1] =
+            (const uint8_t *)pixels + (size_t)(step - 1) * dc_dtype_size(picture->format.type);
 }

@@ -9,10 +9,10 @@
 bool dc_still_identify(const uint8_t *bytes, size_t size, const char **name, dc_error *err)
 {
     static const char *const decoders[][2] = {
-        {"j2k_pipe", "jpeg2000"}, {"pcx_pipe", "pcx"},      {"sgi_pipe", "sgi"}, {"sunrast_pipe", "sunrast"},
-        {"dds_pipe", "dds"},      {"psd_pipe", "psd"},      {"xbm_pipe", "xbm"}, {"xpm_pipe", "xpm"},
-        {"xwd_pipe", "xwd"},      {"dpx_pipe", "dpx"},      {"exr_pipe", "exr"}, {"hdr_pipe", "hdr"},
-        {"pfm_pipe", "pfm"},      {"jpegxl_pipe", "libjxl"}};
+        {"j2k_pipe", "jpeg2000"}, {"pcx_pipe", "pcx"}, {"sgi_pipe", "sgi"}, {"sunrast_pipe", "sunrast"},
+        {"dds_pipe", "dds"},      {"psd_pipe", "psd"}, {"xbm_pipe", "xbm"}, {"xpm_pipe", "xpm"},
+        {"xwd_pipe", "xwd"},      {"dpx_pipe", "dpx"}, {"exr_pipe", "exr"}, {"pfm_pipe", "pfm"},
+        {"jpegxl_pipe", "libjxl"}};
     uint8_t head[PROBE_BYTES + AVPROBE_PADDING_SIZE] = {0};
     int seen = (int)DC_MIN(size, PROBE_BYTES), score;
 
@@ -159,4 +159,12 @@ bool dc_still_picture(const dc_frame *frame, dc_unpacker *unpacker, dc_picture *
     if (frame->format == AV_PIX_FMT_PAL8)
         drop_unused_channels((const uint32_t *)frame->data[1], picture);
     return true;
+}
+
+bool dc_still_profile(const dc_frame *frame, dc_buffer *out)
+{
+    for (int i = 0; i < frame->nb_side_data; i++)
+        if (frame->side_data[i]->type == AV_FRAME_DATA_ICC_PROFILE)
+            dc_buffer_append(out, frame->side_data[i]->data, frame->side_data[i]->size);
+    return out->size || out->failed;
 }

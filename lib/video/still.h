@@ -20,3 +20,5 @@ typedef struct {
 dc_frame *dc_still_decode(const dc_still *still, dc_error *err);
 /* As dc_frame_picture, but floats stay floats, and a palette gives alpha and colour only if it holds any. */
 bool dc_still_picture(const dc_frame *frame, dc_unpacker *unpacker, dc_picture *picture, dc_error *err);
+/* Whether the decoder gave it an ICC profile, which is appended. */
+bool dc_still_profile(const dc_frame *frame, dc_buffer *out);

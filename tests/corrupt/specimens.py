@@ -147,6 +147,8 @@ def make_specimens(folder: Path) -> dict[str, dict[str, bytes]]:
     videos, sounds = encode(folder, FRAMES, VIDEOS), encode(folder, HISS, SOUNDS)
     pictures = encode(folder, PHOTO, {name: f"-frames:v 1 {how}" for name, how in PICTURES.items()})
     pictures |= {name: output_of(f"cjpeg {how} a.ppm", folder) for name, how in JPEGS.items()}
+    output_of("heif-enc -p x265:log-level=none -o a.heic a.png", folder)
+    pictures["a.heic"] = (folder / "a.heic").read_bytes()
 
     members = data_members() | {"jpg": pictures["a.jpg"], "png": pictures["a.png"]}
     members |= {"mp4": videos["index-first.mp4"], "flac": sounds["a.flac"], "mp3": sounds["a.mp3"]}

@@ -3,7 +3,7 @@
 
 #include "container/bare.h"
 #include "container/container.h"
-#include "image/codec.h"
+#include "image/other.h"
 #include "video/video.h"
 
 static void check_as_every_type(dc_source *source)

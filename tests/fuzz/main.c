@@ -22,7 +22,7 @@ static const struct {
     {"pattern", fuzz_pattern},     {"time", fuzz_time},
     {"labels", fuzz_labels},       {"structure", fuzz_structure},
     {"report", fuzz_report},       {"archive", fuzz_archive},
-    {"secrets", fuzz_secrets},
+    {"secrets", fuzz_secrets},     {"picture", fuzz_picture},
 };
 
 static fuzz_target *chosen;

@@ -1,4 +1,4 @@
-/* Exif blocks and the headers that lead to them, and PNG's fast path, held to libpng. */
+/* Exif blocks and the headers that lead to them; whole pictures; and PNG's fast path, held to libpng. */
 #include "fuzz.h"
 
 #include <libdeflate.h>
@@ -10,7 +10,8 @@
 
 void fuzz_exif(const uint8_t *data, size_t size)
 {
-    int orientation = dc_exif_orientation(data, size), when_cut = dc_exif_orientation(data, size / 2);
+    int orientation = dc_orientation_of_tag(dc_exif_tag(data, size));
+    int when_cut = dc_orientation_of_tag(dc_exif_tag(data, size / 2));
     dc_image *image = dc_image_new();
     dc_source source;
     dc_error err = {0};
@@ -21,6 +22,42 @@ void fuzz_exif(const uint8_t *data, size_t size)
     if (info) {
         REQUIRE(info->name && info->format.width > 0 && info->format.height > 0);
         REQUIRE(info->format.orientation >= 0 && info->format.orientation < ORIENTATIONS);
+    } else {
+        require_refusal(&err);
+    }
+    dc_image_free(image);
+}
+
+static void read_every_sample(const dc_picture *picture)
+{
+    const dc_format *format = &picture->format;
+    volatile double sample;
+
+    for (int c = 0; c < (format->model == DC_YUV ? 1 : format->channels); c++)
+        for (int y = 0; y < format->height; y++)
+            for (size_t x = 0; x < (size_t)format->width; x++)
+                sample =
+                    dc_dtype_value(format->type, dc_picture_row(picture, c, y), x * (size_t)format->step);
+    (void)sample;
+}
+
+/* The length chooses the use, and whether to convert and to salvage. */
+void fuzz_picture(const uint8_t *data, size_t size)
+{
+    dc_image *image = dc_image_new();
+    dc_source source;
+    dc_error err = {0}, damage;
+    dc_picture picture;
+
+    dc_source_from_memory(&source, data, size);
+    dc_image_use_profiles(image, size % 4 != 3);
+    dc_image_salvage(image, size % 5 ? NULL : &damage);
+    const dc_image_info *info =
+        dc_image_open(image, &source, "", DC_FOR_COLOR + size % 3, &fuzz_limits, &err);
+    if (info &&
+        dc_image_decode(image, 0, (dc_box){0, 0, info->format.width, info->format.height}, &picture, &err)) {
+        REQUIRE(memcmp(&picture.format, &info->format, sizeof picture.format) == 0);
+        read_every_sample(&picture);
     } else {
         require_refusal(&err);
     }

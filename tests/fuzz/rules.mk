@@ -1,7 +1,7 @@
 # make fuzz     runs each of FUZZ_TARGETS under libFuzzer for FUZZ_SECONDS
 
 FUZZ_SECONDS ?= 300
-FUZZ_TARGETS ?= records npy pickle pth msgpack cbor tenbin json exif png container table pattern time \
+FUZZ_TARGETS ?= records npy pickle pth msgpack cbor tenbin json exif png picture container table pattern time \
 	labels structure report archive secrets
 
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)

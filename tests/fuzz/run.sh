@@ -14,7 +14,7 @@ for target; do
     mkdir -p "$build/findings" "$build/corpus/$target"
     case $target in
     pattern | time) longest=256 ;;
-    container) longest=9000 ;;
+    container | picture) longest=9000 ;;
     *) longest=4096 ;;
     esac
     if "$build/fuzzer" "--target=$target" "-max_total_time=$seconds" "-runs=$((seconds ? -1 : 0))" \

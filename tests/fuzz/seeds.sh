@@ -40,6 +40,10 @@ media sine=r=8000:d=0.02 container/a.{wav,w64,aiff,au,sox,flac,aac} 'container/r
     'container/a.mp3 -write_id3v1 1 -metadata title=a' 'container/a.wv'
 media testsrc=s=4x4:r=1:d=1 container/still.{gif,qoi,pcx,ras,dpx,exr} exif/a.{jpg,png,webp,tiff,bmp,gif,ico,ppm}
 
+mkdir -p picture
+(cd picture && /usr/bin/python3 -B "$tests/tools/pictures.py" && find . \( -name '*.want' -o -name '*.icc' \) -delete)
+cjpeg -progressive exif/a.ppm >picture/progressive.jpg
+
 tiff '' 256=4 274=6 >exif/block
 printf 'Exif\0\0MM\0*\0\0\0\10\0\1\1\22\0\4\0\0\0\1\0\0\0\3' >exif/big-endian
 with_exif exif/a.jpg 8 >exif/turned.jpg

@@ -206,7 +206,7 @@ static void any_cut_or_changed_bit_is_noticed(void)
 static int orientation_in(const char *bytes, size_t size)
 {
     uint8_t *block = memcpy(noise(size), bytes, size);
-    int orientation = dc_exif_orientation(block, size);
+    int orientation = dc_orientation_of_tag(dc_exif_tag(block, size));
     free(block);
     return orientation;
 }
