@@ -1,14 +1,15 @@
 # make          builds build/bin/* and build/libdecant.a, and installs nothing
-# make demo     runs the main job on a generated video, or on VIDEO=path
+# make demo     installs what the build needs, builds, and looks at a generated video, or at VIDEO=path
 # make test     runs the tests
 # make lint     checks style, types and the manual
-# make deps     installs the Debian packages that are missing; demo, test and lint run it first
+# make deps     installs the Debian packages that are missing; test and lint run it first
 #
 # With FFMPEG_PREFIX=FOLDER, each of these uses the FFmpeg in FOLDER/include and FOLDER/lib, and builds in
 # build/own-ffmpeg. The tools then load it from there, whatever the library path.
 
 BUILD ?= build$(if $(FFMPEG_PREFIX),/own-ffmpeg)
 CFLAGS ?= -O3 -g
+SAY ?= echo
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 # Kernels and their portable twins must round alike, so no multiply may fuse with an add.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -ffp-contract=off -fno-math-errno -fno-trapping-math -Ilib
@@ -21,18 +22,19 @@ override CPPFLAGS += -isystem $(BUILD)/include -DDC_FFMPEG_FOLDER=\"$(abspath $(
 FFMPEG_HEADERS := $(addprefix $(BUILD)/include/lib,avcodec avformat avutil swresample swscale)
 endif
 
-# Debian's packages, each with a header (.h), a command or a path that shows it is there.
+# Packages as Debian 12 and 13 and Ubuntu 24.04 name them, each with a header (.h), a command or a path that shows it
+# is there. Later versions of libheif have their codecs as plugins.
 BUILD_NEEDS := gcc:$(firstword $(CC)) libc6-dev:stdio.h libavformat-dev:libavformat/avformat.h \
 	libavcodec-dev:libavcodec/avcodec.h libswscale-dev:libswscale/swscale.h libcjson-dev:cjson/cJSON.h \
-	libjpeg62-turbo-dev:jpeglib.h libpng-dev:png.h libdeflate-dev:libdeflate.h libwebp-dev:webp/demux.h \
+	libjpeg-dev:jpeglib.h libpng-dev:png.h libdeflate-dev:libdeflate.h libwebp-dev:webp/demux.h \
 	libswresample-dev:libswresample/swresample.h libzimg-dev:zimg.h libarchive-dev:archive.h \
 	libavif-dev:avif/avif.h libtiff-dev:tiffio.h libcairo2-dev:cairo/cairo.h libcsv-dev:csv.h \
-	libheif-dev:libheif/heif.h liblcms2-dev:lcms2.h \
+	libheif-dev+libheif-plugin-libde265:libheif/heif.h liblcms2-dev:lcms2.h \
 	libcurl4-openssl-dev:curl/curl.h libisal-dev:isa-l.h libunistring-dev:uninorm.h libmd-dev:sha2.h \
 	zlib1g-dev:zlib.h
 TEST_NEEDS := ffmpeg:ffmpeg bats:bats jq:jq bsdutils:script libjpeg-turbo-progs:cjpeg \
 	fonts-dejavu-core:/usr/share/fonts/truetype/dejavu python3-numpy:/usr/lib/python3/dist-packages/numpy \
-	bzip2:bzip2 xz-utils:xz zstd:zstd openssl:openssl strace:strace libheif-examples:heif-enc
+	bzip2:bzip2 xz-utils:xz zstd:zstd openssl:openssl strace:strace libheif-examples+libheif-plugin-x265:heif-enc
 LINT_NEEDS := clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck mandoc:mandoc
 NEEDS := CC='$(CC) $(CPPFLAGS)' tests/needs.sh
 
@@ -68,18 +70,18 @@ has-needs: $(FFMPEG_HEADERS)
 
 $(BUILD)/obj/%.o: %.c Makefile | has-needs
 	@mkdir -p $(@D)
-	@echo "  CC  $<"
+	@$(SAY) "  CC  $<"
 	@$(CC) $(call flags_for,$<) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(LIBRARY): $(call objects,$(LIB_SOURCES))
-	@echo "  AR  $@"
+	@$(SAY) "  AR  $@"
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
 # FFmpeg and the other large libraries are not linked: each is loaded when a run first needs it.
 $(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(call objects,$(CLI_SOURCES)) $(LIBRARY)
 	@mkdir -p $(@D)
-	@echo "  LD  $@"
+	@$(SAY) "  LD  $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(LIBS) -o $@
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(LIBRARY)
@@ -94,8 +96,10 @@ deps:
 # What follows `deps` is a second make, which sees the compiler that has just been installed.
 IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-demo: deps
-	@$(MAKE) $(IN_PARALLEL) all
+demo:
+	@$(NEEDS) install $(BUILD_NEEDS)
+	@echo "Building in $(BUILD)/ ..."
+	@$(MAKE) -s $(IN_PARALLEL) SAY=: all
 	@tests/demo.sh $(BUILD) "$$VIDEO"
 
 test: deps

@@ -1,7 +1,8 @@
 #!/bin/sh
-# Finds which Debian packages are missing, and names or installs them.
-# Usage: needs.sh check|install PACKAGE:SIGN...
-# A sign that the package is there is a header (.h), a path (/...) or a command.
+# Finds which packages are missing, and names or installs them.
+# Usage: needs.sh check|install PACKAGE[+EXTRA]:SIGN...
+# A sign that the package is there is a header (.h), a path (/...) or a command. An extra is installed with it, on
+# the releases that have one of that name.
 set -eu
 
 action=$1
@@ -17,22 +18,37 @@ is_there() {
     esac
 }
 
-missing=
+missing='' extras='' signs=''
 for need; do
-    is_there "${need#*:}" || missing="$missing ${need%%:*}"
+    is_there "${need#*:}" && continue
+    names=${need%%:*}
+    missing="$missing ${names%%+*}"
+    [ "${names#*+}" = "$names" ] || extras="$extras ${names#*+}"
+    signs="$signs
+  ${need#*:} (${names%%+*})"
 done
 [ -n "$missing" ] || exit 0
 
-echo "Missing Debian packages:$missing" >&2
-if [ "$action" = check ] || ! is_there apt-get; then
-    echo "Install them, or on Debian run 'make deps'." >&2
+if ! is_there apt-get; then
+    echo "Install the packages that have these, which Debian names as in brackets:$signs" >&2
+    exit 1
+fi
+if [ "$action" = check ]; then
+    echo "Missing packages:$missing" >&2
+    echo "Install them, or run 'make deps'." >&2
     exit 1
 fi
 
-as_root() {
-    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+# quietly COMMAND...: as root, and showing its output only if it fails.
+quietly() {
+    [ "$(id -u)" = 0 ] || set -- sudo "$@"
+    log=$("$@" 2>&1) || { echo "$log" >&2 && false; }
 }
 
-as_root apt-get update -qq
+echo "Installing:$missing" >&2
+quietly apt-get update -qq
+for extra in $extras; do
+    ! apt-cache show "$extra" 2>/dev/null | grep -q '^Version' || missing="$missing $extra"
+done
 # shellcheck disable=SC2086 # a list of words
-as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+quietly env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
