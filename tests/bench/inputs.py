@@ -136,6 +136,12 @@ def make_pictures() -> None:
         multiply(folder, count)
 
 
+def make_few() -> None:
+    """For recipes that take the peers long."""
+    for path in sorted(Path("jpeg").iterdir())[:200]:
+        shutil.copy(path, "few")
+
+
 def make_photos() -> None:
     """At the size of a camera's, baseline; and the same as a phone that is held upright saves them."""
     for i, photograph in enumerate(photographs()):
@@ -171,6 +177,7 @@ STEPS: list[tuple[Callable[[], None], str]] = [
     (make_web_video, "webm ts"),
     (make_video_shards, "video-shards"),
     (make_pictures, "jpeg progressive png arrays shards gzip"),
+    (make_few, "few"),
     (make_photos, "photos exif photo-shards"),
     (make_tiny, "tiny-png tiny-jpeg"),
     (make_audio, "audio"),

@@ -2,6 +2,7 @@
 
 import json
 import math
+import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
@@ -20,8 +21,9 @@ def tensors(stream: IO[bytes]) -> Iterator[tuple[str, Any]]:
 
 
 def values(stream: IO[bytes]) -> int:
-    fields = ("video", "image", "audio", "jpg", "mp4")
-    return sum(math.prod(tensor["shape"]) for name, tensor in tensors(stream) if name in fields)
+    fields = ("video", "image", "audio", "jpg", "ppm", "mp4")
+    found = (tensor for name, tensor in tensors(stream) if ":" not in name and name.split(".")[0] in fields)
+    return sum(math.prod(tensor["shape"]) for tensor in found)
 
 
 def samples(stream: IO[bytes]) -> int:
@@ -30,6 +32,15 @@ def samples(stream: IO[bytes]) -> int:
 
 def rows(stream: IO[bytes]) -> int:
     return stream.read().count(b"\n") - 1
+
+
+def scanned_frames(stream: IO[bytes]) -> int:
+    return sum(shot["last"] - shot["first"] + 1 for shot in map(json.loads, stream))
+
+
+def written_frames(stream: IO[bytes]) -> int:
+    stream.read()
+    return subprocess.check_output(["vpts", "written"]).count(b"\n") - 1
 
 
 def jpeg_files(stream: IO[bytes]) -> int:
@@ -52,6 +63,8 @@ class Job:
     passes: int = 1  # over the folder, for every two cores; 0 for one file however many cores there are
     shared: bool = False  # each of a peer's workers takes a part of the one file
     piped: bool = False  # the output is read from a pipe, not sent to /dev/null
+    inputs: str = ""  # decant's, if they are not the folder
+    prepare: str = ""  # a shell command that makes those
 
 
 SQUARE, PICTURE = 224 * 224 * 3, 500 * 375 * 3
@@ -63,6 +76,13 @@ BY_LONG = (p.torchcodec_long, p.opencv_long)
 BY_EVAL = (p.opencv_eval, p.torchvision_eval, p.pillow_eval)
 BY_DECODE = (p.opencv_decode, p.torchvision_decode, p.pillow_decode)
 BY_TRAIN = (p.webdataset_torchvision, p.webdataset_opencv)
+SHARDS = "shards/{0..3}.tar"
+
+
+def table_of(name: str, starts: range) -> str:
+    rows = "".join(f"long/0.mp4,{start},{start + 2}\\n" for start in starts)
+    return f"printf 'path,start,end\\n{rows}' > {name}"
+
 
 # fmt: off
 JOBS = [
@@ -104,6 +124,27 @@ JOBS = [
         passes=12),
     Job("encode-png", "imgcodec encode --format png", "arrays", 1,
         (p.opencv_png, p.torchvision_png, p.pillow_png), "500x375 .npy to PNG of compression 6", png_files),
+    Job("deit", "imgcodec decode --preset deit", "few", SQUARE, (p.timm_deit,), "500x375 JPEG, by DeiT's recipe"),
+    Job("simclr", "imgcodec decode --preset simclr", "few", 2 * SQUARE, (p.pillow_torchvision_simclr,),
+        "500x375 JPEG, to SimCLR's two views"),
+    Job("dino", "imgcodec decode --preset dino", "few", 2 * SQUARE + 8 * 96 * 96 * 3, (p.pillow_torchvision_dino,),
+        "500x375 JPEG, to DINO's ten views"),
+    Job("global", TRAIN + " --shuffle --seed 1 --even", "shards", 250 * SQUARE, BY_TRAIN,
+        "as shards; decant alone shuffles them all", inputs="packed/all-index.json",
+        prepare=f"mkdir -p packed && shardcat index -o packed/all-index.json '{SHARDS}'"),
+    Job("packed-ppm", TRAIN, "shards", 250 * SQUARE, BY_TRAIN, "as shards; decant alone reads them packed",
+        inputs="packed/ppm.tar", prepare=f"shardcat pack --to ppm --short 256 -o packed/ppm.tar '{SHARDS}'"),
+    Job("packed-clips", "shardcat --sampler uniform --frames 8 --width 224 --height 224", "clips", 8 * SQUARE,
+        BY_CLIP, "as clips; decant alone reads them packed", inputs="packed/clips.tar",
+        prepare="shardcat pack --to mp4 -o packed/clips.tar clips"),
+    Job("segments", "clipsample --frames 4 --width 224 --height 224", "long", len(p.TILES) * 4 * SQUARE,
+        (p.torchcodec_tiles,), "4 frames from each of 40 segments in a row", passes=0, shared=True,
+        inputs="--manifest tiles.csv", prepare=table_of("tiles.csv", p.TILES)),
+    Job("cut", "vwrite --height 288 -o written/{n}.mp4", "long", len(p.CUTS) * 60, (p.ffmpeg_cut,),
+        "12 segments of 2 s of 720p, to 288p H.264", written_frames, passes=0, shared=True,
+        inputs="--manifest cuts.csv", prepare=table_of("cuts.csv", p.CUTS)),
+    Job("scenes", "vscan", "720p", 280, (p.ffmpeg_scenes,), "the shots of 280 frames of 720p", scanned_frames,
+        passes=4),
 ]
 # fmt: on
 

@@ -17,7 +17,7 @@ from typing import IO, Any, NamedTuple
 
 CORES = len(os.sched_getaffinity(0))
 MIB = 1 << 20
-CODECS = re.compile(r"lib(avcodec|dav1d|vpx|jpeg|png16|deflate|isal|z)\.so")
+CODECS = re.compile(r"lib(avcodec|x264|dav1d|vpx|jpeg|png16|deflate|isal|z)\.so")
 
 
 class Timing(NamedTuple):

@@ -4,10 +4,14 @@ Every function runs in a warm worker on one thread, drops its result and returns
 values that the result held. Its name starts with the name of its library.
 """
 
+import functools
 import importlib
 import io
 import json
+import random
+import re
 import subprocess
+import tempfile
 import warnings
 from typing import Any
 
@@ -21,6 +25,7 @@ MODULES = {
     "pillow": "PIL.Image",
     "webdataset": "webdataset",
     "pyav": "av",
+    "timm": "timm.data",
 }
 
 
@@ -34,8 +39,8 @@ def optional(module: str) -> Any:
 
 warnings.simplefilter("ignore")
 LOADED = {name: optional(module) for name, module in MODULES.items()}
-decoders, v2, cv2, Image, webdataset, av = LOADED.values()
-torch, vision = optional("torch"), optional("torchvision.io")
+decoders, v2, cv2, Image, webdataset, av, timm = LOADED.values()
+torch, vision, ImageFilter = optional("torch"), optional("torchvision.io"), optional("PIL.ImageFilter")
 transforms, ImageOps = optional("torchcodec.transforms"), optional("PIL.ImageOps")
 if torch:
     torch.set_num_threads(1)
@@ -112,6 +117,31 @@ def opencv_long(path: str, part: int, parts: int) -> int:
         capture.set(cv2.CAP_PROP_POS_FRAMES, index)
         values += cv2.cvtColor(cv2.resize(capture.read()[1], (448, 448)), cv2.COLOR_BGR2RGB).size
     return values
+
+
+TILES, CUTS = range(0, 80, 2), range(3, 160, 14)  # the starts of segments of 2 s
+
+
+def torchcodec_tiles(path: str, part: int, parts: int) -> int:
+    """Each worker takes neighbours, so that its decoder goes straight on."""
+    decoder = resizing_decoder(path, 224, "approximate")
+    mine = TILES[part * len(TILES) // parts : (part + 1) * len(TILES) // parts]
+    return sum(decoder.get_frames_at([30 * start + i for i in spread(60, 4)]).data.numel() for start in mine)
+
+
+def ffmpeg_frame_count(before: str, after: str) -> int:
+    command = f"ffmpeg -nostdin -v error -y -progress - -threads 1 -filter_threads 1 {before} -threads 1 {after}"
+    return int(re.findall(r"^frame=(\d+)", subprocess.check_output(command.split(), text=True), re.MULTILINE)[-1])
+
+
+def ffmpeg_cut(path: str, part: int, parts: int) -> int:
+    encoding = "-t 2 -vf scale=-2:288:flags=bilinear -c:v libx264 -preset veryfast -crf 20"
+    with tempfile.NamedTemporaryFile(suffix=".mp4") as out:
+        return sum(ffmpeg_frame_count(f"-ss {at} -i {path}", f"{encoding} {out.name}") for at in CUTS[part::parts])
+
+
+def ffmpeg_scenes(path: str) -> int:
+    return ffmpeg_frame_count(f"-i {path}", "-vf scdet -f null /dev/null")
 
 
 def torchcodec_frames(path: str) -> int:
@@ -199,6 +229,46 @@ def pillow_draft(path: str) -> int:
 def torchvision_eval(path: str) -> int:
     picture = vision.decode_image(path, mode="RGB", apply_exif_orientation=True)
     return normalise(v2.functional.resize(picture, [256]).numpy())
+
+
+@functools.cache
+def deit() -> Any:
+    recipe = {"auto_augment": "rand-m9-mstd0.5-inc1", "interpolation": "bicubic", "re_prob": 0.25, "re_mode": "pixel"}
+    return timm.create_transform(224, is_training=True, **recipe)
+
+
+def timm_deit(path: str) -> int:
+    with Image.open(path) as picture:
+        return int(deit()(picture).numel())
+
+
+@functools.cache
+def view_steps(side: int, area: tuple[float, float], how: int, jitter: tuple[float, ...]) -> Any:
+    box = v2.RandomResizedCrop(side, area, interpolation=how)
+    colour = v2.RandomApply([v2.ColorJitter(*jitter)], 0.8)
+    return v2.Compose([box, v2.RandomHorizontalFlip(), colour, v2.RandomGrayscale(0.2)])
+
+
+def view(picture: Any, steps: Any, blur: float, solarize: float = 0) -> int:
+    picture = steps(picture)
+    if random.random() < blur:
+        picture = picture.filter(ImageFilter.GaussianBlur(random.uniform(0.1, 2)))
+    if random.random() < solarize:
+        picture = ImageOps.solarize(picture)
+    return int((np.asarray(picture).transpose(2, 0, 1).astype(np.float32, order="C") * GAIN - BIAS).size)
+
+
+def pillow_torchvision_simclr(path: str) -> int:
+    steps = view_steps(224, (0.08, 1), Image.BILINEAR, (0.8, 0.8, 0.8, 0.2))
+    with Image.open(path) as picture:
+        return view(picture, steps, 0.5) + view(picture, steps, 0.5)
+
+
+def pillow_torchvision_dino(path: str) -> int:
+    wide = view_steps(224, (0.4, 1), Image.BICUBIC, (0.4, 0.4, 0.2, 0.1))
+    near = view_steps(96, (0.05, 0.4), Image.BICUBIC, (0.4, 0.4, 0.2, 0.1))
+    with Image.open(path) as picture:
+        return view(picture, wide, 1) + view(picture, wide, 0.1, 0.2) + sum(view(picture, near, 0.5) for _ in range(8))
 
 
 def opencv_decode(path: str) -> int:

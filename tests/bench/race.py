@@ -1,6 +1,7 @@
 """Runs one job or gain: checks that everyone does the work, then times them in alternating rounds."""
 
 import statistics
+import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -67,9 +68,10 @@ def run_job(job: Job, rounds: int, workers: Workers) -> Result:
     items: Items = [(file,) for file in files * passes]
     if job.shared:
         items = [(files[0], part, CORES) for part in range(CORES)]
-    argv = job.command.split() + [job.folder] * passes
+    argv = job.command.split() + (job.inputs.split() or [job.folder]) * passes
     result = Result(job, len(files) * passes)
 
+    subprocess.run(job.prepare, shell=True, check=True, stdout=subprocess.DEVNULL)
     check(measure.read_output(argv, job.count), job.each * result.files)  # this also fills the page cache
     peer = fastest_peer(job, items, workers)
     for _ in range(rounds):
