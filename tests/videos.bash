@@ -32,6 +32,11 @@ film() {
     ff -f rawvideo -s 64x48 -framerate "${RATE:-25}" -i "$frames" "$@" -threads 1 "$file"
 }
 
+# remux COMMAND FILE ARGUMENT...: see remux.py.
+remux() {
+    /usr/bin/python3 -IS "$(dirname "${BASH_SOURCE[0]}")/remux.py" "$@"
+}
+
 # piped FILE COMMAND...: runs the command with the file on a real pipe, which cannot seek.
 piped() {
     local file=$1

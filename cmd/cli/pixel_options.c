@@ -135,6 +135,15 @@ static bool parse_preset(const cli_option *option, const char *text, void *membe
     return true;
 }
 
+/* 0 is left for "as tagged". */
+static bool parse_tag(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    if (!cli_choice(option, text, member, err))
+        return false;
+    ++*(int *)member;
+    return true;
+}
+
 #define AT(member) offsetof(dc_pixel_options, member)
 #define WHOLE 0 /* the parser sets several members */
 
@@ -194,6 +203,12 @@ const cli_option cli_decoding_options[] = {
     {"no-orient", NULL, cli_flag, AT(no_orient), .help = "leave pictures as stored, not turned upright",
      .needs = DC_MET_PIXELS},
     {"square-pixels", NULL, cli_flag, AT(square_pixels), .help = "correct the width of anamorphic video",
+     .needs = DC_MET_VIDEO},
+    {"deinterlace", NULL, cli_flag, AT(deinterlace), .help = "show interlaced frames as at their first field",
+     .needs = DC_MET_VIDEO},
+    {"color-matrix", "NAME", parse_tag, AT(matrix), .choices = dc_matrix_names,
+     .help = "overrule a video's tag", .needs = DC_MET_VIDEO},
+    {"color-range", "NAME", parse_tag, AT(range), .choices = dc_range_names, .help = "likewise",
      .needs = DC_MET_VIDEO},
     {"no-tonemap", NULL, cli_flag, AT(no_tonemap), .help = "leave HDR as it is coded, not mapped to SDR",
      .needs = DC_MET_PIXELS},

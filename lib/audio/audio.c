@@ -3,10 +3,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "audio/edits.h"
 #include "audio/samples.h"
 
-#define BLOCK 65536     /* rows that are resampled at once, at the higher of the two rates */
-#define JUMP_SECONDS 20 /* nearer than this, decoding on is quicker than making an index */
+#define BLOCK 65536           /* rows that are resampled at once, at the higher of the two rates */
+#define MOST_PLAYED (1 << 24) /* packets; a few edits can repeat a great many */
+#define JUMP_SECONDS 20       /* nearer than this, decoding on is quicker than making an index */
 
 struct dc_audio {
     dc_samples samples;
@@ -15,6 +17,9 @@ struct dc_audio {
     /* Rows at the stream's own rate, from `held_from`. */
     dc_buffer held;
     int64_t held_from;
+    /* With these, `samples` and `held` are in the media's time, and only the output is edited. */
+    dc_audio_edits edits;
+    DC_VECTOR(dc_audio_packet) played;
 };
 
 static int64_t to_output(const dc_audio *s, int64_t sample)
@@ -26,12 +31,14 @@ dc_audio *dc_audio_open(const dc_track *track, dc_demuxer *demuxer, const dc_aud
                         dc_error *err)
 {
     dc_audio *s = calloc(1, sizeof *s);
+    dc_audio_setup unedited = {setting->rate, setting->channels, .zero = dc_whole(0)};
+
     if (!s) {
         dc_demux_close(demuxer);
         dc_error_memory(err);
         return NULL;
     }
-    if (!dc_samples_open(&s->samples, track, demuxer, setting, err)) {
+    if (!dc_samples_open(&s->samples, track, demuxer, track->edits.count ? &unedited : setting, err)) {
         dc_audio_close(s);
         return NULL;
     }
@@ -42,6 +49,11 @@ dc_audio *dc_audio_open(const dc_track *track, dc_demuxer *demuxer, const dc_aud
                               .source_channels = s->samples.source_channels,
                               .timebase = track->timebase};
     s->info.first = to_output(s, s->samples.first_sample);
+    if (track->edits.count) {
+        s->edits = (dc_audio_edits){
+            &track->edits, dc_given(setting->zero) ? setting->zero : track->edits.at->start, s->samples.rate};
+        s->info.first = dc_edit_piece(&s->edits, 0, s->info.rate).first;
+    }
     s->row_bytes = (size_t)s->info.channels * sizeof(float);
     s->held_from = INT64_MIN;
     return s;
@@ -53,6 +65,7 @@ void dc_audio_close(dc_audio *audio)
         return;
     dc_samples_close(&audio->samples);
     dc_buffer_free(&audio->held);
+    free(audio->played.at);
     free(audio);
 }
 
@@ -64,6 +77,9 @@ const dc_audio_info *dc_audio_describe(const dc_audio *audio)
 dc_ratio dc_audio_time_of(const dc_audio *audio, dc_ratio timestamp_seconds)
 {
     const dc_clock *clock = &audio->samples.first_clock;
+
+    if (audio->edits.list)
+        return dc_ratio_sub(timestamp_seconds, audio->edits.zero);
     dc_ratio since =
         dc_ratio_sub(timestamp_seconds, dc_ratio_mul(dc_whole(clock->anchor_pts), clock->timebase));
     return dc_ratio_add(since, dc_ratio_of(clock->anchor, clock->rate));
@@ -123,35 +139,53 @@ static bool hold(dc_audio *s, int64_t from, int64_t until, dc_error *err)
     return dc_buffer_check(&s->held, err);
 }
 
-static bool read_block(dc_audio *s, dc_resampler *resampler, int64_t first, int64_t count, float *rows,
-                       dc_error *err)
+/* `first` counts from the piece's. */
+static bool read_block(dc_audio *s, dc_resampler *resampler, dc_audio_piece piece, int64_t first,
+                       int64_t count, float *rows, dc_error *err)
 {
     int64_t from, until;
 
-    if (s->info.source_rate == s->info.rate) {
-        if (!hold(s, first, first + count, err))
+    if (!piece.rate) {
+        memset(rows, 0, (size_t)count * s->row_bytes);
+        return true;
+    }
+    if (piece.rate == s->info.rate) {
+        if (!hold(s, piece.from + first, piece.from + first + count, err))
             return false;
         memcpy(rows, s->held.data, (size_t)count * s->row_bytes);
         return true;
     }
-    if (!dc_resampler_set(resampler, s->info.source_rate, s->info.rate, err))
+    if (!dc_resampler_set(resampler, piece.rate, s->info.rate, err))
         return false;
     dc_resampler_reads(resampler, first, count, &from, &until);
-    if (!hold(s, from, until, err))
+    if (!hold(s, piece.from + from, piece.from + until, err))
         return false;
     return dc_resample(resampler, (float *)s->held.data, s->info.channels, first, count, rows, err);
+}
+
+/* INT64_MAX until it is known. */
+static int64_t end_of(const dc_audio *s)
+{
+    if (s->edits.list)
+        return dc_edits_end(&s->edits, s->samples.ended ? s->samples.reach : INT64_MAX, s->info.rate);
+    return s->samples.ended ? to_output(s, s->samples.reach) : INT64_MAX;
 }
 
 bool dc_audio_read(dc_audio *s, dc_resampler *resampler, int64_t first, int64_t count, float *rows,
                    int64_t *present, dc_error *err)
 {
-    int64_t block = DC_MAX(DC_MIN((int64_t)BLOCK * s->info.rate / s->info.source_rate, BLOCK), 1);
+    dc_audio_piece piece = {0, INT64_MAX, .rate = s->info.source_rate};
 
-    for (int64_t done = 0; done < count; done += block)
-        if (!read_block(s, resampler, first + done, DC_MIN(block, count - done),
-                        rows + done * s->info.channels, err))
+    for (int64_t at = first, block; at < first + count; at += block) {
+        if (s->edits.list)
+            piece = dc_piece_at(&s->edits, at, s->info.rate);
+        block = DC_CLAMP((int64_t)BLOCK * s->info.rate / DC_MAX(piece.rate, 1), 1, BLOCK);
+        block = DC_MIN(block, DC_MIN(piece.end, first + count) - at);
+        if (!read_block(s, resampler, piece, at - piece.first, block, rows + (at - first) * s->info.channels,
+                        err))
             return false;
-    *present = s->samples.ended ? DC_CLAMP(to_output(s, s->samples.reach) - first, 0, count) : count;
+    }
+    *present = DC_CLAMP(end_of(s), first, first + count) - first;
     return true;
 }
 
@@ -168,10 +202,37 @@ bool dc_audio_check(dc_audio *audio, bool *ended, dc_error *err)
     return true;
 }
 
+/* Lists what one stretch plays of each packet. An empty stretch before it shows as a gap. */
+static bool list_stretch(dc_audio *s, size_t number, dc_error *err)
+{
+    const dc_samples *samples = &s->samples;
+    dc_audio_piece piece = dc_edit_piece(&s->edits, number, samples->rate);
+
+    for (size_t i = (size_t)dc_samples_find(samples, piece.from); piece.rate && i < samples->places.count;
+         i++) {
+        int64_t from = dc_piece_row(piece, samples->places.at[i].from, samples->rate);
+        int64_t to = dc_piece_row(piece, samples->places.at[i].to, samples->rate);
+        if (from == piece.end)
+            break;
+        dc_ratio time = dc_ratio_add(dc_ratio_of(from, samples->rate), s->edits.zero);
+        int64_t gap = s->played.count ? from - s->played.at[s->played.count - 1].to : 0;
+        if (s->played.count == MOST_PLAYED)
+            return dc_fail(err, DC_LIMIT, "its edit list plays more than %d packets", MOST_PLAYED);
+        if (!DC_PUSH(&s->played, (dc_audio_packet){dc_ratio_round(dc_ratio_div(time, s->info.timebase)), from,
+                                                   to, (double)gap / samples->rate}))
+            return dc_fail_memory(err);
+    }
+    return true;
+}
+
 bool dc_audio_list(dc_audio *audio, size_t *count, dc_error *err)
 {
     bool ok = dc_samples_index(&audio->samples, err);
-    *count = audio->samples.places.count;
+
+    audio->played.count = 0;
+    for (size_t i = 0; ok && i < audio->samples.track->edits.count; i++)
+        ok = list_stretch(audio, i, err);
+    *count = audio->edits.list ? audio->played.count : audio->samples.places.count;
     return ok;
 }
 
@@ -182,6 +243,8 @@ static bool is_timed(const dc_samples *s, size_t number)
 
 dc_audio_packet dc_audio_packet_at(const dc_audio *audio, size_t number)
 {
+    if (audio->edits.list)
+        return audio->played.at[number];
     const dc_samples *s = &audio->samples;
     const dc_placement *place = &s->places.at[number];
     const dc_packet_entry *entry = &s->packets.at[number];

@@ -355,8 +355,7 @@ static bool seek_directly(dc_samples *s, int64_t sample, dc_error *err)
     return true;
 }
 
-/* The first packet that is heard past `sample`, or the last. */
-static int64_t find_packet(const dc_samples *s, int64_t sample)
+int64_t dc_samples_find(const dc_samples *s, int64_t sample)
 {
     int64_t low = s->first_packet, high = (int64_t)s->places.count - 1;
     while (low < high) {
@@ -434,7 +433,7 @@ bool dc_samples_jump(dc_samples *s, int64_t sample, dc_error *err)
     bool going_on = s->indexed && sample >= s->reach;
     if (!dc_samples_index(s, err))
         return false;
-    int64_t wanted = find_packet(s, sample), first = warming_start(s, wanted);
+    int64_t wanted = dc_samples_find(s, sample), first = warming_start(s, wanted);
     if (going_on && first <= s->next_packet)
         return true;
     return resume_at(s, first, wanted, s->places.at[wanted].from, err);

@@ -52,6 +52,8 @@ bool dc_samples_jump(dc_samples *samples, int64_t sample, dc_error *err);
 
 /* Lists and places every packet, decoding them only if their sizes cannot be told otherwise. */
 bool dc_samples_index(dc_samples *samples, dc_error *err);
+/* After that: the first packet that is heard past `sample`, or the last. */
+int64_t dc_samples_find(const dc_samples *samples, int64_t sample);
 
 /* Takes over the demuxer. */
 dc_audio *dc_audio_open(const dc_track *track, dc_demuxer *demuxer, const dc_audio_setup *setting,

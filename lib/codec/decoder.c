@@ -5,9 +5,8 @@
 
 #include "base/bytes.h"
 #include "codec/blank.h"
+#include "codec/tags.h"
 #include "container/peek.h"
-
-#define HEVC_SPS 33
 
 static void note_damage(dc_decoder *decoder, int64_t packet, const char *cause)
 {
@@ -39,12 +38,19 @@ static void note_code(dc_decoder *decoder, int code)
         note_damage(decoder, decoder->last_packet, dc_av_describe(code).text);
 }
 
+const AVCodec *dc_alpha_decoder(enum AVCodecID codec)
+{
+    return dc_av.avcodec_find_decoder_by_name(codec == AV_CODEC_ID_VP8 ? "libvpx" : "libvpx-vp9");
+}
+
 bool dc_decoder_open(dc_decoder *decoder, const dc_track *track, int delay, bool fast, dc_error *err)
 {
     const AVCodecParameters *parameters = track->codec;
-    const AVCodec *codec = dc_av.avcodec_find_decoder(parameters->codec_id);
+    const AVCodec *codec = track->has_side_alpha ? dc_alpha_decoder(parameters->codec_id) : NULL;
 
-    *decoder = (dc_decoder){.track = track};
+    *decoder = (dc_decoder){.track = track, .sps = dc_sps_stated(parameters)};
+    if (!codec)
+        codec = dc_av.avcodec_find_decoder(parameters->codec_id);
     if (!codec)
         return dc_fail(err, DC_UNSUPPORTED, "FFmpeg has no decoder for its codec (%s)",
                        dc_av.avcodec_get_name(parameters->codec_id));
@@ -83,6 +89,8 @@ void dc_decoder_close(dc_decoder *decoder)
 {
     if (decoder->context)
         dc_av.avcodec_free_context(&decoder->context);
+    if (decoder->joined)
+        dc_av.av_packet_free(&decoder->joined);
 }
 
 static int get_cleared_picture(AVCodecContext *context, AVFrame *frame, int flags)
@@ -107,20 +115,6 @@ void dc_decoder_clear_pictures(dc_decoder *decoder)
     decoder->context->get_buffer2 = get_cleared_picture;
 }
 
-/* Whether H.264's or HEVC's extradata, of three bytes or more, is in MP4's form. */
-static bool lacks_start_code(const uint8_t *data)
-{
-    return dc_load_be(data, 3) > 1;
-}
-
-/* Of the lengths that lead H.264's or HEVC's units; 0 if start codes do. */
-static int length_bytes(const AVCodecParameters *codec)
-{
-    const uint8_t *data = codec->extradata;
-    int at = codec->codec_id == AV_CODEC_ID_HEVC ? 21 : 4;
-    return codec->extradata_size > at && lacks_start_code(data) ? (data[at] & 3) + 1 : 0;
-}
-
 /* In an MP4 the next packet follows at once, and a picture's never starts with so many zeros. */
 static bool is_blank_beyond(const dc_track *track, const AVPacket *packet)
 {
@@ -136,7 +130,7 @@ static bool has_blank(const dc_track *track, const AVPacket *packet)
     const AVCodecParameters *codec = track->codec;
     bool hevc = codec->codec_id == AV_CODEC_ID_HEVC;
     if (DC_IS_ONE_OF(codec->codec_id, AV_CODEC_ID_H264, AV_CODEC_ID_HEVC))
-        return dc_blank_in_slices(packet->data, (size_t)packet->size, hevc, length_bytes(codec),
+        return dc_blank_in_slices(packet->data, (size_t)packet->size, hevc, dc_length_bytes(codec),
                                   is_blank_beyond(track, packet));
     return codec->codec_id == AV_CODEC_ID_MJPEG ? dc_blank_in_jpeg(packet->data, (size_t)packet->size)
                                                 : false;
@@ -180,28 +174,86 @@ static void end_sequence(dc_decoder *decoder)
     dc_av.av_packet_free(&end);
 }
 
-void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool may_skip)
+static void note_sps(dc_decoder *decoder, const AVPacket *packet)
+{
+    dc_units units = dc_units_of(decoder->track->codec, packet->data, (size_t)packet->size);
+
+    if (!DC_IS_ONE_OF(units.codec, AV_CODEC_ID_H264, AV_CODEC_ID_HEVC))
+        return;
+    for (dc_unit unit; dc_next_unit(&units, &unit);) {
+        if (unit.kind != DC_UNIT_SPS)
+            continue;
+        if (units.codec == AV_CODEC_ID_H264)
+            dc_forget_tags(decoder->context);
+        dc_sps sps = dc_sps_read(units.codec, &unit);
+        if (memcmp(&sps, &decoder->sps, sizeof sps) == 0)
+            continue;
+        decoder->earlier_sps = decoder->sps;
+        decoder->sps = sps;
+        decoder->sps_from = packet->pts;
+    }
+}
+
+static void admit(dc_decoder *decoder, AVPacket *packet, int64_t number)
+{
+    packet->pts = packet->dts = decoder->last_packet = number;
+    /* Callers drop such frames themselves, after looking at them. */
+    packet->flags &= ~AV_PKT_FLAG_DISCARD;
+    if (dc_av.av_packet_get_side_data(packet, AV_PKT_DATA_ENCRYPTION_INFO, NULL)) {
+        dc_error_set(&decoder->damage, DC_UNSUPPORTED, "it is encrypted");
+        decoder->damaged_packet = number;
+    }
+    if (has_blank(decoder->track, packet))
+        note_damage(decoder, number, "part of a picture is blank");
+}
+
+static void offer(dc_decoder *decoder, const AVPacket *packet, bool may_skip)
 {
     bool waits = reshapes(decoder, packet);
 
     if (waits)
         end_sequence(decoder);
-    if (packet) {
-        packet->pts = packet->dts = decoder->last_packet = number;
-        /* Callers drop such frames themselves, after looking at them. */
-        packet->flags &= ~AV_PKT_FLAG_DISCARD;
-        if (dc_av.av_packet_get_side_data(packet, AV_PKT_DATA_ENCRYPTION_INFO, NULL)) {
-            dc_error_set(&decoder->damage, DC_UNSUPPORTED, "it is encrypted");
-            decoder->damaged_packet = number;
-        }
-        if (has_blank(decoder->track, packet))
-            note_damage(decoder, number, "part of a picture is blank");
-    }
+    if (packet)
+        note_sps(decoder, packet);
     decoder->context->skip_frame = may_skip ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
     if (waits)
         decoder->waiting = packet;
     else
         send(decoder, packet);
+}
+
+void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool may_skip)
+{
+    if (packet)
+        admit(decoder, packet, number);
+    offer(decoder, packet, may_skip);
+}
+
+/* Decoders refuse a packet of headers alone. */
+static bool join(dc_decoder *decoder, const dc_buffer *headers, const AVPacket *packet)
+{
+    size_t size = headers->size + (size_t)packet->size;
+
+    dc_av.av_packet_free(&decoder->joined);
+    AVPacket *joined = decoder->joined = dc_av.av_packet_alloc();
+    if (!joined || size > INT_MAX)
+        return false;
+    if (dc_av.av_new_packet(joined, (int)size) < 0)
+        return false;
+    memcpy(joined->data, headers->data, headers->size);
+    memcpy(joined->data + headers->size, packet->data, (size_t)packet->size);
+    return dc_av.av_packet_copy_props(joined, packet) >= 0;
+}
+
+void dc_decoder_resume(dc_decoder *decoder, const dc_buffer *headers, AVPacket *packet, int64_t number)
+{
+    admit(decoder, packet, number);
+    if (!headers->size)
+        offer(decoder, packet, false);
+    else if (join(decoder, headers, packet))
+        offer(decoder, decoder->joined, false);
+    else
+        note_code(decoder, AVERROR(ENOMEM));
 }
 
 dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame)
@@ -224,6 +276,9 @@ dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame)
             continue;
         if (!dc_in_range(frame->pts, 0, decoder->last_packet))
             frame->pts = decoder->last_packet;
+        if (!decoder->track->is_audio)
+            dc_settle_tags(frame, decoder->track->codec,
+                           frame->pts < decoder->sps_from ? decoder->earlier_sps : decoder->sps);
         if (!decoder->damage.fault &&
             !dc_limit_picture(decoder->track->limits, frame->width, frame->height, &decoder->damage))
             decoder->damaged_packet = frame->pts;
@@ -241,28 +296,11 @@ void dc_decoder_flush(dc_decoder *decoder)
     decoder->damage.fault = DC_OK;
 }
 
-/* The first byte after the header of the sequence parameter set, from either form of extradata; else -1. */
-static int hevc_sps_start(const uint8_t *data, size_t size)
-{
-    if (size > 23 && lacks_start_code(data)) { /* arrays of a type, a count, and sized units */
-        for (size_t at = 23; at + 8 <= size;) {
-            uint64_t units = dc_load_be(data + at + 1, 2);
-            if ((data[at] & 63) == HEVC_SPS && units)
-                return data[at + 7];
-            for (at += 3; units && at + 2 <= size; units--)
-                at += 2 + dc_load_be(data + at, 2);
-        }
-        return -1;
-    }
-    const uint8_t *found = size ? memmem(data, size - 1, (uint8_t[]){0, 0, 1, HEVC_SPS << 1, 1}, 5) : NULL;
-    return found ? found[5] : -1;
-}
-
 bool dc_codec_can_skip(const AVCodecParameters *codec)
 {
     /* HEVC's "non-reference" pictures may still serve a higher temporal layer, so there must be only one. */
     if (codec->codec_id == AV_CODEC_ID_HEVC)
-        return (hevc_sps_start(codec->extradata, (size_t)codec->extradata_size) & 0x0e) == 0;
+        return dc_sps_stated(codec).has_one_layer;
     return DC_IS_ONE_OF(codec->codec_id, AV_CODEC_ID_H264, AV_CODEC_ID_MPEG1VIDEO, AV_CODEC_ID_MPEG2VIDEO,
                         AV_CODEC_ID_MPEG4);
 }

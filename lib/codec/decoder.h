@@ -4,6 +4,7 @@
  * by giving each thread a decoder of its own. */
 #pragma once
 
+#include "codec/sps.h"
 #include "container/demux.h"
 
 typedef struct {
@@ -15,6 +16,10 @@ typedef struct {
     int64_t last_packet;
     const AVPacket *waiting; /* the caller's, not yet sent: the frame before it has to be taken first */
     uint64_t shape;          /* the size and aspect in MPEG's latest sequence header, or 0 */
+    /* Frames of packets before `sps_from` may still be to come, and have the earlier one. */
+    dc_sps sps, earlier_sps;
+    int64_t sps_from;
+    AVPacket *joined; /* the latest that was sent with earlier packets' headers */
 } dc_decoder;
 
 typedef enum { DC_GOT_FRAME, DC_NEEDS_PACKET, DC_DRAINED } dc_decoding;
@@ -30,9 +35,13 @@ void dc_decoder_clear_pictures(dc_decoder *decoder);
  * other frames refer to it. A NULL packet drains the decoder. The packet must last, and no other be sent,
  * until the decoder needs one or is flushed. */
 void dc_decoder_send(dc_decoder *decoder, AVPacket *packet, int64_t number, bool may_skip);
+/* The same after a seek, with the headers of earlier packets that it will need. */
+void dc_decoder_resume(dc_decoder *decoder, const dc_buffer *headers, AVPacket *packet, int64_t number);
 dc_decoding dc_decoder_receive(dc_decoder *decoder, AVFrame *frame);
 void dc_decoder_flush(dc_decoder *decoder);
 
+/* NULL if there is none that reads WebM's alpha. */
+const AVCodec *dc_alpha_decoder(enum AVCodecID codec);
 /* Whether skipping frames that nothing refers to leaves the others exact. */
 bool dc_codec_can_skip(const AVCodecParameters *codec);
 

@@ -27,6 +27,7 @@ enum {
 
 typedef struct dc_container dc_container;
 typedef struct dc_demuxer dc_demuxer;
+typedef struct dc_track dc_track;
 
 /* A source that has been read to its end, or whose header could not be. */
 typedef struct {
@@ -44,14 +45,18 @@ typedef struct {
     bool (*prepare)(dc_container *container, dc_source *source, dc_error *err);
     /* Finds damage that FFmpeg must not meet. `damage` is as for dc_salvage. */
     bool (*check_head)(dc_container *container, dc_source *source, dc_error *damage, dc_error *err);
+    /* Adds what FFmpeg does not tell of the chosen stream. */
+    bool (*describe)(dc_track *track, const AVFormatContext *context, dc_error *err);
 
-    size_t state_bytes; /* that each demuxer keeps for the next five, zeroed to begin with */
+    size_t state_bytes; /* that each demuxer keeps for the next six, zeroed to begin with */
     /* Sees, and may change, what FFmpeg reads at the demuxer's position. */
     void (*on_bytes)(dc_demuxer *demuxer, uint8_t *bytes, size_t size);
     /* The same for each packet of the track. It is NULL where a read has failed. */
     void (*on_packet)(dc_demuxer *demuxer, AVPacket *packet);
     /* Whether an error that is logged while the header is read concerns the data. */
     bool (*heeds)(const dc_demuxer *demuxer, const char *message);
+    /* Whether an error that has just been logged is no sign of damage. */
+    bool (*excuses_message)(const dc_demuxer *demuxer, const char *message);
     /* Whether a packet that FFmpeg has just called corrupt is no sign of damage. */
     bool (*excuses_loss)(dc_demuxer *demuxer);
     /* Reports damage before this position, which is INT64_MAX at the end. */

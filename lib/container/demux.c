@@ -72,6 +72,9 @@ static void keep_message(dc_demuxer *d, const dc_log_message *message)
 static void on_message(void *context, const dc_log_message *message)
 {
     dc_demuxer *d = context;
+
+    if (type_of(d)->excuses_message && type_of(d)->excuses_message(d, message->text))
+        return;
     if (d->validates)
         keep_message(d, message);
 }
@@ -158,11 +161,35 @@ static bool open_context(dc_demuxer *d, dc_error *err)
     d->context->flags |= dc_track_has(track, DC_NO_GUESSING) ? AVFMT_FLAG_NOFILLIN : 0;
     if (dc_av.av_dict_set(&options, "protocol_whitelist", "none", 0) < 0)
         return dc_fail_memory(err);
+    if (track->edits.count && dc_av.av_dict_set(&options, "ignore_editlist", "1", 0) < 0) {
+        dc_av.av_dict_free(&options);
+        return dc_fail_memory(err);
+    }
     dc_log_capture(on_message_in_opening, &logged);
     int code = dc_av.avformat_open_input(&d->context, "", track->container.format, &options);
     dc_log_capture(NULL, NULL);
     dc_av.av_dict_free(&options);
     return code < 0 ? fail_opening(d, code, logged.first.text, err) : true;
+}
+
+/* Probing replaces a container's colour tags with the decoder's, even if that has none. */
+static void restore_tags(AVCodecParameters *codec, const AVCodecParameters *stated)
+{
+    /* These decoders find the stream's own again in each sequence, and the next may have none. */
+    if (DC_IS_ONE_OF(codec->codec_id, AV_CODEC_ID_H264, AV_CODEC_ID_HEVC)) {
+        codec->color_space = AVCOL_SPC_UNSPECIFIED;
+        codec->color_range = AVCOL_RANGE_UNSPECIFIED;
+        codec->color_primaries = AVCOL_PRI_UNSPECIFIED;
+        codec->color_trc = AVCOL_TRC_UNSPECIFIED;
+    }
+    if (stated->color_space != AVCOL_SPC_UNSPECIFIED)
+        codec->color_space = stated->color_space;
+    if (stated->color_range != AVCOL_RANGE_UNSPECIFIED)
+        codec->color_range = stated->color_range;
+    if (stated->color_primaries != AVCOL_PRI_UNSPECIFIED)
+        codec->color_primaries = stated->color_primaries;
+    if (stated->color_trc != AVCOL_TRC_UNSPECIFIED)
+        codec->color_trc = stated->color_trc;
 }
 
 /* Decodes the first frames, which takes about 10 ms. FFmpeg takes options only for the streams that it knows
@@ -171,20 +198,29 @@ static bool probe_streams(dc_demuxer *d, dc_error *err)
 {
     unsigned count = d->context->nb_streams;
     AVDictionary **options = calloc(count + 1, sizeof(AVDictionary *));
+    AVCodecParameters *stated = calloc(count + 1, sizeof *stated); /* shallow copies */
     int code = 0;
 
-    if (!options)
+    if (!options || !stated) {
+        free(options);
+        free(stated);
         return dc_fail_memory(err);
-    for (unsigned i = 0; i < count; i++)
+    }
+    for (unsigned i = 0; i < count; i++) {
+        stated[i] = *d->context->streams[i]->codecpar;
         if (dc_av.av_dict_set_int(&options[i], "max_pixels", dc_av_max_pixels(d->track->limits), 0) < 0)
             code = AVERROR(ENOMEM);
+    }
     dc_log_capture(on_message, d);
     if (code >= 0)
         code = dc_av.avformat_find_stream_info(d->context, options);
     dc_log_capture(NULL, NULL);
-    for (unsigned i = 0; i < count; i++)
+    for (unsigned i = 0; i < count; i++) {
+        restore_tags(d->context->streams[i]->codecpar, &stated[i]);
         dc_av.av_dict_free(&options[i]);
+    }
     free(options);
+    free(stated);
     return code < 0 || d->io_error.fault ? fail_opening(d, code, "", err) : true;
 }
 
@@ -231,7 +267,13 @@ dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_
     d->validates = true;
     if (must_probe && !probe_streams(d, err))
         return finish(d, false);
-    return finish(d, dc_track_choose(track, d->context, want, number, err));
+    d = finish(d, dc_track_choose(track, d->context, want, number, err));
+    if (!d || !track->edits.count)
+        return d;
+    dc_demux_close(d); /* it has applied the edit list in its own way */
+    if ((d = dc_demux_again(track, err)))
+        d->validates = true;
+    return d;
 }
 
 /* Matroska counts padding at the stream's rate, which for Opus is wrong until it has been probed. */
@@ -262,7 +304,7 @@ void dc_demux_close(dc_demuxer *d)
 {
     if (!d)
         return;
-    for (int i = 0; i < DC_LOOK_AHEAD; i++)
+    for (int i = 0; i < DC_MOST_AHEAD; i++)
         dc_av.av_packet_free(&d->ahead[i]);
     dc_av.avformat_close_input(&d->context);
     if (d->io)
@@ -303,19 +345,24 @@ static int fetch(dc_demuxer *d, AVPacket *packet)
     return code;
 }
 
+const AVPacket *dc_demux_peek(dc_demuxer *d, int count)
+{
+    while (d->ahead_count <= count) {
+        if (d->ahead_count == DC_MOST_AHEAD || d->ahead_code)
+            return NULL;
+        AVPacket **slot = &d->ahead[d->ahead_count];
+        if (!*slot)
+            *slot = dc_av.av_packet_alloc();
+        int code = *slot ? fetch(d, *slot) : AVERROR(ENOMEM);
+        d->ahead_code = DC_MIN(code, 0);
+        d->ahead_count += code >= 0;
+    }
+    return d->ahead[count];
+}
+
 bool dc_demux_read_ahead(dc_demuxer *d)
 {
-    if (d->ahead_count == DC_LOOK_AHEAD)
-        return false;
-    AVPacket **slot = &d->ahead[d->ahead_count];
-    if (!*slot)
-        *slot = dc_av.av_packet_alloc();
-    if (!*slot)
-        return false;
-    if (fetch(d, *slot) < 0)
-        return false;
-    d->ahead_count++;
-    return true;
+    return d->ahead_count < DC_LOOK_AHEAD && dc_demux_peek(d, d->ahead_count);
 }
 
 static bool is_excused(dc_demuxer *d)
@@ -367,8 +414,11 @@ static void choose_timestamp(const dc_demuxer *d, AVPacket *packet)
 
 static int take(dc_demuxer *d, AVPacket *packet)
 {
-    if (!d->ahead_count)
-        return fetch(d, packet);
+    if (!d->ahead_count) {
+        int code = d->ahead_code;
+        d->ahead_code = 0;
+        return code ? code : fetch(d, packet);
+    }
     dc_av.av_packet_unref(packet);
     for (int i = 0; i < d->ahead_count; i++)
         dc_av.av_packet_move_ref(i ? d->ahead[i - 1] : packet, d->ahead[i]);
@@ -450,7 +500,7 @@ bool dc_demux_seek(dc_demuxer *d, int64_t pos, int64_t pts, int64_t dts)
 
     d->validates = false;
     d->has_jumped = true;
-    d->ahead_count = d->logged_count = 0;
+    d->ahead_count = d->ahead_code = d->logged_count = 0;
     if (by_byte ? pos < 0 : timestamp == AV_NOPTS_VALUE)
         return false;
     return dc_av.av_seek_frame(d->context, d->track->number, by_byte ? pos : timestamp,

@@ -5,6 +5,7 @@
 #include "ffmpeg/log.h"
 
 #define DC_LOOK_AHEAD 4
+#define DC_MOST_AHEAD 64
 
 struct dc_demuxer {
     const dc_track *track;
@@ -23,8 +24,9 @@ struct dc_demuxer {
     int logged_count;
     bool has_sought; /* FFmpeg has */
     bool has_jumped; /* the caller has */
-    AVPacket *ahead[DC_LOOK_AHEAD];
+    AVPacket *ahead[DC_MOST_AHEAD];
     int ahead_count;
+    int ahead_code; /* of the read that failed after those, or 0 */
     dc_ending ending;
     max_align_t state[]; /* its container's own */
 };
@@ -47,6 +49,8 @@ void dc_demux_close(dc_demuxer *demuxer);
 bool dc_demux_read(dc_demuxer *demuxer, AVPacket *packet, bool *got, dc_error *err);
 /* Queues one more packet for that, so that the container sees it early. False if it cannot. */
 bool dc_demux_read_ahead(dc_demuxer *demuxer);
+/* The packet that will come after `count` others, which are queued too; or NULL. */
+const AVPacket *dc_demux_peek(dc_demuxer *demuxer, int count);
 /* Under DC_EXACT_INDEX: while this is on, packets' data is not read. */
 void dc_demux_set_hollow(dc_demuxer *demuxer, bool hollow);
 

@@ -1,11 +1,10 @@
 /* What FFmpeg passes over in a Matroska file: its stated length, and the checksums of its clusters. */
+#include "container/matroska.h"
+
 #include <inttypes.h>
 #include <isa-l.h>
 
-#include "container/demux.h"
-#include "container/peek.h"
-
-enum { EBML = 0x1a45dfa3, SEGMENT = 0x18538067, CLUSTER = 0x1f43b675 };
+enum { SIMPLE_BLOCK = 0xa3, BLOCK_GROUP = 0xa0 };
 
 #define CHECKSUM_HEADER 0xbf84
 #define CHECKSUM_BYTES 6 /* with that header */
@@ -15,7 +14,8 @@ typedef struct {
     int64_t next;       /* the byte that is wanted */
     uint8_t head[18];
     uint32_t stated, sum;
-    bool is_lost;    /* no element starts at `start`, or none of a known size */
+    bool is_lost;    /* no element starts at `start`, or none that can be followed */
+    bool is_open;    /* a cluster has not stated its size, as a browser's never do */
     bool has_failed; /* the cluster from `start` to `end` has */
 } cluster_sums;
 
@@ -33,22 +33,43 @@ static int64_t load_size(const uint8_t *bytes)
     return size == all ? -1 : (int64_t)size;
 }
 
-static int64_t element_end(dc_source *source, int64_t offset, uint32_t id)
+bool dc_ebml_read(dc_source *source, int64_t offset, dc_ebml_element *element)
 {
-    uint8_t header[12];
+    uint8_t header[12] = {0};
 
-    if (offset < 0 || !dc_peek(source, offset, header, sizeof header))
-        return -1;
-    int64_t size = dc_load_be(header, 4) == id && header[4] ? load_size(header + 4) : -1;
-    return size < 0 ? -1 : offset + 4 + number_bytes(header[4]) + size;
+    if (!dc_peek(source, offset, header, 1) || header[0] < 0x10)
+        return false;
+    int id_bytes = number_bytes(header[0]);
+    if (!dc_peek(source, offset, header, (size_t)id_bytes + 1) || !header[id_bytes])
+        return false;
+    int length = id_bytes + number_bytes(header[id_bytes]);
+    if (!dc_peek(source, offset, header, (size_t)length))
+        return false;
+    int64_t size = load_size(header + id_bytes);
+    *element = (dc_ebml_element){(uint32_t)dc_load_be(header, id_bytes), offset + length,
+                                 size < 0 ? -1 : offset + length + size};
+    return true;
+}
+
+bool dc_matroska_find_segment(dc_source *source, dc_ebml_element *segment)
+{
+    dc_ebml_element header;
+
+    if (!dc_ebml_read(source, 0, &header) || header.id != DC_EBML)
+        return false;
+    if (header.end < 0 || !dc_ebml_read(source, header.end, segment))
+        return false;
+    return segment->id == DC_SEGMENT;
 }
 
 static int64_t stated_size(const dc_ending *ending)
 {
-    return element_end(ending->source, element_end(ending->source, 0, EBML), SEGMENT);
+    dc_ebml_element segment;
+    return dc_matroska_find_segment(ending->source, &segment) ? segment.end : -1;
 }
 
-/* Once enough of a header has come, goes into the segment or a cluster with a checksum, or else past. */
+/* Once enough of a header has come, goes into the segment, an open cluster or one with a checksum, or else
+ * past. */
 static void take_header_byte(cluster_sums *s, uint8_t byte)
 {
     int have = (int)(++s->next - s->start);
@@ -64,8 +85,12 @@ static void take_header_byte(cluster_sums *s, uint8_t byte)
     if (have < length)
         return;
     uint64_t id = dc_load_be(s->head, id_bytes);
-    int64_t size = id == SEGMENT ? 0 : load_size(s->head + id_bytes);
-    bool may_be_summed = id == CLUSTER && size > CHECKSUM_BYTES;
+    int64_t size = id == DC_SEGMENT ? 0 : load_size(s->head + id_bytes);
+    if (id == DC_CLUSTER) {
+        s->is_open = size < 0;
+        size = DC_MAX(size, 0);
+    }
+    bool may_be_summed = id == DC_CLUSTER && size > CHECKSUM_BYTES;
     if ((s->is_lost = size < 0))
         return;
     if (have < length + (may_be_summed ? CHECKSUM_BYTES : 0))
@@ -115,6 +140,22 @@ static bool heeds(const dc_demuxer *d, const char *message)
     return strstr(message, "EBML number") || strstr(message, "exceeds containing");
 }
 
+/* A browser hands over its recording in pieces, and the last may end with the ID of a block or cluster that
+ * was never written, or a part of that. Anything more of a block is a frame that has been cut. */
+static bool excuses_message(const dc_demuxer *d, const char *message)
+{
+    const cluster_sums *s = (void *)d->state;
+    int64_t over = s->next - s->start;
+
+    if (!s->is_open || s->next != d->track->source->size)
+        return false;
+    if (!dc_in_range(over, 1, 4))
+        return false;
+    int64_t id = (int64_t)dc_load_be(s->head, (int)over);
+    return DC_IS_ONE_OF(id, SIMPLE_BLOCK, BLOCK_GROUP, DC_CLUSTER >> 8 * (4 - over)) &&
+           strstr(message, "ended prematurely");
+}
+
 /* It is told only when the packets have got past it, so that how far the reading is ahead does not matter. */
 static bool check(const dc_demuxer *d, int64_t position, dc_error *err)
 {
@@ -129,8 +170,12 @@ static bool check(const dc_demuxer *d, int64_t position, dc_error *err)
 
 const dc_container_type dc_matroska = {"matroska",
                                        DC_SEEKS_BY_PTS | DC_OPEN_ENDED,
+                                       dc_matroska_keep_tracks,
+                                       .describe = dc_matroska_describe,
                                        .state_bytes = sizeof(cluster_sums),
                                        .on_bytes = sum_clusters,
+                                       .on_packet = dc_matroska_check_key,
                                        .heeds = heeds,
+                                       .excuses_message = excuses_message,
                                        .check = check,
                                        .stated_size = stated_size};

@@ -40,7 +40,7 @@ static bool is_fragmented(dc_source *source)
  * demuxer goes back over what it has read if it can. */
 static bool prepare(dc_container *container, dc_source *source, dc_error *err)
 {
-    bool needs_seeking = source->seekable || !is_fragmented(source);
+    bool needs_seeking = source->seekable || !is_fragmented(source) || dc_mp4_has_hard_edits(source);
 
     if (needs_seeking && !dc_source_make_seekable(source, err))
         return false;
@@ -199,5 +199,6 @@ int64_t dc_mp4_stated_size(const dc_ending *ending)
     return starts_box ? DC_MAX(size, at + 8) : size;
 }
 
-const dc_container_type dc_mp4 = {"mov", DC_EXACT_INDEX | DC_NO_GUESSING | DC_SEEKS_BY_PTS, prepare,
-                                  check_index, .stated_size = dc_mp4_stated_size};
+const dc_container_type dc_mp4 = {"mov",           DC_EXACT_INDEX | DC_NO_GUESSING | DC_SEEKS_BY_PTS,
+                                  prepare,         check_index,
+                                  dc_mp4_describe, .stated_size = dc_mp4_stated_size};

@@ -18,3 +18,7 @@ bool dc_mp4_read_box(dc_source *source, int64_t offset, dc_mp4_box *box);
 bool dc_mp4_find_box(dc_source *source, int64_t offset, int64_t end, const char *type, dc_mp4_box *box);
 int64_t dc_mp4_samples_end(AVFormatContext *context); /* of those in the index, or -1 */
 int64_t dc_mp4_stated_size(const dc_ending *ending);
+
+/* Whether any track has an edit list that FFmpeg would get wrong. */
+bool dc_mp4_has_hard_edits(dc_source *source);
+bool dc_mp4_describe(dc_track *track, const AVFormatContext *context, dc_error *err);

@@ -139,6 +139,7 @@ static int64_t lost_fragments(const dc_ending *ending)
 const dc_container_type dc_fragmented_mp4 = {"mov",
                                              DC_SEEKS_BY_PTS | DC_STOPS_EARLY,
                                              .check_head = check_head,
+                                             .describe = dc_mp4_describe,
                                              .on_bytes = bridge_gaps,
                                              .stated_size = dc_mp4_stated_size,
                                              .blank_at = lost_fragments};

@@ -1,5 +1,6 @@
 #include "container/track.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define USUAL_FPS 25 /* FFmpeg's own guess, for a stream that states none */
@@ -99,11 +100,32 @@ bool dc_track_choose(dc_track *track, AVFormatContext *context, dc_stream_want w
     track->number = number;
     if (!choose_stream(context, want, track->beside ? track->beside->number : -1, &track->number, err))
         return false;
-    return describe_track(track, context, err);
+    if (!describe_track(track, context, err))
+        return false;
+    return track->container.type->describe ? track->container.type->describe(track, context, err) : true;
+}
+
+void dc_track_set_aperture(dc_track *track, int64_t width, int64_t height, const int64_t margins[4])
+{
+    int64_t sum = 0;
+
+    for (int i = 0; i < 4; i++) {
+        if (!dc_in_range(margins[i], 0, UINT16_MAX))
+            return;
+        sum += margins[i];
+    }
+    int64_t across = width - margins[0] - margins[2], down = height - margins[1] - margins[3];
+    if (DC_MIN(across, down) <= 0 || DC_MAX(width, height) > INT_MAX)
+        return;
+    if (sum)
+        track->aperture = (dc_aperture){
+            (int)width, (int)height, {(int)margins[0], (int)margins[1], (int)across, (int)down}};
 }
 
 void dc_track_free(dc_track *track)
 {
+    free(track->edits.at);
+    track->edits = (dc_edit_list){0};
     if (track->codec)
         dc_av.avcodec_parameters_free(&track->codec);
 }

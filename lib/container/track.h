@@ -4,9 +4,30 @@
 #include "base/limits.h"
 #include "base/ratio.h"
 #include "container/container.h"
+#include "pixel/picture.h"
+
+/* The part that is shown of frames of this size. */
+typedef struct {
+    int width, height;
+    dc_box box;
+} dc_aperture;
+
+/* A stretch of an edit list: from `start` to `end` of the movie, the media plays from `from`. In seconds. */
+typedef struct {
+    dc_ratio start, end, from;
+    dc_ratio speed; /* 0 holds a frame */
+} dc_edit;
+
+/* In order, without the empty stretches, which lie between the others and up to `end`. */
+typedef struct {
+    dc_edit *at;
+    size_t count, capacity;
+    dc_ratio end;
+    dc_ratio tick; /* to which lengths were rounded */
+} dc_edit_list;
 
 /* What every demuxer and decoder of one stream shares. The first demuxer fills it in. */
-typedef struct dc_track {
+struct dc_track {
     dc_source *source;
     const dc_limits *limits;
     dc_error *damage; /* NULL unless it is salvaged. Only the thread that opened the video looks inside. */
@@ -20,7 +41,11 @@ typedef struct dc_track {
     dc_ratio timebase, fps, aspect;
     bool has_matrix;
     int32_t matrix[9];
-} dc_track;
+    dc_aperture aperture; /* zeroed if it is all shown */
+    bool has_side_alpha;  /* WebM's: a second stream, in the packets' side data */
+    /* Only a list that FFmpeg would get wrong. Timestamps are then the media's, and readers apply it. */
+    dc_edit_list edits;
+};
 
 static inline bool dc_track_has(const dc_track *track, unsigned trait)
 {
@@ -45,4 +70,6 @@ bool dc_track_has_rivals(const AVFormatContext *context, dc_stream_want want);
  * of that kind, the fault is DC_ABSENT. */
 bool dc_track_choose(dc_track *track, AVFormatContext *context, dc_stream_want want, int number,
                      dc_error *err);
+/* Keeps a crop that leaves something, and takes something off: left, top, right, bottom. */
+void dc_track_set_aperture(dc_track *track, int64_t width, int64_t height, const int64_t margins[4]);
 void dc_track_free(dc_track *track);

@@ -80,6 +80,26 @@ bool dc_av_gave_false_start(const AVCodecContext *context)
 #endif
 }
 
+dc_field_order dc_av_field_order(const AVFrame *frame)
+{
+#ifdef AV_FRAME_FLAG_INTERLACED
+    bool interlaced = frame->flags & AV_FRAME_FLAG_INTERLACED,
+         top = frame->flags & AV_FRAME_FLAG_TOP_FIELD_FIRST;
+#else
+    bool interlaced = frame->interlaced_frame, top = frame->top_field_first;
+#endif
+    return !interlaced ? DC_PROGRESSIVE : top ? DC_TOP_FIRST : DC_BOTTOM_FIRST;
+}
+
+void dc_av_set_progressive(AVFrame *frame)
+{
+#ifdef AV_FRAME_FLAG_INTERLACED
+    frame->flags &= ~AV_FRAME_FLAG_INTERLACED;
+#else
+    frame->interlaced_frame = 0;
+#endif
+}
+
 AVRational dc_av_guess_frame_rate(AVFormatContext *context, AVStream *stream)
 {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 11, 100)

@@ -20,6 +20,7 @@
     X(av_color_space_name)                                                                                   \
     X(av_color_transfer_name)                                                                                \
     X(av_dict_free)                                                                                          \
+    X(av_dict_get)                                                                                           \
     X(av_dict_set)                                                                                           \
     X(av_dict_set_int)                                                                                       \
     X(av_find_best_stream)                                                                                   \
@@ -39,6 +40,7 @@
     X(av_opt_get_int)                                                                                        \
     X(av_opt_set_int)                                                                                        \
     X(av_packet_alloc)                                                                                       \
+    X(av_packet_copy_props)                                                                                  \
     X(av_packet_free)                                                                                        \
     X(av_packet_get_side_data)                                                                               \
     X(av_packet_move_ref)                                                                                    \
@@ -157,6 +159,11 @@ dc_av_text dc_av_describe(int code);
 
 /* Whether the frame that has just come out is Vorbis's first block, which lacks the one it would overlap. */
 bool dc_av_gave_false_start(const AVCodecContext *context);
+
+typedef enum { DC_PROGRESSIVE, DC_TOP_FIRST, DC_BOTTOM_FIRST } dc_field_order;
+
+dc_field_order dc_av_field_order(const AVFrame *frame);
+void dc_av_set_progressive(AVFrame *frame);
 
 /* For a stream that has no average rate. */
 AVRational dc_av_guess_frame_rate(AVFormatContext *context, AVStream *stream);

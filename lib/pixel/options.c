@@ -10,6 +10,8 @@ const char *const dc_filter_names[] = {"bilinear",  "bicubic",  "lanczos", "near
                                        "cv-linear", "cv-cubic", NULL};
 const char *const dc_layout_names[] = {"hwc", "chw", "cthw", NULL};
 const char *const dc_pixel_type_names[] = {"u8", "u16", "f32", "f16", "bf16", NULL}; /* in dc_dtype's order */
+const char *const dc_matrix_names[] = {"bt601", "bt709", "bt2020", NULL};
+const char *const dc_range_names[] = {"limited", "full", NULL};
 const char *const dc_rounding_names[] = {"down", "even", NULL};
 const char *const dc_preset_names[] = {"imagenet-eval", "imagenet-train", NULL};
 

@@ -12,13 +12,16 @@ enum { DC_HWC, DC_CHW, DC_CTHW };
 enum { DC_NO_CROP, DC_CENTRE_CROP, DC_RANDOM_CROP, DC_RANDOM_RESIZED_CROP };
 enum { DC_ROUND_DOWN, DC_ROUND_EVEN };
 enum { DC_NO_FLIP, DC_FLIP, DC_RANDOM_FLIP };
+enum { DC_RANGE_LIMITED = 1, DC_RANGE_FULL };
 enum { DC_IMAGENET_EVAL, DC_IMAGENET_TRAIN };
 
 extern const char *const dc_color_names[];
 extern const char *const dc_filter_names[];
 extern const char *const dc_layout_names[];
+extern const char *const dc_matrix_names[]; /* in dc_matrix's order */
 extern const char *const dc_pixel_type_names[];
 extern const char *const dc_preset_names[];
+extern const char *const dc_range_names[];
 extern const char *const dc_rounding_names[];
 
 typedef struct {
@@ -34,7 +37,8 @@ typedef struct {
 
 /* Zero is the default throughout. */
 typedef struct {
-    bool no_orient, square_pixels, no_tonemap, srgb;
+    bool no_orient, square_pixels, no_tonemap, srgb, deinterlace;
+    int matrix, range; /* that overrule a video's tags: the place among the names, from 1 */
     dc_box box; /* of the upright picture, cut before anything else; none if it has no width */
     bool has_color, has_layout; /* they were asked for, so a transform changes them */
     int color;

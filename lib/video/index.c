@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "codec/sniff.h"
+#include "video/rate.h"
 #include "video/walk.h"
 
 #define MOST_DELAY 16  /* that H.264 and HEVC allow */
@@ -64,9 +65,11 @@ static bool add_packet(scan *s, const AVPacket *packet, bool has_data, dc_error 
     s->sniffer.irregular |= dc_is_placeholder(s->sniffer.codec, entry.size);
     index->sequential |= carries_state(packet, number == 0);
     index->sequential |= dc_track_is_salvaged(s->track);
-    if (has_data)
-        sniff(s, number, packet->data);
-    return true;
+    if (!has_data)
+        return true;
+    sniff(s, number, packet->data);
+    return dc_setup_add(&index->setup, dc_units_of(s->track->codec, packet->data, (size_t)packet->size),
+                        (int64_t)number, err);
 }
 
 static bool load_packet(const scan *s, const dc_packet_entry *entry, dc_buffer *data, dc_error *err)
@@ -272,8 +275,7 @@ static bool map_packets(const scan *s, dc_timeline *timeline, dc_error *err)
             return false;
     }
     link_frames(index);
-    timeline->complete = true;
-    return true;
+    return dc_complete_timeline(timeline, s->track, err);
 }
 
 bool dc_index_scan(dc_index *index, dc_demuxer *demuxer, bool known_damaged, dc_timeline *timeline,
@@ -304,5 +306,6 @@ void dc_index_free(dc_index *index)
 {
     free(index->packets.at);
     free(index->frames.at);
+    dc_setup_free(&index->setup);
     *index = (dc_index){0};
 }

@@ -4,6 +4,7 @@
  * video is decoded once, and the index records what came out. */
 #pragma once
 
+#include "codec/setup.h"
 #include "container/cursor.h"
 #include "select/timeline.h"
 
@@ -14,6 +15,7 @@ typedef struct {
 typedef struct {
     dc_packet_list packets;
     DC_VECTOR(dc_frame_entry) frames;
+    dc_setup_log setup; /* empty under DC_EXACT_INDEX, where the scan reads no packet */
     int32_t first_key;
     int leading;     /* how many leading pictures a decode found after the first keyframe */
     int delay;       /* the most frames stored before one that is shown before them */

@@ -5,10 +5,13 @@
 #include "video/video.h"
 #include "video/walk.h"
 
+#define EDITED_HORIZON 64 /* upcoming frames; a decoder is never so far ahead */
+
 typedef struct {
     int64_t frame;
     const int64_t *upcoming; /* in order */
     size_t count;
+    int64_t asked; /* the frame's number for the caller */
 } request;
 
 typedef enum { FOUND, MISSING, SUSPECT, FAILED } outcome;
@@ -40,6 +43,8 @@ void dc_reader_free(dc_reader *reader)
 {
     dc_decoder_close(&reader->decoder);
     dc_cursor_close(&reader->cursor);
+    dc_recap_free(&reader->recap);
+    free(reader->upcoming.at);
     dc_av.av_frame_free(&reader->frame);
     free(reader);
 }
@@ -70,8 +75,9 @@ static int64_t key_at_or_before(const dc_reader *r, int64_t number)
  * afresh. */
 static bool begin(dc_reader *r, int64_t start, int64_t trusted_from, dc_error *err)
 {
-    if (start < r->start || r->from_start)
+    if (start < r->next_packet || r->from_start)
         dc_decoder_close(&r->decoder);
+    r->known = r->decoder.context ? r->next_packet : 0;
     r->running = false;
     if (r->decoder.context)
         dc_decoder_flush(&r->decoder);
@@ -128,8 +134,14 @@ static bool feed(dc_reader *r, const request *want, dc_error *err)
     int64_t number = r->next_packet++;
     if (!dc_cursor_read(&r->cursor, number, err))
         return false;
-    bool is_needed = number == r->start || is_wanted(r, want, packet_at(r, number)->frame);
-    dc_decoder_send(&r->decoder, r->cursor.packet, number, r->can_skip && !is_needed);
+    AVPacket *packet = r->cursor.packet;
+    if (number > r->start)
+        dc_decoder_send(&r->decoder, packet, number,
+                        r->can_skip && !is_wanted(r, want, packet_at(r, number)->frame));
+    else if (dc_recap_make(&r->recap, r->cursor.track, r->index, r->known, number, packet, err))
+        dc_decoder_resume(&r->decoder, &r->recap.headers, packet, number);
+    else
+        return false;
     return true;
 }
 
@@ -171,10 +183,12 @@ static bool is_spoiled(const dc_reader *r, int64_t frame)
     return r->damage.fault && dc_in_range(r->damaged_packet, start_of(r, frame), packet_of(r, frame));
 }
 
-static outcome fail_spoiled(const dc_reader *r, int64_t frame, dc_error *err)
+/* `frame` is the media's, or -1. An edit list may show it anywhere or nowhere, so the request stands for it.
+ */
+static outcome fail_at(const dc_reader *r, const dc_error *damage, int64_t frame, const request *want,
+                       dc_error *err)
 {
-    int64_t damaged = packet_at(r, r->damaged_packet)->frame;
-    dc_fail_at_frame(&r->damage, r->timeline, damaged >= 0 ? damaged : frame, err);
+    dc_fail_at_frame(damage, r->timeline, frame < 0 || r->edited ? want->asked : frame, err);
     return FAILED;
 }
 
@@ -185,7 +199,7 @@ static outcome decode_until(dc_reader *r, const request *want, dc_error *err)
         if (r->decoder.damage.fault && !weigh_message(r))
             return SUSPECT;
         if (is_spoiled(r, want->frame))
-            return fail_spoiled(r, want->frame, err);
+            return fail_at(r, &r->damage, packet_at(r, r->damaged_packet)->frame, want, err);
         if (state != DC_GOT_FRAME) {
             if (state == DC_DRAINED || r->draining)
                 return MISSING;
@@ -217,32 +231,63 @@ static outcome decode_from(dc_reader *r, int64_t start, int64_t trusted_from, co
     return begin(r, start, trusted_from, err) ? decode_until(r, want, err) : FAILED;
 }
 
-const dc_frame *dc_reader_get(dc_reader *r, int64_t frame, const int64_t *upcoming, size_t count,
-                              dc_error *err)
+static outcome fetch(dc_reader *r, const request *want, dc_error *err)
 {
-    request want = {frame, upcoming, count};
-    int64_t start = start_of(r, frame), first = r->index->first_key;
+    int64_t start = start_of(r, want->frame), first = r->index->first_key;
+    outcome result = can_continue(r, want->frame) ? decode_until(r, want, err) : MISSING;
 
-    if (r->held == frame)
-        return r->frame;
-    r->held = -1;
-    outcome result = can_continue(r, frame) ? decode_until(r, &want, err) : MISSING;
     if (result == MISSING) /* also if it was skipped before anyone knew that it would be wanted */
-        result = decode_from(r, start, start, &want, err);
-    if (result == SUSPECT) /* with the group before decoded too, a complaint that remains is the file's */
-        result = decode_from(r, key_at_or_before(r, r->start - 1), r->start, &want, err);
+        result = decode_from(r, start, start, want, err);
+    if (result == SUSPECT) { /* with the group before decoded too, a complaint that remains is the file's */
+        dc_recap_try_harder(&r->recap);
+        result = decode_from(r, key_at_or_before(r, r->start - 1), r->start, want, err);
+    }
     if (DC_IS_ONE_OF(result, MISSING, SUSPECT) && (r->start > first || r->can_skip)) {
         r->can_skip &= r->start > first;
         r->from_start = true;
-        result = decode_from(r, first, first, &want, err);
+        result = decode_from(r, first, first, want, err);
     }
-    if (DC_IS_ONE_OF(result, MISSING, SUSPECT)) {
-        dc_error lost;
-        dc_error_set(&lost, DC_DAMAGED,
-                     "the decoder does not give the frames that the container lists, in that order");
-        dc_fail_at_frame(&lost, r->timeline, frame, err);
+    if (DC_IS_ONE_OF(result, FOUND, FAILED))
+        return result;
+    dc_error lost;
+    dc_error_set(&lost, DC_DAMAGED,
+                 "the decoder does not give the frames that the container lists, in that order");
+    return fail_at(r, &lost, -1, want, err);
+}
+
+/* Puts a request in the media's numbers. It looks no further than the next cut. */
+static bool follow_edits(dc_reader *r, request *want)
+{
+    const dc_shown_frame *shown = r->edited->frames.at;
+    int32_t run = shown[want->frame].run;
+
+    want->frame = shown[want->frame].frame;
+    r->upcoming.count = 0;
+    for (size_t i = 0; i < DC_MIN(want->count, EDITED_HORIZON) && shown[want->upcoming[i]].run == run; i++)
+        if (!DC_PUSH(&r->upcoming, shown[want->upcoming[i]].frame))
+            return false;
+    want->upcoming = r->upcoming.at;
+    want->count = r->upcoming.count;
+    return true;
+}
+
+const dc_frame *dc_reader_get(dc_reader *r, int64_t frame, const int64_t *upcoming, size_t count,
+                              dc_error *err)
+{
+    request want = {frame, upcoming, count, frame};
+
+    if (r->edited && !follow_edits(r, &want)) {
+        dc_error_memory(err);
+        return NULL;
     }
-    r->running &= result == FOUND;
-    r->held = result == FOUND ? frame : -1;
-    return result == FOUND ? r->frame : NULL;
+    if (r->held == want.frame)
+        return r->frame;
+    r->held = -1;
+    if (fetch(r, &want, err) != FOUND) {
+        r->running = false;
+        return NULL;
+    }
+    r->held = want.frame;
+    r->frame->opaque = r->rules;
+    return r->frame;
 }

@@ -5,15 +5,24 @@
 
 #include "audio/samples.h"
 #include "video/frame.h"
+#include "video/rate.h"
 #include "video/reader.h"
 #include "video/walk.h"
+
+#define STREAMED_AHEAD 32 /* frames that a decoder may have taken in before it gives one */
 
 struct dc_video {
     dc_track track;
     bool fast, scanned, known_damaged;
     dc_index index;
-    dc_timeline timeline;
+    dc_frame_rules rules;
+    dc_timeline timeline; /* of the media */
     dc_walk *walk;
+    /* If the track has edits */
+    dc_edited edited;
+    dc_timeline shown; /* as much of their timeline as has been given out; it borrows the frames */
+    dc_reader *streamer;
+
     dc_track audio_track;
     dc_audio *audio;
 
@@ -22,16 +31,37 @@ struct dc_video {
     dc_reader *idle;
 };
 
+static bool is_edited(const dc_video *video)
+{
+    return video->track.edits.count > 0;
+}
+
+static dc_frame_rules rules_for(const dc_track *track, const dc_pixel_options *pixels)
+{
+    return (dc_frame_rules){track->aperture.width,
+                            track->aperture.height,
+                            track->aperture.box,
+                            pixels->matrix,
+                            pixels->range,
+                            .keeps_gray = pixels->color == DC_COLOR_KEEP,
+                            .deinterlaces = pixels->deinterlace,
+                            .lacks_alpha =
+                                track->has_side_alpha && !dc_alpha_decoder(track->codec->codec_id)};
+}
+
 dc_video *dc_video_open(dc_source *source, const dc_video_options *options, dc_error *err)
 {
+    static const dc_pixel_options usual;
+    const dc_pixel_options *pixels = options->pixels ? options->pixels : &usual;
     dc_video *video = malloc(sizeof *video);
+
     if (!video) {
         dc_error_memory(err);
         return NULL;
     }
     *video = (dc_video){.track = {.source = source, .limits = options->limits, .damage = options->damage},
                         .known_damaged = options->known_damaged,
-                        .fast = options->fast,
+                        .fast = pixels->fast,
                         .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!(video->demuxer =
               dc_demux_first(&video->track, options->accepts_audio ? DC_WANT_EITHER : DC_WANT_VIDEO,
@@ -40,7 +70,9 @@ dc_video *dc_video_open(dc_source *source, const dc_video_options *options, dc_e
         return NULL;
     }
     video->timeline.timebase = video->track.timebase;
-    video->timeline.fps = video->track.fps;
+    video->timeline.fps = video->track.is_audio ? video->track.fps : dc_opening_rate(video->demuxer);
+    video->shown = (dc_timeline){.timebase = dc_edited_timebase(&video->track), .fps = video->timeline.fps};
+    video->rules = rules_for(&video->track, pixels);
     return video;
 }
 
@@ -48,6 +80,7 @@ void dc_video_close(dc_video *video)
 {
     if (!video)
         return;
+    dc_video_return_reader(video, video->streamer);
     for (dc_reader *next; video->idle; video->idle = next) {
         next = video->idle->next_idle;
         dc_reader_free(video->idle);
@@ -59,6 +92,7 @@ void dc_video_close(dc_video *video)
     dc_audio_close(video->audio);
     dc_track_free(&video->audio_track);
     dc_index_free(&video->index);
+    dc_edited_free(&video->edited);
     dc_timeline_free(&video->timeline);
     dc_track_free(&video->track);
     free(video);
@@ -66,7 +100,7 @@ void dc_video_close(dc_video *video)
 
 const dc_timeline *dc_video_timeline(const dc_video *video)
 {
-    return &video->timeline;
+    return is_edited(video) ? &video->shown : &video->timeline;
 }
 
 const char *dc_video_container(const dc_video *video)
@@ -90,8 +124,8 @@ dc_audio *dc_video_audio(dc_video *video, int number, int rate, int channels, dc
         return video->audio = dc_audio_open(track, demuxer, &setting, err);
     }
     if (!track->is_audio) {
-        setting.video = &video->timeline;
-        setting.zero = dc_ratio_mul(dc_whole(video->timeline.frames.at[0].pts), video->timeline.timebase);
+        setting.video = dc_video_timeline(video);
+        setting.zero = dc_ratio_mul(dc_whole(setting.video->frames.at[0].pts), setting.video->timebase);
     }
     video->audio_track = (dc_track){.source = track->source,
                                     .limits = track->limits,
@@ -104,11 +138,13 @@ dc_audio *dc_video_audio(dc_video *video, int number, int rate, int channels, dc
 bool dc_video_scans_quickly(const dc_video *video)
 {
     const dc_source *source = video->track.source;
-    return dc_track_has(&video->track, DC_EXACT_INDEX) ||
-           (!source->remote && source->size < 64 * (int64_t)DC_MIB);
+
+    if (dc_track_has(&video->track, DC_EXACT_INDEX) || is_edited(video))
+        return true;
+    return !source->remote && source->size < 64 * (int64_t)DC_MIB;
 }
 
-bool dc_video_scan(dc_video *video, dc_error *err)
+static bool scan_media(dc_video *video, dc_error *err)
 {
     if (video->scanned)
         return true;
@@ -116,21 +152,51 @@ bool dc_video_scan(dc_video *video, dc_error *err)
     return dc_index_scan(&video->index, video->demuxer, video->known_damaged, &video->timeline, err);
 }
 
-bool dc_video_index(dc_video *video, dc_error *err)
+static bool index_media(dc_video *video, dc_error *err)
 {
-    if (!dc_video_scan(video, err))
+    if (!scan_media(video, err))
         return false;
     return video->timeline.complete || dc_index_decode(&video->index, &video->track, &video->timeline, err);
 }
 
+static bool index_edits(dc_video *video, dc_error *err)
+{
+    if (video->edited.timeline.complete)
+        return true;
+    dc_edited_free(&video->edited);
+    return index_media(video, err) && dc_apply_edits(&video->edited, &video->track, &video->timeline, err);
+}
+
+bool dc_video_scan(dc_video *video, dc_error *err)
+{
+    return is_edited(video) ? dc_video_index(video, err) : scan_media(video, err);
+}
+
+bool dc_video_index(dc_video *video, dc_error *err)
+{
+    if (!is_edited(video))
+        return index_media(video, err);
+    if (!index_edits(video, err))
+        return false;
+    video->shown = video->edited.timeline;
+    return true;
+}
+
+static const dc_frame_entry *entry_of(const dc_video *video, int64_t frame)
+{
+    return &video->index.frames.at[is_edited(video) ? video->edited.frames.at[frame].frame : frame];
+}
+
+/* It must never go back, though edits do. */
 int64_t dc_video_start_of(const dc_video *video, int64_t frame)
 {
-    return video->index.frames.at[frame].start;
+    int64_t run = is_edited(video) ? video->edited.frames.at[frame].run : 0;
+    return (run << 31) + entry_of(video, frame)->start;
 }
 
 int64_t dc_video_distance_of(const dc_video *video, int64_t frame)
 {
-    return video->index.frames.at[frame].packet - video->index.frames.at[frame].start + 1;
+    return entry_of(video, frame)->packet - entry_of(video, frame)->start + 1;
 }
 
 dc_reader *dc_video_borrow_reader(dc_video *video, dc_error *err)
@@ -142,9 +208,13 @@ dc_reader *dc_video_borrow_reader(dc_video *video, dc_error *err)
     video->demuxer = NULL;
     pthread_mutex_unlock(&video->lock);
     if (!reader)
-        reader = dc_reader_new(&video->track, &video->index, &video->timeline, demuxer, video->fast);
-    if (!reader)
+        reader = dc_reader_new(&video->track, &video->index, dc_video_timeline(video), demuxer, video->fast);
+    if (!reader) {
         dc_error_memory(err);
+        return NULL;
+    }
+    reader->rules = &video->rules;
+    reader->edited = is_edited(video) ? &video->edited : NULL;
     return reader;
 }
 
@@ -172,10 +242,36 @@ static bool begin_streaming(dc_video *video, dc_error *err)
     return dc_walk_open(video->walk, video->demuxer, &video->timeline, video->fast, err);
 }
 
+/* Edits need the index even so. The timeline grows all the same, as callers expect. */
+static bool stream_edited(dc_video *video, const dc_frame **frame, dc_error *err)
+{
+    const dc_timeline *whole = &video->edited.timeline;
+    int64_t next = video->streamer ? dc_timeline_count(&video->shown) : 0, upcoming[STREAMED_AHEAD];
+
+    if (!index_edits(video, err))
+        return false;
+    if (!video->streamer && !(video->streamer = dc_video_borrow_reader(video, err)))
+        return false;
+    video->shown = *whole;
+    *frame = NULL;
+    if (next == dc_timeline_count(whole))
+        return true;
+    video->shown.frames.count = (size_t)next + 1;
+    video->shown.end = dc_timeline_ticks(whole, next + 1);
+    video->shown.complete = false;
+    int64_t count = DC_MIN(dc_timeline_count(whole) - next, STREAMED_AHEAD);
+    for (int64_t i = 0; i < count; i++)
+        upcoming[i] = next + i;
+    return (*frame = dc_reader_get(video->streamer, next, upcoming, (size_t)count, err)) != NULL;
+}
+
 bool dc_video_stream(dc_video *video, const dc_frame **frame, dc_error *err)
 {
+    if (is_edited(video))
+        return stream_edited(video, frame, err);
     if (!begin_streaming(video, err) || !dc_walk_next(video->walk, err))
         return false;
+    video->walk->frame->opaque = &video->rules;
     *frame = video->timeline.complete ? NULL : video->walk->frame;
     return true;
 }

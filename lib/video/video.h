@@ -7,6 +7,7 @@
 #include "audio/audio.h"
 #include "base/limits.h"
 #include "io/source.h"
+#include "pixel/options.h"
 #include "pixel/picture.h"
 #include "select/timeline.h"
 
@@ -15,9 +16,9 @@ typedef struct dc_reader dc_reader;
 typedef struct AVFrame dc_frame;
 
 typedef struct {
-    int stream;         /* the container's number, or -1 for the best */
-    bool fast;          /* skip deblocking */
-    bool accepts_audio; /* for a file without video, where `stream` then names the audio */
+    int stream;                     /* the container's number, or -1 for the best */
+    const dc_pixel_options *pixels; /* for those that concern decoding; may be NULL */
+    bool accepts_audio;             /* for a file without video, where `stream` then names the audio */
     const dc_limits *limits;
     /* To salvage: where the first damage is kept, instead of being an error. A reader alone still fails at
      * it, since the frames may then not be those that were listed. The video is opened again for that, as

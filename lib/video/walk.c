@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "video/rate.h"
+
 _Static_assert(AV_NOPTS_VALUE == DC_NO_TIMESTAMP, "stamps pass unchanged");
 
 #define LONGEST_REORDERING 32
@@ -223,7 +225,7 @@ bool dc_walk_next(dc_walk *walk, dc_error *err)
     }
     walk->timeline->complete = true;
     if (walk->timeline->frames.count)
-        return true;
+        return dc_complete_timeline(walk->timeline, walk->demuxer->track, err);
     if (dc_track_is_salvaged(walk->demuxer->track)) {
         *err = *walk->demuxer->track->damage;
         return false;

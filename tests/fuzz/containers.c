@@ -1,6 +1,8 @@
 /* The checks that a container ends where it should, and the scan of its packets. */
 #include "fuzz.h"
 
+#include "codec/setup.h"
+#include "codec/sps.h"
 #include "container/bare.h"
 #include "container/container.h"
 #include "image/other.h"
@@ -21,6 +23,25 @@ static void check_stills(const uint8_t *data, size_t size)
     static const char *const decoders[] = {"gif", "qoi", "pcx", "sunrast", "dpx", "exr"};
     for (size_t i = 0; i < DC_COUNT(decoders); i++)
         dc_still_is_whole(decoders[i], data, size);
+}
+
+/* As a packet and as extradata. */
+static void check_headers(const uint8_t *data, size_t size)
+{
+    static const enum AVCodecID codecs[] = {AV_CODEC_ID_H264,       AV_CODEC_ID_HEVC, AV_CODEC_ID_MPEG4,
+                                            AV_CODEC_ID_MPEG2VIDEO, AV_CODEC_ID_AV1,  AV_CODEC_ID_MJPEG};
+
+    for (size_t i = 0; size && i < DC_COUNT(codecs); i++) {
+        AVCodecParameters codec = {
+            .codec_id = codecs[i], .extradata = (uint8_t *)data, .extradata_size = (int)size};
+        dc_units units = dc_units_of(&codec, data, size);
+        dc_setup_log log = {0};
+        dc_error err;
+        dc_sps_stated(&codec);
+        dc_sps_read(codecs[i], &(dc_unit){DC_UNIT_SPS, data, data, data + size});
+        REQUIRE(dc_setup_add(&log, units, 0, &err) && log.bytes.size <= size);
+        dc_setup_free(&log);
+    }
 }
 
 /* FFmpeg's demuxers believe a count of up to 2 GiB, and would spend the fuzzer's time filling it. */
@@ -54,6 +75,7 @@ void fuzz_container(const uint8_t *data, size_t size)
     dc_error err = {0};
 
     check_stills(data, size);
+    check_headers(data, size);
     REQUIRE(dc_tag_ending(data, size) >= 0 && dc_mp3_frame_size(data, size) >= 0);
     load_modest_ffmpeg();
     dc_source_from_memory(&source, data, size);

@@ -36,6 +36,9 @@ media testsrc=s=16x16:r=25:d=0.2 container/a.{mp4,mkv,ts,flv,h264}" $h264" conta
     "container/fragments.mp4 $h264 -g 3 -movflags frag_keyframe+empty_moov" 'container/a.y4m -s 2x2 -pix_fmt gray' \
     'container/vp8.ivf -c:v libvpx' 'container/vp9.webm -c:v libvpx-vp9' 'container/a.ogv' 'container/a.mxf -frames 1' \
     'container/hevc.mp4 -pix_fmt yuv420p -c:v libx265 -x265-params info=0:log-level=none'
+/usr/bin/python3 "$tests/remux.py" edits container/a.mp4 80:80 -:40 0:80:0.5 >container/edits.mp4
+/usr/bin/python3 "$tests/remux.py" aperture container/a.mp4 9 9 1 2 >container/aperture.mp4
+/usr/bin/python3 "$tests/remux.py" webm container/vp8.ivf 33 1 2 3 4 >container/browser.webm
 media sine=r=8000:d=0.02 container/a.{wav,w64,aiff,au,sox,flac,aac} 'container/rf64.wav -rf64 always' \
     'container/a.mp3 -write_id3v1 1 -metadata title=a' 'container/a.wv'
 media testsrc=s=4x4:r=1:d=1 container/still.{gif,qoi,pcx,ras,dpx,exr} exif/a.{jpg,png,webp,tiff,bmp,gif,ico,ppm}
