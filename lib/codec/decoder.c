@@ -132,8 +132,7 @@ static bool has_blank(const dc_track *track, const AVPacket *packet)
     if (DC_IS_ONE_OF(codec->codec_id, AV_CODEC_ID_H264, AV_CODEC_ID_HEVC))
         return dc_blank_in_slices(packet->data, (size_t)packet->size, hevc, dc_length_bytes(codec),
                                   is_blank_beyond(track, packet));
-    return codec->codec_id == AV_CODEC_ID_MJPEG ? dc_blank_in_jpeg(packet->data, (size_t)packet->size)
-                                                : false;
+    return codec->codec_id == AV_CODEC_ID_MJPEG && dc_blank_in_jpeg(packet->data, (size_t)packet->size);
 }
 
 /* Whether an MPEG-1 or MPEG-2 packet starts a sequence of another size or aspect. */

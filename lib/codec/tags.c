@@ -29,7 +29,7 @@ static enum AVPixelFormat without_range(enum AVPixelFormat format)
 static bool is_gray(const AVFrame *frame)
 {
     const AVPixFmtDescriptor *layout = dc_av.av_pix_fmt_desc_get(frame->format);
-    return layout ? layout->nb_components == 1 : false;
+    return layout && layout->nb_components == 1;
 }
 
 /* In ProRes, 0 stands for "unknown". VP8 holds no tags at all, though its decoder sets two. */

@@ -19,7 +19,7 @@ typedef struct {
 static bool prepare(dc_container *container, dc_source *source, dc_error *err)
 {
     (void)container;
-    return dc_riff_end(source, 0) < 0 ? true : dc_source_make_seekable(source, err);
+    return dc_riff_end(source, 0) < 0 || dc_source_make_seekable(source, err);
 }
 
 /* A chunk's name starts with the number of its stream. */

@@ -105,7 +105,9 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
     container->traits = container->type->traits;
     if (container->traits & DC_NEEDS_SEEKING && !dc_source_make_seekable(source, err))
         return false;
-    return container->type->prepare ? container->type->prepare(container, source, err) : true;
+    if (!container->type->prepare)
+        return true;
+    return container->type->prepare(container, source, err);
 }
 
 /* A server that fails in mid-transfer may finish with its error page. */

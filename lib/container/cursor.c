@@ -26,7 +26,9 @@ static bool is_entry(const dc_cursor *c, int64_t number)
     if (c->track->is_audio && has_twin(c->packets, number))
         return entry->pts == c->packet->pts && entry->pts != AV_NOPTS_VALUE;
     /* An edit list can play one packet twice. Elsewhere timestamps may come out differently after a seek. */
-    return dc_track_has(c->track, DC_EXACT_INDEX) ? entry->pts == c->packet->pts : true;
+    if (dc_track_has(c->track, DC_EXACT_INDEX))
+        return entry->pts == c->packet->pts;
+    return true;
 }
 
 /* Finds the packet just read in the index, at or before `target`. */
@@ -89,7 +91,9 @@ static bool reopen(dc_cursor *c, dc_error *err)
 
 static bool may_seek(const dc_cursor *c)
 {
-    return c->seeks_fail || c->in_order ? false : dc_demux_can_seek(c->track);
+    if (c->seeks_fail || c->in_order)
+        return false;
+    return dc_demux_can_seek(c->track);
 }
 
 /* Leaves the demuxer where reading on will come to packet `number`, or has just done so. */
@@ -100,7 +104,9 @@ static bool approach(dc_cursor *c, int64_t number, dc_error *err)
     int64_t reach = may_seek(c) ? NEAR : number;
     if (dc_in_range(c->next, DC_MAX(number - reach, 0), number))
         return true;
-    return may_seek(c) && seek(c, number) ? true : reopen(c, err);
+    if (may_seek(c) && seek(c, number))
+        return true;
+    return reopen(c, err);
 }
 
 bool dc_cursor_read(dc_cursor *c, int64_t number, dc_error *err)

@@ -169,7 +169,9 @@ static bool open_context(dc_demuxer *d, dc_error *err)
     int code = dc_av.avformat_open_input(&d->context, "", track->container.format, &options);
     dc_log_capture(NULL, NULL);
     dc_av.av_dict_free(&options);
-    return code < 0 ? fail_opening(d, code, logged.first.text, err) : true;
+    if (code < 0)
+        return fail_opening(d, code, logged.first.text, err);
+    return true;
 }
 
 /* Probing replaces a container's colour tags with the decoder's, even if that has none. */
@@ -221,7 +223,9 @@ static bool probe_streams(dc_demuxer *d, dc_error *err)
     }
     free(options);
     free(stated);
-    return code < 0 || d->io_error.fault ? fail_opening(d, code, "", err) : true;
+    if (code < 0 || d->io_error.fault)
+        return fail_opening(d, code, "", err);
+    return true;
 }
 
 static dc_demuxer *begin(const dc_track *track, dc_error *err)
@@ -297,7 +301,7 @@ dc_demuxer *dc_demux_again(const dc_track *track, dc_error *err)
 
     if (!d)
         return NULL;
-    return finish(d, knows_stream(d) ? true : probe_streams(d, err));
+    return finish(d, knows_stream(d) || probe_streams(d, err));
 }
 
 void dc_demux_close(dc_demuxer *d)
@@ -367,7 +371,7 @@ bool dc_demux_read_ahead(dc_demuxer *d)
 
 static bool is_excused(dc_demuxer *d)
 {
-    return type_of(d)->excuses_loss ? type_of(d)->excuses_loss(d) : false;
+    return type_of(d)->excuses_loss && type_of(d)->excuses_loss(d);
 }
 
 static bool fail_corrupt(int64_t position, dc_error *err)
@@ -387,7 +391,9 @@ static bool check_messages(dc_demuxer *d, int64_t position, dc_error *err)
             return fail_corrupt(d->logged[0].position, err);
         memmove(d->logged, d->logged + 1, (size_t)--d->logged_count * sizeof *d->logged);
     }
-    return type_of(d)->check ? type_of(d)->check(d, position, err) : true;
+    if (!type_of(d)->check)
+        return true;
+    return type_of(d)->check(d, position, err);
 }
 
 static bool check_end(dc_demuxer *d, dc_error *err)
@@ -444,7 +450,7 @@ static bool validate(dc_demuxer *d, const AVPacket *packet, int code, dc_error *
 {
     if (!d->validates || dc_track_is_salvaged(d->track))
         return true;
-    return find_damage(d, packet, code, err) ? true : dc_salvage(err, d->track->damage);
+    return find_damage(d, packet, code, err) || dc_salvage(err, d->track->damage);
 }
 
 /* A short packet would only spoil a frame. */

@@ -93,7 +93,7 @@ static bool check_head(dc_container *container, dc_source *source, dc_error *dam
     if (!source->seekable)
         return true;
     if (!damage)
-        return source->remote ? true : check_counts(source, err);
+        return source->remote || check_counts(source, err);
     find_gaps(container, source);
     if (!container->gap_count)
         return true;

@@ -28,7 +28,7 @@ static bool descend(dc_source *source, dc_mp4_box parent, const char *path, dc_m
     memcpy(type, path, 4);
     if (!dc_mp4_find_box(source, parent.body, parent.end, type, box))
         return false;
-    return path[4] ? descend(source, *box, path + 4, box) : true;
+    return !path[4] || descend(source, *box, path + 4, box);
 }
 
 static bool find_movie(dc_source *source, dc_mp4_box *movie)
@@ -92,7 +92,9 @@ static bool is_hard(edit_table table)
         is_unusual |= row.speed != NORMAL_SPEED;
         moves |= row.speed != 0;
     }
-    return row.length ? is_unusual && moves : false;
+    if (!row.length)
+        return false;
+    return is_unusual && moves;
 }
 
 bool dc_mp4_has_hard_edits(dc_source *source)
@@ -184,5 +186,7 @@ bool dc_mp4_describe(dc_track *track, const AVFormatContext *context, dc_error *
         read_aperture(track, &trak);
     edit_table table = open_edits(source, &trak);
     int64_t timescale = source->seekable && is_hard(table) ? header_field(source, &movie, "mvhd") : 0;
-    return timescale ? read_edits(track, table, timescale, err) : true;
+    if (!timescale)
+        return true;
+    return read_edits(track, table, timescale, err);
 }

@@ -25,7 +25,9 @@ bool dc_find_in_head(dc_source *source, const void *marker, size_t length, size_
     uint8_t head[DC_FIRST_PROBE];
     size_t seen = DC_MIN(sizeof head, (size_t)source->size);
     const uint8_t *found = dc_peek(source, 0, head, seen) ? memmem(head, seen, marker, length) : NULL;
-    return found ? dc_peek(source, found - head + (int64_t)(length + after), into, size) : false;
+    if (!found)
+        return false;
+    return dc_peek(source, found - head + (int64_t)(length + after), into, size);
 }
 
 int64_t dc_blank_at(dc_source *source, int64_t offset, size_t size)

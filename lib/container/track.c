@@ -86,7 +86,9 @@ static bool describe_track(dc_track *track, AVFormatContext *context, dc_error *
         return dc_fail(err, DC_DAMAGED, "its stream has no time base");
     if (!(track->codec = dc_av.avcodec_parameters_alloc()))
         return dc_fail_memory(err);
-    return dc_av.avcodec_parameters_copy(track->codec, stream->codecpar) < 0 ? dc_fail_memory(err) : true;
+    if (dc_av.avcodec_parameters_copy(track->codec, stream->codecpar) < 0)
+        return dc_fail_memory(err);
+    return true;
 }
 
 bool dc_track_has_rivals(const AVFormatContext *context, dc_stream_want want)
@@ -102,7 +104,9 @@ bool dc_track_choose(dc_track *track, AVFormatContext *context, dc_stream_want w
         return false;
     if (!describe_track(track, context, err))
         return false;
-    return track->container.type->describe ? track->container.type->describe(track, context, err) : true;
+    if (!track->container.type->describe)
+        return true;
+    return track->container.type->describe(track, context, err);
 }
 
 void dc_track_set_aperture(dc_track *track, int64_t width, int64_t height, const int64_t margins[4])

@@ -267,7 +267,7 @@ bool dc_frame_picture(const dc_frame *frame, bool needs_alpha, dc_unpacker *unpa
         point_at_planes(frame, d, picture);
     else if (!unpack(frame, unpacker, picture, err))
         return false;
-    return apply_rules(frame, unpacker, picture) ? true : dc_fail_memory(err);
+    return apply_rules(frame, unpacker, picture) || dc_fail_memory(err);
 }
 
 void dc_unpacker_free(dc_unpacker *unpacker)

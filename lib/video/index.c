@@ -246,7 +246,7 @@ static bool can_map(const scan *s)
 {
     if (s->index->sequential || s->sniffer.irregular)
         return false;
-    return s->sniffer.reorders ? s->timestamps_reorder && !s->timestamps_missing : true;
+    return !s->sniffer.reorders || (s->timestamps_reorder && !s->timestamps_missing);
 }
 
 static bool map_packets(const scan *s, dc_timeline *timeline, dc_error *err)

@@ -115,7 +115,7 @@ bool dc_complete_timeline(dc_timeline *timeline, const dc_track *track, dc_error
     timeline->complete = true;
     if (timeline->frames.count < 2 || is_true_mean)
         return true;
-    bool is_wrong = timeline->frames.count > LEAST_INTERVALS ? is_contradicted(timeline) : false;
+    bool is_wrong = timeline->frames.count > LEAST_INTERVALS && is_contradicted(timeline);
     if (is_wrong && !remeasure(timeline, err))
         return false;
     if (!dc_ratio_compare(timeline->fps, track->fps))

@@ -48,7 +48,7 @@ static void relabel(const dc_still *still, enum AVCodecID codec, AVFrame *frame)
 {
     if (still->gray_and_alpha && frame->format == AV_PIX_FMT_RGB555LE)
         frame->format = AV_PIX_FMT_YA8;
-    bool upside_down = codec == AV_CODEC_ID_PFM ? DC_AV_PFM_IS_UPSIDE_DOWN : false;
+    bool upside_down = DC_AV_PFM_IS_UPSIDE_DOWN && codec == AV_CODEC_ID_PFM;
     for (int i = 0; upside_down && frame->data[i]; i++) {
         frame->data[i] += (ptrdiff_t)(frame->height - 1) * frame->linesize[i];
         frame->linesize[i] = -frame->linesize[i];
@@ -78,7 +78,7 @@ static bool decode(const dc_still *still, const dc_track *track, AVPacket *packe
     judge_message(err);
     relabel(still, track->codec->codec_id, frame);
     if (state != DC_GOT_FRAME)
-        return err->fault ? false : dc_fail(err, DC_DAMAGED, "it holds no picture");
+        return !err->fault && dc_fail(err, DC_DAMAGED, "it holds no picture");
     if (still->lenient && err->fault == DC_DAMAGED)
         err->fault = DC_OK;
     return !err->fault;
@@ -96,7 +96,7 @@ static bool prepare(const dc_still *still, dc_track *track, AVPacket *packet, dc
         return dc_fail_memory(err);
     track->codec->codec_type = AVMEDIA_TYPE_VIDEO;
     track->codec->codec_id = codec->id;
-    return dc_av.av_new_packet(packet, (int)still->size) < 0 ? dc_fail_memory(err) : true;
+    return dc_av.av_new_packet(packet, (int)still->size) >= 0 || dc_fail_memory(err);
 }
 
 dc_frame *dc_still_decode(const dc_still *still, dc_error *err)
