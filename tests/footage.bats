@@ -114,6 +114,13 @@ orange() {
     done
 }
 
+@test "a keyframe of WebM's colour need not be one of its alpha" {
+    ff -filter_complex 'testsrc2=s=96x64:d=1[a];mandelbrot=s=96x64,trim=duration=1[b];[a][b]concat[colour];
+        testsrc=s=96x64:d=2,format=gray[alpha];[colour][alpha]alphamerge' -c:v libvpx -auto-alt-ref 0 -keyint_min 1 \
+        -g 200 -threads 1 a.webm
+    cmp <(raw --color rgba --index 49 a.webm) <(piped a.webm raw --color rgba | tail -c $((96 * 64 * 4)))
+}
+
 # Fields
 
 # fields FILE FIRST OPTION...: a red field and then a blue one, of which the first is top or bottom.

@@ -89,7 +89,9 @@ static bool probe(dc_source *source, dc_buffer *head, dc_container *container, d
             break;
     }
     container->type = score > 1 ? type_of(container->format) : NULL;
-    return container->type ? true : fail_unknown(head, container->format, score, err);
+    if (!container->type)
+        fail_unknown(head, container->format, score, err);
+    return container->type != NULL;
 }
 
 bool dc_container_identify(dc_source *source, dc_container *container, dc_error *err)

@@ -148,11 +148,11 @@ static bool open_context(dc_demuxer *d, dc_error *err)
     opening logged = {.demuxer = d};
 
     d->io = buffer ? dc_av.avio_alloc_context(buffer, IO_BYTES, 0, d, on_read, NULL, on_seek) : NULL;
-    if (d->io)
-        d->context = dc_av.avformat_alloc_context();
-    else
+    if (!d->io) {
         dc_av.av_free(buffer);
-    if (!d->context)
+        return dc_fail_memory(err);
+    }
+    if (!(d->context = dc_av.avformat_alloc_context()))
         return dc_fail_memory(err);
     d->io->seekable = track->source->seekable ? AVIO_SEEKABLE_NORMAL : 0;
     d->context->pb = d->io;

@@ -125,7 +125,7 @@ static bool read_edits(dc_track *track, edit_table table, int64_t timescale, dc_
             return dc_fail(err, DC_DAMAGED, "its edit list has an impossible time");
         if (row.from < 0 || !row.length)
             continue;
-        if (!dc_in_range(row.speed, 0, (int64_t)MOST_SPEED * NORMAL_SPEED))
+        if (!dc_in_range(row.speed, 0, (dc_wide)MOST_SPEED * NORMAL_SPEED))
             return dc_fail(err, DC_UNSUPPORTED,
                            "its edit list plays at a speed of %g, which is not supported",
                            dc_ratio_value(edit.speed));
