@@ -224,26 +224,24 @@ static bool add_lines(void *context, size_t number, dc_status status, dc_span li
     return true;
 }
 
+/* A picture cannot have a segment, so rows with and without one may fare differently. */
 static bool share_audits(audit *a)
 {
-    dc_map files[2] = {0}; /* whole, and with segments, which a picture cannot have */
-    bool ok = (a->audit_of = calloc(a->rows.count + 1, sizeof *a->audit_of)) &&
-              (a->findings = calloc(a->rows.count + 1, sizeof *a->findings));
+    size_t(*audits)[2] = calloc(a->inputs.list.count + 1, sizeof *audits); /* of each file, from 1 */
 
+    a->audit_of = calloc(a->rows.count + 1, sizeof *a->audit_of);
+    a->findings = calloc(a->rows.count + 1, sizeof *a->findings);
+    bool ok = audits && a->audit_of && a->findings;
     for (size_t i = 0; ok && i < a->rows.count; i++) {
         const dc_input *input = a->rows.at[i];
-        dc_map *seen = &files[dc_input_has_segment(input)];
-        if (dc_map_get(seen, input->source.name, &a->audit_of[i]) &&
-            dc_inputs_share_file(input, a->list.at[a->audit_of[i]])) {
-            a->findings[a->audit_of[i]].is_shared = true;
-            continue;
-        }
-        a->audit_of[i] = a->list.count;
-        ok =
-            DC_PUSH(&a->list, input) && (!input->row || dc_map_put(seen, input->source.name, a->audit_of[i]));
+        size_t own = 0, *number = input->row ? &audits[input->row->file][dc_input_has_segment(input)] : &own;
+        if (*number)
+            a->findings[*number - 1].is_shared = true;
+        else if ((ok = DC_PUSH(&a->list, input)))
+            *number = a->list.count;
+        a->audit_of[i] = *number - 1;
     }
-    dc_map_free(&files[0]);
-    dc_map_free(&files[1]);
+    free(audits);
     return ok;
 }
 

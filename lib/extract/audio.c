@@ -4,7 +4,9 @@
 
 static bool open_stream(dc_media *media, int number, const dc_audio_options *options, dc_error *err)
 {
-    media->audio = dc_video_audio(media->video, number, options->rate, options->channels, err);
+    media->audio = dc_video_audio_apart(media->video, number,
+                                        (dc_audio_setup){options->rate, .channels = options->channels},
+                                        &media->audio_owner, err);
     if (media->audio)
         dc_task_note(media->task, DC_MET_AUDIO);
     return media->audio != NULL;
@@ -22,7 +24,8 @@ bool dc_media_open_audio_alone(dc_media *media, int number, const dc_audio_optio
 {
     const dc_frame *first;
     media->audio_range = options->pts;
-    if (dc_video_has_frames(media->video) && !dc_video_stream(media->video, &first, err))
+    if (dc_video_has_frames(media->video) && !media->timeline->complete &&
+        !dc_video_stream(media->video, &first, err))
         return false;
     return open_stream(media, number, options, err);
 }

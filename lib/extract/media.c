@@ -7,10 +7,41 @@
 #include "field/times.h"
 
 #define HEAD_SECONDS 10     /* decoding this much is quicker than scanning a large file */
+#define KEPT_FILES 8        /* that rows share and nobody is using, besides one for each worker */
 #define ASIDE_PIXELS 100000 /* a smaller frame is converted sooner than another worker wakes */
+
+static bool has_shared_video(const dc_media *media)
+{
+    return media->shared && media->shared->video;
+}
+
+/* Each salvage has its own account of the damage, so it shares nothing. */
+static bool take_shared(dc_job *job, dc_media *media, dc_error *err)
+{
+    const dc_row *row = media->task->input->row;
+
+    if (!row || !row->is_shared || media->opening.damage)
+        return true;
+    dc_shared_file *file = media->shared = dc_shared_take(&media->task->run->shared, row->file, err);
+    if (!file)
+        return false;
+    pthread_mutex_lock(&file->opening);
+    if (!file->is_tried && dc_task_open(job, media->task, &file->source, err))
+        dc_shared_scan(file, &media->opening);
+    file->is_tried = true;
+    pthread_mutex_unlock(&file->opening);
+    return true;
+}
 
 static bool open_video(dc_job *job, dc_media *media, const dc_media_request *request, dc_error *err)
 {
+    if (!request->bytes && !take_shared(job, media, err))
+        return false;
+    if (has_shared_video(media)) {
+        media->source = media->shared->source;
+        media->video = media->shared->video;
+        return true;
+    }
     if (request->bytes)
         dc_source_from_memory(&media->source, request->bytes, request->size);
     else if (request->source)
@@ -34,6 +65,8 @@ dc_media *dc_media_open(dc_job *job, dc_task *task, const dc_media_request *requ
         return NULL;
     *media = (dc_media){.holders = 1,
                         .task = task,
+                        .run = task->run,
+                        .source = DC_NO_SOURCE,
                         .own_framing.rng = dc_task_rng(task, task->input->key),
                         .framing = request->framing ? request->framing : &media->own_framing,
                         .opening = {request->stream, pixels, request->accepts_audio, dc_task_limits(task),
@@ -59,11 +92,15 @@ void dc_media_release(dc_media *media)
 {
     if (--media->holders)
         return;
-    dc_video_close(media->video);
+    dc_audio_owner_close(media->audio_owner);
+    if (!has_shared_video(media))
+        dc_video_close(media->video);
     if (media->origin)
         dc_media_release(media->origin);
-    else
+    else if (!has_shared_video(media))
         dc_source_close(&media->source);
+    if (media->shared)
+        dc_shared_return(&media->run->shared, media->shared, KEPT_FILES + (size_t)media->run->workers);
     free(media->views.at);
     free(media->frames.at);
     free(media->clips.starts);
@@ -140,11 +177,10 @@ bool dc_media_read(dc_job *job, dc_task *task, const dc_media_request *request, 
     return ok;
 }
 
-bool dc_media_frame(dc_media *media, const dc_frame *first, dc_error *err)
+static bool plan_views(dc_media *media, dc_error *err)
 {
     const dc_task *task = media->task;
-    if (!dc_video_describe(media->video, first, &media->info, err))
-        return false;
+
     if (media->pixels.no_orient)
         media->info.format.orientation = 0;
     media->pixels.is_video = true;
@@ -158,9 +194,18 @@ bool dc_media_frame(dc_media *media, const dc_frame *first, dc_error *err)
     return true;
 }
 
+bool dc_media_frame(dc_media *media, const dc_frame *first, dc_error *err)
+{
+    return dc_video_describe(media->video, first, &media->info, err) && plan_views(media, err);
+}
+
 bool dc_media_frame_first(dc_media *media, const int64_t *upcoming, size_t count, dc_error *err)
 {
-    dc_reader *reader = dc_video_borrow_reader(media->video, err);
+    if (has_shared_video(media)) {
+        media->info = media->shared->info;
+        return plan_views(media, err);
+    }
+    dc_reader *reader = dc_video_borrow_reader(media->video, 0, err);
     const dc_frame *first = reader ? dc_reader_get(reader, 0, upcoming, count, err) : NULL;
     bool ok = first && dc_media_frame(media, first, err);
     dc_video_return_reader(media->video, reader);

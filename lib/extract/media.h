@@ -15,10 +15,13 @@ typedef bool dc_media_work(dc_job *job, dc_media *media, size_t first, dc_error 
 struct dc_media {
     atomic_int holders;
     dc_task *task;
+    dc_run *run; /* which outlasts the task */
     dc_framing own_framing, *framing;
     dc_source source;
     dc_video_options opening;
     dc_video *video;
+    dc_shared_file *shared; /* held, if other rows name the file; the video may then be its */
+    dc_audio_owner *audio_owner;
     const dc_timeline *timeline;
     DC_VECTOR(int64_t) frames; /* that were chosen, in the order of the output */
     dc_clips clips;            /* if a sampler chose them; its index is those */

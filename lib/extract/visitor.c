@@ -10,7 +10,7 @@ static bool hand_over(dc_visitor *v, const dc_frame *frame, dc_error *err)
 
 bool dc_visit_indexed(dc_visitor *v, const int64_t *frames, size_t count, size_t horizon, dc_error *err)
 {
-    if (!v->reader && !(v->reader = dc_video_borrow_reader(v->media->video, err)))
+    if (count && !v->reader && !(v->reader = dc_video_borrow_reader(v->media->video, *frames, err)))
         return false;
     for (size_t i = 0; i < count; i++) {
         if (!dc_task_alive(v->job, v->media->task, err))

@@ -1,6 +1,7 @@
 #include "input/inputs.h"
 
 #include <dirent.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -214,9 +215,28 @@ static void add_list(lister *l, dc_locator list, bool nul)
     dc_buffer_free(&text);
 }
 
+/* For the latest input, which is a row. */
+static void find_sharer(lister *l, dc_map *files)
+{
+    size_t place = l->inputs->list.count - 1, first;
+    const dc_input *inputs = l->inputs->list.at;
+    dc_row *row = (dc_row *)inputs[place].row;
+
+    row->file = place;
+    if (inputs[place].problem)
+        return;
+    if (!dc_map_get(files, inputs[place].source.name, &first)) {
+        l->failed |= !dc_map_put(files, inputs[place].source.name, place);
+    } else if (dc_locator_is_same(inputs[first].source, inputs[place].source)) {
+        row->file = first;
+        row->is_shared = ((dc_row *)inputs[first].row)->is_shared = true;
+    }
+}
+
 static bool add_manifest(lister *l, const dc_limits *limits, dc_error *err)
 {
     dc_manifest manifest;
+    dc_map files = {0};
     bool opened = dc_manifest_open(&manifest, l->inputs, limits, err);
 
     if (!opened && err->fault != DC_INVALID)
@@ -224,16 +244,27 @@ static bool add_manifest(lister *l, const dc_limits *limits, dc_error *err)
     for (size_t row = 0; opened && row < manifest.table.rows.count; row++) {
         dc_input input;
         l->failed |= !dc_manifest_input(&manifest, row, &input) || !DC_PUSH(&l->inputs->list, input);
+        if (!l->failed)
+            find_sharer(l, &files);
     }
+    dc_map_free(&files);
     dc_manifest_close(&manifest);
     return opened || err->fault != DC_INVALID || dc_context(err, "%s", manifest.file.name);
 }
 
-bool dc_inputs_share_file(const dc_input *a, const dc_input *b)
+bool dc_input_leads_to(const dc_input *input, const dc_input *next)
 {
-    if (!a->row || !b->row)
+    const double longest_gap = 2, longest_run = 20; /* seconds */
+
+    if (!input->row || !next->row || !next->row->is_shared || input->row->file != next->row->file)
         return false;
-    return !a->problem && !b->problem && dc_locator_is_same(a->source, b->source);
+    dc_window a = input->row->segment, b = next->row->segment;
+    if (!dc_given(a.end) || !dc_given(b.start))
+        return false;
+    double start = dc_given(a.start) ? dc_ratio_value(a.start) : 0,
+           gap = dc_ratio_value(b.start) - dc_ratio_value(a.end);
+    return gap >= 0 && gap <= longest_gap &&
+           floor(start / longest_run) == floor(dc_ratio_value(b.start) / longest_run);
 }
 
 bool dc_input_has_segment(const dc_input *input)

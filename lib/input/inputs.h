@@ -26,6 +26,8 @@ typedef struct {
 /* What a manifest's row adds to an input. */
 typedef struct {
     dc_window segment;
+    size_t file;       /* the place in the list of the first row that names the same */
+    bool is_shared;    /* some other row does */
     const char *label; /* NULL if it has none; a number in its plain spelling */
     bool label_is_int;
     int64_t label_value;
@@ -74,6 +76,7 @@ bool dc_inputs_check_output(dc_inputs *inputs, const char *path, dc_error *err);
 
 /* The part of `window` that lies in the input's segment. */
 dc_window dc_input_window(const dc_input *input, dc_window window);
-/* Whether both are good rows of a manifest that name one file. */
-bool dc_inputs_share_file(const dc_input *a, const dc_input *b);
+/* Whether the segment of `next` goes on from about where that of `input` ends, in the same file. Long runs of
+ * such are broken now and then, so that each worker can have one. */
+bool dc_input_leads_to(const dc_input *input, const dc_input *next);
 bool dc_input_has_segment(const dc_input *input);

@@ -171,6 +171,7 @@ static void end(dc_run *run)
     dc_outcome outcome = {run->writer.count > 0, dc_run_is_flawed(run), !run->cut_short};
     if (!dc_writer_close(&run->writer, run->broken ? NULL : &outcome, &err))
         dc_run_fail(run, run->options->output, err.text);
+    dc_shared_return(&run->shared, NULL, 0);
     dc_item_stock_free(&run->stock);
     dc_item_stock_free(&run->ends);
     dc_order_free(&run->order);
@@ -190,6 +191,7 @@ dc_tally dc_run_tool(const dc_run_options *options, const dc_tool *tool, const d
         .seed = options->seed.value,
         .tolerance.limit = options->max_errors,
         .telling = PTHREAD_MUTEX_INITIALIZER,
+        .shared.lock = PTHREAD_MUTEX_INITIALIZER,
         .stock = {.lock = PTHREAD_MUTEX_INITIALIZER},
         .ends = {.lock = PTHREAD_MUTEX_INITIALIZER, .most_bytes = SIZE_MAX}};
 

@@ -6,6 +6,7 @@
 #include "run/output_name.h"
 #include "run/task.h"
 #include "run/writer.h"
+#include "video/shared.h"
 
 /* A source decides what comes next, and its position. This is the first member of its own struct. */
 typedef struct dc_task_source dc_task_source;
@@ -47,6 +48,7 @@ struct dc_run {
     uint64_t seed;
     dc_digest order_id;
     dc_item_stock stock, ends;
+    dc_shared_files shared;
     dc_scratch **idle_scratch; /* a list for each worker */
     atomic_uint met;
     atomic_bool out_of_memory, met_damage;

@@ -103,10 +103,11 @@ static bool needs_next_packet(const dc_reader *r, const request *want)
         return false;
     if (r->from_start || packet_of(r, want->frame) >= r->next_packet)
         return true;
-    for (size_t i = 0; i < want->count && start_of(r, want->upcoming[i]) <= r->next_packet; i++)
+    size_t i = 0;
+    for (; i < want->count && start_of(r, want->upcoming[i]) <= r->next_packet; i++)
         if (packet_of(r, want->upcoming[i]) >= r->next_packet)
             return true;
-    return false;
+    return r->stays_ready && i == want->count;
 }
 
 static int by_value(const void *a, const void *b)
@@ -117,7 +118,8 @@ static int by_value(const void *a, const void *b)
 static bool is_wanted(const dc_reader *r, const request *want, int64_t frame)
 {
     int64_t last = want->count ? want->upcoming[want->count - 1] : want->frame;
-    if (r->from_start && frame > last) /* to go back for it later would cost a decode of everything before */
+    /* To go back for it later would cost a decode of all that leads to it. */
+    if ((r->from_start || r->stays_ready) && frame > last)
         return true;
     if (frame == want->frame)
         return true;
@@ -223,6 +225,11 @@ static bool can_continue(const dc_reader *r, int64_t frame)
     if (packet_of(r, frame) < r->next_packet)
         return true;
     return r->damage.fault ? is_spoiled(r, frame) : !r->draining;
+}
+
+bool dc_reader_leads_to(const dc_reader *r, int64_t frame)
+{
+    return r->held == frame || can_continue(r, frame);
 }
 
 static outcome decode_from(dc_reader *r, int64_t start, int64_t trusted_from, const request *want,

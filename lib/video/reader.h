@@ -21,7 +21,8 @@ typedef struct dc_reader {
     dc_cursor cursor;
     dc_decoder decoder;
     bool fast, can_skip;
-    bool from_start; /* its keyframes have turned out not to stand alone */
+    bool stays_ready; /* for the frames after the last that it knows to be wanted */
+    bool from_start;  /* its keyframes have turned out not to stand alone */
 
     AVFrame *frame;
     int64_t held; /* the index of `frame`, or -1 */
@@ -40,4 +41,6 @@ typedef struct dc_reader {
 /* Takes over `demuxer`, which may be NULL and may stand anywhere. The caller sets `rules` and `edited`. */
 dc_reader *dc_reader_new(const dc_track *track, const dc_index *index, const dc_timeline *timeline,
                          dc_demuxer *demuxer, bool fast);
+/* Whether it can give this frame of the media without a seek. */
+bool dc_reader_leads_to(const dc_reader *reader, int64_t frame);
 void dc_reader_free(dc_reader *reader);

@@ -11,9 +11,14 @@
 
 #define STREAMED_AHEAD 32 /* frames that a decoder may have taken in before it gives one */
 
+struct dc_audio_owner {
+    dc_track track;
+    dc_audio *audio;
+};
+
 struct dc_video {
     dc_track track;
-    bool fast, scanned, known_damaged;
+    bool fast, scanned, known_damaged, is_shared;
     dc_index index;
     dc_frame_rules rules;
     dc_timeline timeline; /* of the media */
@@ -23,8 +28,7 @@ struct dc_video {
     dc_timeline shown; /* as much of their timeline as has been given out; it borrows the frames */
     dc_reader *streamer;
 
-    dc_track audio_track;
-    dc_audio *audio;
+    dc_audio_owner *audio;
 
     pthread_mutex_t lock; /* for these two */
     dc_demuxer *demuxer;  /* the first, until a reader takes it over */
@@ -89,8 +93,7 @@ void dc_video_close(dc_video *video)
         dc_walk_close(video->walk);
     free(video->walk);
     dc_demux_close(video->demuxer);
-    dc_audio_close(video->audio);
-    dc_track_free(&video->audio_track);
+    dc_audio_owner_close(video->audio);
     dc_index_free(&video->index);
     dc_edited_free(&video->edited);
     dc_timeline_free(&video->timeline);
@@ -113,26 +116,44 @@ bool dc_video_has_frames(const dc_video *video)
     return !video->track.is_audio;
 }
 
-dc_audio *dc_video_audio(dc_video *video, int number, int rate, int channels, dc_error *err)
+dc_audio *dc_video_audio_apart(dc_video *video, int number, dc_audio_setup setup, dc_audio_owner **owner,
+                               dc_error *err)
 {
-    dc_audio_setup setting = {rate, channels, {0}, NULL};
+    dc_audio_owner *own = *owner = dc_alloc(sizeof *own, err);
     dc_track *track = &video->track;
-    dc_demuxer *demuxer = video->demuxer;
 
+    if (!own)
+        return NULL;
     if (track->is_audio && (number < 0 || number == track->number)) {
+        dc_demuxer *demuxer = video->demuxer;
         video->demuxer = NULL;
-        return video->audio = dc_audio_open(track, demuxer, &setting, err);
+        return own->audio = dc_audio_open(track, demuxer, &setup, err);
     }
     if (!track->is_audio) {
-        setting.video = dc_video_timeline(video);
-        setting.zero = dc_ratio_mul(dc_whole(setting.video->frames.at[0].pts), setting.video->timebase);
+        setup.video = dc_video_timeline(video);
+        setup.zero = dc_ratio_mul(dc_whole(setup.video->frames.at[0].pts), setup.video->timebase);
     }
-    video->audio_track = (dc_track){.source = track->source,
-                                    .limits = track->limits,
-                                    .damage = track->damage,
-                                    .beside = track->is_audio ? NULL : track};
-    demuxer = dc_demux_first(&video->audio_track, DC_WANT_AUDIO, number, err);
-    return video->audio = demuxer ? dc_audio_open(&video->audio_track, demuxer, &setting, err) : NULL;
+    own->track = (dc_track){.source = track->source,
+                            .limits = track->limits,
+                            .damage = track->damage,
+                            .beside = track->is_audio ? NULL : track};
+    dc_demuxer *demuxer = dc_demux_first(&own->track, DC_WANT_AUDIO, number, err);
+    return own->audio = demuxer ? dc_audio_open(&own->track, demuxer, &setup, err) : NULL;
+}
+
+dc_audio *dc_video_audio(dc_video *video, int number, int rate, int channels, dc_error *err)
+{
+    return dc_video_audio_apart(video, number, (dc_audio_setup){rate, .channels = channels}, &video->audio,
+                                err);
+}
+
+void dc_audio_owner_close(dc_audio_owner *owner)
+{
+    if (!owner)
+        return;
+    dc_audio_close(owner->audio);
+    dc_track_free(&owner->track);
+    free(owner);
 }
 
 bool dc_video_scans_quickly(const dc_video *video)
@@ -174,6 +195,8 @@ bool dc_video_scan(dc_video *video, dc_error *err)
 
 bool dc_video_index(dc_video *video, dc_error *err)
 {
+    if (video->is_shared)
+        return true;
     if (!is_edited(video))
         return index_media(video, err);
     if (!index_edits(video, err))
@@ -199,12 +222,34 @@ int64_t dc_video_distance_of(const dc_video *video, int64_t frame)
     return entry_of(video, frame)->packet - entry_of(video, frame)->start + 1;
 }
 
-dc_reader *dc_video_borrow_reader(dc_video *video, dc_error *err)
+void dc_video_share(dc_video *video)
+{
+    video->is_shared = true;
+}
+
+/* Where it is in the list of the idle. Failing one that can go on to the frame, the one that has waited
+ * longest. */
+static dc_reader **find_reader(dc_video *video, int64_t frame)
+{
+    dc_reader **best = NULL, **link = &video->idle;
+    int64_t stored = entry_of(video, frame) - video->index.frames.at;
+
+    if (!video->is_shared)
+        return link;
+    for (dc_reader **at = link; *at; at = &(*at)->next_idle) {
+        if (dc_reader_leads_to(*at, stored) && (!best || (*at)->last_shown > (*best)->last_shown))
+            best = at;
+        link = at;
+    }
+    return best ? best : link;
+}
+
+dc_reader *dc_video_borrow_reader(dc_video *video, int64_t frame, dc_error *err)
 {
     pthread_mutex_lock(&video->lock);
-    dc_reader *reader = video->idle;
+    dc_reader **link = find_reader(video, frame), *reader = *link;
     dc_demuxer *demuxer = video->demuxer;
-    video->idle = reader ? reader->next_idle : NULL;
+    *link = reader ? reader->next_idle : NULL;
     video->demuxer = NULL;
     pthread_mutex_unlock(&video->lock);
     if (!reader)
@@ -213,6 +258,7 @@ dc_reader *dc_video_borrow_reader(dc_video *video, dc_error *err)
         dc_error_memory(err);
         return NULL;
     }
+    reader->stays_ready = video->is_shared;
     reader->rules = &video->rules;
     reader->edited = is_edited(video) ? &video->edited : NULL;
     return reader;
@@ -250,7 +296,7 @@ static bool stream_edited(dc_video *video, const dc_frame **frame, dc_error *err
 
     if (!index_edits(video, err))
         return false;
-    if (!video->streamer && !(video->streamer = dc_video_borrow_reader(video, err)))
+    if (!video->streamer && !(video->streamer = dc_video_borrow_reader(video, 0, err)))
         return false;
     video->shown = *whole;
     *frame = NULL;

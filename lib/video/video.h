@@ -41,6 +41,12 @@ bool dc_video_has_frames(const dc_video *video);
  * video. */
 dc_audio *dc_video_audio(dc_video *video, int number, int rate, int channels, dc_error *err);
 
+/* The same for a video that is shared. The caller closes *owner, even after a failure. */
+typedef struct dc_audio_owner dc_audio_owner;
+dc_audio *dc_video_audio_apart(dc_video *video, int number, dc_audio_setup setup, dc_audio_owner **owner,
+                               dc_error *err);
+void dc_audio_owner_close(dc_audio_owner *owner);
+
 /* Whether a scan takes next to no time, however large the file. */
 bool dc_video_scans_quickly(const dc_video *video);
 /* Reads the packets of a seekable source, checking the container. This completes the timeline, unless only
@@ -54,7 +60,11 @@ int64_t dc_video_start_of(const dc_video *video, int64_t frame);
 /* How many packets must be decoded, at most, to get this frame from its start. */
 int64_t dc_video_distance_of(const dc_video *video, int64_t frame);
 
-dc_reader *dc_video_borrow_reader(dc_video *video, dc_error *err);
+/* From now on an indexed video serves many segments, so its readers stay ready for the frames after their
+ * last. */
+void dc_video_share(dc_video *video);
+/* The one that is nearest to `frame`. */
+dc_reader *dc_video_borrow_reader(dc_video *video, int64_t frame, dc_error *err);
 void dc_video_return_reader(dc_video *video, dc_reader *reader);
 /* The frame, until the reader's next call. `upcoming` lists in order the frames that will be asked for next:
  * what they and this one do not need is not decoded. */

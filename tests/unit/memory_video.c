@@ -33,7 +33,7 @@ static void frames_come_in_any_order(void)
     dc_video *video = open_video(media.size);
 
     if (CHECK(video && dc_video_index(video, &err))) {
-        dc_reader *reader = dc_video_borrow_reader(video, &err);
+        dc_reader *reader = dc_video_borrow_reader(video, 0, &err);
         CHECK(dc_timeline_count(dc_video_timeline(video)) == FRAMES);
         CHECK(dc_ratio_compare(dc_timeline_seconds(dc_video_timeline(video), 5), dc_ratio_of(1, 2)) == 0);
         for (size_t i = 0; i < DC_COUNT(order); i++)
