@@ -73,8 +73,10 @@ static const cli_option spec_options[] = {
 };
 
 static const cli_option buffer_options[] = {
-    {"buffer", "N", cli_count, AT(buffer), .code = 1,
-     .help = "samples that --shuffle mixes at a time (default 1000)"},
+    {"buffer", "N", cli_count, AT(mixing.buffer), .code = 1,
+     .help = "without an index, samples that --shuffle mixes at a time (default 1000)"},
+    {"interleave", "K", cli_count, AT(mixing.interleave), .code = 1,
+     .help = "and shards that it reads at once (default 8)"},
     {0},
 };
 
@@ -99,6 +101,26 @@ static int list(cli_tool *tool, int argc, char **argv)
         (cli_group[]){{"Listing", list_options, &options}, CLI_SHARD_INPUTS(tool), CLI_RUNNING(tool), {0}};
     cli_begin(tool, argc, argv);
     return cli_finish(tool, dc_shardcat_list(&tool->run, &options, &tool->reporter));
+}
+
+static int make_index(cli_tool *tool, int argc, char **argv)
+{
+    static const cli_option output_options[] = {
+        {"output", "NAME.json", cli_text, offsetof(cli_tool, run.output), .letter = 'o',
+         .help = "the index; NAME.places is written beside it"},
+        {0},
+    };
+    dc_error err;
+
+    tool->operands = "-o NAME.json SHARD...";
+    tool->examples = "  shardcat index -o train-index.json 'train-{000000..000146}.tar'\n"
+                     "  shardcat index -o remote-index.json 'https://example.org/train-{000..146}.tar'\n";
+    tool->groups = (cli_group[]){
+        {"Index", output_options, tool}, CLI_SHARD_INPUTS(tool), {"Running", cli_run_options, tool}, {0}};
+    cli_begin(tool, argc, argv);
+    if (!dc_shardcat_index_check(&tool->run, &err))
+        return cli_misuse(tool, &err);
+    return cli_finish(tool, dc_shardcat_index(&tool->run, &tool->reporter));
 }
 
 #define PACK(member) offsetof(dc_pack_options, member)
@@ -221,6 +243,7 @@ int main(int argc, char **argv)
 {
     static const cli_command commands[] = {
         {"list", "List the members of shards.", list},
+        {"index", "Note where each sample lies, for a true shuffle and equal parts.", make_index},
         {"pack", "Make shards from folders, archives, files and streams of records.", pack},
         {"check", "Decode all of each shard, and print a JSON line on its health.", check},
         {.main = decode},
@@ -229,9 +252,11 @@ int main(int argc, char **argv)
         .name = "shardcat",
         .operands = "SHARD...",
         .summary = "Decode the samples of WebDataset shards to records.",
-        .examples = "  shardcat --preset imagenet-train --shuffle --seed 1 'train-{000..146}.tar'\n"
-                    "  shardcat --sampler uniform --short 224 videos-000.tar | tensorcat --list\n"
-                    "  shardcat --select jpg,seg.png --as seg.png=mask 'pipe:gsutil cat gs://b/a.tar'\n",
+        .examples =
+            "  shardcat --preset imagenet-train --shuffle --seed 1 'train-{000..146}.tar'\n"
+            "  shardcat --crop 224 --shuffle --seed 1 --part auto --even --batch 256 train-index.json\n"
+            "  shardcat --sampler uniform --short 224 videos-000.tar | tensorcat --list\n"
+            "  shardcat --select jpg,seg.png --as seg.png=mask 'pipe:gsutil cat gs://b/a.tar'\n",
         .put_libraries = put_libraries};
     return cli_dispatch(&tool, commands, argc, argv);
 }

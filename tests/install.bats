@@ -81,6 +81,8 @@ imgcodec encode --qual|imgcodec encode --quality
 imgcodec decode --qual|imgcodec decode --qual
 imgcodec encode --format p|imgcodec encode --format png
 shardcat li|shardcat list
+shardcat ind|shardcat index
+shardcat --interl|shardcat --interleave
 shardcat list --cou|shardcat list --count
 shardcat pack --labels tw|shardcat pack --labels two words.csv
 shardcat ta|shardcat talk.mp4

@@ -41,6 +41,11 @@ example() {
     unit test_torch
 }
 
+@test "Python: an even Dataset has a length, and resumes on any ranks and workers" {
+    need_torch
+    unit test_even
+}
+
 @test "Python: the manual's filter runs" {
     example 'import sys' >filter.py
     ff -f lavfi -i color=white:s=32x32:r=5:d=2 -vf fade=in:0:10 -pix_fmt yuv420p fade.mp4
@@ -54,5 +59,6 @@ example() {
     echo 7 >a.cls
     tar -cf train-000.tar a.jpg a.cls
     cp train-000.tar train-001.tar
+    shardcat index -o train-index.json train-00[01].tar
     same "$("$PYTHON" loop.py | uniq -c | xargs)" "2 torch.Size([2, 3, 224, 224]) tensor(7) a"
 }

@@ -40,7 +40,7 @@ extern const cli_option cli_window_options[], cli_stream_options[], cli_audio_op
     {"Inputs: files, folders, URLs, or standard input by default", cli_input_options, tool}, \
     {NULL, cli_network_options, &dc_network}
 #define CLI_SHARD_INPUTS(tool) \
-    {"Inputs: files, folders, URLs, patterns like {000..146}, pipe:COMMAND, or -", cli_input_options, tool}, \
+    {"Inputs: shards, indexes, folders, URLs, patterns like {000..146}, pipe:COMMAND, or -", cli_input_options, tool}, \
     {NULL, cli_network_options, &dc_network}, \
     {NULL, cli_cache_options, &dc_network}
 #define CLI_RUNNING(tool) \

@@ -197,6 +197,35 @@ static bool parse_skip(const cli_option *option, const char *text, void *member,
     return order->resumes || cli_expected(err, "a position from 0 up");
 }
 
+static bool parse_steps(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_part *steps = member;
+    dc_span stride = dc_span_of(text), first;
+
+    dc_span_split(&stride, '/', &first);
+    bool is_pair = stride.text && dc_parse_int(first, &steps->index) && dc_parse_int(stride, &steps->count);
+    if (!is_pair || steps->index < 0 || steps->count < 1)
+        return cli_expected(err, "I/N with I from 0 and N from 1, such as 1/4");
+    return true;
+}
+
+static bool parse_weights(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_weights *weights = member;
+    bool has_some = false;
+    dc_ratio weight;
+
+    weights->count = 0;
+    for (dc_span rest = dc_span_of(text), word; dc_span_split(&rest, ',', &word);) {
+        if (!dc_parse_ratio(dc_span_trim(word), &weight) || weight.num < 0)
+            return cli_expected(err, "a number from 0 up for each input, such as 3,1");
+        if (!DC_PUSH(weights, dc_ratio_value(weight)))
+            return dc_fail_memory(err);
+        has_some |= weight.num > 0;
+    }
+    return has_some || cli_expected(err, "some weight above 0");
+}
+
 const cli_option cli_order_options[] = {
     {"shuffle", NULL, cli_flag, offsetof(dc_order_options, shuffle),
      .help = "in an order that the seed and the epoch decide"},
@@ -205,6 +234,14 @@ const cli_option cli_order_options[] = {
     {"repeat", NULL, cli_flag, offsetof(dc_order_options, repeat),
      .help = "that epoch and the later ones, without end"},
     {"skip", "N", parse_skip, 0, .help = "resume at position N, decoding nothing before it"},
+    {"even", NULL, cli_flag, offsetof(dc_order_options, even),
+     .help = "as many records in every part, with positions that resume on any number of parts"},
+    {"steps", "I/N", parse_steps, offsetof(dc_order_options, steps),
+     .help = "of an even part, only batches (or records) I, I+N, I+2N, ..."},
+    {"weights", "W,W,...", parse_weights, offsetof(dc_order_options, weights),
+     .help = "with --repeat, mix the inputs in these proportions"},
+    {"describe", NULL, cli_flag, offsetof(dc_order_options, describe),
+     .help = "print the order's ID and length as JSON, and decode nothing"},
     {"order-id", "ID|-", cli_text, offsetof(dc_order_options, id),
      .help = "state the order's ID in each record, and refuse any order but this"},
     {0},

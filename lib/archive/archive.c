@@ -160,6 +160,7 @@ static bool begin_zip(dc_archive *a, const uint8_t *start, dc_error *err)
 {
     if (start[2] == 5)
         return dc_fail(err, DC_FOREIGN, "the zip is empty");
+    a->was_spooled = !a->source->seekable;
     if (!dc_source_make_seekable(a->source, err))
         return false;
     if (!dc_zip_map_read(&a->map, a->source, a->limits, err) && !dc_salvage(err, &a->bad_start))
@@ -212,6 +213,9 @@ void dc_archive_close(dc_archive *a)
     dc_gzip_close(a->gzip);
     dc_zip_map_free(&a->map);
     dc_links_free(&a->links);
+    dc_map_free(&a->located_names);
+    dc_arena_free(&a->names);
+    free(a->located.at);
     free(a->block);
     free(a);
 }
@@ -241,12 +245,12 @@ bool dc_archive_describe(dc_archive *a, struct archive_entry *entry, dc_error *e
                      DC_MAX(dc_libarchive.archive_entry_size(entry), 0), -1};
     if (!m->name)
         return dc_archive_fail(a, err);
+    a->is_sparse = dc_libarchive.archive_entry_sparse_count(entry) > 0;
     if (m->target && !m->size)
         m->type = DC_MEMBER_HARD_LINK;
     else if (type != AE_IFREG && !m->target)
         m->type = type == AE_IFLNK ? DC_MEMBER_SYMBOLIC_LINK : DC_MEMBER_SPECIAL;
-    else if (a->in_place && !dc_libarchive.archive_entry_sparse_count(entry) &&
-             m->size <= a->source->size - dc_archive_position(a))
+    else if (a->in_place && !a->is_sparse && m->size <= a->source->size - dc_archive_position(a))
         m->offset = dc_archive_position(a);
     a->unread = !a->map.has_directory;
     m->type = type == AE_IFDIR ? DC_MEMBER_FOLDER : m->type;

@@ -71,6 +71,12 @@ struct dc_archive {
 
     dc_links links;
 
+    /* For dc_archive_locate */
+    bool was_spooled, is_sparse;
+    dc_map located_names;
+    dc_arena names;
+    DC_VECTOR(dc_member_place) located;
+
     uint8_t *block;
 };
 

@@ -107,7 +107,8 @@ static bool list_entries(dc_zip_map *map, const directory *d, uint8_t *bytes, dc
         bool is_link = listing[5] == FROM_UNIX && S_ISLNK(dc_load_le(listing + 40, 2));
         if (!DC_PUSH(&map->entries,
                      (dc_zip_entry){(int64_t)numbers[2], (int64_t)numbers[0], sum_name(name, name_bytes),
-                                    (uint16_t)name_bytes, is_link}))
+                                    (uint16_t)name_bytes, is_link, (int64_t)DC_MIN(numbers[1], INT64_MAX),
+                                    (uint32_t)dc_load_le(listing + 16, 4)}))
             return dc_fail_memory(err);
     }
     /* Some writers let the count wrap round, rather than use zip64. */

@@ -12,6 +12,9 @@ typedef struct {
     uint32_t name_crc;
     uint16_t name_bytes;
     bool is_link;
+    /* Only from a directory */
+    int64_t stored_bytes;
+    uint32_t crc;
 } dc_zip_entry;
 
 /* Zeroed to begin with. */

@@ -65,10 +65,8 @@ static void add_cause(dc_error *first, const dc_error *later)
 static bool examine_shard(dc_job *job, dc_check *check, const void *options, dc_error *err)
 {
     dc_shard shard;
-    dc_source source;
 
-    if (!dc_shard_open(&shard, &source, dc_task_open(job, check->task, &source, err),
-                       dc_task_limits(check->task), err)) {
+    if (!dc_task_open_shard(job, check->task, &shard, err)) {
         dc_shard_close(&shard);
         return false;
     }

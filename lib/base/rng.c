@@ -13,19 +13,19 @@ uint64_t dc_rng_bits(dc_rng *rng)
     return z ^ z >> 31;
 }
 
-static dc_rng absorb(dc_rng rng, uint64_t value)
+dc_rng dc_rng_nth(dc_rng input, uint64_t number)
 {
-    return (dc_rng){dc_rng_bits(&rng) ^ value};
+    return (dc_rng){dc_rng_bits(&input) ^ number};
 }
 
 dc_rng dc_rng_start(uint64_t seed, uint64_t epoch, const char *key)
 {
-    return absorb(absorb((dc_rng){seed}, epoch), dc_hash_text(key));
+    return dc_rng_nth(dc_rng_nth((dc_rng){seed}, epoch), dc_hash_text(key));
 }
 
 dc_rng dc_rng_for(dc_rng input, const char *purpose)
 {
-    return absorb(input, dc_hash_text(purpose));
+    return dc_rng_nth(input, dc_hash_text(purpose));
 }
 
 int64_t dc_rng_below(dc_rng *rng, int64_t count)

@@ -204,6 +204,7 @@ static bool fill_record(dc_member_job member, dc_error *err)
 {
     dc_shard_sample *sample = member.task->sample;
     dc_sample_choices choices = {.framing.rng = dc_task_rng(member.task, dc_sample_key(sample))};
+    size_t begun_with = member.record->tensors.count;
     bool lost = false;
 
     if (sample->flaw.fault) {
@@ -217,7 +218,7 @@ static bool fill_record(dc_member_job member, dc_error *err)
     free(choices.times);
     if (!ok)
         return false;
-    if (lost && !member.record->tensors.count) {
+    if (lost && member.record->tensors.count == begun_with) {
         *err = sample->damage;
         return false;
     }
@@ -259,7 +260,7 @@ bool dc_decode_sample(dc_job *job, dc_task *task, const void *options, dc_error 
     dc_item *item = make_item(job, task, options, NULL, err);
 
     /* A sample that has reserved nothing must wait for a slow reader all the same. */
-    if (!item || !item->record.tensors.count)
+    if (!item || dc_record_bytes(&item->record) <= sizeof(bool))
         dc_job_reserve(job, DC_LEAST_RESULT);
     if (!item)
         return sample->is_remnant && err->fault == DC_DAMAGED;

@@ -119,6 +119,33 @@ static void add_folder(lister *l, dc_buffer *path, const struct stat *info, cons
     free(entries);
 }
 
+/* False if it is to be taken as any other file, as is a sample's JSON for shardcat pack. */
+static bool add_index(lister *l, const char *path)
+{
+    dc_locator source = locate(l, path);
+    dc_error err;
+
+    if (l->failed || !dc_is_named_as_index(source))
+        return false;
+    dc_index *index = dc_index_read(source, &l->inputs->names, &err);
+    if (!index) {
+        if (!l->kind->extensions && err.fault == DC_FOREIGN)
+            return false;
+        add_unlisted(l, source, &err);
+        l->inputs->lost_indexes++;
+        return true;
+    }
+    index->next = l->inputs->indexes;
+    l->inputs->indexes = index;
+    l->inputs->several = true;
+    for (size_t i = 0; i < index->shard_count; i++) {
+        dc_input input = input_of(l, index->shards[i].source, NULL);
+        input.listed = &index->shards[i];
+        l->failed |= !DC_PUSH(&l->inputs->list, input);
+    }
+    return true;
+}
+
 static void add_path(lister *l, const char *path)
 {
     struct stat info;
@@ -126,7 +153,8 @@ static void add_path(lister *l, const char *path)
         add(l, path, l->took_standard_input ? "standard input can be read only once" : NULL);
         l->took_standard_input = true;
     } else if (stat(path, &info) != 0 || !S_ISDIR(info.st_mode)) {
-        add(l, path, NULL); /* if it is missing, its job says so */
+        if (!l->kind->is_shards || !add_index(l, path))
+            add(l, path, NULL); /* if it is missing, its job says so */
     } else {
         dc_buffer walked = {0};
         size_t first = l->inputs->list.count, length = strlen(path);
@@ -270,8 +298,11 @@ bool dc_inputs_list(dc_inputs *inputs, const dc_input_options *options, const dc
     l.took_standard_input = dc_locator_is_standard_input(list) || dc_locator_is_standard_input(table);
     if (options->classes.name && !dc_classes_read(&inputs->classes, options->classes, limits, err))
         return false;
-    for (size_t i = 0; i < options->path_count; i++)
-        add_operand(&l, options->paths[i]);
+    for (size_t i = 0; i <= options->path_count; i++) {
+        l.failed |= !DC_PUSH(&inputs->operands, inputs->list.count);
+        if (i < options->path_count)
+            add_operand(&l, options->paths[i]);
+    }
     if (list.name)
         add_list(&l, list, options->nul);
     bool ok = !table.name || add_manifest(&l, limits, err);
@@ -284,6 +315,8 @@ bool dc_inputs_list(dc_inputs *inputs, const dc_input_options *options, const dc
 void dc_inputs_free(dc_inputs *inputs)
 {
     free(inputs->list.at);
+    free(inputs->operands.at);
+    dc_index_close(inputs->indexes);
     free(inputs->versions);
     free(inputs->files.at);
     dc_classes_free(&inputs->classes);
@@ -335,6 +368,9 @@ static bool find_files(dc_inputs *inputs)
     }
     for (size_t i = 0; i < inputs->options->tables.count; i++)
         if (!note_file(inputs, inputs->options->tables.at[i]))
+            return false;
+    for (const dc_index *index = inputs->indexes; index; index = index->next)
+        if (!note_file(inputs, index->source.name) || !note_file(inputs, index->places_source.name))
             return false;
     qsort(inputs->files.at, inputs->files.count, sizeof *inputs->files.at, by_id);
     return inputs->knows_files = true;

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "input/classes.h"
 #include "input/columns.h"
+#include "input/index.h"
 #include "input/kinds.h"
 #include "input/locator.h"
 #include "input/part.h"
@@ -42,12 +43,16 @@ typedef struct {
     const dc_row *row;   /* NULL unless it is from a manifest */
     const char *within;  /* if it was found in a folder, the end of its source from there on */
     bool is_done;        /* its file is there already */
+    const dc_listed_shard *listed; /* if an index named it */
 } dc_input;
 
 typedef struct {
     DC_VECTOR(dc_input) list; /* of all parts */
     size_t unlisted; /* the last few stand for lists that could not be read, which every part has lost */
     bool several;    /* there could have been more than one: a folder or a list counts, however short */
+    DC_VECTOR(size_t) operands; /* where in the list each of the command line's starts, and the last ends */
+    dc_index *indexes;          /* that were named; their shards are in the list */
+    size_t lost_indexes;        /* among the unlisted */
     const dc_input_options *options;
     const dc_file_kind *kind;
     dc_classes classes; /* from --classes */

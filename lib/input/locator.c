@@ -148,22 +148,23 @@ static bool open_cached(dc_source *source, opening *o, dc_error *err)
     return ok;
 }
 
-bool dc_locator_open(dc_source *source, dc_locator locator, bool is_shard, const atomic_bool *stop,
-                     dc_error *err)
+static bool open_as(dc_source *source, dc_locator locator, dc_url_request request, dc_error *err)
 {
     const address *a = locator.address;
     dc_buffer url = {0}, authorization = {0};
     bool ok = false;
 
     if (!a)
-        return dc_source_open(source, locator.name, stop, err);
+        return dc_source_open(source, locator.name, request.stop, err);
     *source = DC_NO_SOURCE;
     if (a->kind == OTHER_SCHEME)
         return dc_fail(err, DC_INVALID, "%s",
                        *a->text
                            ? "URLs are http, https or hf; shardcat reads other stores through pipe:COMMAND"
                            : "No such file or directory; only a shard on the command line can be a command");
-    opening o = {a, {a->text, locator.name, stop, .is_shard = is_shard}};
+    request.url = a->text;
+    request.name = locator.name;
+    opening o = {a, request};
     if (a->kind == HUB) {
         if (!dc_hub_put_url(&url, a->text, err))
             goto done;
@@ -171,11 +172,24 @@ bool dc_locator_open(dc_source *source, dc_locator locator, bool is_shard, const
         o.request.url = dc_buffer_text(&url);
         o.request.authorization = authorization.size ? dc_buffer_text(&authorization) : NULL;
     }
-    ok = is_shard && dc_network.cache ? open_cached(source, &o, err) : open_remote(source, &o, false, err);
+    bool is_cached = request.is_shard && !request.is_scattered && dc_network.cache;
+    ok = is_cached ? open_cached(source, &o, err) : open_remote(source, &o, false, err);
 done:
     dc_buffer_free(&url);
     dc_buffer_free(&authorization);
     return ok;
+}
+
+bool dc_locator_open(dc_source *source, dc_locator locator, bool is_shard, const atomic_bool *stop,
+                     dc_error *err)
+{
+    return open_as(source, locator, (dc_url_request){.stop = stop, .is_shard = is_shard}, err);
+}
+
+bool dc_locator_open_scattered(dc_source *source, dc_locator locator, const atomic_bool *stop, dc_error *err)
+{
+    return open_as(source, locator, (dc_url_request){.stop = stop, .is_shard = true, .is_scattered = true},
+                   err);
 }
 
 bool dc_locator_read(dc_locator locator, dc_buffer *into, dc_error *err)

@@ -20,5 +20,7 @@ bool dc_locator_is_standard_input(dc_locator locator);
 /* A shard goes through --cache, and its host is waited for. Close the source even after a failure. */
 bool dc_locator_open(dc_source *source, dc_locator locator, bool is_shard, const atomic_bool *stop,
                      dc_error *err);
+/* For a shard of which only some samples are wanted. It does not go through --cache. */
+bool dc_locator_open_scattered(dc_source *source, dc_locator locator, const atomic_bool *stop, dc_error *err);
 /* Replaces the contents of `into` with all of it. */
 bool dc_locator_read(dc_locator locator, dc_buffer *into, dc_error *err);

@@ -11,7 +11,7 @@ static size_t count_listed(const dc_inputs *inputs)
 static void permute(dc_order *order, uint64_t epoch)
 {
     dc_rng rng = dc_rng_for(dc_rng_start(order->seed, epoch, ""), "order");
-    size_t count = count_listed(order->inputs), *places = order->places;
+    size_t count = order->all, *places = order->places;
 
     for (size_t i = 0; i < count; i++)
         places[i] = i;
@@ -19,44 +19,70 @@ static void permute(dc_order *order, uint64_t epoch)
     order->epoch = epoch;
 }
 
-bool dc_order_open(dc_order *order, const dc_inputs *inputs, dc_part part, const dc_order_options *options,
-                   uint64_t seed, dc_error *err)
+static bool divide(dc_order *order, dc_part part, const dc_order_options *options, dc_error *err)
 {
-    size_t all = count_listed(inputs), parts = (size_t)DC_MAX(part.count, 1);
-    size_t own = all / parts + ((size_t)part.index < all % parts);
+    size_t parts = (size_t)DC_MAX(part.count, 1);
 
-    *order = (dc_order){inputs, own + inputs->unlisted,           own, {part.index, (int64_t)parts},
-                        seed,   .lock = PTHREAD_MUTEX_INITIALIZER};
+    order->part = (dc_part){part.index, (int64_t)parts};
+    order->own = order->all / parts + ((size_t)part.index < order->all % parts);
+    order->count += order->own;
     if (!options->shuffle)
         return true;
-    if (!(order->places = dc_alloc((all + 1) * sizeof *order->places, err)))
+    if (!(order->places = dc_alloc((order->all + 1) * sizeof *order->places, err)))
         return false;
     permute(order, (uint64_t)options->epoch);
     return true;
 }
 
-dc_digest dc_order_digest(const dc_order *order, int64_t buffer)
+bool dc_order_open(dc_order *order, const dc_inputs *inputs, dc_part part, const dc_order_options *options,
+                   uint64_t seed, dc_error *err)
+{
+    *order = (dc_order){
+        inputs, 0, count_listed(inputs), inputs->unlisted, .seed = seed, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return divide(order, part, options, err);
+}
+
+bool dc_order_open_operand(dc_order *order, const dc_inputs *inputs, size_t operand, dc_part part,
+                           const dc_order_options *options, uint64_t seed, dc_error *err)
+{
+    const size_t *bounds = inputs->operands.at + operand;
+
+    *order = (dc_order){inputs, bounds[0], bounds[1] - bounds[0],
+                        .seed = dc_rng_nth((dc_rng){seed}, operand).state, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return divide(order, part, options, err);
+}
+
+static void digest_number(dc_digester *digester, uint64_t number)
+{
+    dc_digest_add(digester, &number, sizeof number);
+}
+
+dc_digest dc_order_digest(const dc_order *order, const dc_weights *weights, dc_mixing mixing)
 {
     dc_digester digester = dc_digest_start();
 
-    if (order->places)
-        dc_digest_add(&digester, (uint64_t[]){order->seed, (uint64_t)buffer}, 2 * sizeof(uint64_t));
+    if (order->places) {
+        digest_number(&digester, order->seed);
+        dc_digest_add(&digester, &mixing, sizeof mixing);
+    }
+    for (size_t i = 0; i < weights->count; i++) {
+        dc_digest_add(&digester, &weights->at[i], sizeof *weights->at);
+        digest_number(&digester, order->inputs->operands.at[i]);
+    }
     for (size_t i = 0; i < order->inputs->list.count; i++) {
         const dc_input *input = &order->inputs->list.at[i];
         const char *name = input->key, *slash = strrchr(name, '/');
         if (strncmp(name, DC_COMMAND_PREFIX, strlen(DC_COMMAND_PREFIX)) == 0)
             name += strlen(DC_COMMAND_PREFIX);
         dc_digest_add_text(&digester, slash ? slash + 1 : name);
+        if (input->listed)
+            digest_number(&digester, (uint64_t)input->listed->samples);
     }
     return dc_digest_finish(&digester);
 }
 
-const dc_input *dc_order_input(dc_order *order, uint64_t epoch, size_t number)
+const dc_input *dc_order_input_at(dc_order *order, uint64_t epoch, size_t place)
 {
-    size_t place = (size_t)order->part.index + number * (size_t)order->part.count;
-
-    if (number >= order->own)
-        return &order->inputs->list.at[count_listed(order->inputs) + number - order->own];
     if (order->places) {
         pthread_mutex_lock(&order->lock);
         if (epoch != order->epoch)
@@ -64,7 +90,14 @@ const dc_input *dc_order_input(dc_order *order, uint64_t epoch, size_t number)
         place = order->places[place];
         pthread_mutex_unlock(&order->lock);
     }
-    return &order->inputs->list.at[place];
+    return &order->inputs->list.at[order->first + place];
+}
+
+const dc_input *dc_order_input(dc_order *order, uint64_t epoch, size_t number)
+{
+    if (number >= order->own)
+        return &order->inputs->list.at[count_listed(order->inputs) + number - order->own];
+    return dc_order_input_at(order, epoch, (size_t)order->part.index + number * (size_t)order->part.count);
 }
 
 void dc_order_free(dc_order *order)

@@ -38,7 +38,7 @@ static cache_path path_of(const dc_digest *digest, const char *ending)
     return path;
 }
 
-static size_t capacity(void)
+size_t dc_cache_capacity(void)
 {
     return dc_network.cache_bytes ? dc_network.cache_bytes : USUAL_CACHE_BYTES;
 }
@@ -162,7 +162,7 @@ static void make_room(DIR *folder, size_t bytes)
     }
     if (entries.count)
         qsort(entries.at, entries.count, sizeof *entries.at, by_use);
-    for (size_t i = 0; i < entries.count && bytes > capacity(); i++)
+    for (size_t i = 0; i < entries.count && bytes > dc_cache_capacity(); i++)
         if (unlinkat(dirfd(folder), entries.at[i].name, 0) == 0)
             bytes -= entries.at[i].bytes;
     free(entries.at);
@@ -190,7 +190,7 @@ static void give_up(copier *c, const dc_error *cause)
 
 static bool fits(int64_t bytes, dc_error *err)
 {
-    if ((size_t)bytes + LEAST_FILE > capacity())
+    if ((size_t)bytes + LEAST_FILE > dc_cache_capacity())
         return dc_fail(err, DC_LIMIT, "it is larger than --cache-size");
     return true;
 }

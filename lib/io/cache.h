@@ -17,3 +17,4 @@ typedef struct {
 /* Opens the copy; or else the shard, which is then copied as it is read, and kept by dc_source_vouch. Trouble
  * with the cache costs one warning, and no shard. */
 bool dc_cache_open(dc_source *source, const dc_cache_request *request, dc_error *err);
+size_t dc_cache_capacity(void); /* in bytes */

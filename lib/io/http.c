@@ -175,6 +175,32 @@ static void close_remote(void *state)
     free(r);
 }
 
+static bool read_exactly(void *state, int64_t offset, void *into, size_t size, size_t *got, dc_error *err)
+{
+    const dc_remote *r = state;
+    dc_download download = {0};
+    size_t part;
+
+    dc_download_aim(&download, offset, offset + (int64_t)size);
+    *got = 0;
+    while (*got < size &&
+           dc_download_read(&download, &r->origin, (uint8_t *)into + *got, size - *got, &part, err))
+        *got += part;
+    dc_download_close(&download);
+    return *got == size;
+}
+
+/* The first reply is read to its end, which keeps its connection fit for another request. */
+static bool scatter(dc_source *source, dc_remote *r, dc_error *err)
+{
+    static const dc_source_ops ops = {.read = read_exactly, .close = close_remote};
+    bool ok = dc_download_read(&r->lanes[0].download, &r->origin, &(uint8_t){0}, 1, &(size_t){0}, err);
+
+    dc_download_close(&r->lanes[0].download);
+    source->ops = &ops;
+    return ok;
+}
+
 bool dc_source_from_url(dc_source *source, const dc_url_request *request, dc_error *err)
 {
     static const dc_source_ops like_file = {read_at, close_remote, .expect_seeks = keep_what_is_fetched},
@@ -187,6 +213,8 @@ bool dc_source_from_url(dc_source *source, const dc_url_request *request, dc_err
     *source = (dc_source){
         .fd = -1, .size = -1, .remote = true, .stop = request->stop, .ops = &like_pipe, .state = r};
     r->origin.request = *request;
+    if (request->is_scattered)
+        r->origin.request.first_bytes = 1;
     pthread_mutex_init(&r->lock, NULL);
     pthread_cond_init(&r->lane_freed, NULL);
     r->origin.route = dc_route_new(request->url, request->authorization, err);
@@ -203,5 +231,5 @@ bool dc_source_from_url(dc_source *source, const dc_url_request *request, dc_err
         source->ops = &like_file;
         r->lanes[0].span = FIRST_SPAN;
     }
-    return true;
+    return request->is_scattered && source->seekable ? scatter(source, r, err) : true;
 }

@@ -12,6 +12,7 @@ typedef struct {
     bool is_shard;             /* so its host, once it has delivered, is waited for */
     bool has_fallback;         /* so a server that is down is not waited for at all */
     int64_t first_bytes;       /* to ask for at first; 0 for all */
+    bool is_scattered; /* each read asks for just its bytes, and between reads it holds no connection */
 } dc_url_request;
 
 /* Once a download has been given up, a read that would need another fails at once, in the same words. */

@@ -7,6 +7,7 @@
 #include "pack/packing.h"
 #include "record/read.h"
 #include "run/records.h"
+#include "shard/roll.h"
 
 typedef struct {
     dc_packing *packing;
@@ -67,19 +68,23 @@ static bool add_members(dc_packing *p, const dc_input *input, dc_archive *archiv
                         dc_error *err)
 {
     double inputs = (double)p->task->run->inputs.list.count;
+    dc_roll roll = {.listed = input->listed};
     dc_member member;
+    bool ok = dc_roll_begin(&roll, source, err);
 
     if (p->options->label_by_folder)
         dc_archive_list_folders(archive);
-    for (bool found = true; found;) {
-        bool ok = dc_task_alive(p->job, p->task, err) && dc_archive_next(archive, &member, &found, err);
-        if (ok && found)
+    for (bool found = true; ok && found;) {
+        bool wanted = false;
+        ok = dc_task_alive(p->job, p->task, err) && dc_archive_next(archive, &member, &found, err);
+        if (ok)
+            ok = found ? dc_roll_call(&roll, member.name, &wanted, err) : dc_roll_end(&roll, err);
+        if (ok && wanted)
             ok = dc_catalog_add_member(&p->catalog, input, archive, &member, err);
         dc_task_advance(p->task, 1, ((double)p->place + dc_source_share(source)) / inputs);
-        if (!ok)
-            return false;
     }
-    return true;
+    dc_roll_free(&roll);
+    return ok;
 }
 
 /* Members may be scattered, so a cut may have taken some from any sample; and a compressor's checksum speaks

@@ -176,8 +176,7 @@ static bool finish(dc_packing *p, dc_error *err)
     if (!end_last_shard(p, true, err))
         return false;
     dc_shard_set_clear_stale(&p->shard_set, p->packer.shards, flawless, on_problem, p);
-    return dc_shard_set_write_index(&p->shard_set, &p->task->run->inputs.classes, err) ||
-           dc_context(err, "%s", dc_buffer_text(&p->shard_set.index));
+    return dc_shard_set_write_index(&p->shard_set, &p->task->run->inputs.classes, err);
 }
 
 /* What a single archive has so far is whole, unless it was a write that stopped the run. */

@@ -75,7 +75,7 @@ bool dc_packer_commit_shard(dc_packer *p, dc_error *err)
     dc_buffer *index = &p->shard_set->index;
 
     if (!dc_update_commit(&p->file, index->size ? dc_buffer_text(index) : NULL, err) ||
-        !dc_shard_set_add(p->shard_set, p->path, p->count, p->file.size, err))
+        !dc_shard_set_add(p->shard_set, p->path, err))
         return false;
     dc_archive_writer_free(p->archive);
     p->archive = NULL;

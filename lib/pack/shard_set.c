@@ -3,7 +3,6 @@
 #include <cjson/cJSON.h>
 #include <dirent.h>
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +13,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "io/update.h"
+#include "shard/scan.h"
 
 #define DIGITS "0123456789"
 #define LARGEST_INDEX (256 * DC_MIB)
@@ -119,6 +119,7 @@ bool dc_shard_set_open(dc_shard_set *s, const char *output, int format, dc_error
     if (!find_stem(s, err))
         return false;
     name_index(s);
+    s->writer.path = dc_buffer_text(&s->index);
     s->index.failed |= s->text.failed;
     return dc_buffer_check(&s->index, err);
 }
@@ -128,6 +129,7 @@ void dc_shard_set_close(dc_shard_set *s)
     dc_buffer_free(&s->text);
     dc_pattern_close(&s->pattern);
     dc_buffer_free(&s->stem);
+    dc_index_writer_close(&s->writer);
     dc_buffer_free(&s->index);
     dc_buffer_free(&s->entries);
     free(s->old.at);
@@ -145,19 +147,31 @@ static const char *relative(dc_shard_set *s, const char *path)
     return path + (basename(stem) - stem);
 }
 
-bool dc_shard_set_add(dc_shard_set *s, const char *path, int64_t samples, int64_t bytes, dc_error *err)
+/* Its headers are read back, so that the places are those that any reader finds. */
+static bool index_shard(dc_shard_set *s, const char *path, dc_error *err)
+{
+    dc_shard_places places = {0};
+    dc_source source;
+    dc_shard shard;
+    bool ok =
+        dc_shard_open(&shard, &source, dc_source_open(&source, path, NULL, err), &dc_default_limits, err) &&
+        dc_scan_shard(&shard, &(dc_scan){0}, &places, err) &&
+        dc_index_writer_add(&s->writer, relative(s, path), &places, err);
+
+    dc_shard_places_free(&places);
+    dc_shard_close(&shard);
+    return ok;
+}
+
+bool dc_shard_set_add(dc_shard_set *s, const char *path, dc_error *err)
 {
     char absolute[PATH_MAX];
 
-    if (s->format == DC_PADDLE) {
-        if (!realpath(path, absolute))
-            return dc_fail_errno(err);
-        dc_buffer_printf(&s->entries, "%s\n", absolute);
-    } else {
-        dc_buffer_printf(&s->entries, "%s\n    {", s->entries.size ? "," : "");
-        dc_json_put_name(&s->entries, "url", relative(s, path));
-        dc_buffer_printf(&s->entries, ",\"nsamples\":%" PRId64 ",\"filesize\":%" PRId64 "}", samples, bytes);
-    }
+    if (s->format != DC_PADDLE)
+        return !s->index.size || index_shard(s, path, err);
+    if (!realpath(path, absolute))
+        return dc_fail_errno(err);
+    dc_buffer_printf(&s->entries, "%s\n", absolute);
     return dc_buffer_check(&s->entries, err);
 }
 
@@ -182,24 +196,9 @@ static bool write_paddle_lists(dc_shard_set *s, const dc_classes *classes, dc_er
 
 bool dc_shard_set_write_index(dc_shard_set *s, const dc_classes *classes, dc_error *err)
 {
-    dc_buffer text = {0};
-
     if (s->format == DC_PADDLE)
-        return write_paddle_lists(s, classes, err);
-    if (!s->index.size)
-        return true;
-    dc_buffer_puts(&text, "{\n  \"__kind__\":\"wids-shard-index-v1\",\n  \"wids_version\":1,\n");
-    if (s->part.count > 1)
-        dc_buffer_printf(&text, "  \"part\":\"%" PRId64 "/%" PRId64 "\",\n", s->part.index, s->part.count);
-    for (size_t i = 0; i < classes->count; i++) {
-        dc_buffer_puts(&text, i ? ",\n    " : "  \"classes\":[\n    ");
-        dc_json_put_string(&text, classes->at[i]);
-    }
-    dc_buffer_printf(&text, "%s  \"shardlist\":[%s\n  ]\n}\n", classes->count ? "\n  ],\n" : "",
-                     dc_buffer_text(&s->entries));
-    bool ok = dc_update_file(dc_buffer_text(&s->index), &text, err);
-    dc_buffer_free(&text);
-    return ok;
+        return write_paddle_lists(s, classes, err) || dc_context(err, "%s", dc_buffer_text(&s->index));
+    return !s->index.size || dc_index_writer_finish(&s->writer, s->part, classes->at, classes->count, err);
 }
 
 /* Earlier runs */
@@ -288,7 +287,12 @@ bool dc_shard_set_survey(dc_shard_set *s, dc_error *err)
 {
     if (!s->index.size)
         return true;
+    dc_buffer places = {0};
     bool ok = note_old(s, -1, dc_buffer_text(&s->index));
+    if (s->format != DC_PADDLE)
+        dc_put_places_name(&places, dc_span_of(dc_buffer_text(&s->index)));
+    ok &= note_old(s, -1, dc_buffer_text(&places)) && !places.failed;
+    dc_buffer_free(&places);
     ok &= read_old_index(s);
     ok &= s->numbered ? note_numbered(s, err) : note_old(s, 0, dc_buffer_text(&s->stem));
     return ok || dc_fail_memory(err);

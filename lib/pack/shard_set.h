@@ -6,6 +6,7 @@
 #include "archive/writer.h"
 #include "io/pattern.h"
 #include "pack/labels.h"
+#include "shard/index_writer.h"
 
 enum { DC_WEBDATASET, DC_PADDLE };
 
@@ -26,7 +27,8 @@ typedef struct {
     dc_pattern pattern;
     dc_buffer stem;  /* what all the names begin with */
     dc_buffer index; /* its path; empty where the one shard goes to a pipe or a device */
-    dc_buffer entries;
+    dc_index_writer writer;
+    dc_buffer entries;      /* of Paddle's list */
     dc_part part, old_part; /* for the index, and from the old one */
 
     DC_VECTOR(dc_old_file) old; /* by number */
@@ -50,8 +52,7 @@ bool dc_shard_set_holds(const dc_shard_set *shard_set, const char *path, bool th
 bool dc_shard_set_is_in(dc_shard_set *shard_set, const char *folder);
 
 /* Notes a finished shard for the index. */
-bool dc_shard_set_add(dc_shard_set *shard_set, const char *path, int64_t samples, int64_t bytes,
-                      dc_error *err);
+bool dc_shard_set_add(dc_shard_set *shard_set, const char *path, dc_error *err);
 bool dc_shard_set_write_index(dc_shard_set *shard_set, const dc_classes *classes, dc_error *err);
 
 /* Old shards from number `count` on would be read along with the new ones. If `may_remove`, those that the

@@ -70,7 +70,8 @@ static bool blame(dc_run *run, dc_task *task, const char *subject, const char *c
 
     run->tally.bad_inputs += is_first || task->is_whole_run;
     task->bad = true;
-    tell(run, subject, cause, false);
+    if (!task->is_told)
+        tell(run, subject, cause, false);
     run->cut_short |= run->options->on_error == DC_ON_ERROR_STOP;
     return is_first || has_many(task) ? count_outcome(run, true) : !run->cut_short;
 }
@@ -144,7 +145,10 @@ static bool deliver_report(dc_run *run, dc_item *item)
 
     run->cut_short |= item->kind == DC_ITEM_FATAL;
     run->tally.failed |= item->kind == DC_ITEM_FATAL;
-    if (item->kind == DC_ITEM_WARNING || item->kind == DC_ITEM_REDONE)
+    bool is_warning = item->kind == DC_ITEM_WARNING || item->kind == DC_ITEM_REDONE;
+    if (task->turn.is_stand_in) /* which is reported at its own position */
+        task->bad |= !is_warning;
+    else if (is_warning)
         tell(run, item->subject, cause, true);
     else
         more = blame(run, task, item->subject, cause);
@@ -176,7 +180,12 @@ static bool end_task(dc_run *run, dc_task *task)
     dc_fault fault = task->end_error.fault;
 
     run->tally.done = task->done + task->span;
-    if (!task->abandoned && fault && fault != DC_STOPPED) {
+    bool has_failed = !task->abandoned && fault && fault != DC_STOPPED;
+    if (task->turn.is_stand_in) {
+        task->bad |= has_failed;
+        return true;
+    }
+    if (has_failed) {
         run->met_damage = run->met_damage || fault == DC_DAMAGED;
         blame(run, task, task->input->name, task->end_error.text);
     } else if (!task->bad && !has_many(task)) {
@@ -185,6 +194,34 @@ static bool end_task(dc_run *run, dc_task *task)
     if (run->sink->lose && task->has_results && (fault || task->abandoned))
         run->sink->lose(run->sink, run);
     return !run->cut_short;
+}
+
+static bool hold(dc_run *run, dc_item *item)
+{
+    if (DC_PUSH(&run->held, item))
+        return true;
+    dc_item_return(&run->stock, item);
+    run->out_of_memory = true;
+    return false;
+}
+
+/* Under --even a position gives all of one input's results: its own, or else a stand-in's. */
+static bool fill_position(dc_run *run, dc_task *task)
+{
+    dc_items *held = &run->held;
+    bool more = (held->count && !task->bad) || dc_run_stand_in(run, &task->turn, NULL, held);
+
+    for (size_t i = 0; i < held->count; i++) {
+        dc_item *item = held->at[i];
+        item->task = task;
+        item->number = i;
+        if (more && i >= task->turn.first_copy && i < task->turn.end_copy)
+            more = deliver_result(run, item);
+        else
+            dc_item_return(&run->stock, item);
+    }
+    held->count = 0;
+    return more;
 }
 
 bool dc_run_deliver(void *context, dc_result *result, bool unwanted)
@@ -196,16 +233,21 @@ bool dc_run_deliver(void *context, dc_result *result, bool unwanted)
 
     if (unwanted || run->out_of_memory) {
         dc_item_return(kind >= DC_ITEM_END ? &run->ends : &run->stock, item);
+        run->is_over = true;
         return false;
     }
     if (kind >= DC_ITEM_END) {
         more =
             kind == DC_ITEM_END ? end_task(run, item->task) : end_pass(run, kind == DC_ITEM_RESUMED_PASS_END);
+        if (more && kind == DC_ITEM_END && run->options->order.even)
+            more = fill_position(run, item->task);
         dc_item_return(&run->ends, item);
     } else if (kind == DC_ITEM_SPENT || item->task->abandoned) {
         dc_item_return(&run->stock, item);
+    } else if (kind > DC_ITEM_BYTES) {
+        more = deliver_report(run, item);
     } else {
-        more = kind <= DC_ITEM_BYTES ? deliver_result(run, item) : deliver_report(run, item);
+        more = (run->options->order.even ? hold : deliver_result)(run, item);
     }
     run->tally.results = run->writer.count;
     run->tally.bytes = run->writer.bytes;
@@ -213,5 +255,7 @@ bool dc_run_deliver(void *context, dc_result *result, bool unwanted)
     run->told = run->tally;
     dc_run_show_progress(run);
     pthread_mutex_unlock(&run->telling);
+    if (!more)
+        run->is_over = true;
     return more;
 }

@@ -1,26 +1,37 @@
 /* The source that makes a task of each input. */
 #include "run/run.h"
 
+static bool prepare(dc_task_source *source, dc_run *run, dc_error *err)
+{
+    (void)source;
+    return dc_schedule_open(&run->schedule, run->options, &run->order, NULL, err);
+}
+
 static size_t count(dc_task_source *source, const dc_run *run)
 {
-    const dc_order_options *order = &run->options->order;
-
     (void)source;
-    return order->repeat ? SIZE_MAX : run->order.count - DC_MIN(run->order.count, (size_t)order->skip);
+    return run->schedule.turns;
+}
+
+static void take(dc_job *job, dc_task_source *source, dc_task *task)
+{
+    (void)source;
+    task->input = &task->run->inputs.list.at[task->turn.item];
+    dc_run_task(job, task);
 }
 
 static void start(dc_job *job, dc_task_source *source, dc_run *run, size_t number)
 {
-    const dc_order_options *order = &run->options->order;
-    uint64_t position = (uint64_t)order->skip + number,
-             epoch = (uint64_t)order->epoch + position / run->order.count;
-    size_t place = position % run->order.count;
+    dc_turn turn = dc_schedule_turn(&run->schedule, number);
+    dc_task task = dc_run_turn_task(run, &turn);
 
-    (void)source;
-    dc_run_task(job, &(dc_task){run, dc_order_input(&run->order, epoch, place), .number = number,
-                                .epoch = epoch, .position = position, .done = (double)number, .span = 1});
-    if (place + 1 == run->order.count)
-        dc_run_end_pass(job, run, place > number);
+    task.number = number;
+    task.done = (double)number;
+    task.span = 1;
+    if (turn.first_copy < turn.end_copy)
+        take(job, source, &task);
+    if (turn.ends_pass)
+        dc_run_end_pass(job, run, dc_schedule_pass_is_partial(&run->schedule, number));
 }
 
-dc_task_source dc_input_source = {start, .count = count};
+dc_task_source dc_input_source = {start, count, prepare, .stand_in = take};

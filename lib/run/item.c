@@ -47,6 +47,12 @@ void dc_item_return(dc_item_stock *stock, dc_item *item)
         destroy(item);
 }
 
+void dc_items_return(dc_item_stock *stock, dc_items *items)
+{
+    while (items->count)
+        dc_item_return(stock, items->at[--items->count]);
+}
+
 void dc_item_stock_free(dc_item_stock *stock)
 {
     for (dc_item *next; stock->spare; stock->spare = next) {

@@ -33,8 +33,11 @@ typedef struct dc_item {
     dc_naming naming;    /* for bytes: names their file; the input's, unless its key is set */
     void *payload;       /* for a tool's own sink, in the record's memory */
     float progress;      /* how much of its input is done, from 0 to 1 */
+    uint64_t number;     /* under --even: among its task's results */
     struct dc_item *next_spare;
 } dc_item;
+
+typedef DC_VECTOR(dc_item *) dc_items;
 
 typedef struct {
     pthread_mutex_t lock;
@@ -44,4 +47,5 @@ typedef struct {
 
 dc_item *dc_item_take(dc_item_stock *stock); /* empty; NULL if memory ran out */
 void dc_item_return(dc_item_stock *stock, dc_item *item);
+void dc_items_return(dc_item_stock *stock, dc_items *items); /* which are then none */
 void dc_item_stock_free(dc_item_stock *stock);

@@ -15,7 +15,11 @@ struct dc_task_source {
     /* How many such jobs there are, once the inputs are listed; SIZE_MAX for no end. If this is NULL, one job
      * goes through all the inputs. */
     size_t (*count)(dc_task_source *source, const dc_run *run);
-    int64_t buffer; /* of a shuffle, which decides the order too */
+    /* Once the inputs are listed, if it is set. A failure with DC_INVALID is misuse. */
+    bool (*prepare)(dc_task_source *source, dc_run *run, dc_error *err);
+    /* If it has opened the run's schedule: does a stand-in's task, from a model that lacks only its input. */
+    void (*stand_in)(dc_job *job, dc_task_source *source, dc_task *task);
+    dc_mixing mixing;
 };
 
 extern dc_task_source dc_input_source; /* a task for each input */
@@ -29,8 +33,9 @@ typedef struct {
     dc_sink *sink; /* NULL for the writer alone, or batches if they are asked for */
     dc_writer_options writer;
     dc_contents contents;
-    const char *step_name; /* what dc_task_advance counts; without it, that does nothing */
-    bool is_random;        /* so it needs a seed, and records state it */
+    const char *step_name;  /* what dc_task_advance counts; without it, that does nothing */
+    bool is_random;         /* so it needs a seed, and records state it */
+    const char *why_uneven; /* what --even needs, if an input may not give just one record */
 } dc_tool;
 
 struct dc_run {
@@ -42,18 +47,21 @@ struct dc_run {
     dc_writer writer;
     dc_inputs inputs;
     dc_order order;
+    dc_schedule schedule;
     size_t jobs; /* that the source starts */
     int workers;
     uint64_t seed;
     dc_digest order_id;
     dc_item_stock stock, ends;
-    dc_scratch **idle_scratch; /* a list for each worker */
+    dc_scratch **idle_scratch; /* a list for each worker, and one for nested tasks */
     atomic_uint met;
     atomic_bool out_of_memory, met_damage;
+    atomic_bool is_over; /* as the pool's stop flag, for what outlasts the pool */
 
     /* For whichever thread is delivering */
     dc_tally tally;
     dc_tolerance tolerance;
+    dc_items held; /* under --even, a task's results, until it has ended well */
     bool reviewed;
     bool cut_short, satisfied, broken; /* the last is of the output */
     bool pass_yielded;                 /* something, so far */
@@ -85,6 +93,8 @@ static inline const dc_limits *dc_task_limits(const dc_task *task)
 
 /* Does a copy of the task in this job. */
 void dc_run_task(dc_job *job, const dc_task *task);
+/* The task of a turn of the schedule, but for its input. */
+dc_task dc_run_turn_task(dc_run *run, const dc_turn *turn);
 /* A task that only reports or emits, for a source that goes through all the inputs. It must outlast the run.
  */
 dc_task dc_run_whole_task(dc_run *run);
@@ -108,5 +118,8 @@ void dc_run_leave_out(dc_run *run, const dc_item *item, dc_error *why);
 /* Inside run/ */
 
 bool dc_run_deliver(void *run, dc_result *result, bool unwanted);
+/* Makes the results of the first stand-in that is good and, if there is a `model`, can share its batch. If
+ * there is none, the run fails. */
+bool dc_run_stand_in(dc_run *run, const dc_turn *turn, const dc_record *model, dc_items *results);
 void dc_run_make_room(dc_run *run);
 void dc_run_show_progress(const dc_run *run); /* under run->telling */

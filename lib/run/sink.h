@@ -30,3 +30,5 @@ struct dc_sink {
 
 /* Stacks records as the run's options say. Closing it frees it. NULL if memory ran out. */
 dc_sink *dc_batch_sink_new(dc_error *err);
+/* Stands in front of that under --even, and takes it over, even if it is NULL. */
+dc_sink *dc_even_sink_new(dc_run *run, dc_sink *batches, dc_error *err);

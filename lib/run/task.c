@@ -18,6 +18,12 @@ bool dc_task_open(const dc_job *job, const dc_task *task, dc_source *source, dc_
     return dc_input_open(&task->run->inputs, task->input, source, dc_job_stop_flag(job), err);
 }
 
+bool dc_task_open_shard(const dc_job *job, const dc_task *task, dc_shard *shard, dc_error *err)
+{
+    return dc_shard_open_input(shard, &task->run->inputs, task->input, dc_job_stop_flag(job),
+                               dc_task_limits(task), err);
+}
+
 void dc_task_note(const dc_task *task, unsigned met)
 {
     if (~task->run->met & met)
@@ -43,9 +49,14 @@ bool dc_task_is_crowded(const dc_task *task)
     return task->number < count - count % (size_t)task->run->workers;
 }
 
+static dc_scratch **idle_scratch(const dc_job *job, const dc_task *task)
+{
+    return &task->run->idle_scratch[task->is_nested ? task->run->workers : dc_job_worker(job)];
+}
+
 dc_scratch *dc_task_borrow_scratch(const dc_job *job, const dc_task *task, dc_error *err)
 {
-    dc_scratch **idle = &task->run->idle_scratch[dc_job_worker(job)], *scratch = *idle;
+    dc_scratch **idle = idle_scratch(job, task), *scratch = *idle;
 
     if (!scratch)
         return dc_alloc(sizeof *scratch, err);
@@ -55,7 +66,7 @@ dc_scratch *dc_task_borrow_scratch(const dc_job *job, const dc_task *task, dc_er
 
 void dc_task_return_scratch(const dc_job *job, const dc_task *task, dc_scratch *scratch)
 {
-    dc_scratch **idle = &task->run->idle_scratch[dc_job_worker(job)];
+    dc_scratch **idle = idle_scratch(job, task);
 
     if (!scratch)
         return;
@@ -136,6 +147,8 @@ dc_item *dc_task_record(dc_task *task, dc_error *err)
         dc_record_set_unsigned(&item->record, "epoch", NULL, task->epoch);
     if (order->id)
         dc_record_set(&item->record, "order", NULL, task->run->order_id.text);
+    if (order->even)
+        dc_record_add(&item->record, "valid", NULL, DC_BOOL, DC_SCALAR, &(bool){!task->turn.is_stand_in});
     if (input->row)
         add_row(&item->record, input->row);
     return item;

@@ -3,8 +3,9 @@
 
 #include "field/scratch.h"
 #include "run/options.h"
+#include "run/schedule.h"
 #include "run/sink.h"
-#include "shard/sample.h"
+#include "shard/shard.h"
 
 /* It lasts until all that was emitted for it has left. */
 typedef struct dc_task {
@@ -16,11 +17,15 @@ typedef struct dc_task {
     double done, span;     /* for progress: the inputs before it, and how many it stands for */
     atomic_bool abandoned; /* a failure has left, so whatever is still being made for it will be dropped */
     bool is_whole_run;     /* so that each of its errors is another input's or sample's */
+    dc_turn turn;          /* if a schedule gave it */
+    bool is_nested;        /* it is done while a result is being delivered, by a pool of its own */
+    bool is_told;          /* its error has been reported for an earlier task, and is only counted */
     bool bad, has_results;
-    dc_error end_error;
+    dc_error end_error; /* if the source sets it, the task is not done */
 } dc_task;
 
 bool dc_task_open(const dc_job *job, const dc_task *task, dc_source *source, dc_error *err); /* its input */
+bool dc_task_open_shard(const dc_job *job, const dc_task *task, dc_shard *shard, dc_error *err);
 void dc_task_note(const dc_task *task, unsigned met);
 void dc_task_note_pixels(const dc_task *task, const dc_pixel_options *options, unsigned met);
 

@@ -51,12 +51,14 @@ dc_shard_sample *dc_sample_buffer_drain(dc_sample_buffer *b)
     return release(b, dc_shuffler_drain(&b->shuffler));
 }
 
-void dc_sample_buffer_end_shard(dc_sample_buffer *b, size_t shard_number)
+void dc_sample_buffer_end_shard(dc_sample_buffer *b, dc_shard_file *file)
 {
+    if (file)
+        file->ended = ++b->ended;
     for (size_t i = 0; i < b->shuffler.held.count; i++) {
         dc_shard_sample *sample = b->shuffler.held.at[i];
-        bool holds_shard = sample->file && !sample->file->is_spool;
-        if (!holds_shard || shard_number - sample->shard_number < OPEN_SHARDS)
+        size_t ended = sample->file ? sample->file->ended : 0;
+        if (!ended || b->ended - ended < OPEN_SHARDS)
             continue;
         dc_sample_detach(release(b, sample), b->limits);
         hold(b, sample, &sample->flaw);

@@ -13,6 +13,7 @@ typedef struct {
     size_t held_bytes;
     dc_shard_file *spool; /* the caller releases the last */
     size_t spilled;       /* samples, in that */
+    size_t ended;         /* shards */
 } dc_sample_buffer;
 
 /* Takes `in`, unless it fails. *out is one of those held once the buffer is full; else NULL. */
@@ -20,5 +21,5 @@ bool dc_sample_buffer_put(dc_sample_buffer *buffer, dc_shard_sample *in, dc_shar
                           dc_error *err);
 /* Those that are left, one by one, and then NULL. */
 dc_shard_sample *dc_sample_buffer_drain(dc_sample_buffer *buffer);
-/* After each shard: lets go of those that came well before it. */
-void dc_sample_buffer_end_shard(dc_sample_buffer *buffer, size_t shard_number);
+/* After each shard: lets go of those that ended well before it. `file` is NULL if it did not open. */
+void dc_sample_buffer_end_shard(dc_sample_buffer *buffer, dc_shard_file *file);

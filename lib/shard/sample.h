@@ -8,6 +8,7 @@
 typedef struct {
     atomic_int holders;
     bool is_spool;
+    size_t ended; /* for a shuffle buffer: how many shards had been read once this was; 0 until then */
     dc_source source;
 } dc_shard_file;
 
@@ -28,7 +29,6 @@ typedef struct {
     dc_buffer data;
     DC_VECTOR(dc_sample_part) parts;
     dc_shard_file *file; /* held; NULL if no part is in it */
-    size_t shard_number; /* in its pass; the caller's to set */
     int64_t offset;      /* of its first member's bytes, in the archive */
     dc_error flaw;       /* if set, the sample is bad, and this names the field */
     dc_error damage;     /* if set, it was salvaged, and may lack members */

@@ -9,15 +9,27 @@
 #include "shard/key.h"
 
 #define SMALL_MEMBER (2 * DC_KIB) /* has been read along with its header */
-#define MOST_FIELDS 10000
+
+/* A shard that is salvaged is known not to match its index, which only a subset cannot do without. */
+static bool begin(dc_shard *s, const dc_shard_request *request, dc_error *err)
+{
+    s->begun = true;
+    if (request->salvage && s->roll.listed && !s->roll.listed->index->is_subset)
+        s->roll.listed = NULL;
+    return dc_roll_begin(&s->roll, &s->file->source, err);
+}
 
 static bool advance(dc_shard *s, const dc_shard_request *request, dc_error *err)
 {
-    s->begun = true;
     s->gap.fault = DC_OK;
     for (;;) {
         if (dc_archive_next(s->archive, &s->member, &s->has_member, err)) {
-            if (!s->has_member || dc_end_of_key(s->member.name))
+            bool wanted;
+            if (!s->has_member)
+                return true;
+            if (!dc_roll_call(&s->roll, s->member.name, &wanted, err))
+                return false;
+            if (wanted && dc_end_of_key(s->member.name))
                 return true;
             continue;
         }
@@ -70,8 +82,15 @@ static bool add_name(dc_shard_sample *sample, const dc_member *member, dc_error 
         return dc_fail_memory(err);
     for (size_t i = part.field; i < sample->text.size; i++)
         sample->text.data[i] = (uint8_t)tolower(sample->text.data[i]);
-    return sample->parts.count <= MOST_FIELDS ||
-           dc_fail(err, DC_LIMIT, "a sample has more than %d fields", MOST_FIELDS);
+    return sample->parts.count <= DC_MOST_FIELDS ||
+           dc_fail(err, DC_LIMIT, "a sample has more than %d fields", DC_MOST_FIELDS);
+}
+
+bool dc_shard_request_wants(const dc_shard_request *request, const char *field)
+{
+    if (request->names_only)
+        return false;
+    return !request->fields || dc_span_is_listed(dc_span_of(field), request->fields, ',');
 }
 
 static bool take_bytes(dc_shard *s, const dc_shard_request *request, dc_shard_sample *sample, dc_error *err)
@@ -83,8 +102,7 @@ static bool take_bytes(dc_shard *s, const dc_shard_request *request, dc_shard_sa
     for (size_t i = 0; i + 1 < sample->parts.count; i++)
         if (strcmp(dc_sample_field(sample, i), field) == 0)
             return dc_fail(err, DC_DAMAGED, "the field occurs twice");
-    if (request->names_only ||
-        (request->fields && !dc_span_is_listed(dc_span_of(field), request->fields, ',')))
+    if (!dc_shard_request_wants(request, field))
         return true;
     if (request->may_leave && m->offset >= 0 && part->size > SMALL_MEMBER) {
         part->where = DC_PART_IN_SOURCE;
@@ -106,10 +124,32 @@ static bool has_key(const dc_member *member, const char *key)
     return strlen(key) == length && memcmp(member->name, key, length) == 0;
 }
 
+static bool add_place(dc_shard *s, dc_sample_place *place, dc_error *err)
+{
+    dc_placed_member member = {0};
+
+    if (!dc_archive_locate(s->archive, &member.place, err))
+        return false;
+    return DC_PUSH(&place->members, member) || dc_fail_memory(err);
+}
+
+/* A flawed sample is left to be read from the shard's front, which finds the flaw again. */
+static void name_places(dc_sample_place *place, const dc_shard_sample *sample)
+{
+    place->key = dc_sample_key(sample);
+    for (size_t i = 0; i < place->members.count; i++) {
+        place->members.at[i].field = dc_sample_field(sample, i);
+        if (sample->flaw.fault)
+            place->members.at[i].place.form = DC_UNPLACED;
+    }
+}
+
 /* A member that cannot be taken costs its sample, unless that is salvaged. */
 static bool add_member(dc_shard *s, const dc_shard_request *request, dc_shard_sample *sample, dc_error *err)
 {
     if (!add_name(sample, &s->member, err))
+        return false;
+    if (request->place && !add_place(s, request->place, err))
         return false;
     if (sample->flaw.fault || take_bytes(s, request, sample, err))
         return true;
@@ -123,7 +163,7 @@ static bool add_member(dc_shard *s, const dc_shard_request *request, dc_shard_sa
 bool dc_shard_next(dc_shard *s, const dc_shard_request *request, dc_shard_sample *sample, bool *found,
                    dc_error *err)
 {
-    if (!s->begun && !advance(s, request, err))
+    if (!s->begun && !(begin(s, request, err) && advance(s, request, err)))
         return false;
     if (!s->has_member && !s->seen_count && s->damage.fault) {
         *err = s->damage;
@@ -132,7 +172,12 @@ bool dc_shard_next(dc_shard *s, const dc_shard_request *request, dc_shard_sample
     if (!(*found = s->has_member)) {
         if (!s->damage.fault)
             dc_source_vouch(&s->file->source);
-        return true;
+        return dc_roll_end(&s->roll, err);
+    }
+    int64_t called = s->roll.seen;
+    if (request->place) {
+        request->place->number = s->roll.listed ? called - 1 : (int64_t)s->count;
+        request->place->members.count = 0;
     }
     sample->offset = dc_archive_position(s->archive);
     dc_buffer_append(&sample->text, s->member.name, (size_t)(dc_end_of_key(s->member.name) - s->member.name));
@@ -147,7 +192,9 @@ bool dc_shard_next(dc_shard *s, const dc_shard_request *request, dc_shard_sample
         if (!advance(s, request, err))
             return dc_context(err, "in or after %s", dc_sample_key(sample));
         dc_salvage(&s->gap, &sample->damage);
-    } while (s->has_member && has_key(&s->member, dc_sample_key(sample)));
+    } while (s->has_member && s->roll.seen == called && has_key(&s->member, dc_sample_key(sample)));
+    if (request->place)
+        name_places(request->place, sample);
     sample->is_remnant = s->count++ && s->gap.fault && !s->has_member;
     return true;
 }
@@ -164,8 +211,19 @@ bool dc_shard_open(dc_shard *s, dc_source *source, bool opened, const dc_limits 
     return s->archive != NULL;
 }
 
+bool dc_shard_open_input(dc_shard *s, const dc_inputs *inputs, const dc_input *input, const atomic_bool *stop,
+                         const dc_limits *limits, dc_error *err)
+{
+    dc_source source;
+    bool ok = dc_shard_open(s, &source, dc_input_open(inputs, input, &source, stop, err), limits, err);
+
+    s->roll.listed = input->listed;
+    return ok;
+}
+
 void dc_shard_close(dc_shard *shard)
 {
+    dc_roll_free(&shard->roll);
     dc_archive_close(shard->archive);
     dc_shard_file_release(shard->file);
     free(shard->seen);

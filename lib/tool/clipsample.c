@@ -22,6 +22,8 @@ static bool emit_plan(dc_job *job, const dc_media *media, const dc_clips *clips,
         dc_buffer_printf(out, ",\"position\":\"%" PRIu64 "\"", task->position);
     if (dc_run_has_seed(task->run) || dc_order_has_positions(&task->run->options->order))
         dc_buffer_printf(out, ",\"epoch\":\"%" PRIu64 "\"", task->epoch);
+    if (task->run->options->order.even)
+        dc_buffer_printf(out, ",\"valid\":%s", task->turn.is_stand_in ? "false" : "true");
     dc_task_note(task, DC_MET_ALL); /* a plan stands for the command without --plan */
     if (media->damage.fault) {
         dc_buffer_puts(out, ",\"damaged\":");

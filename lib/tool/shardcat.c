@@ -1,11 +1,8 @@
 #include "tool/shardcat.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "run/sample_source.h"
-
-#define USUAL_BUFFER 1000
 
 static bool check_spec(const dc_pixel_options *pixels, int spec, bool alone, dc_error *err)
 {
@@ -36,8 +33,9 @@ bool dc_shardcat_options_finish(dc_shardcat_options *options, const dc_run_optio
                        "options for pixels, clips or sound");
     if (!dc_pixel_options_finish(&o->pixels, err))
         return false;
-    if (options->buffer && !run->order.shuffle)
-        return dc_fail(err, DC_INVALID, "--buffer applies to --shuffle");
+    if ((options->mixing.buffer || options->mixing.interleave) && !run->order.shuffle)
+        return dc_fail(err, DC_INVALID, "%s applies to --shuffle",
+                       options->mixing.buffer ? "--buffer" : "--interleave");
     if (sampling.sampler < 0 && dc_sampling_has_options(&sampling))
         return dc_fail(err, DC_INVALID, "the options for sampling clips need --sampler");
     for (size_t i = 0; i < o->as.count; i++)
@@ -52,8 +50,7 @@ dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *optio
                      const dc_reporter *reporter)
 {
     const dc_sample_options *o = &options->sample;
-    dc_sample_source samples =
-        dc_sample_source_of(o->select, options->buffer ? options->buffer : USUAL_BUFFER);
+    dc_sample_source samples = dc_sample_source_of(o->select, options->mixing);
     dc_tool tool = {&dc_shard_files, &samples.source, dc_decode_sample, o,
                     .is_random =
                         dc_pixel_options_are_random(&o->pixels) || dc_sampling_is_random(&o->sampling)};
@@ -66,6 +63,6 @@ dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *optio
     dc_unmatched_add_rules(&samples.unmatched, "handler", &o->handlers);
     dc_unmatched_add_rules(&samples.unmatched, "rename", &o->renamings);
     dc_tally tally = dc_run_tool(run, &tool, reporter);
-    free(samples.unmatched.names.at);
+    dc_sample_source_free(&samples);
     return tally;
 }

@@ -4,8 +4,8 @@
 
 typedef struct {
     dc_sample_options sample;
-    int64_t buffer; /* 0 if not given */
-    bool count;     /* for list */
+    dc_mixing mixing; /* 0 for what is not given */
+    bool count;       /* for list */
 } dc_shardcat_options;
 
 bool dc_shardcat_options_finish(dc_shardcat_options *options, const dc_run_options *run, dc_error *err);
@@ -13,3 +13,6 @@ dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *optio
                      const dc_reporter *reporter);
 dc_tally dc_shardcat_list(const dc_run_options *run, const dc_shardcat_options *options,
                           const dc_reporter *reporter);
+
+bool dc_shardcat_index_check(const dc_run_options *run, dc_error *err);
+dc_tally dc_shardcat_index(const dc_run_options *run, const dc_reporter *reporter);

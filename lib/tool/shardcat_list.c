@@ -50,11 +50,9 @@ static bool list_shard(dc_job *job, dc_task *task, const void *context, dc_error
 {
     const dc_shardcat_options *options = context;
     dc_item *item = NULL;
-    dc_source source;
     dc_shard shard;
     dc_error reported;
-    bool ok =
-        dc_shard_open(&shard, &source, dc_task_open(job, task, &source, err), dc_task_limits(task), err);
+    bool ok = dc_task_open_shard(job, task, &shard, err);
 
     for (bool found = ok; found;) {
         dc_shard_sample sample = {0};

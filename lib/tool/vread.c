@@ -125,6 +125,9 @@ dc_tally dc_vread(const dc_run_options *run, const dc_vread_options *options, co
     dc_tool tool = {.files = &dc_media_files,
                     .step_name = "frames",
                     .is_random = dc_pixel_options_are_random(&options->pixels),
+                    .why_uneven = makes_one_record(&options->selection)
+                                      ? NULL
+                                      : "one record for each input, as with --chunk all",
                     .work = read_input,
                     .options = options};
     return dc_run_tool(run, &tool, reporter);

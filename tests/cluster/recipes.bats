@@ -96,21 +96,24 @@ make_shards() {
     run ! submit score.sbatch
 }
 
-@test "torchrun's ranks cover every sample once an epoch, and resume exactly after a crash" {
-    # shellcheck disable=SC2046 # 32 shards, which give four ranks two steps an epoch
-    make_shards train $(printf '16 %.0s' {1..32})
+@test "training stops on two ranks and resumes on three, with nothing lost or doubled" {
+    # shellcheck disable=SC2046 # 32 shards, which give two ranks five steps an epoch
+    make_shards train 1 60 $(printf '16 %.0s' {1..30})
+    recipe index.sh
     recipe train.sbatch
     recipe train.py
-    submit train.sbatch
-    for steps in 12 34 56; do
-        same "$(cut -d ' ' -f 1 seen/["$steps"]-[0-3] | sort)" "$(sort keys)"
-    done
+    sh index.sh
+    GPUS=1 submit train.sbatch
+    same "$(echo seen/*-0 | wc -w) $(echo seen/*-1 | wc -w) steps" "10 10 steps"
+    same "$(cut -d ' ' -f 1 seen/[1-5]-* | sort)" "$(sort keys)"
+    same "$(cut -d ' ' -f 1 seen/{6..10}-* | sort)" "$(sort keys)"
     mv seen unbroken
     rm last.pt
-    mkdir seen
-    CRASH_AT=5 run ! submit train.sbatch
+    mkdir seen saved
+    GPUS=1 CRASH_AT=4 run ! submit train.sbatch
+    mv seen/[12]-* saved
     rm seen/*
-    submit train.sbatch
-    rm unbroken/[123]-*
-    diff -r unbroken seen
+    GPUS=3 submit --nodes=1 train.sbatch
+    same "$(echo seen/*)" "$(echo seen/{1..5}-{0..2})"
+    same "$(sort saved/* seen/*)" "$(sort unbroken/*)"
 }

@@ -1,5 +1,6 @@
 """Stands for the user's model in the manual's train.py. It notes what each rank is given, and can crash."""
 
+import itertools
 import os
 import signal
 import zlib
@@ -7,25 +8,20 @@ import zlib
 import torch
 import torch.distributed as dist
 
-STEPS, SAVE_EVERY = 6, 3
-_state = {"step": 0, "total": 0}
+EPOCHS, SAVE_EVERY = 2, 2
+_steps = itertools.count(1)
 
 
-def state_dict():
-    return _state
+def make_model():
+    return torch.nn.Linear(3, 1)
 
 
-def load_state_dict(state):
-    _state.update(state)
-
-
-def learn(batch):
-    _state["step"] += 1
-    if (os.environ.get("CRASH_AT"), dist.get_rank()) == (str(_state["step"]), 3):
+def loss(model, batch):
+    step = next(_steps)
+    if (os.environ.get("CRASH_AT"), dist.get_rank()) == (str(step), 1):
         os.kill(os.getpid(), signal.SIGKILL)
-    sums = [zlib.crc32(picture.numpy()) for picture in batch["jpg"]]
-    total = torch.tensor(sum(sums))
-    dist.all_reduce(total)
-    _state["total"] += int(total)
-    with open(f"seen/{_state['step']}-{dist.get_rank()}", "w") as file:
-        file.writelines(f"{key} {crc} {_state['total']}\n" for key, crc in zip(batch["__key__"], sums))
+    with open(f"seen/{step}-{dist.get_rank()}", "w") as file:
+        for key, picture, valid in zip(batch["__key__"], batch["jpg"], batch["valid"]):
+            if valid:
+                print(key, zlib.crc32(picture.numpy()), file=file)
+    return model(batch["jpg"].mean((2, 3))).square().mean()

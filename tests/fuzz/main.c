@@ -23,6 +23,7 @@ static const struct {
     {"labels", fuzz_labels},       {"structure", fuzz_structure},
     {"report", fuzz_report},       {"archive", fuzz_archive},
     {"secrets", fuzz_secrets},     {"picture", fuzz_picture},
+{"index", fuzz_index}, {"places", fuzz_places},
 };
 
 static fuzz_target *chosen;

@@ -8,7 +8,7 @@ PATH=$(readlink -f "$1")/bin:$PATH
 . "$tests/records.bash"
 # shellcheck source=tests/pictures.bash
 . "$tests/pictures.bash"
-mkdir -p "$2"/{records,exif,container,table,pattern,time,labels,structure,report,archive,secrets}
+mkdir -p "$2"/{records,exif,container,table,pattern,time,labels,structure,report,archive,secrets,index,places}
 cd "$2"
 
 # texts TARGET TEXT...: each may have printf's escapes.
@@ -75,3 +75,5 @@ for out, method in ("stored.zip", 0), (sys.stdout.buffer, 8):
         for name in "a.cls", "b.txt":
             with archive.open(name, "w", force_zip64=name == "b.txt") as member:
                 member.write(b"1")' | cat >piped.zip
+shardcat index -o ../index/a.json pax.tar stored.zip piped.zip
+mv ../index/a.places ../places

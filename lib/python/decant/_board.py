@@ -7,43 +7,38 @@ import errno
 import secrets
 import socket
 import time
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import torch
 
-from ._format import Error
-from ._share import Part, parse_part
+from ._share import Part
+from ._state import State
 
-STATE_VERSION = 2  # release 0.2 wrote none
-
-
-class State(NamedTuple):
-    """Where an iteration stands: `records` records after the start of `position`."""
-
-    epoch: int
-    part: Part
-    position: int = 0
-    records: int = 0
-    order: str = ""  # the tool's --order-id, once a record has told it
-    selection: int = 0  # a hash of the options that divide an input into those records
-
-    def as_dict(self) -> dict[str, Any]:
-        known = {"order": self.order} if self.order else {}
-        within = {"records": self.records, "selection": self.selection} if self.records else {}
-        place = {"epoch": self.epoch, "part": str(self.part), "position": self.position}
-        return {"version": STATE_VERSION, **place, **known, **within}
+_ORDER_CELLS = 32
+_STATE_CELLS = 7 + _ORDER_CELLS
 
 
-def parse_state(state: Mapping[str, Any]) -> State:
-    if state.get("version", STATE_VERSION) != STATE_VERSION:
-        raise Error(f"the state is of version {state['version']!r:.20}, which a later release wrote")
-    part, order = parse_part(state.get("part")), state.get("order", "")
-    counts: list[Any] = [state.get("epoch"), state.get("position"), state.get("records", 0), state.get("selection", 0)]
-    is_id = isinstance(order, str) and len(order) in (0, 32) and order.isascii()
-    if not part or not is_id or not all(type(count) is int and 0 <= count < 1 << 63 for count in counts):
-        raise Error(f"not the state of a Dataset: {state!r:.200}")
-    return State(counts[0], part, counts[1], counts[2], order, counts[3])
+def _store_order(cells: torch.Tensor, order: str) -> None:
+    cells[:] = cells.new_tensor(list(order.encode().ljust(_ORDER_CELLS, b"\0")))
+
+
+def _load_order(cells: torch.Tensor) -> str:
+    """One that is half written is not known yet."""
+    order = bytes(cells.tolist())
+    return "" if 0 in order else order.decode()
+
+
+def _store(cells: torch.Tensor, state: State) -> None:
+    numbers = [state.epoch, *state.part, state.position, state.records, state.selection, state.even]
+    cells[:-_ORDER_CELLS] = cells.new_tensor(numbers)
+    _store_order(cells[-_ORDER_CELLS:], state.order)
+
+
+def _load(cells: torch.Tensor) -> State:
+    epoch, number, total, position, records, selection, even = cells[:-_ORDER_CELLS].tolist()
+    order = _load_order(cells[-_ORDER_CELLS:])
+    return State(epoch, Part(number, total), position, records, order, selection, bool(even))
 
 
 class _Cell:
@@ -57,17 +52,34 @@ class _Cell:
         board.cells[self._place] = value
 
 
+class _Slot:
+    """A state, or None."""
+
+    def __init__(self, place: int) -> None:
+        self._flag, self._cells = place, slice(place + 1, place + 1 + _STATE_CELLS)
+
+    def __get__(self, board: Board, owner: type) -> State | None:
+        return _load(board.cells[self._cells]) if board.cells[self._flag] else None
+
+    def __set__(self, board: Board, state: State | None) -> None:
+        if state:
+            _store(board.cells[self._cells], state)
+        board.cells[self._flag] = state is not None
+
+
 class Board:
     epoch = _Cell(0)  # of the next iteration
     is_fixed = _Cell(1)  # set_epoch has been called, so that does not advance
     has_workers = _Cell(2)  # the latest iteration was theirs
-    _resumes, _name, _iterations = _Cell(3), _Cell(4), _Cell(5)
-    _STATE, _ORDER = slice(6, 12), slice(12, 44)
-    # For each of the latest iterations: its workers' seed, their number, its epoch, and a bit for each that has begun.
-    _RECENT, _ROW = 8, 3 + 32
+    _name, _iterations = _Cell(3), _Cell(4)
+    resume = _Slot(5)  # the state that was loaded for the next iteration
+    latest = _Slot(6 + _STATE_CELLS)  # where the latest began
+    _ROWS = 7 + 2 * _STATE_CELLS
+    # For each of the latest iterations: its workers' seed, their number, a bit for each that has begun, and its start.
+    _RECENT, _ROW = 8, 2 + 32 + _STATE_CELLS
 
     def __init__(self, cells: torch.Tensor | None = None) -> None:
-        size = self._ORDER.stop + self._RECENT * self._ROW
+        size = self._ROWS + self._RECENT * self._ROW
         self.cells = (torch.zeros(size, dtype=torch.int64, device="cpu") if cells is None else cells).share_memory_()
         self._name = secrets.randbits(63)
 
@@ -77,20 +89,9 @@ class Board:
     def __setstate__(self, members: dict[str, Any]) -> None:
         self.cells = members["cells"].share_memory_()  # already so in a worker, but not after deepcopy or pickle
 
-    @property
-    def resume(self) -> State | None:
-        """The state that was loaded for the next iteration."""
-        epoch, number, total, position, records, selection = self.cells[self._STATE].tolist()
-        order = bytes(self.cells[self._ORDER].tolist()).rstrip(b"\0").decode()
-        return State(epoch, Part(number, total), position, records, order, selection) if self._resumes else None
-
-    @resume.setter
-    def resume(self, state: State | None) -> None:
-        if state:
-            numbers = [state.epoch, *state.part, state.position, state.records, state.selection]
-            self.cells[self._STATE] = self.cells.new_tensor(numbers)
-            self.cells[self._ORDER] = self.cells.new_tensor(list(state.order.encode().ljust(32, b"\0")))
-        self._resumes = state is not None
+    def note_order(self, order: str) -> None:
+        """Of the latest iteration, once a record has told it."""
+        _store_order(self.cells[self._ROWS - _ORDER_CELLS : self._ROWS], order)
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
@@ -106,20 +107,21 @@ class Board:
                     time.sleep(0.001)
             yield
 
-    def advance(self, resumed: int | None) -> int:
-        """The epoch of an iteration that begins now, which is that of any state that it resumes."""
-        epoch = self.epoch if resumed is None else resumed
+    def begin(self, resume: State | None, fresh: State) -> State:
+        """The start of an iteration that begins now: the state that it resumes, or `fresh` in the next epoch."""
+        start = resume or fresh._replace(epoch=self.epoch)
         if not self.is_fixed:
-            self.epoch = epoch + 1
-        return epoch
+            self.epoch = start.epoch + 1
+        self.latest, self.resume = start, None
+        return start
 
-    def claim(self, worker: int, workers: int, seed: int, resumed: int | None) -> int:
-        """The same for a worker. One may be yielding before another has begun, so the first claims the epoch for all.
+    def claim(self, worker: int, workers: int, seed: int, resume: State | None, fresh: State) -> State:
+        """The same for a worker. One may be yielding before another has begun, so the first begins it for all.
 
         Persistent workers have one seed for every iteration, and each joins the oldest that it has not been in.
         """
-        rows = self.cells[self._ORDER.stop :].view(self._RECENT, self._ROW)
-        word, bit = 3 + worker // 32, 1 << worker % 32
+        rows = self.cells[self._ROWS :].view(self._RECENT, self._ROW)
+        word, bit = 2 + worker // 32, 1 << worker % 32
         with self._locked():
             for number in range(max(self._iterations - self._RECENT, 0), self._iterations):
                 row = rows[number % self._RECENT]
@@ -127,7 +129,8 @@ class Board:
                     break
             else:
                 row = rows[self._iterations % self._RECENT].zero_()
-                row[:3] = row.new_tensor([seed, workers, self.advance(resumed)])
+                row[:2] = row.new_tensor([seed, workers])
+                _store(row[-_STATE_CELLS:], self.begin(resume, fresh))
                 self._iterations += 1
             row[word] |= bit
-            return int(row[2]) if resumed is None else resumed
+            return _load(row[-_STATE_CELLS:])

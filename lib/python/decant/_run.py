@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import collections
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -28,6 +29,31 @@ def words_of(argv: Sequence[object]) -> list[str]:
     if isinstance(argv, (str, bytes)) or not argv:
         raise TypeError("expected a command as a list of words, such as ['shardcat', 'a.tar']")
     return [os.fsdecode(word) if isinstance(word, (bytes, os.PathLike)) else str(word) for word in argv]
+
+
+def _not_started(program: str, error: OSError) -> Error:
+    unfound = isinstance(error, FileNotFoundError) and error.filename == program and "/" not in program
+    return Error(f"{error.filename or program}: {'no such command on the PATH' if unfound else error.strerror}")
+
+
+def _failed(name: str, status: int, message: str) -> Error:
+    ending = f"was killed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
+    return Error(f"{name} {ending}" + (f":\n{message}" if message else ""))
+
+
+def description(words: list[str]) -> dict[str, Any]:
+    """What a command with --describe prints."""
+    try:
+        done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    except OSError as error:
+        raise _not_started(words[0], error) from None
+    name = os.path.basename(words[0])
+    if done.returncode:
+        raise _failed(name, done.returncode, done.stderr.decode(errors="backslashreplace").strip())
+    try:
+        return dict(json.loads(done.stdout))
+    except (ValueError, TypeError):
+        raise Error(f"{name} printed no JSON object for --describe") from None
 
 
 class _Relay(threading.Thread):
@@ -95,9 +121,7 @@ class Run(Reader):
             # A session of its own lets a whole pipeline be ended, and leaves Ctrl-C for Python to act on.
             process = subprocess.Popen(words, bufsize=0, stdout=pipe, stderr=pipe, start_new_session=True, **options)
         except OSError as error:
-            unfound = isinstance(error, FileNotFoundError) and error.filename == words[0] and "/" not in words[0]
-            cause = "no such command on the PATH" if unfound else error.strerror
-            raise Error(f"{error.filename or words[0]}: {cause}") from None
+            raise _not_started(words[0], error) from None
         assert process.stdout and process.stderr
         self._process, self._parent = process, os.getpid()
         self._end = weakref.finalize(self, _end, process, self._parent)
@@ -135,9 +159,7 @@ class Run(Reader):
         self._end.detach()
         self._relay.finish()
         if status:
-            message = self._relay.message()
-            ending = f"was killed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
-            raise Error(f"{self._name} {ending}" + (f":\n{message}" if message else ""))
+            raise _failed(self._name, status, self._relay.message())
 
 
 def run(

@@ -157,6 +157,23 @@ class Command:
                 value = word[found.end() :] or following
         return value
 
-    def adding(self, options: dict[str, object]) -> list[str]:
+    def has(self, name: str) -> bool:
+        return self.value(name) is not None
+
+    def count(self, name: str) -> int:
+        """1 if the option is not given, or is given a value that the tool will refuse."""
+        value = self.value(name) or ""
+        return max(int(value), 1) if value.isdecimal() else 1
+
+    def may_name_index(self) -> bool:
+        """Only the tool can tell, since the word may be an option's value."""
+        words = [*self._options, *self._after]
+        return self.tool == "shardcat" and any(re.search(r"\.json($|[?#])", word, re.IGNORECASE) for word in words)
+
+    def shuffles_whole_files(self) -> bool:
+        gives_one_each = self.tool in ("imgcodec", "clipsample") or self.value("chunk") == "all"
+        return gives_one_each and self.has("shuffle")
+
+    def adding(self, options: dict[str, object], *flags: str) -> list[str]:
         added = [word for name, value in options.items() for word in (name, str(value))]
-        return [*self._before, *self._options, *added, *self._after]
+        return [*self._before, *self._options, *flags, *added, *self._after]
