@@ -136,8 +136,12 @@ static bool read_members(dc_index *index, const cJSON *top, dc_arena *arena, dc_
 
 dc_index *dc_index_parse(dc_locator source, const char *text, dc_arena *arena, dc_error *err)
 {
+    /* shardcat pack asks of every sample's JSON that is named to it. */
+    if (!strstr(text, "\"shardlist\"") && !strstr(text, "\"wids_version\"")) {
+        dc_error_set(err, DC_FOREIGN, "not an index: it has no shardlist");
+        return NULL;
+    }
     dc_index *index = dc_arena_take(arena, sizeof *index);
-
     if (!index) {
         dc_error_memory(err);
         return NULL;

@@ -228,7 +228,7 @@ dc_sink *dc_even_sink_new(dc_run *run, dc_sink *batches, dc_error *err)
     mender *m = batches ? dc_alloc(sizeof *m, err) : NULL;
 
     if (m)
-        *m = (mender){{put, flush, close_mender}, .batches = batches};
+        *m = (mender){{put, flush, .close = close_mender}, .batches = batches};
     else if (batches)
         batches->close(batches, run, &(dc_error){0});
     return (dc_sink *)m;

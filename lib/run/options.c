@@ -44,6 +44,9 @@ static bool check_order(const dc_run_options *options, dc_error *err)
 
     if (order->steps.count && !order->even)
         return dc_fail(err, DC_INVALID, "--steps applies to --even");
+    if (order->even && options->skip_existing)
+        return dc_fail(err, DC_INVALID,
+                       "--even gives a record at every position, so it takes no --skip-existing");
     if (order->describe && options->output)
         return dc_fail(err, DC_INVALID, "--describe prints a line and no record, so it takes no -o");
     for (size_t i = 0; (order->repeat || order->even) && i < options->inputs.path_count; i++)

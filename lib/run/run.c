@@ -78,7 +78,7 @@ static const char *why_uneven(const dc_run *run)
 static void describe(dc_run *run)
 {
     const dc_schedule *s = &run->schedule;
-    dc_item line = {.kind = DC_ITEM_BYTES, .key = ""};
+    dc_item line = {.kind = DC_ITEM_BYTES, .naming.key = ""};
     dc_error err;
 
     dc_buffer_printf(&line.bytes, "{\"order\":\"%s\",\"can_be_even\":%s", run->order_id.text,
