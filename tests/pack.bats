@@ -414,7 +414,7 @@ for field in "pth", "ten", "npz":
     put out/s7.tar=mine out/s02.tar=other
     says 0 'removed .*out/s2.tar \(2 in all' shardcat pack --max-count 2 -o 'out/s%d.tar' in
     grep -q 'remain.*out/s7.tar (1 in all' .err
-    same "$(find out -type f -printf '%f\n' | LC_ALL=C sort | xargs)" 's0.tar s02.tar s1.tar s7.tar sindex.json'
+    same "$(find out -type f -printf '%f\n' | LC_ALL=C sort | xargs)" 's0.tar s02.tar s1.tar s7.tar sindex.json sindex.places'
     says 1 'remain.*out/s1.tar' shardcat pack -o 'out/s%d.tar' in mistyped
     [ -e out/s1.tar ]
 }

@@ -304,7 +304,7 @@ scribble() {
 
 @test "shardcat: --buffer bounds how early a sample can come" {
     runs() { shardcat --shuffle --seed 1 "$@" "$ALL" | query .meta.source | uniq | wc -l; }
-    same "$(runs --buffer 1)" 4
+    same "$(runs --buffer 1 --interleave 1)" 4
     (($(runs) > 15))
     same "$(order --shuffle --seed 1 --buffer 1 s-00.tar)" "$(echo {00..09})"
     shard long.tar {100..199}.cls=0

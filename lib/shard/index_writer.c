@@ -1,6 +1,7 @@
 #include "shard/index_writer.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/json.h"
 
@@ -54,8 +55,11 @@ bool dc_index_writer_finish(dc_index_writer *w, dc_part part, const char *const 
     return ok || dc_context(err, "%s", w->path);
 }
 
+/* Places go with an index that was removed and not written again. */
 void dc_index_writer_close(dc_index_writer *w)
 {
+    if (w->places.put && access(w->path, F_OK) != 0)
+        unlink(dc_buffer_text(&w->places_path));
     dc_update_close(&w->file);
     dc_buffer_free(&w->places.directory);
     dc_buffer_free(&w->places_path);

@@ -50,7 +50,7 @@ static bool is_sound(const uint8_t *row, int64_t directory_at)
 {
     int64_t table_at = word_at(row, TABLE_AT);
 
-    if (!dc_in_range(word_at(row, ENTRIES_AT), HEADER, table_at) || word_at(row, SHARD_BYTES) < 0)
+    if (!dc_in_range(word_at(row, ENTRIES_AT), (int64_t)HEADER, table_at) || word_at(row, SHARD_BYTES) < 0)
         return false;
     return (dc_wide)table_at + ((dc_wide)word_at(row, SAMPLES) + 1) * WORD <= directory_at;
 }
@@ -74,33 +74,50 @@ static bool take_rows(dc_index *index, const uint8_t *rows, int64_t directory_at
     return true;
 }
 
-static bool read_directory(dc_index *index, dc_error *err)
+static bool check_header(dc_source *file, dc_error *err)
 {
-    dc_source *file = &index->places;
-    uint8_t header[HEADER], trailer[TRAILER];
-    size_t got, bytes = index->shard_count * ROW;
+    uint8_t header[HEADER] = {0};
 
-    if (!dc_source_make_seekable(file, err) || !dc_source_read(file, 0, header, HEADER, &got, err))
+    if (!dc_source_read(file, 0, header, HEADER, &(size_t){0}, err))
         return false;
-    if (got < HEADER || !dc_starts_with(header, got, MAGIC))
+    if (!dc_starts_with(header, HEADER, MAGIC))
         return fail_damaged("not a file of places", err);
+    if (file->size < (int64_t)(HEADER + TRAILER))
+        return fail_damaged("it is cut", err);
     if (word_at(header, 1) != VERSION)
         return dc_fail(err, DC_UNSUPPORTED, "it is of version %" PRId64 ", and this release reads %d",
                        word_at(header, 1), VERSION);
-    int64_t end = file->size - (int64_t)TRAILER;
-    if (!dc_source_need(file, end, trailer, TRAILER, "its trailer", err))
+    return true;
+}
+
+static bool read_rows(dc_index *index, uint8_t *rows, size_t bytes, const uint8_t *trailer, dc_error *err)
+{
+    int64_t start = index->places.size - (int64_t)(TRAILER + bytes);
+
+    if (!dc_source_need(&index->places, start, rows, bytes, "its directory", err))
         return false;
-    if (!dc_in_range((dc_wide)word_at(trailer, 0) * ROW, 0, end - (int64_t)HEADER) ||
-        memcmp(trailer + WORD + CRC, MAGIC, WORD - CRC) != 0)
+    if (crc32_gzip_refl(0, rows, bytes) != dc_load_le(trailer + WORD, CRC))
+        return fail_damaged("its directory fails its checksum", err);
+    return take_rows(index, rows, start, err);
+}
+
+static bool read_directory(dc_index *index, dc_error *err)
+{
+    dc_source *file = &index->places;
+    uint8_t trailer[TRAILER];
+
+    if (!dc_source_make_seekable(file, err) || !check_header(file, err))
+        return false;
+    if (!dc_source_need(file, file->size - (int64_t)TRAILER, trailer, TRAILER, "its trailer", err))
+        return false;
+    size_t count = (size_t)word_at(trailer, 0), bytes = dc_mul(count, ROW);
+    if (bytes > (size_t)file->size - HEADER - TRAILER || memcmp(trailer + WORD + CRC, MAGIC, WORD - CRC) != 0)
         return fail_damaged("it is cut", err);
     index->state = DC_PLACES_STALE;
-    if ((size_t)word_at(trailer, 0) != index->shard_count)
+    if (count != index->shard_count)
         return true;
     uint8_t *rows = dc_alloc(bytes + 1, err);
-    bool ok = rows && dc_source_need(file, end - (int64_t)bytes, rows, bytes, "its directory", err);
-    if (ok && crc32_gzip_refl(0, rows, bytes) != dc_load_le(trailer + WORD, CRC))
-        ok = fail_damaged("its directory fails its checksum", err);
-    ok = ok && take_rows(index, rows, end - (int64_t)bytes, err);
+    bool ok = rows && read_rows(index, rows, bytes, trailer, err);
     free(rows);
     return ok;
 }
@@ -145,29 +162,30 @@ bool dc_places_open(dc_index *index, dc_error *err)
     return ok || dc_context(err, "%s", index->places_source.name);
 }
 
-/* After a read past the end, or a number too large, `at` is NULL. */
 typedef struct {
     const uint8_t *at, *end;
+    bool failed; /* a number or a text ran past the end, or was too large */
 } cursor;
 
 static int64_t take_number(cursor *c)
 {
     int64_t value = 0;
 
-    for (int shift = 0; c->at && c->at < c->end && shift < 63; shift += 7) {
+    for (int shift = 0; c->at < c->end && shift < 63; shift += 7) {
         value |= (int64_t)(*c->at & 0x7f) << shift;
         if (*c->at++ < 0x80)
             return value;
     }
-    c->at = NULL;
+    c->failed = true;
     return 0;
 }
 
 static const char *take_text(cursor *c)
 {
-    const uint8_t *text = c->at, *end = text ? memchr(text, 0, (size_t)(c->end - text)) : NULL;
+    const uint8_t *text = c->at, *end = memchr(text, 0, (size_t)(c->end - text));
 
-    c->at = end ? end + 1 : NULL;
+    c->failed |= !end;
+    c->at = end ? end + 1 : c->end;
     return (const char *)text;
 }
 
@@ -178,7 +196,7 @@ static bool take_member(cursor *c, int64_t shard_bytes, dc_placed_member *member
     member->field = take_text(c);
     for (int i = 0; i < MEMBER_NUMBERS; i++)
         n[i] = take_number(c);
-    if (!c->at || n[FORM] > DC_PLACED_DEFLATED)
+    if (c->failed || n[FORM] > DC_PLACED_DEFLATED)
         return false;
     member->place = (dc_member_place){(int)n[FORM],
                                       n[SIZE],
@@ -189,17 +207,18 @@ static bool take_member(cursor *c, int64_t shard_bytes, dc_placed_member *member
                                       (uint32_t)n[DATA_CRC]};
     if (n[FORM] == DC_UNPLACED)
         return true;
-    bool is_within = (dc_wide)n[HEADER_AT] + n[HEADER_BYTES] + n[STORED_BYTES] <= shard_bytes;
-    return is_within && n[HEADER_BYTES] && (n[FORM] == DC_PLACED_DEFLATED || n[STORED_BYTES] == n[SIZE]);
+    if (!dc_in_range(n[HEADER_BYTES], 1, (dc_wide)shard_bytes - n[HEADER_AT] - n[STORED_BYTES]))
+        return false;
+    return n[FORM] == DC_PLACED_DEFLATED || n[STORED_BYTES] == n[SIZE];
 }
 
 static bool parse_entry(dc_sample_place *place, int64_t shard_bytes, dc_error *err)
 {
-    cursor c = {place->bytes.data, place->bytes.data + place->bytes.size - CRC};
+    cursor c = {place->bytes.data, place->bytes.data + place->bytes.size - CRC, false};
 
     place->number = take_number(&c);
     place->key = take_text(&c);
-    for (place->members.count = 0; c.at && c.at < c.end;) {
+    for (place->members.count = 0; c.at < c.end;) {
         dc_placed_member member;
         if (place->members.count == DC_MOST_FIELDS || !take_member(&c, shard_bytes, &member))
             return fail_damaged("a sample's entry is broken", err);
@@ -218,8 +237,8 @@ static bool read_entry(const dc_listed_shard *shard, int64_t sample, dc_sample_p
                         err))
         return false;
     int64_t start = word_at(bounds, 0), end = word_at(bounds, 1);
-    if (start < 0 || end > shard->table_at - shard->entries_at ||
-        !dc_in_range((dc_wide)end - start, CRC, LARGEST_ENTRY))
+    int64_t room = shard->table_at - shard->entries_at;
+    if (start < 0 || !dc_in_range((dc_wide)end - start, CRC, DC_MIN(room - start, (int64_t)LARGEST_ENTRY)))
         return fail_damaged("a table is broken", err);
     size_t size = (size_t)(end - start);
     uint8_t *bytes = dc_buffer_scratch(&place->bytes, size);

@@ -26,27 +26,35 @@ bool dc_roll_begin(dc_roll *roll, const dc_source *shard, dc_error *err)
     return dc_places_open(roll->listed->index, err) && dc_check_listed_size(roll->listed, shard, err);
 }
 
+/* Whether the latest sample is the one that the places have next. */
+static bool match_place(dc_roll *roll, dc_error *err)
+{
+    const char *key = dc_buffer_text(&roll->key);
+
+    if (!roll->has_due && !dc_places_read(roll->listed, roll->taken, &roll->due, err))
+        return false;
+    roll->has_due = roll->due.number >= roll->seen;
+    roll->is_listed = !roll->has_due;
+    if (roll->has_due || strcmp(key, roll->due.key) == 0)
+        return true;
+    dc_error_set(err, DC_DAMAGED, "%.100s stands where %.100s was", key, roll->due.key);
+    return dc_fail_unlisted(roll->listed, err);
+}
+
 static bool call_sample(dc_roll *roll, dc_error *err)
 {
     const dc_listed_shard *listed = roll->listed;
-    const char *key = dc_buffer_text(&roll->key);
-    int64_t number = roll->seen++;
 
+    roll->seen++;
     roll->is_listed = roll->taken < listed->samples;
-    if (!roll->is_listed && !listed->index->is_subset) {
+    if (!roll->is_listed) {
+        if (listed->index->is_subset)
+            return true;
         dc_error_set(err, DC_DAMAGED, "it has more than %" PRId64 " samples", listed->samples);
         return dc_fail_unlisted(listed, err);
     }
-    if (roll->is_listed && listed->index->state == DC_PLACES_OPEN) {
-        if (!roll->has_due && !dc_places_read(listed, roll->taken, &roll->due, err))
-            return false;
-        roll->has_due = roll->due.number > number;
-        roll->is_listed = !roll->has_due;
-        if (roll->is_listed && strcmp(key, roll->due.key) != 0) {
-            dc_error_set(err, DC_DAMAGED, "%.100s stands where %.100s was", key, roll->due.key);
-            return dc_fail_unlisted(listed, err);
-        }
-    }
+    if (listed->index->state == DC_PLACES_OPEN && !match_place(roll, err))
+        return false;
     roll->taken += roll->is_listed;
     return true;
 }

@@ -10,15 +10,6 @@
 
 #define SMALL_MEMBER (2 * DC_KIB) /* has been read along with its header */
 
-/* A shard that is salvaged is known not to match its index, which only a subset cannot do without. */
-static bool begin(dc_shard *s, const dc_shard_request *request, dc_error *err)
-{
-    s->begun = true;
-    if (request->salvage && s->roll.listed && !s->roll.listed->index->is_subset)
-        s->roll.listed = NULL;
-    return dc_roll_begin(&s->roll, &s->file->source, err);
-}
-
 static bool advance(dc_shard *s, const dc_shard_request *request, dc_error *err)
 {
     s->gap.fault = DC_OK;
@@ -40,6 +31,15 @@ static bool advance(dc_shard *s, const dc_shard_request *request, dc_error *err)
         if (!dc_archive_can_resume(s->archive))
             return true;
     }
+}
+
+/* A shard that is salvaged is known not to match its index, which only a subset cannot do without. */
+static bool begin(dc_shard *s, const dc_shard_request *request, dc_error *err)
+{
+    s->begun = true;
+    if (request->salvage && s->roll.listed && !s->roll.listed->index->is_subset)
+        s->roll.listed = NULL;
+    return dc_roll_begin(&s->roll, &s->file->source, err) && advance(s, request, err);
 }
 
 /* Returns whether it was there already. */
@@ -163,7 +163,7 @@ static bool add_member(dc_shard *s, const dc_shard_request *request, dc_shard_sa
 bool dc_shard_next(dc_shard *s, const dc_shard_request *request, dc_shard_sample *sample, bool *found,
                    dc_error *err)
 {
-    if (!s->begun && !(begin(s, request, err) && advance(s, request, err)))
+    if (!s->begun && !begin(s, request, err))
         return false;
     if (!s->has_member && !s->seen_count && s->damage.fault) {
         *err = s->damage;
