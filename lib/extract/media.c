@@ -16,7 +16,7 @@ static bool has_shared_video(const dc_media *media)
 }
 
 /* Each salvage has its own account of the damage, so it shares nothing. */
-static bool take_shared(dc_job *job, dc_media *media, dc_error *err)
+static bool take_shared(dc_media *media, dc_error *err)
 {
     const dc_row *row = media->task->input->row;
 
@@ -26,7 +26,8 @@ static bool take_shared(dc_job *job, dc_media *media, dc_error *err)
     if (!file)
         return false;
     pthread_mutex_lock(&file->opening);
-    if (!file->is_tried && dc_task_open(job, media->task, &file->source, err))
+    if (!file->is_tried &&
+        dc_input_open(&media->run->inputs, media->task->input, &file->source, &media->run->is_over, err))
         dc_shared_scan(file, &media->opening);
     file->is_tried = true;
     pthread_mutex_unlock(&file->opening);
@@ -35,7 +36,7 @@ static bool take_shared(dc_job *job, dc_media *media, dc_error *err)
 
 static bool open_video(dc_job *job, dc_media *media, const dc_media_request *request, dc_error *err)
 {
-    if (!request->bytes && !take_shared(job, media, err))
+    if (!request->bytes && !take_shared(media, err))
         return false;
     if (has_shared_video(media)) {
         media->source = media->shared->source;
