@@ -1,4 +1,4 @@
-# make sanitize runs the tests under AddressSanitizer with UBSan, and those of the pool under ThreadSanitizer
+# make sanitize runs the tests under AddressSanitizer with UBSan, and those of threads under ThreadSanitizer
 
 CLANG ?= clang
 SANITIZER_NEEDS := clang:$(firstword $(CLANG)) libclang-rt-dev:sanitizer/asan_interface.h
@@ -14,5 +14,5 @@ sanitize: sanitizer-deps
 	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/address CC='$(CLANG)' CFLAGS='$(ADDRESS_FLAGS)' \
 		all test-programs $(BUILD)/address/fuzzer
 	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/thread CC='$(CLANG)' CFLAGS='$(SANITIZER_FLAGS) -fsanitize=thread' \
-		all $(BUILD)/thread/tests/unit/pool
+		all $(BUILD)/thread/tests/unit/pool $(BUILD)/thread/tests/tools/serve
 	@tests/sanitize/run.sh $(BUILD) $(FUZZ_TARGETS)

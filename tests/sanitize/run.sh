@@ -17,7 +17,7 @@ common=log_path=$reports/report:log_exe_name=1:exitcode=99:allocator_may_return_
 export ASAN_OPTIONS=$common:intercept_tls_get_addr=0:malloc_context_size=10:quarantine_size_mb=32
 export LSAN_OPTIONS="suppressions='$here/leaks.supp':print_suppressions=0"
 export UBSAN_OPTIONS=$common:print_stacktrace=1
-export TSAN_OPTIONS=$common
+export TSAN_OPTIONS="$common:suppressions='$here/threads.supp'"
 export DECANT_SANITIZED=1
 export CFLAGS=-fsanitize=address,undefined # for the tests that link against the library
 
@@ -30,7 +30,7 @@ done
 status=0
 "$tests/run.sh" "$build/address" "${files[@]}" || status=1
 "$tests/fuzz/run.sh" "$build/address" 0 "$@" || status=1
-"$tests/run.sh" "$build/thread" "$tests/unit/pool.c" "$tests/running.bats" || status=1
+"$tests/run.sh" "$build/thread" "$tests/unit/pool.c" "$tests"/{running,index,order}.bats || status=1
 
 # An allocation that is refused leaves a warning, and is no fault.
 if grep -rliE 'summary|error|fatal|check failed' "$reports" | xargs -r tail -v -n +1 | grep .; then

@@ -19,7 +19,7 @@ static bool append(void *buffer, const void *bytes, size_t size, dc_error *err)
 static void make_shard(dc_packaging packaging, dc_buffer *shard)
 {
     dc_error err;
-    dc_archive_writer *writer = dc_archive_writer_open(packaging, 0, append, shard, &err);
+    dc_archive_writer *writer = dc_archive_writer_open(packaging, 1, append, shard, &err);
 
     for (int i = 0; writer && i < 2 * SAMPLES; i++) {
         char name[200];
