@@ -34,10 +34,14 @@ dc_ratio dc_audio_time_of(const dc_audio *audio, dc_ratio timestamp_seconds);
 bool dc_audio_read(dc_audio *audio, dc_resampler *resampler, int64_t first, int64_t count, float *rows,
                    int64_t *present, dc_error *err);
 
+/* The byte from which the file holds more than it declares, which was left out; else 0. It is told only once,
+ * and only after the end has been read. */
+int64_t dc_audio_take_surplus(dc_audio *audio);
+
 /* Decodes a little more of it, only to find damage, which is then placed in time. */
 bool dc_audio_check(dc_audio *audio, bool *ended, dc_error *err);
 
-/* The stream's packets, in samples of its own rate. These need a seekable source. */
+/* The stream's packets, in samples of its first rate. These need a seekable source. */
 
 typedef struct {
     int64_t pts;      /* of its first sample that is heard */
@@ -45,6 +49,7 @@ typedef struct {
     /* Seconds by which its timestamp comes after the end of the packet before; 0 where the timestamps
      * restart. */
     double late;
+    bool is_after_gap; /* that is silence, and not jitter */
 } dc_audio_packet;
 
 bool dc_audio_list(dc_audio *audio, size_t *count, dc_error *err);

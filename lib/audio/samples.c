@@ -7,13 +7,8 @@
 #include "container/peek.h"
 
 #define BAD_HEAD_PACKETS 16 /* a recording that starts in mid-stream may need so many to find its feet */
-/* Enough for MP3's bit reservoir at the lowest rates, and for Opus to converge. */
-#define WARMING_PACKETS 12
-#define WARMING_SECONDS 0.5
-#define VORBIS_SLACK 1024 /* FFmpeg's timestamps for it miss by up to a quarter of a long block */
+#define VORBIS_SLACK 1024   /* FFmpeg's timestamps for it miss by up to a quarter of a long block */
 #define LONGEST_VORBIS_BLOCK 8192
-#define MP3_PADDING 1200 /* samples that an encoder adds at the end, at most */
-#define MOST_RATE (1 << 22)
 
 /* The samples that a packet says to leave out at its start, or at its end. */
 static int64_t trimming(const AVPacket *packet, bool at_end)
@@ -23,38 +18,37 @@ static int64_t trimming(const AVPacket *packet, bool at_end)
     return size >= 8 ? (int64_t)dc_load_le(counts + (at_end ? 4 : 0), 4) : 0;
 }
 
-static int64_t slack_of(const dc_samples *s)
+/* A plain MP4 tells where its padding starts only by its length. */
+static int64_t samples_to_end(const dc_samples *s, int64_t pts, int rate)
 {
-    int64_t slack = (int64_t)(DC_AUDIO_SLACK * s->rate);
-    return s->track->codec->codec_id == AV_CODEC_ID_VORBIS ? DC_MAX(slack, VORBIS_SLACK) : slack;
+    const dc_clock *clock = &s->first_clock;
+    bool is_stated = dc_track_has(s->track, DC_EXACT_INDEX) && s->track->duration > 0;
+
+    if (!is_stated || pts == AV_NOPTS_VALUE)
+        return INT64_MAX;
+    int64_t end =
+        dc_clock_read(clock, clock->anchor_pts + s->track->duration) + s->first_sample - clock->anchor;
+    return dc_sample_at_rate(end - dc_clock_read(clock, pts), s->rate, rate);
 }
 
-dc_placement dc_samples_place(const dc_samples *s, dc_clock *clock, const AVPacket *packet, int count,
-                              int64_t *reach)
+bool dc_samples_queue(const dc_samples *s, const AVPacket *packet, dc_decoded decoded, dc_timing_queue *queue,
+                      dc_error *err)
 {
-    const dc_track *track = s->track;
-    int64_t kept = count - trimming(packet, true);
+    dc_timing timing = {DC_NO_TIMESTAMP, decoded.count, decoded.count, decoded.rate, false, false};
 
-    /* An edit list's hidden packets lie at the start, as priming, or between edits, out of time. */
-    if (packet->flags & AV_PKT_FLAG_DISCARD && *reach > s->first_sample)
-        return (dc_placement){*reach, *reach, *reach, count};
-    if (clock->slack < 0 && dc_track_is_salvaged(track)) /* counting would close up what is lost */
-        clock->slack = slack_of(s);
-    int64_t start = dc_clock_place(clock, packet->pts, count);
-    if (dc_track_has(track, DC_EXACT_INDEX) && track->duration > 0 &&
-        packet->pts != AV_NOPTS_VALUE) { /* no other end */
-        int64_t end = dc_clock_read(&s->first_clock, s->first_clock.anchor_pts + track->duration) +
-                      s->first_sample - s->first_clock.anchor;
-        kept = DC_MIN(kept, end - dc_clock_read(&s->first_clock, packet->pts));
+    if (packet && decoded.count) {
+        int64_t kept =
+            DC_MIN(decoded.count - trimming(packet, true), samples_to_end(s, packet->pts, decoded.rate));
+        timing.pts = packet->pts;
+        timing.kept = (int32_t)DC_MAX(kept, 0);
+        timing.hidden = packet->flags & AV_PKT_FLAG_DISCARD;
+        /* After damage, counting would close up what is lost. */
+        timing.is_only_counted = dc_track_has(s->track, DC_COUNTS_SAMPLES) && !dc_track_is_salvaged(s->track);
     }
-    int64_t from = DC_MAX(start, *reach);
-    if (start + kept <= from)
-        return (dc_placement){start, *reach, *reach, count};
-    *reach = start + kept;
-    return (dc_placement){start, from, *reach, count};
+    return DC_PUSH(queue, timing) || dc_fail_memory(err);
 }
 
-/* FLAC and MP3 can state their length in samples; else 0. */
+/* Some containers state their length in samples; else 0. */
 static int64_t stated_length(const dc_samples *s)
 {
     const dc_track *track = s->track;
@@ -65,31 +59,16 @@ static int64_t stated_length(const dc_samples *s)
 }
 
 /* They end without a sign if they are cut. */
-bool dc_samples_check_length(const dc_samples *s, int64_t counted, dc_error *err)
+bool dc_samples_check_length(const dc_samples *s, const dc_clock *clock, dc_error *err)
 {
-    const dc_track *track = s->track;
     int64_t stated = stated_length(s);
-    if (!stated)
-        return true;
-    counted -= s->first_clock.anchor;
-    /* Some count the header's frame. */
-    if (counted + (track->container.type == &dc_mp3 ? s->usual_count : 0) >= stated)
+    int64_t counted = dc_sample_at_rate(clock->next, clock->rate, s->rate) - s->first_clock.anchor;
+
+    if (!stated || counted >= stated)
         return true;
     dc_error_set(err, DC_DAMAGED, "the file is cut: it has %" PRId64 " samples and should have %" PRId64,
                  counted, stated);
-    return dc_salvage(err, track->damage);
-}
-
-/* MP3 and ADTS have no framing around them, so a tag after the first arrives as a packet. */
-bool dc_samples_is_tag(const dc_samples *s, const AVPacket *packet)
-{
-    static const char *const marks[] = {"APETAGEX", "LYRICSBEGIN", "TAG", "ID3"};
-    if (!dc_track_has(s->track, DC_TAGS_IN_PACKETS))
-        return false;
-    for (size_t i = 0; i < DC_COUNT(marks); i++)
-        if (memmem(packet->data, (size_t)DC_MIN(packet->size, 16), marks[i], strlen(marks[i])))
-            return true;
-    return false;
+    return dc_salvage(err, s->track->damage);
 }
 
 /* Where Ogg streams are chained, the headers of each after the first arrive as packets. */
@@ -102,76 +81,42 @@ bool dc_samples_is_header(const dc_samples *s, const AVPacket *packet)
     return memcmp(packet->data, "OpusHead", 8) == 0 || memcmp(packet->data, "OpusTags", 8) == 0;
 }
 
-static bool take_frame(dc_samples *s, dc_error *err)
+/* Whether `count` samples of the next packet make up the stated length, so that any more bytes are stray. */
+static bool completes(const dc_samples *s, int count)
 {
-    const AVFrame *frame = s->frame;
-    if (!dc_in_range(frame->sample_rate, 1, MOST_RATE) || frame->ch_layout.nb_channels <= 0) {
-        dc_error_set(err, DC_DAMAGED, "its sound has an impossible sample rate or no channels");
-        return dc_salvage(err, s->track->damage);
-    }
-    if (!DC_IS_ONE_OF(s->rate, 0, frame->sample_rate)) {
-        if (dc_track_is_salvaged(s->track)) /* among damage, noise can pass for a frame */
-            return true;
-        return dc_fail(err, DC_UNSUPPORTED, "its sample rate changes from %d to %d at %.3f s", s->rate,
-                       frame->sample_rate, (double)s->reach / s->rate);
-    }
-    if (!s->rate)
-        s->source_channels = frame->ch_layout.nb_channels;
-    s->rate = frame->sample_rate;
-    return dc_mix(&s->mixer, frame, &s->decoded, err);
+    bool is_placed = s->indexed && s->next_packet < (int64_t)s->places.count;
+    int64_t start = is_placed ? s->places.at[s->next_packet].start : s->clock.next;
+    int64_t stated = stated_length(s);
+
+    return stated && start + count - s->first_clock.anchor == stated;
 }
 
-/* Whether `count` samples of this packet make up the stated length, so that any more bytes are stray. */
-static bool completes(const dc_samples *s, int64_t number, int count)
+static size_t bytes_of(const dc_samples *s, int64_t rows)
 {
-    int64_t start =
-        s->indexed && number < (int64_t)s->places.count ? s->places.at[number].start : s->clock.next;
-    int64_t stated = s->first_clock.rate ? stated_length(s) : 0;
-    int64_t padding = start + count - s->first_sample - stated;
+    return (size_t)rows * (size_t)s->decoder.mixer.channels * sizeof(float);
+}
 
-    if (!stated)
+/* Appends to s->rows the samples of the next packet, or if that is NULL those still in the decoder. */
+static bool decode(dc_samples *s, const AVPacket *packet, bool excused, dc_decoded *decoded, dc_error *err)
+{
+    const dc_error *damage = &s->decoder.decoder.damage;
+
+    if (!dc_audio_decode(&s->decoder, s->cursor.demuxer, packet, &s->rows, decoded, err))
         return false;
-    bool may_be_trimmed = DC_AV_MAY_TRIM_MP3_LENGTH && s->track->container.type == &dc_mp3;
-    if (may_be_trimmed && dc_in_range(padding, 0, MP3_PADDING - 1))
+    if (!damage->fault)
         return true;
-    return start + count - s->first_clock.anchor == stated;
-}
-
-/* Leaves the samples of `packet`, or if that is NULL those still in the decoder, in s->decoded. */
-static bool decode(dc_samples *s, AVPacket *packet, int64_t number, bool excused, int *count, dc_error *err)
-{
-    int64_t pts = packet ? packet->pts : 0;
-    int flags = packet ? packet->flags : 0;
-    int clean = 0; /* samples that came before any complaint */
-
-    dc_buffer_clear(&s->decoded);
-    dc_decoder_send(&s->decoder, packet, number, false);
-    for (*count = 0; dc_decoder_receive(&s->decoder, s->frame) == DC_GOT_FRAME;) {
-        if (!take_frame(s, err))
-            return false;
-        *count = (int)(s->decoded.size / sizeof(float)) / DC_MAX(s->mixer.channels, 1);
-        clean = s->decoder.damage.fault ? clean : *count;
-    }
-    if (packet) {
-        packet->pts = pts;
-        packet->flags = flags;
-    }
-    if (!s->decoder.damage.fault)
+    excused |= decoded->clean == decoded->count && completes(s, decoded->count);
+    excused |= packet && dc_samples_is_header(s, packet);
+    if (excused && damage->fault == DC_DAMAGED)
         return true;
-    excused |= clean == *count && completes(s, number, clean);
-    if (packet)
-        excused |= dc_samples_is_tag(s, packet) || dc_samples_is_header(s, packet);
-    if (s->decoder.damage.fault != DC_DAMAGED || !excused) {
-        double seconds = s->rate ? (double)s->reach / s->rate : 0;
-        *err = s->decoder.damage;
-        dc_at_time(err, seconds);
-        dc_error_prefix(err, "its sound is damaged near %.3f s", seconds);
-        if (!dc_salvage(err, s->track->damage))
-            return false;
-        *count = clean; /* silence is better than what a decoder makes of the rest */
-    }
-    s->decoder.damage.fault = DC_OK;
-    return true;
+    double seconds = s->rate ? (double)s->placed.to / s->placed.rate : 0;
+    *err = *damage;
+    dc_at_time(err, seconds);
+    dc_error_prefix(err, "its sound is damaged near %.3f s", seconds);
+    /* Silence is better than what a decoder makes of the rest. */
+    s->rows.size -= bytes_of(s, decoded->count - decoded->clean);
+    decoded->count = decoded->clean;
+    return dc_salvage(err, s->track->damage);
 }
 
 /* An Ogg page lists its packets' sizes in pieces of at most 255. */
@@ -209,13 +154,16 @@ static void set_clock(dc_samples *s, const AVPacket *packet, int64_t priming, co
         s->first_sample =
             DC_CLAMP(dc_ratio_round(dc_ratio_mul(first, tick)), -((int64_t)1 << 52), (int64_t)1 << 52);
     }
-    s->first_clock = (dc_clock){.rate = s->rate,
-                                .timebase = track->timebase,
-                                .slack = dc_track_has(track, DC_COUNTS_SAMPLES) ? -1 : slack_of(s),
-                                .video = setting->video,
-                                .anchor_pts = pts,
-                                .anchor = s->first_sample - priming,
-                                .next = s->first_sample - priming};
+    s->first_clock =
+        (dc_clock){.rate = s->rate,
+                   .timebase = track->timebase,
+                   .least_slack = track->codec->codec_id == AV_CODEC_ID_VORBIS ? VORBIS_SLACK : 0,
+                   .never_overlaps = dc_track_has(track, DC_ROUGH_TIMESTAMPS),
+                   .video = setting->video,
+                   .anchor_pts = pts,
+                   .anchor = s->first_sample - priming,
+                   .next = s->first_sample - priming,
+                   .reach = s->first_sample};
 }
 
 /* Opus's own header has the last word: some Matroska writers scale their copy by the rate before encoding. */
@@ -225,216 +173,143 @@ static int64_t stated_priming(const AVCodecParameters *codec)
     return own ? (int64_t)dc_load_le(codec->extradata + 10, 2) : codec->initial_padding;
 }
 
+/* Decodes up to the first samples, which a short file of shorten gives only once it is drained. */
+static bool decode_first(dc_samples *s, const dc_audio_setup *setting, dc_decoded *decoded, dc_error *err)
+{
+    const AVCodecParameters *codec = s->track->codec;
+    int64_t priming = stated_priming(codec);
+    AVPacket *packet = s->cursor.packet;
+
+    for (bool got = true; got && !decoded->count; s->next_packet += got) {
+        if (!dc_demux_read(s->cursor.demuxer, packet, &got, err))
+            return false;
+        s->is_drained = !got;
+        if (!decode(s, got ? packet : NULL, s->next_packet < BAD_HEAD_PACKETS, decoded, err))
+            return false;
+        int64_t skipped = trimming(packet, false); /* which may only repeat the container's copy */
+        if (!DC_IS_ONE_OF(skipped, 0, codec->initial_padding))
+            priming = skipped;
+        if (!decoded->count && codec->codec_id == AV_CODEC_ID_VORBIS) /* already left out */
+            priming = 0;
+    }
+    if (!decoded->count) { /* beside video, a track may be declared and never filled */
+        bool is_unfilled = !s->next_packet && !dc_track_is_salvaged(s->track);
+        return dc_fail(err, setting->video && is_unfilled ? DC_ABSENT : DC_DAMAGED,
+                       "its sound has no samples");
+    }
+    s->rate = decoded->rate;
+    s->usual_count = decoded->count;
+    s->first_packet = DC_MAX(s->next_packet - 1, 0);
+    set_clock(s, packet, priming, setting);
+    return true;
+}
+
 bool dc_samples_open(dc_samples *s, const dc_track *track, dc_demuxer *demuxer, const dc_audio_setup *setting,
                      dc_error *err)
 {
-    int64_t priming = stated_priming(track->codec);
+    dc_decoded decoded = {0};
 
     *s = (dc_samples){.track = track,
-                      .cursor = {track, &s->packets, demuxer, dc_av.av_packet_alloc(), .next = 0},
-                      .frame = dc_av.av_frame_alloc(),
-                      .mixer.channels = setting->channels};
-    AVPacket *packet = s->cursor.packet;
-    if (!packet || !s->frame)
+                      .cursor = {track, &s->packets, demuxer, dc_av.av_packet_alloc(), .next = 0}};
+    if (!s->cursor.packet)
         return dc_fail_memory(err);
-    if (!dc_decoder_open(&s->decoder, track, 0, false, err))
+    if (!dc_audio_decoder_open(&s->decoder, track, setting->channels, err))
         return false;
-    for (bool got; !s->usual_count; s->next_packet++) {
-        if (!dc_demux_read(demuxer, packet, &got, err))
-            return false;
-        if (!got) { /* beside video, a track may be declared and never filled */
-            bool is_unfilled = !s->next_packet && !dc_track_is_salvaged(track);
-            return dc_fail(err, setting->video && is_unfilled ? DC_ABSENT : DC_DAMAGED,
-                           "its sound has no samples");
-        }
-        if (!decode(s, packet, s->next_packet, s->next_packet < BAD_HEAD_PACKETS, &s->usual_count, err))
-            return false;
-        int64_t skipped = trimming(packet, false); /* which may only repeat the container's copy */
-        if (!DC_IS_ONE_OF(skipped, 0, track->codec->initial_padding))
-            priming = skipped;
-        if (!s->usual_count && track->codec->codec_id == AV_CODEC_ID_VORBIS) /* already left out */
-            priming = 0;
-    }
-    s->first_packet = s->next_packet - 1;
-    set_clock(s, packet, priming, setting);
+    if (!decode_first(s, setting, &decoded, err))
+        return false;
     s->clock = s->first_clock;
-    s->reach = s->first_sample;
-    s->placed = dc_samples_place(s, &s->clock, packet, s->usual_count, &s->reach);
-    s->ready = true;
-    return true;
+    s->placed = (dc_placement){s->first_sample, s->first_sample, s->first_sample, 0, s->rate};
+    return dc_samples_queue(s, s->is_drained ? NULL : s->cursor.packet, decoded, &s->waiting, err);
 }
 
 void dc_samples_close(dc_samples *s)
 {
     dc_cursor_close(&s->cursor);
-    dc_decoder_close(&s->decoder);
-    dc_av.av_frame_free(&s->frame);
-    dc_mixer_free(&s->mixer);
-    dc_buffer_free(&s->decoded);
+    dc_audio_decoder_close(&s->decoder);
+    dc_buffer_free(&s->rows);
+    free(s->waiting.at);
     free(s->packets.at);
     free(s->places.at);
 }
 
-static bool read_next(dc_samples *s, bool *got, dc_error *err)
+/* Lets go of the rows of the packet that was placed last. */
+static void drop_rows(dc_samples *s)
 {
-    if (!s->indexed)
-        return dc_demux_read(s->cursor.demuxer, s->cursor.packet, got, err);
-    *got = s->next_packet < (int64_t)s->places.count;
-    return *got ? dc_cursor_read(&s->cursor, s->next_packet, err) : true;
+    s->rows_at += bytes_of(s, s->placed.count);
+    s->placed.count = 0;
+    if (s->rows_at && s->rows_at >= s->rows.size / 2) {
+        memmove(s->rows.data, s->rows.data + s->rows_at, s->rows.size -= s->rows_at);
+        s->rows_at = 0;
+    }
+}
+
+bool dc_samples_take(dc_samples *s, bool got, dc_error *err)
+{
+    const AVPacket *packet = got ? s->cursor.packet : NULL;
+    dc_decoded decoded;
+
+    if (!decode(s, packet, false, &decoded, err))
+        return false;
+    s->next_packet++;
+    s->is_drained = !got;
+    return dc_samples_queue(s, packet, decoded, &s->waiting, err);
+}
+
+/* Packets are decoded ahead for as long as the clock has doubts of the first. */
+static bool step_by_clock(dc_samples *s, dc_error *err)
+{
+    for (bool got; !dc_clock_place(&s->clock, &s->waiting, s->is_drained, &s->placed);) {
+        if (!dc_demux_read(s->cursor.demuxer, s->cursor.packet, &got, err))
+            return false;
+        if (!dc_samples_take(s, got, err))
+            return false;
+    }
+    s->ended = s->is_drained && !s->waiting.count;
+    return !s->ended || dc_samples_check_length(s, &s->clock, err);
+}
+
+static bool step_by_index(dc_samples *s, dc_error *err)
+{
+    int64_t number = s->next_packet, reach = s->placed.to;
+    bool got = number < (int64_t)s->places.count,
+         is_warming = number < DC_MAX(s->trusted_from, s->first_packet);
+    dc_decoded decoded;
+
+    s->rows_at = s->rows.size = 0;
+    s->placed.from = reach;
+    if (got && !dc_cursor_read(&s->cursor, number, err))
+        return false;
+    if (!decode(s, got ? s->cursor.packet : NULL, is_warming, &decoded, err))
+        return false;
+    s->next_packet++;
+    s->ended = !got;
+    if (is_warming || !decoded.count)
+        return true;
+    if (!got) { /* what a decoder still held follows straight on */
+        s->placed = (dc_placement){reach, reach, reach + decoded.count, decoded.count, s->placed.rate};
+        return true;
+    }
+    dc_placement place = s->places.at[number];
+    if (place.rate != decoded.rate && place.to > place.from) {
+        if (dc_track_is_salvaged(s->track)) /* among damage, noise can pass for a frame */
+            return true;
+        return dc_fail(err, DC_UNSUPPORTED,
+                       "its sample rate changes unannounced, so it can be read only from the start");
+    }
+    place.to = DC_MIN(place.to, place.start + decoded.count);
+    place.count = decoded.count;
+    if (place.to > place.from)
+        s->placed = place;
+    return true;
 }
 
 bool dc_samples_next(dc_samples *s, dc_error *err)
 {
-    AVPacket *packet = s->cursor.packet;
-    bool got;
-    int count;
-
     while (!s->ready && !s->ended) {
-        int64_t number = s->next_packet;
-        bool warming = number < DC_MAX(s->trusted_from, s->first_packet);
-        if (!read_next(s, &got, err))
+        drop_rows(s);
+        if (!(s->indexed ? step_by_index : step_by_clock)(s, err))
             return false;
-        if (!decode(s, got ? packet : NULL, number, warming, &count, err))
-            return false;
-        s->next_packet++;
-        s->ended = !got;
-        if (!got && !s->indexed && !dc_samples_check_length(s, s->clock.next, err))
-            return false;
-        if (warming || !count)
-            continue;
-        if (!got) { /* what a decoder still held follows straight on */
-            s->placed = (dc_placement){s->reach, s->reach, s->reach + count, count};
-        } else if (s->indexed) {
-            s->placed = s->places.at[number];
-            s->placed.to = DC_MIN(s->placed.to, s->placed.start + count);
-        } else {
-            s->placed = dc_samples_place(s, &s->clock, packet, count, &s->reach);
-        }
-        s->reach = DC_MAX(s->reach, s->placed.to);
         s->ready = s->placed.to > s->placed.from;
     }
     return true;
-}
-
-/* A fresh decoder, since some keep noise generators and overlap through a flush. */
-static bool resume_at(dc_samples *s, int64_t packet, int64_t trusted_from, int64_t reach, dc_error *err)
-{
-    s->next_packet = packet;
-    s->trusted_from = trusted_from;
-    s->reach = reach;
-    s->ready = s->ended = false;
-    dc_decoder_close(&s->decoder);
-    return dc_decoder_open(&s->decoder, s->track, 0, false, err);
-}
-
-/* For a stream whose timestamps are exact. Returns false, with no error, if the seek goes wrong. */
-static bool seek_directly(dc_samples *s, int64_t sample, dc_error *err)
-{
-    dc_demuxer *demuxer = s->cursor.demuxer;
-    AVPacket *packet = s->cursor.packet;
-    dc_ratio tick = dc_ratio_mul(s->track->timebase, dc_whole(s->rate));
-    int64_t pts = dc_ratio_floor(dc_ratio_div(dc_whole(DC_MAX(sample - s->first_clock.anchor, 0)), tick));
-    bool got;
-    int count;
-
-    pts = s->first_clock.anchor_pts + (s->track->duration > 0 ? DC_MIN(pts, s->track->duration - 1) : pts);
-    if (!dc_demux_seek(demuxer, -1, pts, pts))
-        return false;
-    demuxer->validates = true; /* it may yet reach the end */
-    if (!dc_demux_read(demuxer, packet, &got, err))
-        return false;
-    if (!got || !dc_in_range(packet->pts, AV_NOPTS_VALUE + 1, pts))
-        return false;
-    s->clock.next = dc_clock_read(&s->first_clock, packet->pts);
-    if (!resume_at(s, s->first_packet + 1, 0, s->clock.next, err))
-        return false;
-    if (!decode(s, packet, 0, false, &count, err))
-        return false;
-    s->placed = dc_samples_place(s, &s->clock, packet, count, &s->reach);
-    s->ready = true;
-    return true;
-}
-
-int64_t dc_samples_find(const dc_samples *s, int64_t sample)
-{
-    int64_t low = s->first_packet, high = (int64_t)s->places.count - 1;
-    while (low < high) {
-        int64_t middle = (low + high) / 2;
-        if (s->places.at[middle].to > sample)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
-/* These need no warming either. */
-static bool has_exact_timestamps(const dc_track *track)
-{
-    enum AVCodecID codec = track->codec->codec_id;
-    if (!dc_track_has(track, DC_EXACT_SEEKS))
-        return false;
-    return codec == AV_CODEC_ID_FLAC || dc_codec_is_pcm(codec);
-}
-
-/* An MP4's table can prove its timestamps exact: a packet's length apart, with no edit after the start. */
-static bool is_steady_aac(const dc_samples *s)
-{
-    if (!dc_track_has(s->track, DC_EXACT_INDEX) || s->track->codec->codec_id != AV_CODEC_ID_AAC)
-        return false;
-    AVStream *stream = s->cursor.demuxer->context->streams[s->track->number];
-    dc_ratio step = dc_ratio_div(dc_ratio_of(s->usual_count, s->rate), s->track->timebase);
-    int count = dc_av.avformat_index_get_entries_count(stream);
-    uint64_t expected = 0;
-
-    if (step.den != 1)
-        return false;
-    for (int i = 0; i < count; i++) {
-        const AVIndexEntry *entry = dc_av.avformat_index_get_entry(stream, i);
-        if (i && (uint64_t)entry->timestamp != expected)
-            return false;
-        if (i >= WARMING_PACKETS && entry->flags & AVINDEX_DISCARD_FRAME)
-            return false;
-        expected = (uint64_t)entry->timestamp + (uint64_t)step.num;
-    }
-    return count > 0;
-}
-
-/* Where decoding must begin for packet `wanted` to come out as it does in the whole. */
-static int64_t warming_start(const dc_samples *s, int64_t wanted)
-{
-    enum AVCodecID codec = s->track->codec->codec_id;
-    int64_t first = DC_MAX(wanted - WARMING_PACKETS, 0);
-
-    /* One never forgets its predictor, and the other splits samples between packets. */
-    if (DC_IS_ONE_OF(codec, AV_CODEC_ID_ADPCM_IMA_QT, AV_CODEC_ID_PCM_DVD))
-        return 0;
-    while (first > 0 &&
-           (double)(s->places.at[wanted].start - s->places.at[first].start) < WARMING_SECONDS * s->rate)
-        first--;
-    return s->chained_at ? DC_MIN(first, s->chained_at) : first;
-}
-
-static bool try_without_index(dc_samples *s, int64_t sample, dc_error *err)
-{
-    int64_t warming = DC_MAX((int64_t)(WARMING_SECONDS * s->rate), (int64_t)WARMING_PACKETS * s->usual_count);
-
-    if (has_exact_timestamps(s->track))
-        return seek_directly(s, sample, err);
-    if (sample <= s->first_sample + 2 * warming || !is_steady_aac(s))
-        return false;
-    return seek_directly(s, sample - warming, err);
-}
-
-bool dc_samples_jump(dc_samples *s, int64_t sample, dc_error *err)
-{
-    if (!s->indexed && try_without_index(s, sample, err))
-        return true;
-    bool going_on = s->indexed && sample >= s->reach;
-    if (!dc_samples_index(s, err))
-        return false;
-    int64_t wanted = dc_samples_find(s, sample), first = warming_start(s, wanted);
-    if (going_on && first <= s->next_packet)
-        return true;
-    return resume_at(s, first, wanted, s->places.at[wanted].from, err);
 }

@@ -19,7 +19,7 @@ typedef struct {
     dc_check_part part;
     dc_media *media;
     dc_survey survey;
-    bool wants_info;
+    bool wants_info, has_surplus;
 } viewing;
 
 static double seconds_of(const dc_media *media, size_t frame)
@@ -133,6 +133,7 @@ static bool decode_audio(viewing *v, dc_error *err)
         if (!media->framed)
             dc_check_advance(v->part.check, dc_source_share(&media->source));
     }
+    v->has_surplus = dc_audio_take_surplus(media->audio) > 0;
     return !v->wants_info || dc_audio_list(media->audio, &v->survey.audio_packets, err);
 }
 
@@ -177,6 +178,8 @@ static bool describe(dc_check *check, viewing *v, dc_error *err)
 
     if (dc_has_wrong_extension(check->task->input->source.name, dc_video_container(media->video)))
         verdict->traits |= DC_TRAIT_WRONG_EXTENSION;
+    if (v->has_surplus)
+        verdict->traits |= DC_TRAIT_SURPLUS;
     if (media->framed && media->timeline->complete) {
         survey->timeline = media->timeline;
         survey->info = media->info;

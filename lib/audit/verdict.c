@@ -18,6 +18,7 @@ static const struct {
     {"wrong-extension", "its extension is another format's"},
     {"scattered", "a key returns after others"},
     {"icc", "its ICC profile is not sRGB"},
+    {"surplus", "it holds more than its header states"},
 };
 
 dc_status dc_verdict_status(const dc_verdict *verdict)
@@ -113,6 +114,7 @@ static const struct {
     {"aiff", "aiff aif aifc"},
     {"au", "au snd"},
     {"amr", "amr awb"},
+    {"nistsphere", "sph nist"},
     {"libjxl", "jxl"},
     {"yuv4mpegpipe", "y4m"},
     {"mjpeg", "mjpeg mjpg jpg jpeg jpe jfif"},

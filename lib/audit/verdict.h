@@ -17,6 +17,7 @@ enum {
     DC_TRAIT_WRONG_EXTENSION = 1 << 4,
     DC_TRAIT_SCATTERED = 1 << 5,
     DC_TRAIT_ICC = 1 << 6,
+    DC_TRAIT_SURPLUS = 1 << 7,
 };
 
 typedef struct {

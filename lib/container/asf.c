@@ -62,7 +62,7 @@ static int64_t stated_size(const dc_ending *ending)
 
 /* Unless it has been probed, the parser of its H.264 loses a timestamp. */
 const dc_container_type dc_asf = {"asf",
-                                  DC_DTS_ONLY | DC_NEEDS_PROBING,
+                                  DC_DTS_ONLY | DC_NEEDS_PROBING | DC_ROUGH_TIMESTAMPS,
                                   find_packets,
                                   .state_bytes = sizeof(int64_t),
                                   .on_bytes = find_blank_packet,

@@ -103,7 +103,7 @@ static int64_t blank_at(const dc_ending *ending)
 }
 
 const dc_container_type dc_avi = {"avi",
-                                  DC_DTS_ONLY,
+                                  DC_DTS_ONLY | DC_ROUGH_TIMESTAMPS,
                                   prepare,
                                   .state_bytes = sizeof(tracker),
                                   .on_packet = follow,

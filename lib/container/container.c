@@ -31,17 +31,19 @@ const dc_container_type *const dc_container_types[] = {
     &dc_annex_b,
     &dc_mjpeg,
     &dc_wav,
-    &dc_au,
     &dc_flac,
     &dc_mp3,
     &dc_adts,
     &dc_ac3,
+    &dc_amr,
+    &dc_caf,
+    &dc_wavpack,
+    &dc_ape,
+    &dc_tta,
     ROW("nut,obu,av1", .traits = 0),
     ROW("m4v", .traits = DC_OPEN_ENDED),
     ROW("ivf", .blank_at = dc_blank_tail),
     ROW("apng,rm,wtv", .traits = DC_NEEDS_SEEKING),
-    ROW("caf", .traits = DC_NEEDS_SEEKING | DC_COUNTS_SAMPLES),
-    ROW("amr,wv", .traits = DC_COUNTS_SAMPLES),
     NULL,
 };
 
@@ -112,13 +114,6 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
     return container->type->prepare(container, source, err);
 }
 
-/* A server that fails in mid-transfer may finish with its error page. */
-static bool ends_in_web_page(dc_source *source)
-{
-    char tail[17] = "";
-    return dc_peek(source, source->size - 16, (uint8_t *)tail, 16) && strcasestr(tail, "</html>");
-}
-
 bool dc_container_check_end(const dc_container_type *type, const dc_ending *ending, dc_error *err)
 {
     int64_t size = ending->source->size;
@@ -131,7 +126,7 @@ bool dc_container_check_end(const dc_container_type *type, const dc_ending *endi
                           "the file is cut: it has %" PRId64 " bytes and should have at least %" PRId64, size,
                           needed);
     bool is_open = needed < 0 && type->traits & DC_OPEN_ENDED;
-    if (is_open && ends_in_web_page(ending->source))
+    if (is_open && dc_ends_in_web_page(ending->source))
         return dc_fail_at(err, DC_MAX(ending->last_pos, 0), "the file is cut: it ends in a web page");
     int64_t blank = type->blank_at ? type->blank_at(ending) : -1;
     if (blank >= 0)

@@ -16,13 +16,13 @@ enum {
     DC_SEEKS_BY_PTS = 1 << 5,
     DC_SEEKS_BY_BYTE = 1 << 6,
     DC_CANNOT_SEEK = 1 << 7,
-    DC_OPEN_ENDED = 1 << 8,      /* unless it states its size, anything may follow its last packet */
-    DC_STOPS_EARLY = 1 << 9,     /* its demuxer may leave some of a pipe unread */
-    DC_VAGUE_LOSSES = 1 << 10,   /* a packet that is flagged as corrupt may be whole */
-    DC_COUNTS_SAMPLES = 1 << 11, /* its audio can have no gaps, so timestamps are only a count */
-    DC_STATES_SAMPLES = 1 << 12, /* a duration that it states is exact */
-    DC_EXACT_SEEKS = 1 << 13,    /* a packet of PCM or FLAC has its true timestamp after a seek */
-    DC_TAGS_IN_PACKETS = 1 << 14,
+    DC_OPEN_ENDED = 1 << 8,        /* unless it states its size, anything may follow its last packet */
+    DC_STOPS_EARLY = 1 << 9,       /* its demuxer may leave some of a pipe unread */
+    DC_VAGUE_LOSSES = 1 << 10,     /* a packet that is flagged as corrupt may be whole */
+    DC_COUNTS_SAMPLES = 1 << 11,   /* its audio can have no gaps, so timestamps are only a count */
+    DC_STATES_SAMPLES = 1 << 12,   /* a duration that it states is exact */
+    DC_EXACT_SEEKS = 1 << 13,      /* a packet of lossless audio has its true timestamp after a seek */
+    DC_ROUGH_TIMESTAMPS = 1 << 14, /* those of its audio fall behind the samples, and show no overlap */
 };
 
 typedef struct dc_container dc_container;
@@ -48,7 +48,11 @@ typedef struct {
     /* Adds what FFmpeg does not tell of the chosen stream. */
     bool (*describe)(dc_track *track, const AVFormatContext *context, dc_error *err);
 
-    size_t state_bytes; /* that each demuxer keeps for the next six, zeroed to begin with */
+    size_t state_bytes; /* that each demuxer keeps for the next eight, zeroed to begin with */
+    /* Takes the place of av_read_frame. The packet's data need last only until the next call. */
+    int (*read)(dc_demuxer *demuxer, AVPacket *packet);
+    /* Where that finds the packets itself: moves to the one at `pos`, or if that is negative, at `pts`. */
+    bool (*seek)(dc_demuxer *demuxer, int64_t pos, int64_t pts);
     /* Sees, and may change, what FFmpeg reads at the demuxer's position. */
     void (*on_bytes)(dc_demuxer *demuxer, uint8_t *bytes, size_t size);
     /* The same for each packet of the track. It is NULL where a read has failed. */
@@ -70,9 +74,16 @@ typedef struct {
 } dc_container_type;
 
 extern const dc_container_type dc_mp4, dc_fragmented_mp4, dc_matroska, dc_avi, dc_mpeg_ts, dc_mpeg_ps,
-    dc_mpeg_video, dc_flv, dc_ogg, dc_asf, dc_mxf, dc_gif, dc_y4m, dc_dv, dc_annex_b, dc_mjpeg, dc_wav, dc_au,
-    dc_flac, dc_mp3, dc_adts, dc_ac3;
+    dc_mpeg_video, dc_flv, dc_ogg, dc_asf, dc_mxf, dc_gif, dc_y4m, dc_dv, dc_annex_b, dc_mjpeg, dc_wav,
+    dc_caf, dc_flac, dc_mp3, dc_adts, dc_ac3, dc_amr, dc_wavpack, dc_ape, dc_tta;
 extern const dc_container_type *const dc_container_types[]; /* ends with NULL */
+
+/* Bytes that FFmpeg is shown in place of the source's. */
+typedef struct {
+    int64_t at;
+    int size;
+    uint8_t bytes[8];
+} dc_patch;
 
 struct dc_container {
     const AVInputFormat *format;
@@ -81,6 +92,8 @@ struct dc_container {
     /* Where FFmpeg must think that a seekable file ends, since it would take what follows for damage: the
      * tags after bare audio, or anything after a GIF's trailer. Else 0. */
     int64_t cut_off;
+    int64_t first_sample_at; /* of audio whose packets are found without FFmpeg */
+    dc_patch patches[2];
     struct {
         int64_t start, end, step;
     } packets; /* of an ASF that states how many it has; else the step is 0 */

@@ -6,11 +6,23 @@
 #include <string.h>
 
 #define IO_BYTES 32768
+#define MOST_KEPT (64 * DC_MIB)
 #define MOST_VAIN_READS 64 /* that fail in a row without moving on */
 
 static const dc_container_type *type_of(const dc_demuxer *d)
 {
     return d->track->container.type;
+}
+
+/* A container that finds its own packets goes back for what FFmpeg has read, so a pipe must keep that. */
+static bool read_source(dc_demuxer *d, uint8_t *into, size_t size, size_t *got)
+{
+    dc_source *source = d->track->source;
+    bool is_wanted_again = type_of(d)->seek && !d->is_open && d->position < (int64_t)MOST_KEPT;
+
+    if (is_wanted_again && !source->seekable)
+        return dc_source_peek(source, d->position, into, DC_MIN(size, 4 * DC_KIB), got, &d->io_error);
+    return dc_source_read_some(source, d->position, into, size, got, &d->io_error);
 }
 
 static int on_read(void *opaque, uint8_t *into, int size)
@@ -24,7 +36,7 @@ static int on_read(void *opaque, uint8_t *into, int size)
         size = (int)got;
     if (!size)
         return AVERROR_EOF;
-    if (!d->hollow && !dc_source_read_some(source, d->position, into, (size_t)size, &got, &d->io_error))
+    if (!d->hollow && !read_source(d, into, (size_t)size, &got))
         return AVERROR(EIO);
     if (type_of(d)->on_bytes)
         type_of(d)->on_bytes(d, into, got);
@@ -251,6 +263,7 @@ static dc_demuxer *finish(dc_demuxer *d, bool ok)
     for (unsigned i = 0; i < d->context->nb_streams; i++)
         if ((int)i != d->track->number)
             d->context->streams[i]->discard = AVDISCARD_ALL;
+    d->is_open = true;
     return d;
 }
 
@@ -333,7 +346,7 @@ static int fetch(dc_demuxer *d, AVPacket *packet)
     do {
         dc_av.av_packet_unref(packet);
         errno = 0;
-        code = dc_av.av_read_frame(d->context, packet);
+        code = type_of(d)->read ? type_of(d)->read(d, packet) : dc_av.av_read_frame(d->context, packet);
         if (code == AVERROR(ENOMEM) && errno != ENOMEM) /* a packet's size was too absurd to be tried */
             code = AVERROR_INVALIDDATA;
     } while (is_passed_over(d, packet, code));
@@ -507,6 +520,8 @@ bool dc_demux_seek(dc_demuxer *d, int64_t pos, int64_t pts, int64_t dts)
     d->validates = false;
     d->has_jumped = true;
     d->ahead_count = d->ahead_code = d->logged_count = 0;
+    if (type_of(d)->seek)
+        return type_of(d)->seek(d, pos, pts);
     if (by_byte ? pos < 0 : timestamp == AV_NOPTS_VALUE)
         return false;
     return dc_av.av_seek_frame(d->context, d->track->number, by_byte ? pos : timestamp,

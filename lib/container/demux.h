@@ -7,6 +7,11 @@
 #define DC_LOOK_AHEAD 4
 #define DC_MOST_AHEAD 64
 
+typedef struct {
+    enum AVCodecID codec;
+    int rate, channels;
+} dc_pcm_format;
+
 struct dc_demuxer {
     const dc_track *track;
     AVFormatContext *context;
@@ -26,7 +31,10 @@ struct dc_demuxer {
     bool has_jumped; /* the caller has */
     AVPacket *ahead[DC_MOST_AHEAD];
     int ahead_count;
-    int ahead_code; /* of the read that failed after those, or 0 */
+    int ahead_code;               /* of the read that failed after those, or 0 */
+    bool is_open;                 /* its header has been read and its streams probed */
+    dc_pcm_format changed_format; /* of the latest packet, if that is not the track's; else zeros */
+    int64_t surplus_at;           /* where bytes that may be more samples were left out, or 0 */
     dc_ending ending;
     max_align_t state[]; /* its container's own */
 };

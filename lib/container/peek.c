@@ -30,6 +30,12 @@ bool dc_find_in_head(dc_source *source, const void *marker, size_t length, size_
     return dc_peek(source, found - head + (int64_t)(length + after), into, size);
 }
 
+bool dc_ends_in_web_page(dc_source *source)
+{
+    char tail[17] = "";
+    return dc_peek(source, source->size - 16, (uint8_t *)tail, 16) && strcasestr(tail, "</html>");
+}
+
 int64_t dc_blank_at(dc_source *source, int64_t offset, size_t size)
 {
     uint8_t bytes[DC_SECTOR];
@@ -46,7 +52,9 @@ int64_t dc_blank_tail(const dc_ending *ending)
 
 bool dc_is_known_size(uint64_t size)
 {
-    return dc_in_range(size, 1, UINT32_MAX - 65) && llabs((int64_t)size - INT32_MAX) > 0x1100000;
+    if (!dc_in_range(size, 1, UINT32_MAX - 8 * DC_KIB))
+        return false;
+    return llabs((int64_t)size - INT32_MAX) > 0x1100000 && llabs((int64_t)size - 2000000000) > 128;
 }
 
 int64_t dc_riff_end(dc_source *source, int64_t offset)

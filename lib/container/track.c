@@ -46,7 +46,9 @@ static bool choose_stream(AVFormatContext *context, dc_stream_want want, int rel
         return dc_fail(err, DC_INVALID, "stream %d is %s, not %s", *number, name ? name : "of no known kind",
                        dc_av.av_get_media_type_string(type));
     }
-    int best = dc_av.av_find_best_stream(context, type, -1, related, NULL, 0);
+    const AVCodec *decoder; /* asking for which passes over audio that has none */
+    int best = dc_av.av_find_best_stream(context, type, -1, related,
+                                         type == AVMEDIA_TYPE_AUDIO ? &decoder : NULL, 0);
     if (!count_streams(context, type, number))
         return dc_fail(err, DC_ABSENT, "it has no %s",
                        want == DC_WANT_EITHER  ? "video or sound"

@@ -1,5 +1,7 @@
 #include "extract/audio.h"
 
+#include <inttypes.h>
+
 #define STEP 65536 /* rows by which a record of unknown length grows */
 
 static bool open_stream(dc_media *media, int number, const dc_audio_options *options, dc_error *err)
@@ -67,6 +69,12 @@ bool dc_media_read_audio(dc_job *job, const dc_media *media, dc_resampler *resam
         if (!media->framed)
             dc_task_advance(media->task, 0, dc_source_share(&media->source));
     }
+    int64_t surplus_at = dc_audio_take_surplus(media->audio);
+    if (surplus_at)
+        dc_task_warn(job, media->task,
+                     "the bytes from %" PRId64
+                     " on lie past the length that its header states, and are left out",
+                     surplus_at);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
+#include <libavutil/crc.h>
 #include <libavutil/imgutils.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
@@ -19,6 +20,8 @@
     X(av_color_range_name)                                                                                   \
     X(av_color_space_name)                                                                                   \
     X(av_color_transfer_name)                                                                                \
+    X(av_crc)                                                                                                \
+    X(av_crc_get_table)                                                                                      \
     X(av_dict_free)                                                                                          \
     X(av_dict_get)                                                                                           \
     X(av_dict_set)                                                                                           \
@@ -30,6 +33,7 @@
     X(av_frame_get_side_data)                                                                                \
     X(av_free)                                                                                               \
     X(av_get_audio_frame_duration2)                                                                          \
+    X(av_get_exact_bits_per_sample)                                                                          \
     X(av_get_media_type_string)                                                                              \
     X(av_guess_frame_rate)                                                                                   \
     X(av_image_fill_black)                                                                                   \
@@ -44,6 +48,7 @@
     X(av_packet_free)                                                                                        \
     X(av_packet_get_side_data)                                                                               \
     X(av_packet_move_ref)                                                                                    \
+    X(av_packet_new_side_data)                                                                               \
     X(av_packet_unref)                                                                                       \
     X(av_parser_close)                                                                                       \
     X(av_parser_init)                                                                                        \
@@ -128,8 +133,6 @@
 
 /* A PFM's rows run upwards, which FFmpeg knows from version 6. */
 #define DC_AV_PFM_IS_UPSIDE_DOWN (LIBAVCODEC_VERSION_MAJOR < 60)
-/* Later versions may leave an MP3's priming and padding out of the length that it states. */
-#define DC_AV_MAY_TRIM_MP3_LENGTH (LIBAVFORMAT_VERSION_MAJOR >= 60)
 /* Later versions overflow as they blend two rows of chroma into 16-bit RGB; a longer filter takes another
  * path. */
 #define DC_SWS_DEEP_FILTER (LIBSWSCALE_VERSION_MAJOR >= 8 ? SWS_BICUBIC : SWS_BILINEAR)

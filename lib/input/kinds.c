@@ -11,7 +11,7 @@
 #define AUDIO                                                                                                \
     "wav w64 rf64 bwf flac mp3 mp2 mpa m4a m4b m4r 3ga aac adts ac3 eac3 ec3 ogg oga opus spx mka weba wma " \
     "ra aiff "                                                                                               \
-    "aif aifc sox caf au snd amr awb wv"
+    "aif aifc sox caf au snd amr awb wv ape tta sph nist"
 #define PICTURES                                                                                             \
     "jpg jpeg jpe jfif png apng webp gif bmp dib tif tiff pbm pgm ppm pnm pfm avif heic heif hif jxl qoi "   \
     "jp2 j2k jpc jpf "                                                                                       \

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "audio/clock.h"
 #include "base/text.h"
 #include "report/survey.h"
 
@@ -71,7 +70,7 @@ static void mark_audio(plot *p, const dc_survey *s)
         for (int c = first; packet.to > DC_MAX(packet.from, 0) && c <= last; c++)
             p->slices[c].audio = true;
         locate(p, from - packet.late, from, &first, &last);
-        for (int c = first; packet.late > DC_AUDIO_SLACK && c <= last; c++)
+        for (int c = first; packet.is_after_gap && c <= last; c++)
             p->slices[c].audio_gap = true;
     }
 }

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "audio/clock.h"
-
 #define GAP_FACTOR 1.5
 /* Seconds by which intervals differ in a steady stream with millisecond timestamps. */
 #define ROUNDING 0.0015
@@ -104,7 +102,7 @@ static void measure_audio(dc_survey *s)
     s->audio_start = s->audio_end = (double)info->first / info->rate;
     for (size_t i = 0; i < s->audio_packets; i++) {
         dc_audio_packet packet = dc_audio_packet_at(s->audio, i);
-        if (packet.late > DC_AUDIO_SLACK)
+        if (packet.is_after_gap)
             add_incident(&s->audio_gaps, packet.late, s->audio_end);
         else
             s->drift += packet.late;

@@ -45,6 +45,7 @@ VIDEOS = {
 }
 SOUNDS = {
     **dict.fromkeys(["a.wav", "a.aiff", "a.sox", "a.flac", "a.mp3", "a.aac", "a.ac3", "a.wma"], ""),
+    **dict.fromkeys(["a.w64", "a.caf", "a.tta", "a.wv"], ""),
     "adpcm.wav": "-c:a adpcm_ms",
     "aac.m4a": "-movflags faststart",
     "alac.m4a": "-c:a alac -movflags faststart",

@@ -3,8 +3,8 @@
 
 #include "codec/setup.h"
 #include "codec/sps.h"
-#include "container/bare.h"
 #include "container/container.h"
+#include "container/tags.h"
 #include "image/other.h"
 #include "video/video.h"
 
@@ -57,13 +57,31 @@ static void load_modest_ffmpeg(void)
     max_alloc(4 * DC_MIB);
 }
 
+/* Its start, then every packet's place, and from those a late stretch. */
+static bool read_audio(dc_video *video, dc_error *err)
+{
+    dc_audio *audio = dc_video_audio(video, -1, 0, 1, err);
+    dc_resampler resampler = {0};
+    float rows[2000];
+    int64_t present;
+    size_t count;
+
+    bool ok = audio && dc_audio_read(audio, &resampler, 0, DC_COUNT(rows), rows, &present, err);
+    if (ok && (ok = dc_audio_list(audio, &count, err)))
+        ok = dc_audio_read(audio, &resampler, dc_audio_packet_at(audio, count - 1).from, 10, rows, &present,
+                           err);
+    dc_resampler_free(&resampler);
+    return ok;
+}
+
 /* Any fault will do here, since FFmpeg may have run out of memory. */
 static void scan(dc_source *source)
 {
     dc_error err = {0};
-    dc_video *video = dc_video_open(source, &(dc_video_options){.stream = -1, .limits = &fuzz_limits}, &err);
+    dc_video *video = dc_video_open(
+        source, &(dc_video_options){.stream = -1, .accepts_audio = true, .limits = &fuzz_limits}, &err);
 
-    if (!video || !dc_video_scan(video, &err))
+    if (!video || !(dc_video_has_frames(video) ? dc_video_scan : read_audio)(video, &err))
         REQUIRE(err.fault && err.text[0]);
     dc_video_close(video);
 }
@@ -76,7 +94,7 @@ void fuzz_container(const uint8_t *data, size_t size)
 
     check_stills(data, size);
     check_headers(data, size);
-    REQUIRE(dc_tag_ending(data, size) >= 0 && dc_mp3_frame_size(data, size) >= 0);
+    REQUIRE(dc_tag_ending(data, size) >= 0 && dc_tag_starting(data, size) >= 0);
     load_modest_ffmpeg();
     dc_source_from_memory(&source, data, size);
     if (dc_container_identify(&source, &container, &err)) {

@@ -40,7 +40,10 @@ media testsrc=s=16x16:r=25:d=0.2 container/a.{mp4,mkv,ts,flv,h264}" $h264" conta
 /usr/bin/python3 "$tests/remux.py" aperture container/a.mp4 9 9 1 2 >container/aperture.mp4
 /usr/bin/python3 "$tests/remux.py" webm container/vp8.ivf 33 1 2 3 4 >container/browser.webm
 media sine=r=8000:d=0.02 container/a.{wav,w64,aiff,au,sox,flac,aac} 'container/rf64.wav -rf64 always' \
-    'container/a.mp3 -write_id3v1 1 -metadata title=a' 'container/a.wv'
+    'container/a.mp3 -write_id3v1 1 -metadata title=a' container/a.{wv,tta,caf} container/a.{ac3,eac3}' -ar 32000'
+cat container/a.wav container/rf64.wav >container/joined.wav
+/usr/bin/python3 "$tests/craft_audio.py" amr narrow sscns </dev/null >container/a.amr
+head -c 200 container/a.wav | /usr/bin/python3 "$tests/craft_audio.py" sphere >container/a.sph
 media testsrc=s=4x4:r=1:d=1 container/still.{gif,qoi,pcx,ras,dpx,exr} exif/a.{jpg,png,webp,tiff,bmp,gif,ico,ppm}
 
 mkdir -p picture
