@@ -189,3 +189,19 @@ rows() {
     printf 'ant\n\ncat\n' >classes.txt
     fails 2 'line 2 is empty' vread --manifest t.csv --classes classes.txt
 }
+
+@test "rows that share a file give what each gives alone, for one scan of it" {
+    local file start bytes
+    ff -stream_loop 24 -i a.mp4 -c:v copy -c:a libmp3lame long.mkv -vn long.mp3
+    for file in long.mkv long.mp3; do
+        table "path,start,end\n$(for start in 41 42 43 2 30 31; do printf '%s,%s,%s\\n' $file $start $((start + 1)); done)"
+        for start in 41 42 43 2 30 31; do
+            vread --audio --chunk all --start $start --end $((start + 1)) $file
+        done >alone
+        vread -j 3 --audio --chunk all --manifest t.csv >together
+        cmp <(tensorcat --stats alone | cut -f 2-) <(tensorcat --stats together | cut -f 2-)
+    done
+    table "path,start,end\n$(for start in $(seq 0 2 40); do printf 'long.mkv,%s,%s.1\\n' "$start" "$start"; done)"
+    bytes=$(bash -c 'clipsample --frames 1 --manifest t.csv >/dev/null; cat /proc/$$/io; true' | awk '/^rchar/ { print $2 }')
+    [ "$bytes" -lt $((10 * $(wc -c <long.mkv) + 1000000)) ]
+}

@@ -31,7 +31,8 @@ dc_audio *dc_audio_open(const dc_track *track, dc_demuxer *demuxer, const dc_aud
                         dc_error *err)
 {
     dc_audio *s = calloc(1, sizeof *s);
-    dc_audio_setup unedited = {setting->rate, setting->channels, .zero = dc_whole(0)};
+    dc_audio_setup unedited = {setting->rate, setting->channels, .zero = dc_whole(0),
+                               .shared = setting->shared};
 
     if (!s) {
         dc_demux_close(demuxer);

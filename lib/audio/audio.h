@@ -4,6 +4,8 @@
  * equals that slice of the whole. A pipe can be read only forwards. */
 #pragma once
 
+#include <pthread.h>
+
 #include "dsp/resample.h"
 #include "select/timeline.h"
 
@@ -11,10 +13,20 @@
 
 typedef struct dc_audio dc_audio;
 
+/* The list of a stream's packets, which the first of those who read it makes for all. Zeroed to begin with,
+ * but for the lock. */
+typedef struct {
+    pthread_mutex_t lock;
+    struct dc_audio_index *index;
+} dc_shared_audio;
+
+void dc_shared_audio_free(dc_shared_audio *shared);
+
 typedef struct {
     int rate, channels; /* wanted; 0 for the stream's own */
     dc_ratio zero;      /* the container's time of the first frame; if not given, the first sample is at 0 */
     const dc_timeline *video; /* may be NULL */
+    dc_shared_audio *shared;  /* likewise */
 } dc_audio_setup;
 
 typedef struct {

@@ -192,14 +192,11 @@ static bool scan(counter *c, bool hollow, dc_error *err)
     return false;
 }
 
-bool dc_samples_index(dc_samples *s, dc_error *err)
+static bool make_index(dc_samples *s, dc_error *err)
 {
     enum AVCodecID codec = s->track->codec->codec_id;
     counter c = {.samples = s, .usual = {s->usual_count, s->rate, s->usual_count}};
 
-    if (s->indexed)
-        return true;
-    s->cursor.next = s->next_packet = -1;
     c.parser = states_its_count(codec) ? dc_av.av_parser_init(codec) : NULL;
     if (c.parser)
         c.parser->flags |= PARSER_FLAG_COMPLETE_FRAMES;
@@ -209,4 +206,53 @@ bool dc_samples_index(dc_samples *s, dc_error *err)
     dc_audio_decoder_close(&c.decoder);
     free(c.waiting.at);
     return s->indexed;
+}
+
+struct dc_audio_index {
+    bool changes_rate;
+    int64_t chained_at;
+    dc_packet_list packets;
+    dc_placements places;
+};
+
+static bool share_index(dc_samples *s, dc_error *err)
+{
+    struct dc_audio_index *index = s->shared->index;
+
+    if (index) {
+        s->changes_rate = index->changes_rate;
+        s->chained_at = index->chained_at;
+        s->packets = index->packets;
+        s->places = index->places;
+        return s->indexed = true;
+    }
+    if (!(index = dc_alloc(sizeof *index, err)) || !make_index(s, err)) {
+        free(index);
+        return false;
+    }
+    *index = (struct dc_audio_index){s->changes_rate, s->chained_at, s->packets, s->places};
+    s->shared->index = index;
+    return true;
+}
+
+bool dc_samples_index(dc_samples *s, dc_error *err)
+{
+    if (s->indexed)
+        return true;
+    s->cursor.next = s->next_packet = -1;
+    if (!s->shared)
+        return make_index(s, err);
+    pthread_mutex_lock(&s->shared->lock);
+    bool ok = share_index(s, err);
+    pthread_mutex_unlock(&s->shared->lock);
+    return ok;
+}
+
+void dc_shared_audio_free(dc_shared_audio *shared)
+{
+    if (!shared->index)
+        return;
+    free(shared->index->packets.at);
+    free(shared->index->places.at);
+    free(shared->index);
 }

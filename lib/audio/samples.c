@@ -210,6 +210,7 @@ bool dc_samples_open(dc_samples *s, const dc_track *track, dc_demuxer *demuxer, 
     dc_decoded decoded = {0};
 
     *s = (dc_samples){.track = track,
+                      .shared = setting->shared,
                       .cursor = {track, &s->packets, demuxer, dc_av.av_packet_alloc(), .next = 0}};
     if (!s->cursor.packet)
         return dc_fail_memory(err);
@@ -228,6 +229,8 @@ void dc_samples_close(dc_samples *s)
     dc_audio_decoder_close(&s->decoder);
     dc_buffer_free(&s->rows);
     free(s->waiting.at);
+    if (s->shared && s->indexed)
+        return;
     free(s->packets.at);
     free(s->places.at);
 }

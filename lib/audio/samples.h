@@ -6,6 +6,8 @@
 #include "audio/decode.h"
 #include "container/cursor.h"
 
+typedef DC_VECTOR(dc_placement) dc_placements;
+
 typedef struct {
     const dc_track *track;
     dc_cursor cursor;
@@ -29,11 +31,12 @@ typedef struct {
     dc_placement placed; /* its `to` is the end of what has been heard */
     bool ready;          /* until the caller takes it */
 
+    dc_shared_audio *shared; /* if set, it owns the lists, once they are made */
     bool indexed;
     bool changes_rate;  /* as the index has found */
     int64_t chained_at; /* the first packet that brings the codec new headers, or 0 */
     dc_packet_list packets;
-    DC_VECTOR(dc_placement) places; /* one for each packet; `to` never goes back */
+    dc_placements places; /* one for each packet; `to` never goes back */
 } dc_samples;
 
 /* Takes over the demuxer, and decodes the first packet. */

@@ -6,9 +6,11 @@
 
 static bool open_stream(dc_media *media, int number, const dc_audio_options *options, dc_error *err)
 {
-    media->audio = dc_video_audio_apart(media->video, number,
-                                        (dc_audio_setup){options->rate, .channels = options->channels},
-                                        &media->audio_owner, err);
+    media->audio =
+        dc_video_audio_apart(media->video, number,
+                             (dc_audio_setup){options->rate, options->channels,
+                                              .shared = media->shared ? &media->shared->audio : NULL},
+                             &media->audio_owner, err);
     if (media->audio)
         dc_task_note(media->task, DC_MET_AUDIO);
     return media->audio != NULL;

@@ -12,8 +12,10 @@ dc_shared_file *dc_shared_take(dc_shared_files *files, size_t number, dc_error *
     if (file)
         *link = file->next;
     else if ((file = dc_alloc(sizeof *file, err)))
-        *file =
-            (dc_shared_file){.number = number, .opening = PTHREAD_MUTEX_INITIALIZER, .source = DC_NO_SOURCE};
+        *file = (dc_shared_file){.number = number,
+                                 .opening = PTHREAD_MUTEX_INITIALIZER,
+                                 .source = DC_NO_SOURCE,
+                                 .audio.lock = PTHREAD_MUTEX_INITIALIZER};
     if (file) {
         file->holders++;
         file->next = files->latest;
@@ -68,6 +70,7 @@ void dc_shared_return(dc_shared_files *files, dc_shared_file *file, size_t kept)
     pthread_mutex_unlock(&files->lock);
     while ((file = closing)) {
         closing = file->next;
+        dc_shared_audio_free(&file->audio);
         dc_video_close(file->video);
         dc_source_close(&file->source);
         free(file);

@@ -15,6 +15,7 @@ typedef struct dc_shared_file {
     dc_source source;
     dc_video *video; /* indexed; NULL if it has no frames or is damaged, and each row must see for itself */
     dc_video_info info;
+    dc_shared_audio audio;
 } dc_shared_file;
 
 /* Zeroed to begin with, but for the lock. */
