@@ -12,6 +12,7 @@
 
 #define TICKS 28224000    /* in a second: a multiple of every sample rate */
 #define DECODER_DELAY 529 /* samples, by which MP3 comes out later than its encoder counts */
+#define CHANCE_ZEROS 2    /* with which coded data may end */
 #define FEW_ZEROS 16      /* which can hide no frame */
 
 /* What a Xing, Info or VBRI header says of the frames after its own. */
@@ -134,9 +135,9 @@ static void check_count(reader *r, int64_t end)
 
 static void check_tail(reader *r, const gap *g)
 {
-    /* A download that reserved its length and stopped leaves more zeros in a frame than its encoder ever
-     * does. */
-    bool is_unfinished = r->last_zeros > r->most_zeros + 2 && r->at - g->start >= r->last.size - 1;
+    /* A download that reserved its length and stopped, unless the encoder fills its frames with zeros */
+    bool ends_blank = r->most_zeros <= CHANCE_ZEROS && r->last_zeros > r->most_zeros + CHANCE_ZEROS;
+    bool is_unfinished = ends_blank && r->at - g->start >= r->last.size - 1;
 
     if ((is_unfinished && !g->has_tag) || dc_ends_in_web_page(r->view.source))
         note_cut(r, g->start - r->last.size);
