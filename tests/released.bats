@@ -72,12 +72,24 @@ for record in decant.read(sys.stdin):
 # A checkpoint holds only a position, which means nothing under another order.
 @test "a seed gives the draws that it gave, and the order that 0.3 gave" {
     order() {
-        shardcat --shuffle --seed 7 --epoch 1 --buffer 4 --random-crop 4 --random-flip pets-000.tar pets-000.tar |
+        shardcat --shuffle --seed 7 --epoch 1 --buffer 4 --interleave 1 --random-crop 4 --random-flip pets-000.tar{,} |
             query '[.key, .tensors["png:crop", "png:flip"].value]' >found
         diff <(sort found) <(sort order.jsonl)
         diff found "$BATS_TEST_DIRNAME/released/0.3/order.jsonl"
     }
     in_each_release order
+}
+
+@test "a seed gives the order that 0.3 gave through an index, in a mixture and from interleaved shards" {
+    first_nine() {
+        shardcat --shuffle --seed 7 "$@" | tensorcat --head 9 | query .key | xargs
+    }
+    orders() {
+        same "$(first_nine --epoch 1 pets-index.json{,})" 'dog/0 dog/0 cat/0 cat/1 cat/1 cat/0'
+        same "$(first_nine --repeat --weights 2,1 pets-index.json{,})" 'cat/0 cat/0 dog/0 cat/1 dog/0 dog/0 cat/0 cat/1 cat/1'
+        same "$(first_nine --buffer 4 pets-000.tar{,})" 'cat/0 cat/1 cat/1 dog/0 dog/0 cat/0'
+    }
+    in_each_release orders
 }
 
 @test "a seed gives plain files the order that 0.2 gave them" {
