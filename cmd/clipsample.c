@@ -30,6 +30,7 @@ int main(int argc, char **argv)
         {"The uniform and segments samplers", cli_spread_options, &options.sampling},
         {"The index and time samplers", cli_start_options, &options.sampling},
         {"Sound", cli_audio_options, &options.audio},
+        {NULL, cli_length_options, &options.audio},
         CLI_PIXELS("Pixels", &options.pixels),
         CLI_TRAINING(&tool),
         CLI_FILE_INPUTS(&tool),

@@ -228,6 +228,7 @@ static int decode(cli_tool *tool, int argc, char **argv)
                                  {NULL, cli_spread_options, &options.sample.sampling},
                                  {NULL, cli_start_options, &options.sample.sampling},
                                  {"Sound", cli_audio_options, &options.sample.audio},
+                                 {NULL, cli_length_options, &options.sample.audio},
                                  CLI_SHARD_INPUTS(tool),
                                  CLI_DECODING_RUN(tool),
                                  CLI_SHARD_LIMITS(tool),

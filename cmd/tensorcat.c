@@ -9,6 +9,17 @@ static const cli_option choosing_options[] = {
     {0},
 };
 
+static bool parse_mask_fill(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_padding *padding = member;
+    return padding->has_mask_fill = cli_mask_fill(option, text, &padding->mask_fill, err);
+}
+
+static const cli_option padding_options[] = {
+    {"mask-fill", "N", parse_mask_fill, 0, .help = "pad masks with this, not with what they were made with"},
+    {0},
+};
+
 static const cli_option form_options[] = {
     {"list", NULL, cli_flag, AT(list), .letter = 'l',
      .help = "a table of each record's tensors, as on a terminal"},
@@ -34,6 +45,7 @@ int main(int argc, char **argv)
     static const cli_group groups[] = {
         {"Choosing", choosing_options, &options},
         {NULL, cli_batch_options, &tool.run.batch},
+        {NULL, padding_options, &tool.run.batch.padding},
         {"Writing, in place of a stream", form_options, &options},
         CLI_STREAM_INPUTS(&tool),
         CLI_RUNNING(&tool),

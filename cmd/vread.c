@@ -128,6 +128,7 @@ int main(int argc, char **argv)
         {NULL, selection_options, &options.selection},
         {NULL, cli_stream_options, &options.stream},
         {"Sound", cli_audio_options, &options.audio},
+        {NULL, cli_length_options, &options.audio},
         {NULL, audio_options, &options},
         CLI_PIXELS("Pixels", &options.pixels),
         CLI_TRAINING(&tool),

@@ -74,6 +74,7 @@ int cli_misuse(const cli_tool *tool, const dc_error *err);
 int cli_finish(cli_tool *tool, dc_tally tally);
 
 /* Inside cli/ */
+_Noreturn void cli_answer(dc_buffer *text); /* prints it in place of a run */
 bool cli_has_option(const cli_tool *tool, const char *name);
 void cli_put_help(const cli_tool *tool, dc_buffer *out);
 void cli_put_option_table(const cli_tool *tool, dc_buffer *out);

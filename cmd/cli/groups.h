@@ -6,12 +6,13 @@
 
 /* These fill in a cli_tool. */
 extern const cli_option cli_input_options[], cli_manifest_options[], cli_seed_options[], cli_output_options[],
-    cli_run_options[], cli_salvage_options[];
+    cli_run_options[], cli_salvage_options[], cli_copy_options[];
 /* These fill in dc_network. The second is for shards. */
 extern const cli_option cli_network_options[], cli_cache_options[];
 cli_parser cli_header;
 /* These fill in a dc_pixel_options. The second is for tools that decode. */
 extern const cli_option cli_pixel_options[], cli_decoding_options[];
+cli_parser cli_mask_fill; /* int */
 /* These fill in a dc_sampling. */
 extern const cli_option cli_sampling_options[], cli_spread_options[], cli_start_options[];
 /* These fill in a dc_order_options and a dc_batch_options. */
@@ -23,6 +24,7 @@ extern const cli_option cli_picture_limit_options[], cli_member_limit_options[],
     cli_depth_limit_options[];
 /* These fill in a dc_window, an int and a dc_audio_options. */
 extern const cli_option cli_window_options[], cli_stream_options[], cli_audio_options[];
+extern const cli_option cli_length_options[];        /* the rest of a dc_audio_options, for records */
 #define CLI_CONVERTING_AUDIO (cli_audio_options + 1) /* without --audio */
 
 /* clang-format off */
@@ -31,6 +33,7 @@ extern const cli_option cli_window_options[], cli_stream_options[], cli_audio_op
     {NULL, cli_decoding_options, pixels}
 #define CLI_TRAINING(tool) \
     {"Training", cli_order_options, &(tool)->run.order}, \
+    {NULL, cli_copy_options, tool}, \
     {NULL, cli_batch_options, &(tool)->run.batch}
 #define CLI_FILE_INPUTS(tool) \
     {"Inputs: files, folders, URLs, or - for standard input", cli_input_options, tool}, \

@@ -3,14 +3,17 @@
 #include <unistd.h>
 
 #include "cli/groups.h"
+#include "cli/views.h"
 #include "decant.h"
 #include "io/network.h"
 #include "record/read.h"
 
 typedef struct {
     const cli_option *option;
-    void *member;
+    const cli_group *group;
 } match;
+
+static const cli_tool *asked; /* whose command line is being read */
 
 static match find(const cli_tool *tool, const char *name, size_t length, char letter)
 {
@@ -18,7 +21,7 @@ static match find(const cli_tool *tool, const char *name, size_t length, char le
         for (const cli_option *o = group->options; o->name; o++)
             if (letter ? o->letter == letter
                        : strlen(o->name) == length && memcmp(o->name, name, length) == 0)
-                return (match){o, (char *)group->members + o->offset};
+                return (match){o, group};
     return (match){0};
 }
 
@@ -27,12 +30,10 @@ bool cli_has_option(const cli_tool *tool, const char *name)
     return find(tool, name, strlen(name), 0).option != NULL;
 }
 
-static bool note_given(cli_tool *tool, match found)
+static bool note_given(cli_tool *tool, const cli_option *o, const void *member)
 {
-    const cli_option *o = found.option;
-
     if (o->parse == cli_locator && !o->code &&
-        !DC_PUSH(&tool->run.inputs.tables, ((dc_locator *)found.member)->name))
+        !DC_PUSH(&tool->run.inputs.tables, ((const dc_locator *)member)->name))
         return false;
     for (size_t i = 0; i < tool->given.count; i++)
         if (tool->given.at[i] == o)
@@ -54,8 +55,9 @@ static bool apply(cli_tool *tool, match found, const char *value, dc_error *err)
         return dc_fail(err, DC_INVALID, "--%s takes no value", o->name);
     if (o->value && !value)
         return dc_fail(err, DC_INVALID, "--%s needs a value: %s", o->name, o->value);
-    if (o->parse(o, value, found.member, err))
-        return note_given(tool, found) || dc_fail_memory(err);
+    void *member;
+    if (cli_parse_into(found.group, o, value, &member, err))
+        return note_given(tool, o, member) || dc_fail_memory(err);
     if (!value || !may_quote(o, value))
         return dc_context(err, "--%s", o->name);
     return dc_context(err, "--%s %.80s", o->name, *value ? value : "''");
@@ -84,12 +86,24 @@ static bool take_option(cli_tool *tool, char ***rest, dc_error *err)
     }
 }
 
+void cli_answer(dc_buffer *text)
+{
+    dc_error err;
+    bool ok = dc_write_all(STDOUT_FILENO, &(struct iovec){text->data, text->size}, 1, &err) ||
+              err.fault == DC_CLOSED;
+
+    if (!ok)
+        cli_say(asked, "standard output", "", err.text);
+    dc_buffer_free(text);
+    exit(!ok);
+}
+
 /* Returns only if the word asks for none of the help, the table of options and the version. */
 static void answer_question(const cli_tool *tool, const char *word)
 {
     dc_buffer text = {0};
-    dc_error err;
 
+    asked = tool;
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
         cli_put_help(tool, &text);
     } else if (strcmp(word, "--options") == 0) {
@@ -102,12 +116,7 @@ static void answer_question(const cli_tool *tool, const char *word)
             tool->put_libraries(&text);
         dc_buffer_printf(&text, "%s\n", dc_record_reader_library());
     }
-    bool ok =
-        dc_write_all(STDOUT_FILENO, &(struct iovec){text.data, text.size}, 1, &err) || err.fault == DC_CLOSED;
-    if (!ok)
-        cli_say(tool, "standard output", "", err.text);
-    dc_buffer_free(&text);
-    exit(!ok);
+    cli_answer(&text);
 }
 
 static bool parse(cli_tool *tool, char **words, dc_error *err)

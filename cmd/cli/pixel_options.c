@@ -3,25 +3,48 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "augment/list.h"
 #include "base/parse.h"
 #include "cli/groups.h"
+#include "cli/views.h"
 #include "pixel/options.h"
 
-enum { WIDTH = 1, HEIGHT, SHORT, LONG };
+enum { WIDTH = 1, HEIGHT, LONG };
 
-/* Of the three ways to give a size, the last one used wins. */
+/* Of the four ways to give a size, the last one used wins. */
+static void forget_sizes(dc_pixel_options *o, bool keeps_sides)
+{
+    o->short_side = o->short_spread = o->long_side = 0;
+    o->cover = (dc_size){0};
+    if (!keeps_sides)
+        o->size = (dc_size){0};
+}
+
 static bool parse_side(const cli_option *option, const char *text, void *member, dc_error *err)
 {
     dc_pixel_options *o = member;
-    int *sides[] = {[WIDTH] = &o->size.width,
-                    [HEIGHT] = &o->size.height,
-                    [SHORT] = &o->short_side,
-                    [LONG] = &o->long_side};
+    int *sides[] = {[WIDTH] = &o->size.width, [HEIGHT] = &o->size.height, [LONG] = &o->long_side};
 
-    o->short_side = o->long_side = 0;
-    if (option->code >= SHORT)
-        o->size = (dc_size){0};
+    forget_sizes(o, option->code != LONG);
     return cli_int(&(cli_option){.code = 1}, text, sides[option->code], err);
+}
+
+static bool parse_short(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_pixel_options *o = member;
+    dc_span second = dc_span_of(text), first;
+    int64_t least, most;
+
+    forget_sizes(o, false);
+    dc_span_split(&second, ':', &first);
+    if (!second.text)
+        return cli_int(&(cli_option){.code = 1}, text, &o->short_side, err);
+    bool are_whole = dc_parse_int(first, &least) && dc_parse_int(second, &most);
+    if (!are_whole || least < 1 || !dc_in_range(most, least, INT32_MAX))
+        return cli_expected(err, "N or a rising A:B in whole pixels, such as 256:320");
+    o->short_side = (int)least;
+    o->short_spread = (int)(most - least);
+    return true;
 }
 
 static bool parse_size(const cli_option *option, const char *text, void *member, dc_error *err)
@@ -35,6 +58,54 @@ static bool parse_size(const cli_option *option, const char *text, void *member,
         return cli_expected(err, "N or WxH in pixels, such as 224 or 320x240");
     *(dc_size *)member = (dc_size){(int)width, (int)height};
     return true;
+}
+
+static bool parse_cover(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_pixel_options *o = member;
+    forget_sizes(o, false);
+    return parse_size(option, text, &o->cover, err);
+}
+
+static bool parse_number(dc_span text, double *value)
+{
+    dc_ratio ratio;
+    *value = text.text && dc_parse_ratio(text, &ratio) ? dc_ratio_value(ratio) : NAN;
+    return !isnan(*value);
+}
+
+/* The option's code says whether these are shares of a whole. */
+static bool parse_interval(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_interval *range = member;
+    dc_span second = dc_span_of(text), first;
+
+    dc_span_split(&second, ':', &first);
+    bool rises = parse_number(first, &range->least) && parse_number(second, &range->most) &&
+                 range->least <= range->most;
+    if (!option->code)
+        return (rises && range->least > 0) || cli_expected(err, "a rising A:B above 0, such as 3/4:4/3");
+    bool are_shares = rises && range->least >= 0 && range->most > 0;
+    return (are_shares && range->most <= 1) ||
+           cli_expected(err, "a rising A:B between 0 and 1, such as 0.08:1");
+}
+
+static bool parse_chance(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    double *chance = member;
+    return (parse_number(dc_span_of(text), chance) && *chance >= 0 && *chance <= 1) ||
+           cli_expected(err, "a probability from 0 to 1");
+}
+
+static bool parse_augment(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    static dc_arena entries;
+    return dc_parse_augmentation(text, &entries, member, err);
+}
+
+bool cli_mask_fill(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return cli_int_between(text, 0, UINT16_MAX, member, err);
 }
 
 static bool parse_crop(const cli_option *option, const char *text, void *member, dc_error *err)
@@ -62,18 +133,23 @@ static bool parse_max_pixels(const cli_option *option, const char *text, void *m
     return cli_pixels(option, text, &area->num, err);
 }
 
-static bool parse_background(const cli_option *option, const char *text, void *member, dc_error *err)
+static bool parse_rgb(const cli_option *option, const char *text, void *member, dc_error *err)
 {
-    dc_pixel_options *o = member;
+    uint8_t *rgb = member;
     dc_span rest = dc_span_of(text), part;
     uint64_t level;
     int count = 0;
 
     for (; count < 3 && dc_span_split(&rest, ',', &part) && dc_parse_unsigned(part, &level) && level <= 255;
          count++)
-        o->background[count] = (uint8_t)level;
-    o->has_background = true;
+        rgb[count] = (uint8_t)level;
     return (count == 3 && !rest.text) || cli_expected(err, "R,G,B, each from 0 to 255");
+}
+
+static bool parse_background(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_pixel_options *o = member;
+    return o->has_background = parse_rgb(option, text, o->background, err);
 }
 
 static bool parse_type(const cli_option *option, const char *text, void *member, dc_error *err)
@@ -126,15 +202,6 @@ static bool parse_per_channel(const cli_option *option, const char *text, void *
     return true;
 }
 
-static bool parse_preset(const cli_option *option, const char *text, void *member, dc_error *err)
-{
-    int preset;
-    if (!cli_choice(option, text, &preset, err))
-        return false;
-    dc_pixel_preset(member, preset);
-    return true;
-}
-
 /* 0 is left for "as tagged". */
 static bool parse_tag(const cli_option *option, const char *text, void *member, dc_error *err)
 {
@@ -148,8 +215,10 @@ static bool parse_tag(const cli_option *option, const char *text, void *member, 
 #define WHOLE 0 /* the parser sets several members */
 
 const cli_option cli_pixel_options[] = {
-    {"preset", "NAME", parse_preset, WHOLE, .choices = dc_preset_names,
-     .help = "a recipe, which later options override"},
+    {"preset", "NAME", cli_preset, WHOLE, .choices = cli_preset_names,
+     .help = "a list of options, which later ones override; help prints them"},
+    {"view", "NAME[:COUNT]", cli_view, WHOLE,
+     .help = "give FIELD.NAME, made by the pixel options that follow", .needs = DC_MET_PIXELS},
     {"box", "X,Y,W,H", parse_box, AT(box), .help = "first cut this from the upright picture",
      .needs = DC_MET_PIXELS},
     {"color", "NAME", parse_color, WHOLE, .choices = dc_color_names, .help = "channels; the first is usual",
@@ -160,9 +229,13 @@ const cli_option cli_pixel_options[] = {
      .help = "resize to this width; alone, it keeps the aspect", .needs = DC_MET_PIXELS},
     {"height", "N", parse_side, WHOLE, .code = HEIGHT, .help = "resize to this height; likewise",
      .needs = DC_MET_PIXELS},
-    {"short", "N", parse_side, WHOLE, .code = SHORT, .help = "resize the shorter side to N",
+    {"short", "N|A:B", parse_short, WHOLE, .help = "resize the shorter side to N, or to a random size",
      .needs = DC_MET_PIXELS},
+    {"max-long", "N", cli_int, AT(max_long), .code = 1, .help = "but keep the longer side within N",
+     .needs = DC_MET_SHORT},
     {"long", "N", parse_side, WHOLE, .code = LONG, .help = "resize the longer side to N",
+     .needs = DC_MET_PIXELS},
+    {"cover", "N|WxH", parse_cover, WHOLE, .help = "resize to the least size that covers this",
      .needs = DC_MET_PIXELS},
     {"multiple", "M", cli_count, AT(multiple), .code = 1, .help = "round each side to a multiple of M",
      .needs = DC_MET_PIXELS},
@@ -182,10 +255,20 @@ const cli_option cli_pixel_options[] = {
      .needs = DC_MET_PIXELS},
     {"random-resized-crop", "N|WxH", parse_crop, WHOLE, .code = DC_RANDOM_RESIZED_CROP,
      .help = "resize a random part to this, as torchvision does", .needs = DC_MET_PIXELS},
+    {"crop-area", "A:B", parse_interval, AT(crop_area), .code = true,
+     .help = "that part's share of the picture (default 0.08:1)", .needs = DC_MET_RESIZED_CROP},
+    {"crop-ratio", "A:B", parse_interval, AT(crop_ratio),
+     .help = "its width over its height (default 3/4:4/3)", .needs = DC_MET_RESIZED_CROP},
     {"flip", NULL, parse_flip, AT(flip), .code = DC_FLIP, .help = "mirror left and right",
      .needs = DC_MET_PIXELS},
     {"random-flip", NULL, parse_flip, AT(flip), .code = DC_RANDOM_FLIP, .help = "mirror half of the time",
      .needs = DC_MET_PIXELS},
+    {"augment", "OPS", parse_augment, AT(augment),
+     .help = "such as 'hue=-0.1:0.1 gray@0.2'; see decant-augment(7)", .needs = DC_MET_PIXELS},
+    {"fill", "R,G,B", parse_rgb, AT(fill),
+     .help = "what turning, shearing and shifting bring in (default black)", .needs = DC_MET_WARP},
+    {"mask-fill", "N", cli_mask_fill, AT(mask_fill),
+     .help = "the same for masks, and their padding (default 0)", .needs = DC_MET_MASK},
     {"dtype", "TYPE", parse_type, WHOLE, .choices = dc_pixel_type_names,
      .help = "u8, or f32 with the next four; one of", .needs = DC_MET_PIXELS},
     {"scale", "N", parse_scale, AT(scale), .help = "floats run from 0 to N, not to 1",
@@ -194,8 +277,14 @@ const cli_option cli_pixel_options[] = {
     {"mean-file", "X.npy", cli_locator, AT(mean_file), .help = "or this picture", .needs = DC_MET_PIXELS},
     {"std", "S[,S...]", parse_per_channel, AT(std), .code = true, .help = "then divide by this",
      .needs = DC_MET_PIXELS},
+    {"random-erase", "P", parse_chance, AT(erase_chance), .help = "blank a random box with this probability",
+     .needs = DC_MET_PIXELS},
+    {"erase-fill", "NAME", cli_choice, AT(erase_fill), .choices = dc_erase_fill_names,
+     .help = "what it gets; the first is usual", .needs = DC_MET_ERASE},
     {"layout", "NAME", parse_layout, WHOLE, .choices = dc_layout_names,
      .help = "order of the axes; the first is usual", .needs = DC_MET_PIXELS},
+    {"affine", NULL, cli_flag, AT(affine),
+     .help = "add the map from the source's coordinates to the output's", .needs = DC_MET_PIXELS},
     {0},
 };
 

@@ -65,7 +65,13 @@ static void review_options(void *context, unsigned met)
                  {DC_MET_VIDEO, "no video was decoded"},
                  {DC_MET_AUDIO, "no sound was read (beside video, it takes --audio)"},
                  {DC_MET_RESIZE, "nothing was resized"},
-                 {DC_MET_CENTRE_CROP, "nothing got a centre crop"}};
+                 {DC_MET_CENTRE_CROP, "nothing got a centre crop"},
+                 {DC_MET_RESIZED_CROP, "nothing got a random resized crop"},
+                 {DC_MET_SHORT, "nothing was resized by --short"},
+                 {DC_MET_WARP, "--augment turned, sheared and shifted nothing"},
+                 {DC_MET_ERASE, "nothing went through --random-erase"},
+                 {DC_MET_MASK, "there was no mask"},
+                 {DC_MET_AUDIO_WINDOW, "no sound without frames was cut by --audio-seconds"}};
     const cli_tool *tool = context;
     dc_error note;
 

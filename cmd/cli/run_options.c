@@ -190,6 +190,14 @@ const cli_option cli_audio_options[] = {
     {0},
 };
 
+const cli_option cli_length_options[] = {
+    {"audio-seconds", "S", cli_duration, offsetof(dc_audio_options, seconds),
+     .help = "cut or pad it to this length in each record", .needs = DC_MET_AUDIO},
+    {"random-start", NULL, cli_flag, offsetof(dc_audio_options, random_start),
+     .help = "draw where that lies, in sound without frames", .needs = DC_MET_AUDIO_WINDOW},
+    {0},
+};
+
 static bool parse_skip(const cli_option *option, const char *text, void *member, dc_error *err)
 {
     dc_order_options *order = member;
@@ -247,10 +255,23 @@ const cli_option cli_order_options[] = {
     {0},
 };
 
+static bool parse_copies(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    return cli_int_between(text, 1, 4096, member, err);
+}
+
+const cli_option cli_copy_options[] = {
+    {"copies", "N", parse_copies, offsetof(cli_tool, run.copies),
+     .help = "N records from each decode, each with its own draws"},
+    {0},
+};
+
 const cli_option cli_batch_options[] = {
     {"batch", "N", cli_count, offsetof(dc_batch_options, size), .code = 1,
      .help = "stack N records on a new leading axis"},
     {"drop-last", NULL, cli_flag, offsetof(dc_batch_options, drop_last),
      .help = "leave out a last batch that is short"},
+    {"pad-batch", NULL, cli_flag, offsetof(dc_batch_options, padding.wanted),
+     .help = "pad unequal shapes with zeros, and add FIELD:shape"},
     {0},
 };

@@ -109,3 +109,13 @@ uint16_t dc_bf16_from_float(float value)
         return 0x7fc0;
     return (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
+
+void dc_dtype_put(dc_dtype type, void *element, int value)
+{
+    int64_t bits = type == DC_F16    ? dc_f16_from_float((float)value)
+                   : type == DC_BF16 ? dc_bf16_from_float((float)value)
+                   : type == DC_F32  ? (int64_t)(float_bits){.value = (float)value}.bits
+                                     : value;
+
+    memcpy(element, type == DC_F64 ? (void *)&(double){value} : &bits, dc_dtype_size(type));
+}

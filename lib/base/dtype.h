@@ -36,6 +36,9 @@ char dc_dtype_class(dc_dtype type); /* NumPy's letter: b, u, i or f */
 /* Element `index` of an array, which need not be aligned. */
 double dc_dtype_value(dc_dtype type, const void *array, size_t index);
 
+/* Stores one element of any type but the 8-bit floats. */
+void dc_dtype_put(dc_dtype type, void *element, int value);
+
 /* Narrowing rounds to nearest, ties to even. */
 uint16_t dc_f16_from_float(float value);
 uint16_t dc_bf16_from_float(float value);

@@ -28,6 +28,11 @@ dc_rng dc_rng_for(dc_rng input, const char *purpose)
     return dc_rng_nth(input, dc_hash_text(purpose));
 }
 
+dc_rng dc_rng_for_number(dc_rng input, const char *purpose, uint64_t number)
+{
+    return number ? dc_rng_nth(dc_rng_for(input, purpose), number) : input;
+}
+
 int64_t dc_rng_below(dc_rng *rng, int64_t count)
 {
     return (int64_t)((dc_wide)dc_rng_bits(rng) * count >> 64);

@@ -14,6 +14,8 @@ dc_rng dc_rng_start(uint64_t seed, uint64_t epoch, const char *key);
 /* An independent sequence for one kind of choice, so that asking for a random flip does not move the crop. */
 dc_rng dc_rng_for(dc_rng input, const char *purpose);
 dc_rng dc_rng_nth(dc_rng input, uint64_t number); /* the same, for one of many */
+/* Both at once, as for copies. That of number 0 is the input's own. */
+dc_rng dc_rng_for_number(dc_rng input, const char *purpose, uint64_t number);
 
 uint64_t dc_rng_bits(dc_rng *rng);
 int64_t dc_rng_below(dc_rng *rng, int64_t count);            /* 0 to count - 1 */

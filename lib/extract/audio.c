@@ -11,6 +11,8 @@ static bool open_stream(dc_media *media, int number, const dc_audio_options *opt
                              (dc_audio_setup){options->rate, options->channels,
                                               .shared = media->shared ? &media->shared->audio : NULL},
                              &media->audio_owner, err);
+    media->audio_seconds = options->seconds;
+    media->starts_randomly = options->random_start;
     if (media->audio)
         dc_task_note(media->task, DC_MET_AUDIO);
     return media->audio != NULL;
@@ -34,22 +36,33 @@ bool dc_media_open_audio_alone(dc_media *media, int number, const dc_audio_optio
     return open_stream(media, number, options, err);
 }
 
+/* From the stream's packets, without decoding them. */
+static bool find_end(const dc_media *media, int64_t *end, dc_error *err)
+{
+    const dc_audio_info *info = dc_audio_describe(media->audio);
+    size_t packets;
+
+    if (!dc_audio_list(media->audio, &packets, err))
+        return false;
+    dc_wide last = packets ? dc_audio_packet_at(media->audio, packets - 1).to : 0;
+    *end = (int64_t)DC_MIN(last * info->rate / info->source_rate, INT64_MAX);
+    return true;
+}
+
 /* Holds a span to the limit on a record, when `bytes` of it have been read. */
 static bool limit_span(const dc_media *media, dc_samples_span span, size_t bytes, dc_error *err)
 {
     const dc_limits *limits = dc_task_limits(media->task);
     const dc_audio_info *info = dc_audio_describe(media->audio);
-    size_t row_bytes = (size_t)info->channels * sizeof(float), packets;
+    size_t row_bytes = (size_t)info->channels * sizeof(float);
+    int64_t end;
 
     if (!media->source.seekable || !dc_nears_limit(bytes, limits->record) ||
         ((dc_wide)span.end - span.first) * row_bytes <= limits->record)
         return dc_limit_record(limits, bytes, err);
-    if (!dc_audio_list(media->audio, &packets, err))
+    if (!find_end(media, &end, err))
         return false;
-    dc_wide end =
-        packets ? (dc_wide)dc_audio_packet_at(media->audio, packets - 1).to * info->rate / info->source_rate
-                : 0;
-    size_t rows = (size_t)DC_MAX(DC_MIN(end, span.end) - span.first, 0);
+    size_t rows = (size_t)DC_MAX((dc_wide)DC_MIN(end, span.end) - span.first, 0);
     return dc_limit_record(limits, DC_MAX(dc_mul(rows, row_bytes), bytes), err);
 }
 
@@ -83,16 +96,72 @@ bool dc_media_read_audio(dc_job *job, const dc_media *media, dc_resampler *resam
     return true;
 }
 
-/* The rows stay in the item's buffer. */
-static bool read_span(dc_job *job, const dc_media *media, dc_item *item, dc_samples_span span, dc_error *err)
+bool dc_media_add_audio_window(dc_job *job, const dc_media *media, dc_resampler *resampler,
+                               dc_samples_span span, dc_record *record, const char *field, bool *found,
+                               dc_error *err)
+{
+    int64_t length = dc_sample_at(media->audio, media->audio_seconds), end = span.first, real = 0;
+    size_t bytes = dc_shape_bytes(
+        DC_SHAPE(dc_task_copies(media->task), length, dc_audio_describe(media->audio)->channels), DC_F32);
+    bool draws = media->starts_randomly && !media->framed;
+
+    if (!length)
+        return dc_fail(err, DC_INVALID, "--audio-seconds is less than one of its samples");
+    if (!dc_limit_record(dc_task_limits(media->task), dc_add(dc_record_bytes(record), bytes), err) ||
+        !dc_task_reserve(job, media->task, bytes, err))
+        return false;
+    if (draws && !find_end(media, &end, err))
+        return false;
+    dc_task_note(media->task, draws ? DC_MET_AUDIO_WINDOW : 0);
+    int64_t room = DC_MAX(DC_MIN(end, span.end) - span.first - length, 0);
+    for (uint64_t copy = 0; record; copy++, record = draws ? record->next_copy : NULL) {
+        dc_rng rng = dc_rng_for(dc_rng_for_number(media->framing->rng, "copy", copy), "window");
+        rng =
+            dc_rng_for_number(rng, "chunk", (uint64_t)(span.first - dc_audio_describe(media->audio)->first));
+        dc_samples_span own = {span.first + dc_rng_below(&rng, room + 1), span.end};
+        if (!dc_add_audio_window(record, field, media->audio, resampler, own, length, &real, err))
+            return false;
+    }
+    *found = real > 0;
+    return true;
+}
+
+/* Rows of no fixed number stay in the item's buffer. */
+static bool read_rows(dc_job *job, const dc_media *media, dc_resampler *resampler, dc_samples_span span,
+                      dc_item *item, bool *found, dc_error *err)
+{
+    if (dc_given(media->audio_seconds))
+        return dc_media_add_audio_window(job, media, resampler, span, &item->record, "audio", found, err);
+    if (!dc_media_read_audio(job, media, resampler, span, &item->bytes, err))
+        return false;
+    dc_add_audio_rows(&item->record, "audio", media->audio, span.first, &item->bytes);
+    *found = item->bytes.size > 0;
+    size_t copied = dc_mul(item->bytes.size, (size_t)dc_task_copies(media->task) - 1);
+    return !copied || (dc_limit_record(dc_task_limits(media->task), dc_add(copied, item->bytes.size), err) &&
+                       dc_task_reserve(job, media->task, copied, err));
+}
+
+static bool read_span(dc_job *job, const dc_media *media, dc_item *item, dc_samples_span span, bool *found,
+                      dc_error *err)
 {
     dc_scratch *scratch = dc_task_borrow_scratch(job, media->task, err);
-    bool ok = scratch && dc_media_read_audio(job, media, &scratch->resampler, span, &item->bytes, err);
+    bool ok = scratch && read_rows(job, media, &scratch->resampler, span, item, found, err);
 
     dc_task_return_scratch(job, media->task, scratch);
-    if (ok)
-        dc_add_audio_rows(&item->record, "audio", media->audio, span.first, &item->bytes);
     return ok;
+}
+
+bool dc_media_add_cued_audio(const dc_media *media, dc_resampler *resampler, const int64_t *frames,
+                             const dc_shape *shape, dc_record *record, const char *field, dc_error *err)
+{
+    for (int set = 0; set < dc_media_clip_sets(media); set++, record = record->next_copy) {
+        dc_ratio start;
+        dc_audio_cue cue = dc_media_cue(media, frames, shape, &start);
+        if (!dc_add_audio_of_frames(record, field, media->audio, resampler, &cue, err))
+            return false;
+        frames += dc_element_count(shape->rank, shape->sides);
+    }
+    return true;
 }
 
 bool dc_media_add_audio(dc_job *job, const dc_media *media, dc_item *item, const int64_t *frames,
@@ -102,12 +171,11 @@ bool dc_media_add_audio(dc_job *job, const dc_media *media, dc_item *item, const
         return true;
     if (media->audio_range.given)
         return read_span(job, media, item,
-                         dc_span_of_range(media->audio, &(dc_window){0}, &media->audio_range), err);
+                         dc_span_of_range(media->audio, &(dc_window){0}, &media->audio_range), &(bool){0},
+                         err);
     dc_scratch *scratch = dc_task_borrow_scratch(job, media->task, err);
-    dc_ratio start;
-    dc_audio_cue cue = dc_media_cue(media, frames, shape, &start);
     bool ok = scratch &&
-              dc_add_audio_of_frames(&item->record, "audio", media->audio, &scratch->resampler, &cue, err);
+              dc_media_add_cued_audio(media, &scratch->resampler, frames, shape, &item->record, "audio", err);
     dc_task_return_scratch(job, media->task, scratch);
     return ok;
 }
@@ -135,8 +203,8 @@ bool dc_emit_audio(dc_job *job, const dc_media *media, const dc_window *window, 
         dc_item *item = dc_task_record(media->task, err);
         if (!item)
             return false;
-        bool ok = read_span(job, media, item, span, err);
-        if (!ok || !item->bytes.size) {
+        bool found = false, ok = read_span(job, media, item, span, &found, err);
+        if (!ok || !found) {
             dc_task_discard(media->task, item);
             return ok;
         }

@@ -14,6 +14,15 @@ bool dc_media_open_audio_alone(dc_media *media, int number, const dc_audio_optio
 bool dc_media_add_audio(dc_job *job, const dc_media *media, dc_item *item, const int64_t *frames,
                         const dc_shape *shape, dc_error *err);
 
+/* The same as a field of any record, and of those copies that have clips of their own. */
+bool dc_media_add_cued_audio(const dc_media *media, dc_resampler *resampler, const int64_t *frames,
+                             const dc_shape *shape, dc_record *record, const char *field, dc_error *err);
+/* Adds --audio-seconds of a span, and reserves their memory. Under --random-start each copy draws its own.
+ * *found says whether any of it is real. */
+bool dc_media_add_audio_window(dc_job *job, const dc_media *media, dc_resampler *resampler,
+                               dc_samples_span span, dc_record *record, const char *field, bool *found,
+                               dc_error *err);
+
 /* Replaces the contents of `rows` with a span, which stops where the audio does, and reserves their memory.
  */
 bool dc_media_read_audio(dc_job *job, const dc_media *media, dc_resampler *resampler, dc_samples_span span,

@@ -89,7 +89,7 @@ typedef struct {
 static bool fill_slot(dc_visitor *v, const dc_frame *frame, dc_error *err)
 {
     filler *f = (filler *)v;
-    dc_destination to = {f->to.slots, f->to.number++};
+    dc_destination to = {f->to.slots, .number = f->to.number++};
 
     return (f->stretch->reserved ? dc_media_convert : dc_media_convert_aside)(v->job, v->media, frame, to,
                                                                               err);
@@ -110,7 +110,7 @@ static bool decode_record(dc_job *job, filler *f, size_t r, dc_error *err)
     }
     if (!made.item)
         return false;
-    f->to = (dc_destination){made.slots, 0};
+    f->to = (dc_destination){.slots = made.slots};
     if (dc_visit_indexed(&f->visitor, media->frames.at + first, s->bounds[r + 1] - first, horizon - first,
                          err))
         return dc_task_emit(job, made.item, record_weight(s, r), true, err);
@@ -213,7 +213,8 @@ static bool gather_stretch(dc_job *job, const stretch *s, dc_error *err)
 
     for (size_t r = 0; r < count; r++)
         for (size_t i = s->bounds[r]; i < s->bounds[r + 1]; i++)
-            wants[i - s->bounds[0]] = (dc_want){media->frames.at[i], {made[r].slots, i - s->bounds[r]}};
+            wants[i - s->bounds[0]] =
+                (dc_want){media->frames.at[i], {made[r].slots, .number = i - s->bounds[r]}};
     ok = ok && dc_gather(job, media, s->first, wants, s->bounds[count] - s->bounds[0], err);
     for (size_t r = 0; r < count; r++)
         ok = dc_task_emit(job, made[r].item, record_weight(s, r), ok, err);

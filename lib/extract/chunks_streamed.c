@@ -67,7 +67,7 @@ static bool stage_frame(stream *s, const dc_frame *frame, dc_error *err)
         s->staged.at[i] = dc_view_slots(&media->views.at[i], pixels);
         pixels += s->staged.at[i].channels * s->staged.at[i].plane_bytes;
     }
-    return dc_media_convert(s->visitor.job, media, frame, (dc_destination){s->staged.at, 0}, err);
+    return dc_media_convert(s->visitor.job, media, frame, (dc_destination){.slots = s->staged.at}, err);
 }
 
 static void unstage(const uint8_t *staged, size_t frames, const dc_slots *slots, size_t views)

@@ -24,7 +24,7 @@ const char *dc_item_picture_key(dc_item *item, const dc_pictures *pictures, size
     dc_buffer *key = &item->bytes;
     dc_buffer_clear(key);
     if (pictures->leading.rank > pictures->time_axes)
-        dc_record_put_member_key(&item->record, number / pictures->each_member, key);
+        dc_record_put_member_key(&item->record, dc_batch_member(pictures, number), key);
     else
         dc_record_put_key(&item->record, key);
     const char *kept =
@@ -78,7 +78,6 @@ bool dc_picture_to_raster(dc_scratch *scratch, const dc_picture *picture, const 
 {
     dc_view view = {.options = *options};
 
-    return dc_geometry_choose(&view.geometry, options, &picture->format, (dc_ratio){0}, &(dc_framing){0},
-                              limits, err) &&
+    return dc_view_plan(&view, &picture->format, (dc_ratio){0}, &(dc_framing){0}, limits, err) &&
            dc_scratch_raster(scratch, &view, picture, raster, err);
 }

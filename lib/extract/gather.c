@@ -118,8 +118,10 @@ bool dc_gather_all(dc_job *job, dc_media *media, const dc_slots *slots, bool her
 
     if (!wants)
         return dc_fail_memory(err);
+    size_t each = media->frames.count / (size_t)dc_media_clip_sets(media);
     for (size_t i = 0; i < media->frames.count; i++)
-        wants[i] = (dc_want){media->frames.at[i], {slots, i}};
+        wants[i] =
+            (dc_want){media->frames.at[i], {slots, i % each, media->clip_sets ? (int)(i / each) + 1 : 0}};
     bool ok = gather(job, media, 0, wants, media->frames.count, here, err);
     free(wants);
     return ok;

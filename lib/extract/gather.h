@@ -15,6 +15,6 @@ bool dc_gather_begin(dc_media *media, dc_error *err);
  * keyframes into jobs, so whatever the result, the records must now be emitted rather than discarded.
  * `record` is the number of the first of them. */
 bool dc_gather(dc_job *job, dc_media *media, size_t record, dc_want *wants, size_t count, dc_error *err);
-/* The same for one record that has all the chosen frames. `here` keeps it to this job, so that a failure is
- * the caller's to report. */
+/* The same for one record that has all the chosen frames, and its copies. `here` keeps it to this job, so
+ * that a failure is the caller's to report. */
 bool dc_gather_all(dc_job *job, dc_media *media, const dc_slots *slots, bool here, dc_error *err);

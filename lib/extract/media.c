@@ -178,6 +178,17 @@ bool dc_media_read(dc_job *job, dc_task *task, const dc_media_request *request, 
     return ok;
 }
 
+/* As Qwen-VL, which leaves a little room above the least area. */
+static void share_pixels(dc_pixel_options *pixels, dc_ratio share)
+{
+    dc_ratio floor = dc_whole(dc_ratio_floor(dc_ratio_of((dc_wide)pixels->min_pixels * 105, 100)));
+
+    if (dc_ratio_compare(share, floor) < 0)
+        share = floor;
+    if (!dc_given(pixels->max_pixels) || dc_ratio_compare(share, pixels->max_pixels) < 0)
+        pixels->max_pixels = share;
+}
+
 static bool plan_views(dc_media *media, dc_error *err)
 {
     const dc_task *task = media->task;
@@ -185,13 +196,18 @@ static bool plan_views(dc_media *media, dc_error *err)
     if (media->pixels.no_orient)
         media->info.format.orientation = 0;
     media->pixels.is_video = true;
-    if (!dc_views_set(&media->views, &media->pixels, err) ||
-        !dc_views_plan(&media->views, &media->info.format, media->info.aspect, media->framing,
+    if (!dc_views_set(&media->views, &media->pixels, dc_task_copies(task), err))
+        return false;
+    for (dc_view *view = media->views.at; view < media->views.at + media->views.count; view++) {
+        if (dc_given(media->pixel_share))
+            share_pixels(&view->options, media->pixel_share);
+        dc_task_note_pixels(task, &view->options, DC_MET_VIDEO);
+    }
+    if (!dc_views_plan(&media->views, &media->info.format, media->info.aspect, media->framing,
                        dc_task_limits(task), err))
         return false;
     media->frame_bytes = dc_views_bytes(&media->views) + DC_TIME_BYTES;
     media->framed = true;
-    dc_task_note_pixels(task, &media->pixels, DC_MET_VIDEO);
     return true;
 }
 
@@ -216,9 +232,12 @@ bool dc_media_frame_first(dc_media *media, const int64_t *upcoming, size_t count
 dc_audio_cue dc_media_cue(const dc_media *media, const int64_t *frames, const dc_shape *shape,
                           dc_ratio *start)
 {
-    dc_audio_cue cue = {media->timeline,      frames,           shape, media->clips.starts,
-                        media->clips.seconds, media->window.end};
+    dc_audio_cue cue = {
+        media->timeline,     frames, shape, media->clips.starts, media->clips.seconds, media->window.end,
+        media->audio_seconds};
 
+    if (cue.starts)
+        cue.starts += (frames - media->frames.at) / media->clips.frames;
     if (!media->clips.index && dc_given(media->rate)) {
         *start = dc_ratio_div(dc_whole(frames - media->frames.at), media->rate);
         if (dc_given(media->window.start))
@@ -232,9 +251,15 @@ dc_audio_cue dc_media_cue(const dc_media *media, const int64_t *frames, const dc
 void dc_media_add_times(const dc_media *media, dc_record *record, const char *field, const int64_t *frames,
                         const dc_shape *shape)
 {
-    dc_add_frame_times(record, field, media->timeline, frames, shape);
-    if (dc_given(media->rate))
-        dc_record_set(record, field, "rate", dc_ratio_text(media->rate).text);
+    for (int set = 0; set < dc_media_clip_sets(media); set++, record = record->next_copy) {
+        dc_add_frame_times(record, field, media->timeline, frames, shape);
+        if (dc_given(media->rate))
+            dc_record_set(record, field, "rate", dc_ratio_text(media->rate).text);
+        if (media->clips.index)
+            dc_record_set_unsigned(record, field, "frames", media->timeline->frames.count);
+        dc_views_take_attributes(&media->views, record, field, 0);
+        frames += dc_element_count(shape->rank, shape->sides);
+    }
 }
 
 size_t dc_media_record_bytes(const dc_media *media, const int64_t *frames, const dc_shape *shape)
@@ -245,7 +270,7 @@ size_t dc_media_record_bytes(const dc_media *media, const int64_t *frames, const
     if (!media->audio || media->audio_range.given)
         return bytes;
     dc_audio_cue cue = dc_media_cue(media, frames, shape, &start);
-    return dc_add(bytes, dc_audio_bytes(media->audio, &cue));
+    return dc_add(bytes, dc_mul(dc_audio_bytes(media->audio, &cue), (size_t)dc_task_copies(media->task)));
 }
 
 dc_item *dc_media_record(dc_job *job, const dc_media *media, const int64_t *frames, const dc_shape *shape,
@@ -344,19 +369,6 @@ size_t dc_media_least_cost(const dc_media *media)
     return dc_task_is_crowded(media->task) ? 500000000 : 2000000;
 }
 
-/* As Qwen-VL, whose model takes --frame-multiple frames as one. */
-static void share_pixels(dc_pixel_options *pixels, const dc_sampling *sampling, int64_t frames)
-{
-    dc_ratio share =
-        dc_ratio_of((dc_wide)sampling->total_pixels * DC_MAX(sampling->frame_multiple, 1), frames);
-    dc_ratio floor = dc_whole(dc_ratio_floor(dc_ratio_of((dc_wide)pixels->min_pixels * 105, 100)));
-
-    if (dc_ratio_compare(share, floor) < 0)
-        share = floor;
-    if (!dc_given(pixels->max_pixels) || dc_ratio_compare(share, pixels->max_pixels) < 0)
-        pixels->max_pixels = share;
-}
-
 bool dc_media_prepare(dc_media *media, const dc_selection *selection, dc_error *err)
 {
     if (!dc_selection_is_forward(selection))
@@ -378,14 +390,30 @@ bool dc_media_choose_all(dc_media *media, dc_error *err)
     return true;
 }
 
+static bool draw_clips(dc_media *media, const dc_sampling *sampling, dc_error *err)
+{
+    for (int copy = 0; copy < dc_media_clip_sets(media); copy++) {
+        dc_rng rng = dc_rng_for_number(media->framing->rng, "copy", (uint64_t)copy);
+        dc_clips more = {0};
+        if (!dc_sample(sampling, media->timeline, rng, dc_task_limits(media->task),
+                       copy ? &more : &media->clips, err))
+            return false;
+        bool ok = !copy || dc_clips_append(&media->clips, &more, dc_task_limits(media->task), err);
+        dc_clips_free(&more);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
 bool dc_media_sample(dc_media *media, const dc_sampling *sampling, const dc_clips *leader,
                      const dc_ratio *times, dc_error *err)
 {
     dc_clips *clips = &media->clips;
-    bool ok = leader ? dc_clips_follow(leader, times, media->timeline, clips, err)
-                     : dc_sample(sampling, media->timeline, media->framing->rng, dc_task_limits(media->task),
-                                 clips, err);
 
+    media->clip_sets = dc_sampling_is_random(sampling) ? media->task->run->options->copies : 0;
+    bool ok = leader ? dc_clips_follow(leader, times, media->timeline, clips, err)
+                     : draw_clips(media, sampling, err);
     media->frames.at = clips->index;
     if (!ok)
         return false;
@@ -393,7 +421,8 @@ bool dc_media_sample(dc_media *media, const dc_sampling *sampling, const dc_clip
     media->window = sampling->window;
     if (dc_given(sampling->interval))
         media->rate = dc_ratio_div(dc_whole(1), sampling->interval);
-    if (sampling->total_pixels)
-        share_pixels(&media->pixels, sampling, clips->frames);
+    if (sampling->total_pixels) /* Qwen-VL's model takes --frame-multiple frames as one */
+        media->pixel_share =
+            dc_ratio_of((dc_wide)sampling->total_pixels * DC_MAX(sampling->frame_multiple, 1), clips->frames);
     return true;
 }

@@ -25,18 +25,22 @@ struct dc_media {
     const dc_timeline *timeline;
     DC_VECTOR(int64_t) frames; /* that were chosen, in the order of the output */
     dc_clips clips;            /* if a sampler chose them; its index is those */
-    dc_ratio rate;             /* that was asked for, by --fps or --interval */
-    dc_window window;          /* in which they were chosen */
-    atomic_size_t fetched;     /* of those, for progress */
+    int clip_sets;    /* if set, there are so many copies, and they have their own clips one after another */
+    dc_ratio rate;    /* that was asked for, by --fps or --interval */
+    dc_window window; /* in which they were chosen */
+    atomic_size_t fetched; /* of those, for progress */
 
     dc_pixel_options asked;
-    dc_pixel_options pixels; /* the same, as sampling has adjusted them */
+    dc_pixel_options pixels; /* the same, for this video */
+    dc_ratio pixel_share;    /* of --total-pixels, for each frame */
     bool framed;             /* the first frame has been seen, and these are settled */
     dc_video_info info;
     dc_views views;
     size_t frame_bytes;       /* in a record, with its times */
     dc_audio *audio;          /* NULL unless it is wanted and there */
     dc_pts_range audio_range; /* if given, it chooses the audio, rather than the frames */
+    dc_ratio audio_seconds;   /* if given, the length of each record's */
+    bool starts_randomly;     /* that length of audio alone */
 
     /* For salvage */
     dc_error damage;     /* the first that has been put up with; it marks every record from then on */
@@ -79,10 +83,21 @@ bool dc_media_choose_all(dc_media *media, dc_error *err);
 /* Chooses an indexed video's clips. With a `leader`, they are at its `times`, one for each of its frames. */
 bool dc_media_sample(dc_media *media, const dc_sampling *sampling, const dc_clips *leader,
                      const dc_ratio *times, dc_error *err);
+static inline int dc_media_clip_sets(const dc_media *media)
+{
+    return DC_MAX(media->clip_sets, 1);
+}
+
+/* [N,T], of one copy. */
+static inline dc_shape dc_media_clip_shape(const dc_media *media)
+{
+    return *DC_SHAPE(media->clips.clips / dc_media_clip_sets(media), media->clips.frames);
+}
+
 /* For some of the video's own frames. Under --fps the cue points to *start. */
 dc_audio_cue dc_media_cue(const dc_media *media, const int64_t *frames, const dc_shape *shape,
                           dc_ratio *start);
-/* Which frames a field holds, and when they are shown. */
+/* Which frames a field holds, and when they are shown. Its views must have been added. */
 void dc_media_add_times(const dc_media *media, dc_record *record, const char *field, const int64_t *frames,
                         const dc_shape *shape);
 

@@ -121,21 +121,13 @@ static bool add_member(dc_member_job *m, const dc_sample_part *part, const dc_me
     return part->spoilt && !is_media(&plan->decoder) ? fail_spoilt(err) : add_decoded(m, &plan->decoder, err);
 }
 
-static bool is_of_another_field(const char *name, bool is_tensor, const void *field)
-{
-    size_t length = strlen(field);
-    if (!is_tensor && !strchr(name, ':')) /* an attribute of the whole record */
-        return true;
-    return strncmp(name, field, length) != 0 || (name[length] && name[length] != ':');
-}
-
 /* To salvage, leaves out a member whose content is not what its name says. */
-static bool leave_out(const dc_member_job *m, const dc_error *err)
+static bool leave_out(const dc_member_job *m, size_t tensors, size_t metadata, const dc_error *err)
 {
     if (!m->damage || err->fault > DC_UNSUPPORTED)
         return false;
     dc_member_note_damage(m, err);
-    dc_record_filter(m->record, is_of_another_field, m->field);
+    dc_record_truncate(m->record, tensors, metadata);
     return true;
 }
 
@@ -167,6 +159,7 @@ static bool add_part(dc_member_job *m, const dc_sample_part *part, const dc_memb
                      dc_error *err)
 {
     const char *required = m->options->require;
+    size_t tensors = m->record->tensors.count, metadata = m->record->metadata.count;
 
     m->field = name_in_record(m->options, m->stored);
     if (m->field != m->stored && dc_record_tensor(m->record, m->field, NULL))
@@ -174,7 +167,8 @@ static bool add_part(dc_member_job *m, const dc_sample_part *part, const dc_memb
                        m->stored, m->field);
     if (add_member(m, part, plan, err))
         return true;
-    if ((required && dc_span_is_listed(dc_span_of(m->stored), required, ',')) || !leave_out(m, err))
+    if ((required && dc_span_is_listed(dc_span_of(m->stored), required, ',')) ||
+        !leave_out(m, tensors, metadata, err))
         return dc_context(err, "%s", m->stored);
     return *lost = true;
 }
@@ -213,6 +207,9 @@ static bool fill_record(dc_member_job member, dc_error *err)
     }
     member.damage = member.task->run->options->salvage ? &sample->damage : NULL;
     member.choices = &choices;
+    if (!dc_views_share_framing(&choices.framing, &member.options->pixels, dc_task_copies(member.task),
+                                &member.record->arena, err))
+        return false;
     bool ok = check_required(sample, member.options->require, err) && add_parts(member, &lost, err);
     dc_clips_free(&choices.clips);
     free(choices.times);

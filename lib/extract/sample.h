@@ -28,10 +28,9 @@ typedef struct {
 bool dc_try_sample(dc_job *job, dc_task *task, const dc_sample_options *options,
                    const dc_member_checks *checks, dc_error *err);
 
-/* The options for pictures under an image spec, and whether they then have no channel axis. Unless the spec
- * is `alone` in its run, one for bytes leaves out the normalising that other fields may want. */
-bool dc_options_for_spec(const dc_pixel_options *given, int spec, bool alone, dc_pixel_options *options,
-                         bool *bare, dc_error *err);
+/* Changes one view's options for pictures under an image spec. Unless the spec is `alone` in its run, one for
+ * bytes leaves out the normalising that other fields may want. */
+bool dc_options_for_spec(dc_pixel_options *options, int spec, bool alone, dc_error *err);
 
 /* Between sample.c and sample_media.c */
 

@@ -8,11 +8,9 @@
 #include "extract/sample.h"
 #include "field/mask.h"
 
-bool dc_options_for_spec(const dc_pixel_options *given, int spec, bool alone, dc_pixel_options *options,
-                         bool *bare, dc_error *err)
+bool dc_options_for_spec(dc_pixel_options *options, int spec, bool alone, dc_error *err)
 {
-    memcpy(options, given, sizeof *options);
-    *bare = dc_apply_image_spec(options, spec);
+    options->is_bare = dc_apply_image_spec(options, spec);
     if (!alone && options->type == DC_U8)
         dc_keep_values(options);
     return dc_pixel_options_finish(options, err);
@@ -23,38 +21,32 @@ bool dc_add_picture_member(const dc_member_job *m, const dc_member_decoder *deco
     const dc_sample_options *given = m->options;
     dc_image_reader *reader = &m->scratch->reader;
     int spec = decoder->spec >= 0 ? decoder->spec : given->image_spec;
-    bool mask = decoder->kind == DC_AS_MASK, bare = mask;
-    dc_pixel_options options;
+    bool mask = decoder->kind == DC_AS_MASK;
     dc_source source;
 
-    memcpy(&options, &given->pixels, sizeof options);
-    if (mask)
-        dc_options_for_mask(&given->pixels, &options);
-    else if (spec >= 0 && !dc_options_for_spec(&given->pixels, spec, false, &options, &bare, err))
+    if (!dc_views_set(&reader->views, &given->pixels, dc_task_copies(m->task), err))
         return false;
+    for (dc_view *view = reader->views.at; view < reader->views.at + reader->views.count; view++) {
+        if (mask)
+            dc_options_for_mask(&view->options, &view->options);
+        else if (spec >= 0 && !dc_options_for_spec(&view->options, spec, false, err))
+            return false;
+        view->options.is_bare |= mask;
+        dc_task_note_pixels(m->task, &view->options, mask ? DC_MET_PICTURE | DC_MET_MASK : DC_MET_PICTURE);
+    }
     reader->salvage = m->damage != NULL;
     dc_source_from_memory(&source, m->bytes, m->size);
     dc_buffer_clear(&m->scratch->text);
     dc_buffer_printf(&m->scratch->text, ".%s", m->stored);
-    if (!dc_image_reader_open(reader, &source, dc_buffer_text(&m->scratch->text), &options,
-                              &m->choices->framing, dc_task_limits(m->task), err))
+    if (!dc_image_reader_begin(reader, &source, dc_buffer_text(&m->scratch->text), &m->choices->framing,
+                               dc_task_limits(m->task), err))
         return false;
-    if (mask && !dc_image_reader_as_mask(reader, err))
-        return false;
-    dc_task_note_pixels(m->task, &options, DC_MET_PICTURE);
     if (m->checks)
         return m->checks->picture(reader, err);
     if (!dc_member_reserve(m, dc_views_bytes(&reader->views), err) ||
         !dc_image_reader_add(reader, &m->scratch->converters, m->record, m->field, err))
         return false;
     dc_member_note_damage(m, &reader->damage);
-    dc_tensor *picture = dc_record_tensor(m->record, m->field, NULL);
-    if (mask)
-        dc_restore_mask(reader, picture->data, picture->bytes);
-    if (bare) {
-        picture->rank--;
-        dc_record_set(m->record, m->field, "layout", "hw");
-    }
     return true;
 }
 
@@ -65,6 +57,9 @@ static bool add_audio(const dc_member_job *m, dc_media *media, dc_error *err)
     if (!dc_media_open_audio_alone(media, -1, &m->options->audio, err))
         return false;
     dc_samples_span all = {dc_audio_describe(media->audio)->first, INT64_MAX};
+    if (dc_given(media->audio_seconds))
+        return dc_media_add_audio_window(m->job, media, &m->scratch->resampler, all, m->record, m->field,
+                                         &(bool){0}, err);
     if (!dc_media_read_audio(m->job, media, &m->scratch->resampler, all, rows, err) ||
         !dc_limit_record(dc_task_limits(media->task), dc_add(dc_record_bytes(m->record), rows->size), err))
         return false;
@@ -93,7 +88,7 @@ static bool choose_frames(const dc_member_job *m, dc_media *media, dc_shape *sha
     if (sampling->sampler >= 0) {
         if (!dc_media_sample(media, sampling, choices->times ? &choices->clips : NULL, choices->times, err))
             return false;
-        *shape = *DC_SHAPE(media->clips.clips, media->clips.frames);
+        *shape = dc_media_clip_shape(media);
         return true;
     }
     *shape = *DC_SHAPE(dc_timeline_count(media->timeline));
@@ -103,12 +98,12 @@ static bool choose_frames(const dc_member_job *m, dc_media *media, dc_shape *sha
 static bool add_audio_of_frames(const dc_member_job *m, dc_media *media, const dc_shape *shape, dc_error *err)
 {
     dc_buffer *name = &m->scratch->text;
-    dc_audio_cue cue = dc_media_cue(media, media->frames.at, shape, NULL);
 
     dc_buffer_clear(name);
     dc_buffer_printf(name, "%s:audio", m->field);
-    return dc_buffer_check(name, err) && dc_add_audio_of_frames(m->record, dc_buffer_text(name), media->audio,
-                                                                &m->scratch->resampler, &cue, err);
+    return dc_buffer_check(name, err) &&
+           dc_media_add_cued_audio(media, &m->scratch->resampler, media->frames.at, shape, m->record,
+                                   dc_buffer_text(name), err);
 }
 
 static bool add_video(const dc_member_job *m, dc_media *media, dc_error *err)
@@ -125,11 +120,8 @@ static bool add_video(const dc_member_job *m, dc_media *media, dc_error *err)
     if (!slots || !dc_gather_all(m->job, media, slots, true, err))
         return false;
     dc_media_add_times(media, m->record, m->field, media->frames.at, &shape);
-    if (shape.rank > 1) {
-        if (!m->choices->times && !lead_clips(m->choices, media, err))
-            return false;
-        dc_record_set_unsigned(m->record, m->field, "frames", media->timeline->frames.count);
-    }
+    if (shape.rank > 1 && !m->choices->times && !lead_clips(m->choices, media, err))
+        return false;
     return !media->audio || add_audio_of_frames(m, media, &shape, err);
 }
 
@@ -149,10 +141,12 @@ bool dc_add_media_member(const dc_member_job *m, bool audio_alone, dc_error *err
     if (!media)
         return false;
     audio_alone |= !dc_video_has_frames(media->video);
+    size_t tensors = m->record->tensors.count, metadata = m->record->metadata.count;
     bool ok = (audio_alone ? add_audio : add_video)(m, media, err);
     dc_media *again = ok || audio_alone ? NULL : dc_media_reopen(media, err);
     if (again) {
         dc_media_release(media);
+        dc_record_truncate(m->record, tensors, metadata);
         ok = add_video(m, media = again, err);
     }
     if (ok)

@@ -80,6 +80,25 @@ void dc_add_audio_rows(dc_record *record, const char *field, const dc_audio *aud
     describe(record, field, audio);
 }
 
+bool dc_add_audio_window(dc_record *record, const char *field, dc_audio *audio, dc_resampler *resampler,
+                         dc_samples_span span, int64_t length, int64_t *real, dc_error *err)
+{
+    const dc_audio_info *info = dc_audio_describe(audio);
+    float *rows = dc_record_add(record, field, NULL, DC_F32, DC_SHAPE(length, info->channels), NULL);
+    int64_t count = DC_CLAMP(span.end, span.first, span.first + length) - span.first;
+
+    if (!rows)
+        return dc_fail_memory(err);
+    if (!dc_audio_read(audio, resampler, span.first, count, rows, real, err))
+        return false;
+    memset(rows + *real * info->channels, 0, (size_t)((length - *real) * info->channels) * sizeof *rows);
+    dc_record_add(record, field, "start_seconds", DC_F64, DC_SCALAR,
+                  &(double){(double)span.first / info->rate});
+    dc_record_add(record, field, "length", DC_I64, DC_SCALAR, real);
+    describe(record, field, audio);
+    return true;
+}
+
 static dc_shape shape_for(const dc_audio *audio, const dc_audio_cue *cue)
 {
     const dc_shape *shape = cue->shape;
@@ -90,6 +109,8 @@ static dc_shape shape_for(const dc_audio *audio, const dc_audio_cue *cue)
         dc_samples_span span = span_of_clip(audio, cue, (size_t)c);
         longest = DC_MAX(longest, span.end - span.first);
     }
+    if (dc_given(cue->length))
+        longest = dc_sample_at(audio, cue->length);
     return shape->rank > 1 ? *DC_SHAPE(clips, longest, channels) : *DC_SHAPE(longest, channels);
 }
 
@@ -123,6 +144,8 @@ bool dc_add_audio_of_frames(dc_record *record, const char *field, dc_audio *audi
     size_t values = dc_element_count(2, samples.sides + starts.rank);
     float *rows = dc_record_add(record, field, NULL, DC_F32, &samples, NULL);
     double *seconds = dc_record_add(record, field, "start_seconds", DC_F64, &starts, NULL);
+    int64_t *lengths =
+        dc_given(cue->length) ? dc_record_add(record, field, "length", DC_I64, &starts, NULL) : NULL;
     clip_span *order = dc_arena_take(&record->arena, clips * sizeof *order);
 
     if (!rows || !seconds || !order)
@@ -133,11 +156,14 @@ bool dc_add_audio_of_frames(dc_record *record, const char *field, dc_audio *audi
     qsort(order, clips, sizeof *order, by_time);
     for (const clip_span *c = order; c < order + clips; c++) {
         int64_t count = DC_CLAMP(end, c->span.first, c->span.end) - c->span.first, present;
-        size_t filled = (size_t)(count * info->channels);
+        count = DC_MIN(count, samples.sides[starts.rank]);
         float *own = rows + c->clip * values;
         seconds[c->clip] = (double)c->span.first / info->rate;
         if (!dc_audio_read(audio, resampler, c->span.first, count, own, &present, err))
             return false;
+        size_t filled = (size_t)((lengths ? present : count) * info->channels);
+        if (lengths)
+            lengths[c->clip] = present;
         memset(own + filled, 0, (values - filled) * sizeof *own);
     }
     return true;

@@ -9,11 +9,13 @@ typedef struct {
     bool wanted;
     int rate, channels; /* 0 for the stream's own */
     dc_pts_range pts;
+    dc_ratio seconds; /* if given, each record has just so much */
+    bool random_start;
 } dc_audio_options;
 
 static inline bool dc_audio_is_converted(const dc_audio_options *options)
 {
-    return options->rate || options->channels;
+    return options->rate || options->channels || dc_given(options->seconds);
 }
 
 /* Samples from `first` up to `end`. */
@@ -35,12 +37,17 @@ typedef struct {
     const dc_shape *shape;
     const dc_ratio *starts; /* one for each clip, which lasts `seconds` */
     dc_ratio seconds;
-    dc_ratio end; /* if given with those, there is silence from here on */
+    dc_ratio end;    /* if given with those, there is silence from here on */
+    dc_ratio length; /* if given, each clip is cut or padded to so many seconds */
 } dc_audio_cue;
 
 size_t dc_audio_bytes(const dc_audio *audio, const dc_audio_cue *cue);
 bool dc_add_audio_of_frames(dc_record *record, const char *field, dc_audio *audio, dc_resampler *resampler,
                             const dc_audio_cue *cue, dc_error *err);
+/* Adds `length` samples from the span's first, with silence past its end or the audio's. *real counts the
+ * rest. */
+bool dc_add_audio_window(dc_record *record, const char *field, dc_audio *audio, dc_resampler *resampler,
+                         dc_samples_span span, int64_t length, int64_t *real, dc_error *err);
 /* For rows that have been read already, which stay in the caller's memory. */
 void dc_add_audio_rows(dc_record *record, const char *field, const dc_audio *audio, int64_t first,
                        const dc_buffer *rows);

@@ -12,6 +12,7 @@ typedef struct {
     const dc_image_info *info; /* of the open picture */
     dc_format format;          /* the same, with the orientation that will be applied */
     dc_views views;
+    dc_buffer labels; /* of a mask whose decoder stretched them */
 } dc_image_reader;
 
 void dc_image_reader_free(dc_image_reader *reader);
@@ -19,7 +20,10 @@ void dc_image_reader_free(dc_image_reader *reader);
 /* Reads the header, for reader->info. */
 bool dc_image_reader_probe(dc_image_reader *reader, dc_source *source, const char *name, dc_image_use use,
                            const dc_limits *limits, dc_error *err);
-/* The same, and plans the views. */
+/* The same, and plans the reader's views, which have been set. */
+bool dc_image_reader_begin(dc_image_reader *reader, dc_source *source, const char *name, dc_framing *framing,
+                           const dc_limits *limits, dc_error *err);
+/* Sets the views, for one copy, and begins. */
 bool dc_image_reader_open(dc_image_reader *reader, dc_source *source, const char *name,
                           const dc_pixel_options *options, dc_framing *framing, const dc_limits *limits,
                           dc_error *err);

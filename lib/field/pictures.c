@@ -114,6 +114,11 @@ dc_picture dc_picture_at(const dc_pictures *p, size_t number)
     return picture;
 }
 
+size_t dc_batch_member(const dc_pictures *p, size_t number)
+{
+    return p->leading.rank > p->time_axes && p->count ? number / (p->count / (size_t)p->leading.sides[0]) : 0;
+}
+
 void dc_pictures_range(const dc_pictures *p, double *least, double *most)
 {
     size_t count = p->count * p->slots.channels * (size_t)p->format.width * (size_t)p->format.height;

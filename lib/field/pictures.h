@@ -24,6 +24,8 @@ typedef DC_VECTOR(dc_pictures) dc_picture_fields;
 bool dc_find_pictures(const dc_record *record, int array_layout, const dc_limits *limits,
                       dc_picture_fields *found, dc_error *err);
 dc_picture dc_picture_at(const dc_pictures *pictures, size_t number);
+/* A picture's place on the first axis, which has the keys if it is a batch's. */
+size_t dc_batch_member(const dc_pictures *pictures, size_t number);
 
 /* The least and greatest of its values, with NaN making both NaN. */
 void dc_pictures_range(const dc_pictures *pictures, double *least, double *most);

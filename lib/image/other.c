@@ -19,6 +19,7 @@ typedef struct {
     bool opaque;           /* although FFmpeg gives it alpha */
     int64_t start, end;    /* of the part of the file to decode */
     int64_t bitmap_data;   /* for a bitmap without a file header: where its pixels start */
+    int64_t plain_rows;    /* for a PGM or PPM of bytes: where they start */
     bool in_icon;
     int64_t mask; /* for a bitmap in an icon: where the bits that make it transparent start */
 
@@ -135,7 +136,10 @@ static bool read_pnm(dc_image *image, reading *r)
     r->height = read_pnm_number(image, &at);
     if (!kind)
         return name_it(image, r, "pnm", "pbm", 1, 1);
-    int bits = read_pnm_number(image, &at) > 255 ? 16 : 8;
+    int64_t white = read_pnm_number(image, &at);
+    int bits = white > 255 ? 16 : 8;
+    if (white == 255 && image->head[1] >= '5')
+        r->plain_rows = at + 1;
     return name_it(image, r, "pnm", kind == 2 ? "ppm" : "pgm", kind == 2 ? 3 : 1, bits);
 }
 
@@ -326,6 +330,24 @@ static bool salvage_frame(dc_image *image, reading *r, dc_error *err)
     return false;
 }
 
+/* Such a file is its own picture, so FFmpeg need not even be loaded. Any that is not just whole goes there.
+ */
+static bool use_plain_rows(dc_image *image, reading *r)
+{
+    const dc_source *file = image->source;
+    size_t stride = (size_t)r->width * (size_t)image->info.channels;
+
+    if (!r->plain_rows ||
+        dc_add(dc_mul(stride, (size_t)r->height), (size_t)r->plain_rows) != (size_t)file->size)
+        return false;
+    if (!isspace(file->memory[r->plain_rows - 1]))
+        return false;
+    r->picture.format = dc_plain_format((int)r->width, (int)r->height, image->info.channels, DC_U8);
+    dc_picture_interleave(&r->picture, file->memory + r->plain_rows, stride);
+    image->info.format = r->picture.format;
+    return true;
+}
+
 static bool open_other(dc_image *image, void *state, dc_error *err)
 {
     reading *r = state;
@@ -346,6 +368,8 @@ static bool open_other(dc_image *image, void *state, dc_error *err)
     }
     if (!dc_image_load(image, err))
         return false;
+    if (use_plain_rows(image, r))
+        return true;
     if (!decode_frame(image, r, err) && !salvage_frame(image, r, err))
         return false;
     if (!dc_still_picture(r->frame, &r->unpacker, &r->picture, err) || !apply_mask(image, r, err))

@@ -8,7 +8,7 @@
 typedef struct {
     dc_raster raster; /* RGB */
     const char *key;  /* UTF-8, without control characters */
-    const char *time; /* for a frame; else NULL */
+    const char *time; /* a frame's, or which of several fields it is; else NULL */
 } dc_thumbnail;
 
 /* Zeroed to begin with, but for the first two. */

@@ -67,6 +67,8 @@ bool dc_recoding_finish(dc_recoding *r, dc_error *err)
     r->changes_pixels = dc_pixel_options_are_given(o);
     if (!dc_pixel_options_finish(o, err))
         return false;
+    if (!dc_pixel_options_suit_files(o, err))
+        return false;
     if (dc_dtype_class(o->type) == 'f' || o->layout != DC_HWC || o->color == DC_COLOR_BGR)
         return dc_fail(err, DC_INVALID,
                        "a JPEG or PNG cannot hold floats, planes or BGR, so give --preset, --mean, --std, "
@@ -207,8 +209,6 @@ static bool settle_view(dc_recoder *r, int format, bool mask, dc_error *err)
     dc_image_reader *reader = &r->scratch->reader;
     dc_pixel_options *options = &reader->views.at->options;
 
-    if (mask && !dc_image_reader_as_mask(reader, err))
-        return false;
     if (format == DC_JPEG)
         return options->type == DC_U8 ||
                dc_fail(err, DC_INVALID, "a JPEG cannot hold a mask of more than 8 bits");
@@ -250,10 +250,9 @@ bool dc_recode_member(dc_recoder *r, const char *field, const void *bytes, size_
     if (!dc_image_reader_decode(&s->reader, &s->converters, &picture, err) ||
         !dc_scratch_raster(s, s->reader.views.at, &picture, &raster, err))
         return false;
-    if (mask)
-        dc_restore_mask(&s->reader, s->pixels.data, s->pixels.size);
-    else if (format == DC_PNG && named_format(name) == DC_PNG && !r->options->changes_pixels &&
-             !r->box.width && is_stored_narrowly(s->reader.info))
+    bool is_unchanged =
+        format == DC_PNG && named_format(name) == DC_PNG && !r->options->changes_pixels && !r->box.width;
+    if (!mask && is_unchanged && is_stored_narrowly(s->reader.info))
         return keep_as_stored(&s->encoded, bytes, size, extension,
                               err); /* only now is it known to be whole */
     raster.palette = s->reader.info->palette;
@@ -282,7 +281,7 @@ bool dc_encode_picture(dc_recoder *r, dc_span field, const dc_pictures *pictures
     if (is_deep && (mask || !o->has_type))
         o->type = DC_U16;
     if (!dc_pictures_check_range(pictures, err) ||
-        !dc_geometry_choose(&view.geometry, o, &picture.format, (dc_ratio){0}, &r->framing, r->limits, err))
+        !dc_view_plan(&view, &picture.format, (dc_ratio){0}, &r->framing, r->limits, err))
         return false;
     return dc_scratch_raster(r->scratch, &view, &picture, &raster, err) &&
            encode(r, field, format, &raster, extension, err);

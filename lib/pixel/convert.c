@@ -146,6 +146,20 @@ static bool is_planned(const dc_converter *converter, const dc_pixel_options *op
            memcmp(&plan->format, format, sizeof *format) == 0 && memcmp(ours, theirs, sizeof *options) == 0;
 }
 
+static void choose_engine(dc_plan *plan)
+{
+    if (dc_fixed_suits(plan)) {
+        dc_fixed_prepare(plan);
+        plan->run = dc_fixed_run;
+    } else if (dc_bytes_suit(plan)) {
+        dc_bytes_prepare(plan);
+        plan->run = dc_bytes_run;
+    } else {
+        dc_float_prepare(plan);
+        plan->run = dc_float_run;
+    }
+}
+
 static bool make_plan(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,
                       const dc_format *format, dc_error *err)
 {
@@ -164,10 +178,10 @@ static bool make_plan(dc_converter *converter, const dc_pixel_options *options, 
         return false;
     plan->failed = !plan_taps(plan);
     plan->store = (dc_store){.top = 255};
-    if (!plan->failed && plan->content.width) {
-        plan->uses_floats = !dc_fixed_suits(plan);
-        (plan->uses_floats ? dc_float_prepare : dc_fixed_prepare)(plan);
-    }
+    if (options->is_mask && options->type != DC_U8) /* for a crop that falls on padding alone */
+        plan->store = (dc_store){.floats = true, .top = options->type == DC_U16 ? UINT16_MAX : 1};
+    if (!plan->failed && plan->content.width)
+        choose_engine(plan);
     if (!plan->failed)
         dc_store_prepare(plan);
     converter->planned = !plan->failed;
@@ -184,7 +198,7 @@ static bool convert_once(dc_converter *converter, const dc_pixel_options *option
     plan->target = target;
     dc_store_padding(plan);
     if (plan->content.width) {
-        (plan->uses_floats ? dc_float_run : dc_fixed_run)(plan, picture);
+        plan->run(plan, picture);
         dc_store_finish(plan);
     }
     return true;
@@ -201,6 +215,8 @@ static void split_passes(const dc_pixel_options *options, const dc_geometry *geo
 {
     memset(first_options, 0, sizeof *first_options);
     first_options->filter = options->filter;
+    first_options->is_mask = options->is_mask;
+    first_options->mask_fill = options->mask_fill;
     first_options->no_tonemap = options->no_tonemap;
     first_options->has_background = options->has_background;
     memcpy(first_options->background, options->background, sizeof options->background);
@@ -302,6 +318,32 @@ bool dc_convert(dc_converter *converter, const dc_pixel_options *options, const 
         return convert_bands(converter, options, geometry, picture, target, err);
     return (needs_two_passes(geometry, &picture->format) ? convert_twice : convert_once)(
         converter, options, geometry, picture, target, err);
+}
+
+bool dc_convert_planes(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,
+                       uint8_t *const planes[4], dc_target target, dc_error *err)
+{
+    dc_plan *plan = &converter->plan;
+    dc_size size = geometry->output;
+
+    converter->planned = plan->failed = false;
+    plan->options = *options;
+    plan->geometry = *geometry;
+    plan->format = dc_plain_format(size.width, size.height, geometry->channels, DC_U8);
+    plan->kernels = dc_best_kernels();
+    plan->content = (dc_box){0, 0, size.width, size.height};
+    plan->store = (dc_store){.top = 255};
+    plan->target = target;
+    dc_arena_reset(&plan->arena);
+    plan_channels(plan);
+    dc_store_prepare(plan);
+    for (int y = 0; !plan->failed && y < size.height; y++) {
+        void *rows[4] = {0};
+        for (int c = 0; c < geometry->channels; c++)
+            rows[c] = planes[c] + (ptrdiff_t)y * size.width;
+        dc_store_row(plan, y, rows);
+    }
+    return !plan->failed || dc_fail_memory(err);
 }
 
 bool dc_converter_reads(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,

@@ -16,6 +16,9 @@ void dc_converter_free(dc_converter *converter);
 
 bool dc_convert(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,
                 const dc_picture *picture, dc_target target, dc_error *err);
+/* The last steps alone, from 8-bit planes in RGB order that have the output's size and channels. */
+bool dc_convert_planes(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,
+                       uint8_t *const planes[4], dc_target target, dc_error *err);
 
 /* The part of a picture of this format that dc_convert will read, in its samples as stored. */
 bool dc_converter_reads(dc_converter *converter, const dc_pixel_options *options, const dc_geometry *geometry,

@@ -4,8 +4,6 @@
 
 #include "pixel/plan.h"
 
-#define MOST_TAPS 256 /* beyond this, Q14 weights are too coarse to stay within a level of Pillow */
-
 static bool is_yuv(const dc_format *format)
 {
     return format->model == DC_YUV || format->limited_range;
@@ -16,7 +14,7 @@ bool dc_fixed_suits(const dc_plan *plan)
     int filter = plan->options.filter, longest = DC_MAX(plan->rows.longest, plan->columns.longest);
     /* Pillow clips between its passes, which shows wherever a filter overshoots. */
     bool pillow_differs =
-        filter == DC_BICUBIC || filter == DC_LANCZOS || plan->keeps_alpha || longest > MOST_TAPS;
+        filter == DC_BICUBIC || filter == DC_LANCZOS || plan->keeps_alpha || longest > DC_MOST_Q14_TAPS;
 
     if (is_yuv(&plan->format))
         return true;
@@ -43,32 +41,10 @@ static void quantise_weights(int16_t *out, ptrdiff_t gap, const dc_taps *taps, i
     }
 }
 
-/* The outputs past the last repeat it. */
-static int start_of(const dc_taps *taps, int output)
-{
-    return taps->runs.at[DC_MIN(output, taps->count - 1)].start - taps->first;
-}
-
-static int group_start(const dc_taps *taps, int output)
-{
-    int first = output / 4 * 4, lowest = start_of(taps, first);
-    for (int i = 1; i < 4; i++)
-        lowest = DC_MIN(lowest, start_of(taps, first + i));
-    return lowest;
-}
-
-static bool lie_near(const dc_taps *taps)
-{
-    for (int i = 0; i < taps->count; i++)
-        if (start_of(taps, i) - group_start(taps, i) > 6)
-            return false;
-    return taps->longest <= 8;
-}
-
 static void prepare_filter(dc_plan *plan, dc_fixed_pass *pass)
 {
     const dc_taps *taps = pass->columns;
-    bool near = lie_near(taps);
+    bool near = taps->longest <= 8 && dc_taps_lie_within(taps, 6);
     size_t count = dc_round_up((size_t)taps->count, 8),
            width = dc_round_up((size_t)taps->longest, near ? 2 : 8);
     int32_t *starts = dc_plan_row(plan, count, sizeof *starts);
@@ -78,27 +54,34 @@ static void prepare_filter(dc_plan *plan, dc_fixed_pass *pass)
     pass->filter = (dc_row_filter){(int)count, (int)width, starts, weights, shuffles};
     pass->run_filter = near ? plan->kernels->row_near : plan->kernels->row_far;
     for (size_t i = 0; !plan->failed && i < count; i++) {
-        int start = start_of(taps, (int)i), output = DC_MIN((int)i, taps->count - 1);
+        int start = dc_taps_start(taps, (int)i), output = DC_MIN((int)i, taps->count - 1);
         if (!near) {
             starts[i] = start;
             quantise_weights(weights + i * width, 2, taps, output);
             continue;
         }
         if (i % 4 == 0)
-            starts[i / 4] = group_start(taps, (int)i);
+            starts[i / 4] = dc_taps_group_start(taps, (int)i);
         for (int byte = 0; byte < 4; byte++)
             shuffles[4 * i + (size_t)byte] = (uint8_t)(2 * (start - starts[i / 4]) + byte);
         quantise_weights(weights + i / 8 * 8 * width + i % 8 * 2, 16, taps, output);
     }
 }
 
-static void prepare_pass(dc_plan *plan, dc_fixed_pass *pass, const dc_taps *rows, const dc_taps *columns)
+void dc_fixed_weigh_rows(dc_plan *plan, dc_fixed_pass *pass, const dc_taps *rows)
 {
     size_t stride = dc_round_up((size_t)rows->longest, 2);
-    *pass = (dc_fixed_pass){rows, columns, dc_plan_row(plan, (size_t)rows->count * stride, sizeof(int16_t)),
-                            (int)stride, .run_filter = NULL};
+    *pass =
+        (dc_fixed_pass){rows, .row_weights = dc_plan_row(plan, (size_t)rows->count * stride, sizeof(int16_t)),
+                        .row_stride = (int)stride};
     for (int y = 0; !plan->failed && y < rows->count; y++)
         quantise_weights(pass->row_weights + (size_t)y * stride, 2, rows, y);
+}
+
+static void prepare_pass(dc_plan *plan, dc_fixed_pass *pass, const dc_taps *rows, const dc_taps *columns)
+{
+    dc_fixed_weigh_rows(plan, pass, rows);
+    pass->columns = columns;
     if (!dc_taps_copy(columns))
         prepare_filter(plan, pass);
 }

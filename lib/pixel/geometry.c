@@ -23,17 +23,37 @@ static extent shown_size(const dc_pixel_options *o, const dc_format *format, dc_
     return size;
 }
 
-static extent apply_sides(const dc_pixel_options *o, extent size)
+static extent with_sides(extent size, int64_t width, int64_t height)
 {
-    int width = o->size.width, height = o->size.height;
-    if (o->short_side)
-        *(size.width <= size.height ? &width : &height) = o->short_side;
-    else if (o->long_side)
-        *(size.width >= size.height ? &width : &height) = o->long_side;
     if (!width && !height)
         return size;
     return (extent){width ? width : scaled(size.width, height, size.height),
                     height ? height : scaled(size.height, width, size.width)};
+}
+
+/* torchvision's max_size works from the sides as they have been rounded. */
+static extent apply_short(const dc_pixel_options *o, extent size, dc_rng rng)
+{
+    int64_t side = o->short_side + dc_rng_below(&rng, (int64_t)o->short_spread + 1);
+    bool is_tall = size.width <= size.height;
+
+    size = with_sides(size, is_tall ? side : 0, is_tall ? 0 : side);
+    if (!o->max_long || DC_MAX(size.width, size.height) <= o->max_long)
+        return size;
+    return with_sides(size, is_tall ? 0 : o->max_long, is_tall ? o->max_long : 0);
+}
+
+static extent apply_sides(const dc_pixel_options *o, extent size, dc_rng rng)
+{
+    if (o->short_side)
+        return apply_short(o, size, rng);
+    if (o->long_side)
+        return size.width >= size.height ? with_sides(size, o->long_side, 0)
+                                         : with_sides(size, 0, o->long_side);
+    if (o->cover.width * size.height > o->cover.height * size.width)
+        return with_sides(size, o->cover.width, 0);
+    return o->cover.width ? with_sides(size, 0, o->cover.height)
+                          : with_sides(size, o->size.width, o->size.height);
 }
 
 /* `side` times the root of area / (side * other), in whole multiples. Its square is area * side / other, so
@@ -64,7 +84,7 @@ static extent apply_area(const dc_pixel_options *o, extent size)
                     side_for_area(size.height, size.width, area, m, !over)};
 }
 
-static dc_box place_randomly(dc_rng *rng, dc_size within, int width, int height)
+dc_box dc_place_randomly(dc_rng *rng, dc_size within, int width, int height)
 {
     int y = (int)dc_rng_below(rng, within.height - height + 1);
     return (dc_box){(int)dc_rng_below(rng, within.width - width + 1), y, width, height};
@@ -82,31 +102,39 @@ static dc_box place_centrally(dc_size within, int width, int height, int roundin
 }
 
 /* As torchvision's RandomResizedCrop: ten tries at 8% to 100% of the area and an aspect of 3:4 to 4:3. */
-static dc_box draw_box(dc_rng *rng, dc_size within)
+static int side_within(double side, int most)
 {
-    const double widest = 4.0 / 3, area = (double)within.width * within.height;
+    return (int)DC_CLAMP(rint(side), 1, most);
+}
+
+/* As torchvision's RandomResizedCrop: ten tries, and then the centre. */
+static dc_box draw_box(const dc_pixel_options *o, dc_rng *rng, dc_size within)
+{
+    dc_interval shares = o->crop_area.most > 0 ? o->crop_area : (dc_interval){0.08, 1};
+    dc_interval ratios = o->crop_ratio.most > 0 ? o->crop_ratio : (dc_interval){3.0 / 4, 4.0 / 3};
+
     for (int attempt = 0; attempt < 10; attempt++) {
-        double part = area * dc_rng_between(rng, 0.08, 1);
-        double aspect = exp(dc_rng_between(rng, -log(widest), log(widest)));
+        double part = (double)within.width * within.height * dc_rng_between(rng, shares.least, shares.most);
+        double aspect = exp(dc_rng_between(rng, log(ratios.least), log(ratios.most)));
         long width = lrint(sqrt(part * aspect)), height = lrint(sqrt(part / aspect));
-        if (width > 0 && width <= within.width && height > 0 && height <= within.height)
-            return place_randomly(rng, within, (int)width, (int)height);
+        if (dc_in_range(width, 1, within.width) && dc_in_range(height, 1, within.height))
+            return dc_place_randomly(rng, within, (int)width, (int)height);
     }
-    return place_centrally(within, DC_MIN(within.width, (int)lrint(within.height * widest)),
-                           DC_MIN(within.height, (int)lrint(within.width * widest)), DC_ROUND_DOWN);
+    return place_centrally(within, side_within(within.height * ratios.most, within.width),
+                           side_within(within.width / ratios.least, within.height), DC_ROUND_DOWN);
 }
 
 static bool choose_crop(dc_geometry *g, const dc_pixel_options *o, dc_rng rng, dc_error *err)
 {
     g->output = o->crop ? o->crop_size : g->padded;
     if (o->crop == DC_RANDOM_RESIZED_CROP)
-        g->crop = draw_box(&rng, g->padded);
+        g->crop = draw_box(o, &rng, g->padded);
     else if (g->output.width > g->padded.width || g->output.height > g->padded.height)
         return dc_fail(err, DC_INVALID,
                        "a crop of %dx%d does not fit a picture of %dx%d; add --short or --pad",
                        g->output.width, g->output.height, g->padded.width, g->padded.height);
     else if (o->crop == DC_RANDOM_CROP)
-        g->crop = place_randomly(&rng, g->padded, g->output.width, g->output.height);
+        g->crop = dc_place_randomly(&rng, g->padded, g->output.width, g->output.height);
     else
         g->crop = place_centrally(g->padded, g->output.width, g->output.height, o->crop_round);
     return true;
@@ -138,8 +166,7 @@ static bool is_same_size(dc_size a, dc_size b)
     return a.width == b.width && a.height == b.height;
 }
 
-/* But for the rounding of the smaller one's sides. */
-static bool is_same_aspect(dc_size a, dc_size b)
+bool dc_is_same_aspect(dc_size a, dc_size b)
 {
     int64_t skew = (int64_t)a.width * b.height - (int64_t)a.height * b.width;
     return llabs(skew) <= DC_MAX(DC_MAX(a.width, a.height), DC_MAX(b.width, b.height));
@@ -161,7 +188,7 @@ static const struct dc_framed *find_leader(const dc_framing *framing, const dc_p
     const struct dc_framed *leader = find_framed(framing, shown, is_same_size);
 
     if (!leader)
-        leader = find_framed(framing, shown, is_same_aspect);
+        leader = find_framed(framing, shown, dc_is_same_aspect);
     if (leader || !framing->count)
         return leader;
     return o->crop == DC_RANDOM_RESIZED_CROP && !o->is_mask ? framing->pictures : NULL;
@@ -171,7 +198,7 @@ static bool fail_mask(const struct dc_framed *picture, dc_size mask, dc_error *e
 {
     const char *advice = "";
 
-    if (picture->on_its_side && is_same_aspect(picture->shown, (dc_size){mask.height, mask.width}))
+    if (picture->on_its_side && dc_is_same_aspect(picture->shown, (dc_size){mask.height, mask.width}))
         advice = "; Exif turns the picture and not the mask, and --no-orient leaves both as stored";
     return dc_fail(err, DC_INVALID, "the mask is %dx%d, which is not the aspect of its picture, %dx%d%s",
                    mask.width, mask.height, picture->shown.width, picture->shown.height, advice);
@@ -184,6 +211,12 @@ static void scale_span(int *start, int *length, int to, int from)
     *start = (int)dc_ratio_round(dc_ratio_of((dc_wide)*start * to, from));
     *start = DC_MIN(*start, to - 1);
     *length = DC_MAX(end - *start, 1);
+}
+
+void dc_scale_box(dc_box *box, dc_size to, dc_size from)
+{
+    scale_span(&box->x, &box->width, to.width, from.width);
+    scale_span(&box->y, &box->height, to.height, from.height);
 }
 
 /* A box does not scale across padding, and a size that differs only by rounding is not worth a second resize.
@@ -200,8 +233,7 @@ static void follow(dc_geometry *g, const dc_geometry *leader, bool crops)
         g->resized = leader->resized;
         g->padded = leader->padded;
     } else if (crops) {
-        scale_span(&g->crop.x, &g->crop.width, g->padded.width, leader->padded.width);
-        scale_span(&g->crop.y, &g->crop.height, g->padded.height, leader->padded.height);
+        dc_scale_box(&g->crop, g->padded, leader->padded);
     } else {
         g->output = g->padded;
         g->crop = (dc_box){0, 0, g->padded.width, g->padded.height};
@@ -241,10 +273,8 @@ static bool cut_source(dc_geometry *g, const dc_pixel_options *o, const dc_forma
         return true;
     if (!framing->boxed.width)
         framing->boxed = upright;
-    if (o->is_mask) {
-        scale_span(&box->x, &box->width, upright.width, framing->boxed.width);
-        scale_span(&box->y, &box->height, upright.height, framing->boxed.height);
-    }
+    if (o->is_mask)
+        dc_scale_box(box, upright, framing->boxed);
     if (box->width > upright.width - box->x || box->height > upright.height - box->y)
         return dc_fail(err, DC_INVALID, "the box %d,%d,%d,%d leaves a picture of %dx%d", box->x, box->y,
                        box->width, box->height, upright.width, upright.height);
@@ -261,7 +291,8 @@ bool dc_geometry_choose(dc_geometry *g, const dc_pixel_options *o, const dc_form
 {
     if (!cut_source(g, o, format, framing, err))
         return false;
-    extent shown = shown_size(o, format, dc_geometry_source(g, format), aspect), size = apply_sides(o, shown);
+    extent shown = shown_size(o, format, dc_geometry_source(g, format), aspect);
+    extent size = apply_sides(o, shown, dc_rng_for(framing->rng, "short"));
     struct dc_framed own = {{(int)shown.width, (int)shown.height},
                             .on_its_side = format->orientation & DC_TRANSPOSE};
     dc_rng coin = dc_rng_for(framing->rng, "flip");
@@ -283,6 +314,8 @@ bool dc_geometry_choose(dc_geometry *g, const dc_pixel_options *o, const dc_form
     if (!dc_limit_picture(limits, g->output.width, g->output.height, err) ||
         !dc_pixel_options_fit(o, g->channels, err))
         return false;
+    if (o->is_mask && o->type == DC_U8 && o->mask_fill > UINT8_MAX)
+        return dc_fail(err, DC_INVALID, "--mask-fill %d does not fit a mask of 8 bits", o->mask_fill);
     return !o->mean_picture || check_mean_picture(g, o, err);
 }
 
@@ -304,4 +337,18 @@ double dc_geometry_reduction(const dc_geometry *g, const dc_format *format)
         return fmin((double)g->crop.width / g->output.width, (double)g->crop.height / g->output.height);
     dc_box source = dc_geometry_source(g, format);
     return fmin((double)source.width / g->resized.width, (double)source.height / g->resized.height);
+}
+
+dc_affine dc_geometry_affine(const dc_geometry *g, const dc_format *format)
+{
+    dc_box source = dc_geometry_source(g, format);
+    double across = (double)g->resized.width / source.width, down = (double)g->resized.height / source.height;
+    double wider = (double)g->output.width / g->crop.width,
+           taller = (double)g->output.height / g->crop.height;
+    int left = (g->padded.width - g->resized.width) / 2 - g->crop.x,
+        top = (g->padded.height - g->resized.height) / 2 - g->crop.y;
+    dc_affine cut = {{{across, 0, left - source.x * across}, {0, down, top - source.y * down}}};
+
+    return dc_affine_then(
+        cut, (dc_affine){{{g->flip ? -wider : wider, 0, g->flip * g->output.width}, {0, taller, 0}}});
 }

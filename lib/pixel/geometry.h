@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "base/rng.h"
+#include "pixel/affine.h"
 #include "pixel/options.h"
 #include "pixel/picture.h"
 
@@ -21,10 +22,12 @@ typedef struct {
 
 /* What the pictures, masks and videos of one sample share: the rng, and the box and flip that the first of
  * them chose. Zeroed to begin with, but for the rng. Masks must come after the pictures. */
-typedef struct {
+typedef struct dc_framing {
     dc_rng rng;
     int count;
-    dc_size boxed; /* the first picture that a box was cut from */
+    dc_size boxed;           /* the first picture that a box was cut from */
+    dc_size drawn_for;       /* the first output, whose shifts and erased box the others follow */
+    struct dc_framing *each; /* zeroed, for each of several views and copies; NULL if one picture is alone */
     struct dc_framed {
         dc_size shown;
         bool on_its_side; /* as stored */
@@ -43,3 +46,9 @@ bool dc_geometry_crops_source(const dc_geometry *geometry, const dc_format *form
 
 /* How many source pixels go to one of the output's, along the axis where that is fewer. */
 double dc_geometry_reduction(const dc_geometry *geometry, const dc_format *format);
+/* From the upright source to the output. */
+dc_affine dc_geometry_affine(const dc_geometry *geometry, const dc_format *format);
+
+dc_box dc_place_randomly(dc_rng *rng, dc_size within, int width, int height);
+void dc_scale_box(dc_box *box, dc_size to, dc_size from);
+bool dc_is_same_aspect(dc_size a, dc_size b); /* but for the rounding of the smaller one's sides */

@@ -74,6 +74,44 @@ static uint8_t to_level(int value, int bits)
     return (uint8_t)DC_CLAMP(value, 0, 255);
 }
 
+static void column_bytes(uint8_t *out, const uint8_t *rows, ptrdiff_t stride, const int16_t *weights,
+                         int taps, int n)
+{
+    for (int i = 0; i < n; i++) {
+        int32_t sum = 0;
+        for (int k = 0; k < taps; k++)
+            sum += rows[k * stride + i] * weights[k];
+        out[i] = to_level(sum, DC_Q14_BITS);
+    }
+}
+
+static void split_bytes(uint8_t *const out[3], const uint8_t *in, int n)
+{
+    uint8_t *restrict first = out[0], *restrict second = out[1], *restrict third = out[2];
+
+    for (int i = 0; i < n; i++, in += 3) {
+        first[i] = in[0];
+        second[i] = in[1];
+        third[i] = in[2];
+    }
+}
+
+static void row_bytes(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptrdiff_t in_stride, int rows,
+                      const dc_row_filter *filter)
+{
+    for (; rows; rows--, out += out_stride, in += in_stride) {
+        for (ptrdiff_t i = 0; i < filter->count; i++) {
+            const uint8_t *samples = in + filter->starts[i / 4] + filter->shuffles[4 * i];
+            const int16_t *weights = (const int16_t *)filter->weights + i / 8 * 16 * filter->taps + i % 8 * 2;
+            int32_t sum = 0;
+            for (int k = 0; k < filter->taps; k += 2, weights += 32)
+                sum += samples[k] * (weights[0] * 256 + weights[16]) +
+                       samples[k + 1] * (weights[1] * 256 + weights[17]);
+            out[i] = to_level(sum, DC_Q22_BITS);
+        }
+    }
+}
+
 static void narrow(uint8_t *out, const int16_t *in, int n)
 {
     for (int i = 0; i < n; i++)
@@ -222,6 +260,9 @@ const dc_kernels dc_portable_kernels = {
     .split = split,
     .row_near = row_near,
     .row_far = row_far,
+    .column_bytes = column_bytes,
+    .split_bytes = split_bytes,
+    .row_bytes = row_bytes,
     .narrow = narrow,
     .yuv_to_u8 = yuv_to_u8,
     .half_chroma_to_u8 = half_chroma_to_u8,

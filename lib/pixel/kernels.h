@@ -13,6 +13,7 @@
 #define DC_ROW_SLACK 64
 #define DC_Q6_BITS 6
 #define DC_Q14_BITS 14
+#define DC_Q22_BITS 22
 #define DC_Q6_MIDDLE (128 << DC_Q6_BITS) /* neutral chroma */
 #define DC_KNEE 0.4F                     /* of diffuse white: up to here, light is left as it is */
 
@@ -41,6 +42,9 @@ typedef struct {
     /* The same for samples of 9 to 14 bits. */
     void (*column_u16)(int16_t *out, const uint8_t *rows, ptrdiff_t stride, const int16_t *weights, int taps,
                        int n, int bits);
+    /* The same straight to levels, from padded rows. */
+    void (*column_bytes)(uint8_t *out, const uint8_t *rows, ptrdiff_t stride, const int16_t *weights,
+                         int taps, int n);
     /* n pixels of `step` (2 to 4) samples into a row for each. All padded. */
     void (*split)(int16_t *const out[4], const int16_t *in, int step, int n);
     /* For filters whose outputs lie close together. Four outputs share a start, and `shuffles` has the 16
@@ -49,6 +53,13 @@ typedef struct {
     void (*row_near)(int16_t *out, const int16_t *in, const dc_row_filter *filter);
     /* For any filter: each output has a start and `taps` weights, a multiple of 8. Both rows are padded. */
     void (*row_far)(int16_t *out, const int16_t *in, const dc_row_filter *filter);
+
+    /* n pixels of three bytes, from a picture's own row, into a padded row for each. */
+    void (*split_bytes)(uint8_t *const out[3], const uint8_t *in, int n);
+    /* As row_near from bytes to bytes, for 1 or 3 rows `stride` apart, with Pillow's Q22 weights. Four
+     * outputs start within 12 samples. A pair of taps has 16 weights' upper bits, and then their lowest 8. */
+    void (*row_bytes)(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptrdiff_t in_stride, int rows,
+                      const dc_row_filter *filter);
 
     /* All the rows of these are padded. */
     void (*narrow)(uint8_t *out, const int16_t *in, int n);

@@ -1,9 +1,10 @@
 /* Inside the pixel pipeline.
  *
- * One of two engines resamples the picture along its stored axes and hands over a row for each output
+ * One of three engines resamples the picture along its stored axes and hands over a row for each output
  * channel. The fixed-point one takes YUV, and 8-bit pictures whose result does not depend on the order of the
- * passes. The float one takes the rest, and follows Pillow's steps and roundings. The store then turns, pads,
- * normalises and lays out. */
+ * passes. The byte one takes ordinary pictures under the filters that overshoot. The float one takes the
+ * rest. Those two follow Pillow's steps and roundings. The store then turns, pads, normalises and lays out.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -12,7 +13,8 @@
 #include "pixel/taps.h"
 #include "pixel/tone.h"
 
-#define DC_OPAQUE (-1) /* in place of a channel: alpha for a picture that has none */
+#define DC_MOST_Q14_TAPS 256 /* beyond this, the weights are too coarse to stay within a level of Pillow */
+#define DC_OPAQUE (-1)       /* in place of a channel: alpha for a picture that has none */
 
 typedef struct {
     const dc_taps *rows, *columns;
@@ -34,6 +36,17 @@ typedef struct {
 
 typedef struct {
     dc_row_filter filter;
+    dc_fixed_pass down;
+    /* A ring of source rows that have been filtered, each with all its channels. */
+    uint8_t *held;
+    int *held_numbers, held_count;
+    ptrdiff_t width, stride; /* bytes of one channel in it, and of a row */
+    uint8_t *planes, *out;
+    ptrdiff_t plane_width;
+} dc_byte_engine;
+
+typedef struct {
+    dc_row_filter filter;
     bool rows_first, rounds, rounds_between, weighs_alpha;
     int held_count;    /* source rows kept, since neighbouring outputs share them */
     int *held_numbers; /* which */
@@ -51,7 +64,7 @@ typedef struct {
     size_t unturned_stride, turned_stride;
 } dc_store;
 
-typedef struct {
+typedef struct dc_plan {
     dc_pixel_options options;
     dc_geometry geometry;
     dc_format format;
@@ -70,7 +83,8 @@ typedef struct {
     bool maps_tones, gray_after;
     dc_tone_mapper *tones;
 
-    bool uses_floats;
+    void (*run)(struct dc_plan *plan, const dc_picture *picture); /* an engine */
+    dc_byte_engine bytes;
     dc_fixed_engine fixed;
     dc_float_engine wide;
     dc_store store;
@@ -83,6 +97,12 @@ void *dc_plan_row(dc_plan *plan, size_t count, size_t item_size);
 bool dc_fixed_suits(const dc_plan *plan);
 void dc_fixed_prepare(dc_plan *plan);
 void dc_fixed_run(dc_plan *plan, const dc_picture *picture);
+/* The Q14 weights for summing down the columns. */
+void dc_fixed_weigh_rows(dc_plan *plan, dc_fixed_pass *pass, const dc_taps *rows);
+
+bool dc_bytes_suit(const dc_plan *plan);
+void dc_bytes_prepare(dc_plan *plan);
+void dc_bytes_run(dc_plan *plan, const dc_picture *picture);
 
 void dc_float_prepare(dc_plan *plan);
 void dc_float_run(dc_plan *plan, const dc_picture *picture);

@@ -43,6 +43,12 @@ static void prepare_background(dc_plan *plan)
     const uint8_t *rgb = plan->options.background;
     int channels = plan->geometry.channels;
 
+    if (plan->options.is_mask) { /* its values are not scaled */
+        float *row = plan->store.background[0] = constant_row(plan, (float)plan->options.mask_fill);
+        for (int i = 0; row && plan->store.floats && i < plan->geometry.output.width; i++)
+            row[i] = (float)plan->options.mask_fill;
+        return;
+    }
     for (int c = 0; c < channels; c++) {
         float level = channels <= 2 ? (float)(int)(dc_luma(rgb[0], rgb[1], rgb[2]) + 0.5F)
                                     : (float)rgb[plan->options.color == DC_COLOR_BGR ? 2 - c : c % 3];

@@ -14,9 +14,10 @@ static double triangle(double x)
 
 static double cubic(double x, double a)
 {
-    if (x < 1)
-        return ((a + 2) * x - (a + 3)) * x * x + 1;
-    return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
+    double near = ((a + 2) * x - (a + 3)) * x * x + 1, far = (((x - 5) * x + 8) * x - 4) * a;
+
+    far = x < 2 ? far : 0;
+    return x < 1 ? near : far;
 }
 
 static double lanczos(double x)
@@ -24,20 +25,6 @@ static double lanczos(double x)
     if (x >= 3 || x == floor(x))
         return x == 0;
     return 3 * sin(M_PI * x) * sin(M_PI * x / 3) / (M_PI * M_PI * x * x);
-}
-
-static double weight_at(int filter, double distance)
-{
-    switch (filter) {
-    case DC_BICUBIC:
-        return cubic(distance, -0.5);
-    case DC_CV_CUBIC:
-        return cubic(distance, -0.75);
-    case DC_LANCZOS:
-        return lanczos(distance);
-    default:
-        return triangle(distance);
-    }
 }
 
 static bool begin(dc_taps *taps, int count, int stride)
@@ -89,6 +76,23 @@ static void make_nearest(dc_taps *taps, const dc_axis *axis, int low, int high)
     }
 }
 
+/* Without a call, which floor is on the oldest x86-64. */
+static int round_down(double value)
+{
+    return (int)value - (value < (int)value);
+}
+
+/* Each random crop needs a new table, so the common filters get loops without branches. */
+static void weigh_run(float *weights, int filter, int start, int length, double centre, double widening)
+{
+    for (int k = 0; filter == DC_BILINEAR && k < length; k++)
+        weights[k] = (float)triangle(fabs(start + k + 0.5 - centre) / widening);
+    for (int k = 0; filter == DC_BICUBIC && k < length; k++)
+        weights[k] = (float)cubic(fabs(start + k + 0.5 - centre) / widening, -0.5);
+    for (int k = 0; filter == DC_LANCZOS && k < length; k++)
+        weights[k] = (float)lanczos(fabs(start + k + 0.5 - centre) / widening);
+}
+
 /* Pillow widens its filter when it shrinks, and at an edge shares out the weight that falls beyond it. OpenCV
  * never widens, and repeats the edge's sample. */
 bool dc_taps_make(dc_taps *taps, int filter, const dc_axis *axis)
@@ -106,13 +110,16 @@ bool dc_taps_make(dc_taps *taps, int filter, const dc_axis *axis)
         make_nearest(taps, axis, low, high);
     for (int i = 0; filter != DC_NEAREST && i < axis->count; i++) {
         double centre = axis->origin + (axis->skip + i + 0.5) * step;
-        int from = (int)floor(centre - reach + 0.5), to = (int)floor(centre + reach + 0.5);
+        int from = round_down(centre - reach + 0.5), to = round_down(centre + reach + 0.5);
         int start = DC_CLAMP(from, low, high - 1), last = DC_CLAMP(to - 1, start, high - 1);
         float *weights = dc_taps_weights(taps, i);
         taps->runs.at[i] = (dc_tap_run){start, last - start + 1};
-        for (int k = opencv ? from : start; k <= (opencv ? to - 1 : last); k++)
+        if (!opencv)
+            weigh_run(weights, filter, start, last - start + 1, centre, widening);
+        for (int k = from; opencv && k < to; k++)
             weights[DC_CLAMP(k, start, last) - start] +=
-                (float)weight_at(filter, fabs(k + 0.5 - centre) / widening);
+                (float)(filter == DC_CV_CUBIC ? cubic(fabs(k + 0.5 - centre), -0.75)
+                                              : triangle(fabs(k + 0.5 - centre)));
     }
     finish(taps);
     return true;
@@ -181,6 +188,17 @@ bool dc_taps_copy(const dc_taps *taps)
     for (int i = 0; i < taps->count; i++)
         if (taps->runs.at[i].length != 1 || taps->runs.at[i].start != taps->first + i)
             return false;
+    return true;
+}
+
+bool dc_taps_lie_within(const dc_taps *taps, int spread)
+{
+    for (int first = 0; first < taps->count; first += 4) {
+        int lowest = dc_taps_group_start(taps, first);
+        for (int i = first; i < first + 4; i++)
+            if (dc_taps_start(taps, i) - lowest > spread)
+                return false;
+    }
     return true;
 }
 

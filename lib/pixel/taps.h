@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/size.h"
 
 typedef struct {
     int start, length;
@@ -35,9 +36,26 @@ void dc_taps_reverse(dc_taps *taps);
 bool dc_taps_for_chroma(dc_taps *taps, const dc_taps *luma, int shift, int size);
 /* Whether output i is just sample first + i. */
 bool dc_taps_copy(const dc_taps *taps);
+/* Whether, in each group of four outputs, the starts lie within so many samples. */
+bool dc_taps_lie_within(const dc_taps *taps, int spread);
 void dc_taps_free(dc_taps *taps);
 
 static inline float *dc_taps_weights(const dc_taps *taps, int output)
 {
     return taps->weights.at + (size_t)output * (size_t)taps->stride;
+}
+
+/* Counted from the first sample that is read. The outputs past the last repeat it. */
+static inline int dc_taps_start(const dc_taps *taps, int output)
+{
+    return taps->runs.at[DC_MIN(output, taps->count - 1)].start - taps->first;
+}
+
+/* The lowest in the output's group of four. */
+static inline int dc_taps_group_start(const dc_taps *taps, int output)
+{
+    int first = output / 4 * 4, lowest = dc_taps_start(taps, first);
+    for (int i = 1; i < 4; i++)
+        lowest = DC_MIN(lowest, dc_taps_start(taps, first + i));
+    return lowest;
 }

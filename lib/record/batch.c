@@ -25,14 +25,16 @@ static const char *advice_on_misfit(const dc_record *first, const dc_record *rec
                     *own = dc_record_tensor(record, tensor->name, "index");
 
     if (strcmp(kind, "audio") == 0)
-        return "give sound one length and layout, as with --end or --chunk, --sample-rate and --channels";
+        return "give sound one length and layout, as with --audio-seconds, --end or --chunk, --sample-rate "
+               "and --channels, or add --pad-batch";
     if (!dc_is_listed(kind, "image video"))
         return "leave it out with --select, or pass it on as bytes with shardcat --only";
     if (theirs && own && theirs->bytes != own->bytes)
         return "give them one number of frames, as with clipsample, or --sampler in shardcat";
     if (tensor->type != model->type)
         return "give them one type, with --dtype";
-    return "give them one size and --color, as with --short 256 --crop 224, or --long 224 --pad 224";
+    return "give them one size and --color, as with --short 256 --crop 224, or --long 224 --pad 224, or add "
+           "--pad-batch";
 }
 
 static bool fail_unequal(const dc_tensor *tensor, const dc_tensor *model, const char *advice, dc_error *err)
@@ -68,13 +70,14 @@ static bool accepts_tensor(const dc_record *first, const dc_record *record, cons
     return true;
 }
 
-bool dc_batch_fits(const dc_record *first, const dc_record *record, dc_error *err)
+bool dc_batch_fits(const dc_record *first, const dc_record *record, bool pads, dc_error *err)
 {
     for (size_t i = 0; i < record->tensors.count; i++) {
         const dc_tensor *tensor = &record->tensors.at[i],
                         *model = dc_record_tensor(first, tensor->name, NULL);
-        bool alike = tensor->type == model->type && tensor->rank == model->rank &&
-                     memcmp(tensor->sides, model->sides, (size_t)tensor->rank * sizeof *tensor->sides) == 0;
+        bool alike =
+            tensor->type == model->type && tensor->rank == model->rank &&
+            (pads || memcmp(tensor->sides, model->sides, (size_t)tensor->rank * sizeof *tensor->sides) == 0);
         if (!alike && joining_of(record, tensor->name) == STACKED)
             return fail_unequal(tensor, model, advice_on_misfit(first, record, tensor, model), err);
     }
@@ -157,7 +160,8 @@ static void join_in_place(dc_record *batch, const dc_record *const *members, siz
     }
 }
 
-bool dc_batch_stack(dc_record *batch, const dc_record *const *members, size_t count, dc_error *err)
+bool dc_batch_stack(dc_record *batch, const dc_record *const *members, size_t count,
+                    const dc_padding *padding, dc_error *err)
 {
     dc_buffer text = {0};
 
@@ -174,10 +178,14 @@ bool dc_batch_stack(dc_record *batch, const dc_record *const *members, size_t co
                 continue;
             if (how == TEXT || how == JSON)
                 join_as_json(batch, members, count, model->name, &text);
+            else if (how == STACKED && padding->wanted && dc_shapes_differ(members, count, model))
+                dc_stack_padded(batch, members, count, model, padding);
             else
                 join_in_place(batch, members, count, model, how == BYTES);
         }
     }
+    if (padding->wanted)
+        dc_add_member_shapes(batch, members, count);
     dc_buffer_free(&text);
     return !batch->failed || dc_fail_memory(err);
 }

@@ -303,15 +303,15 @@ void dc_record_put_member_key(const dc_record *record, size_t member, dc_buffer 
     cJSON_Delete(marks);
 }
 
-uint64_t dc_record_member_epoch(const dc_record *record, size_t member)
+uint64_t dc_record_member_number(const dc_record *record, const char *name, size_t member)
 {
-    const char *text = dc_record_get(record, "epoch", NULL);
-    cJSON *epochs = text && text[0] == '[' ? dc_json_parse(text) : NULL;
-    uint64_t epoch;
+    const char *text = dc_record_get(record, name, NULL);
+    cJSON *numbers = text && text[0] == '[' ? dc_json_parse(text) : NULL;
+    uint64_t number;
 
-    if (epochs)
-        text = cJSON_GetStringValue(cJSON_GetArrayItem(epochs, (int)DC_MIN(member, INT32_MAX)));
-    bool known = text && dc_parse_unsigned(dc_span_of(text), &epoch);
-    cJSON_Delete(epochs);
-    return known ? epoch : 0;
+    if (numbers)
+        text = cJSON_GetStringValue(cJSON_GetArrayItem(numbers, (int)DC_MIN(member, INT32_MAX)));
+    bool known = text && dc_parse_unsigned(dc_span_of(text), &number);
+    cJSON_Delete(numbers);
+    return known ? number : 0;
 }

@@ -24,8 +24,8 @@ bool dc_read_data(dc_record_reader *reader, dc_record *record, size_t largest, d
 bool dc_starts_records(const uint8_t *start, size_t size);
 /* The key of a batch's member, as the file system had it; of any other record, its own. */
 void dc_record_put_member_key(const dc_record *record, size_t member, dc_buffer *out);
-/* The epoch of a batch's member, or of any other record; 0 if it has none. */
-uint64_t dc_record_member_epoch(const dc_record *record, size_t member);
+/* The "epoch" or "copy" of a batch's member, or of any other record; 0 if it has none. */
+uint64_t dc_record_member_number(const dc_record *record, const char *name, size_t member);
 /* Whether each field has the type and shape that its kind requires. */
 bool dc_record_check_kinds(const dc_record *record, dc_error *err);
 /* Whether the tensor, if it is a text or json field, holds that. JSON may be as Python writes it. */

@@ -222,6 +222,51 @@ void dc_record_filter(dc_record *record,
     }
 }
 
+static bool is_any(const char *name, bool is_tensor, const void *context)
+{
+    (void)name;
+    (void)is_tensor;
+    (void)context;
+    return true;
+}
+
+void dc_record_truncate(dc_record *record, size_t tensors, size_t metadata)
+{
+    record->tensors.count = DC_MIN(record->tensors.count, tensors);
+    record->metadata.count = DC_MIN(record->metadata.count, metadata);
+    dc_record_filter(record, is_any, NULL);
+}
+
+void dc_record_inherit(dc_record *copy, const dc_record *first)
+{
+    dc_tensor *tensors = take(copy, first->tensors.count * sizeof *tensors);
+    dc_metadata *metadata = take(copy, first->metadata.count * sizeof *metadata);
+    size_t index;
+
+    for (size_t i = 0; !copy->failed && i < first->tensors.count; i++) {
+        const dc_tensor *tensor = &first->tensors.at[i];
+        dc_shape shape = dc_tensor_shape(tensor);
+        if (!dc_record_tensor(copy, tensor->name, NULL))
+            dc_record_add(copy, tensor->name, NULL, tensor->type, &shape, tensor->data);
+        if (look_up(&copy->tensor_names, tensor->name, NULL, &index))
+            tensors[i] = copy->tensors.at[index];
+    }
+    for (size_t i = 0; !copy->failed && i < first->metadata.count; i++) {
+        const dc_metadata *entry = &first->metadata.at[i];
+        if (!dc_record_get(copy, entry->name, NULL))
+            dc_record_set(copy, entry->name, NULL, entry->value);
+        if (look_up(&copy->metadata_names, entry->name, NULL, &index))
+            metadata[i] = copy->metadata.at[index];
+    }
+    if (copy->failed)
+        return;
+    for (copy->tensors.count = 0; copy->tensors.count < first->tensors.count; copy->tensors.count++)
+        copy->tensors.at[copy->tensors.count] = *tensors++;
+    for (copy->metadata.count = 0; copy->metadata.count < first->metadata.count; copy->metadata.count++)
+        copy->metadata.at[copy->metadata.count] = *metadata++;
+    dc_record_filter(copy, is_any, NULL); /* which files the names under their new places */
+}
+
 bool dc_record_flatten(dc_record *record, dc_error *err)
 {
     for (size_t i = 0; i < record->tensors.count; i++) {

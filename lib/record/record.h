@@ -27,13 +27,15 @@ typedef struct {
 } dc_metadata;
 
 /* A zeroed record is empty. It owns its names and, unless the caller points a tensor elsewhere, its data. */
-typedef struct {
+typedef struct dc_record {
     DC_VECTOR(dc_tensor) tensors;
     DC_VECTOR(dc_metadata) metadata;
     dc_map tensor_names, metadata_names;
     dc_arena arena;
     dc_buffer header; /* with its length in front; made by dc_record_seal */
     bool failed;      /* memory ran out while it was built, which sealing reports */
+    /* While the copies of an input are made, they hang from the first. They hold only what is their own. */
+    struct dc_record *next_copy;
 } dc_record;
 
 void dc_record_reset(dc_record *record); /* empties it and keeps the memory */
@@ -73,5 +75,9 @@ dc_shape dc_tensor_shape(const dc_tensor *tensor);
 void dc_record_filter(dc_record *record,
                       bool (*wanted)(const char *name, bool is_tensor, const void *context),
                       const void *context);
+/* Takes back what was added since the record had so many of each. */
+void dc_record_truncate(dc_record *record, size_t tensors, size_t metadata);
 /* Gives each tensor that has parts a copy of them in one piece. */
 bool dc_record_flatten(dc_record *record, dc_error *err);
+/* Gives a copy the first record's names, in that order, and the first's values where it has none itself. */
+void dc_record_inherit(dc_record *copy, const dc_record *first);

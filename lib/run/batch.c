@@ -62,7 +62,7 @@ static dc_sink_status send_batch(batcher *s, dc_run *run, dc_error *err)
         return DC_BROKEN;
     s->filling = s->leaving;
     s->leaving = b;
-    if (dc_batch_stack(&b->stacked, b->records.at, b->members.count, err)) {
+    if (dc_batch_stack(&b->stacked, b->records.at, b->members.count, &run->options->batch.padding, err)) {
         size_t bytes = dc_record_bytes(&b->stacked);
         bool overlaps = bytes > PIPE_BYTES && bytes <= run->options->memory / 2;
         status = dc_writer_put_record(&run->writer, &b->stacked, &b->members.at[0]->record,
@@ -95,9 +95,12 @@ static dc_sink_status join(batcher *s, dc_run *run, dc_item *item, dc_error *err
     if (!b)
         return DC_REFUSED;
     size_t count = b->members.count + 1;
-    if (count > 1 && !dc_batch_fits(b->records.at[0], &item->record, err))
+    bool pads = run->options->batch.padding.wanted;
+    if (count > 1 && !dc_batch_fits(b->records.at[0], &item->record, pads, err))
         return DC_MISFIT;
-    if (!dc_limit_record(&run->options->limits, dc_mul(dc_record_bytes(&item->record), count), err))
+    size_t each =
+        pads ? dc_padded_bytes(b->records.at, count - 1, &item->record) : dc_record_bytes(&item->record);
+    if (!dc_limit_record(&run->options->limits, dc_mul(each, count), err))
         return DC_REFUSED;
     if (!DC_RESERVE(&b->members, count) || !DC_PUSH(&b->records, &item->record)) {
         dc_error_memory(err);

@@ -30,10 +30,9 @@ dc_item *dc_item_take(dc_item_stock *stock)
     return item;
 }
 
-void dc_item_return(dc_item_stock *stock, dc_item *item)
+static void return_one(dc_item_stock *stock, dc_item *item)
 {
-    if (!item)
-        return;
+    item->record.next_copy = NULL;
     dc_record_reset(&item->record);
     pthread_mutex_lock(&stock->lock);
     bool kept = stock->bytes + weight(item) <= stock->most_bytes;
@@ -45,6 +44,14 @@ void dc_item_return(dc_item_stock *stock, dc_item *item)
     pthread_mutex_unlock(&stock->lock);
     if (!kept)
         destroy(item);
+}
+
+void dc_item_return(dc_item_stock *stock, dc_item *item)
+{
+    for (dc_item *next; item; item = next) {
+        next = dc_item_next_copy(item);
+        return_one(stock, item);
+    }
 }
 
 void dc_items_return(dc_item_stock *stock, dc_items *items)

@@ -71,5 +71,9 @@ bool dc_run_options_check(const dc_run_options *options, dc_error *err)
                        "with --part or --skip, --shuffle needs --seed, so that every run has the same order");
     if (options->batch.drop_last && !options->batch.size)
         return dc_fail(err, DC_INVALID, "--drop-last applies to --batch");
+    if (options->batch.padding.wanted && !options->batch.size)
+        return dc_fail(err, DC_INVALID, "--pad-batch applies to --batch");
+    if (options->batch.padding.has_mask_fill && !options->batch.padding.wanted)
+        return dc_fail(err, DC_INVALID, "--mask-fill applies to --pad-batch");
     return dc_input_options_check(&options->inputs, err) && check_order(options, err);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "input/order.h"
+#include "record/batch.h"
 #include "run/tolerance.h"
 
 enum { DC_ON_ERROR_CONTINUE, DC_ON_ERROR_STOP, DC_ON_ERROR_SKIP };
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     int64_t size; /* 0 for no batches */
     bool drop_last;
+    dc_padding padding;
 } dc_batch_options;
 
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
     dc_seed seed;
     dc_order_options order;
     dc_batch_options batch;
+    int copies; /* of each record; 0 if that was not asked */
     int on_error;
     dc_max_errors max_errors;
     bool salvage;
@@ -54,8 +57,14 @@ enum {
     DC_MET_AUDIO = 1 << 2,
     DC_MET_RESIZE = 1 << 3,
     DC_MET_CENTRE_CROP = 1 << 4,
+    DC_MET_RESIZED_CROP = 1 << 8,
+    DC_MET_SHORT = 1 << 9,
+    DC_MET_WARP = 1 << 10,
+    DC_MET_ERASE = 1 << 11,
+    DC_MET_MASK = 1 << 12,
+    DC_MET_AUDIO_WINDOW = 1 << 13,
     DC_MET_PIXELS = DC_MET_PICTURE | DC_MET_VIDEO,
-    DC_MET_ALL = (1 << 5) - 1,
+    DC_MET_ALL = INT32_MAX,
 };
 
 /* Called from one thread at a time. */

@@ -86,6 +86,11 @@ static inline bool dc_run_has_seed(const dc_run *run)
     return run->tool->is_random || run->options->order.shuffle;
 }
 
+static inline int dc_task_copies(const dc_task *task)
+{
+    return DC_MAX(task->run->options->copies, 1);
+}
+
 static inline const dc_limits *dc_task_limits(const dc_task *task)
 {
     return &task->run->options->limits;

@@ -79,7 +79,7 @@ bool dc_schedule_open(dc_schedule *s, const dc_run_options *options, dc_order *o
                        .part = (uint64_t)order->part.index,
                        .parts = (uint64_t)order->part.count,
                        .batch = (uint64_t)DC_MAX(options->batch.size, 1),
-                       .copies = 1};
+                       .copies = (uint64_t)DC_MAX(options->copies, 1)};
     if (!(s->bounds = dc_alloc((s->operands + 1) * sizeof *s->bounds, err)))
         return false;
     for (size_t i = 1; i <= s->operands; i++) {

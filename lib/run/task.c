@@ -30,10 +30,21 @@ void dc_task_note(const dc_task *task, unsigned met)
         task->run->met |= met;
 }
 
+static unsigned met_by(const dc_pixel_options *o)
+{
+    bool warps = o->common_augment.warps || o->augment.warps;
+
+    return (dc_pixel_options_resize(o) ? DC_MET_RESIZE : 0) | (warps ? DC_MET_RESIZE | DC_MET_WARP : 0) |
+           (o->crop == DC_CENTRE_CROP ? DC_MET_CENTRE_CROP : 0) |
+           (o->crop == DC_RANDOM_RESIZED_CROP ? DC_MET_RESIZED_CROP : 0) |
+           (o->short_side ? DC_MET_SHORT : 0) | (o->erase_chance > 0 ? DC_MET_ERASE : 0);
+}
+
 void dc_task_note_pixels(const dc_task *task, const dc_pixel_options *options, unsigned met)
 {
-    dc_task_note(task, met | (dc_pixel_options_resize(options) ? DC_MET_RESIZE : 0) |
-                           (options->crop == DC_CENTRE_CROP ? DC_MET_CENTRE_CROP : 0));
+    for (size_t i = 0; i < dc_view_count(options); i++)
+        met |= met_by(dc_view_options(options, i));
+    dc_task_note(task, met);
 }
 
 void dc_input_pixels(const dc_input *input, const dc_pixel_options *given, dc_pixel_options *options)
@@ -131,6 +142,23 @@ static void add_row(dc_record *record, const dc_row *row)
         dc_record_add_bytes(record, "meta", "json", row->meta, strlen(row->meta));
 }
 
+static dc_item *add_copies(dc_item *first, dc_error *err)
+{
+    dc_record *last = &first->record;
+
+    dc_record_set(last, "copy", NULL, "0");
+    for (int number = 1; number < dc_task_copies(first->task); number++) {
+        dc_item *copy = dc_task_item(first->task, DC_ITEM_RECORD, err);
+        if (!copy) {
+            dc_task_discard(first->task, first);
+            return NULL;
+        }
+        last = last->next_copy = &copy->record;
+        dc_record_set_unsigned(last, "copy", NULL, (uint64_t)number);
+    }
+    return first;
+}
+
 dc_item *dc_task_record(dc_task *task, dc_error *err)
 {
     const dc_input *input = task->input;
@@ -151,7 +179,7 @@ dc_item *dc_task_record(dc_task *task, dc_error *err)
         dc_record_add(&item->record, "valid", NULL, DC_BOOL, DC_SCALAR, &(bool){!task->turn.is_stand_in});
     if (input->row)
         add_row(&item->record, input->row);
-    return item;
+    return task->run->options->copies ? add_copies(item, err) : item;
 }
 
 void dc_task_discard(dc_task *task, dc_item *item)
@@ -232,8 +260,17 @@ bool dc_task_emit(dc_job *job, dc_item *item, size_t bytes, bool made, dc_error 
 {
     bool ok = made && complete(item, err);
 
+    for (dc_item *copy = dc_item_next_copy(item); ok && copy; copy = dc_item_next_copy(copy)) {
+        dc_record_inherit(&copy->record, &item->record);
+        copy->progress = item->progress;
+        ok = complete(copy, err);
+    }
     if (!ok)
         dc_task_report(job, item->task, DC_ITEM_FAILURE, err);
+    for (dc_item *next; ok && (next = dc_item_next_copy(item)); item = next) {
+        item->record.next_copy = NULL;
+        dc_job_emit(job, &item->link, 0);
+    }
     dc_job_emit(job, &item->link, bytes);
     return ok || dc_fail_stopped(err);
 }

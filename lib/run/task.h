@@ -48,7 +48,7 @@ bool dc_task_reserve(dc_job *job, const dc_task *task, size_t bytes, dc_error *e
 /* An item to fill, and then to emit or discard. */
 dc_item *dc_task_item(dc_task *task, dc_item_kind kind, dc_error *err);
 /* The same, with a record that has its key, source, seed and position, and a manifest's label and other
- * columns. */
+ * columns. Under --copies the others hang from that record, and are emitted or discarded with it. */
 dc_item *dc_task_record(dc_task *task, dc_error *err);
 void dc_task_discard(dc_task *task, dc_item *item);
 /* Emits the item with `bytes` of the job's reservation. If it was not `made`, or memory ran out while it was,

@@ -338,6 +338,29 @@ bool dc_clips_follow(const dc_clips *leader, const dc_ratio *times, const dc_tim
     return true;
 }
 
+bool dc_clips_append(dc_clips *clips, const dc_clips *more, const dc_limits *limits, dc_error *err)
+{
+    size_t before = (size_t)clips->clips, added = (size_t)more->clips,
+           each = (size_t)clips->frames * sizeof *clips->index;
+
+    if (!dc_limit_record(limits, dc_mul(before + added, each), err))
+        return false;
+    int64_t *index = realloc(clips->index, (before + added) * each);
+    if (!index)
+        return dc_fail_memory(err);
+    clips->index = index;
+    memcpy(index + clips->clips * clips->frames, more->index, added * each);
+    if (clips->starts) {
+        dc_ratio *starts = realloc(clips->starts, (before + added) * sizeof *starts);
+        if (!starts)
+            return dc_fail_memory(err);
+        clips->starts = starts;
+        memcpy(starts + before, more->starts, added * sizeof *starts);
+    }
+    clips->clips += more->clips;
+    return true;
+}
+
 void dc_clips_free(dc_clips *clips)
 {
     free(clips->index);

@@ -44,4 +44,6 @@ bool dc_sample(const dc_sampling *sampling, const dc_timeline *timeline, dc_rng 
 /* The clips of another video, whose frames show at the same times. */
 bool dc_clips_follow(const dc_clips *leader, const dc_ratio *times, const dc_timeline *timeline,
                      dc_clips *clips, dc_error *err);
+/* Adds clips that the same sampling chose. */
+bool dc_clips_append(dc_clips *clips, const dc_clips *more, const dc_limits *limits, dc_error *err);
 void dc_clips_free(dc_clips *clips);

@@ -6,10 +6,12 @@
 #include "extract/audio.h"
 #include "extract/gather.h"
 
-static bool emit_plan(dc_job *job, const dc_media *media, const dc_clips *clips, dc_error *err)
+static bool emit_plan(dc_job *job, const dc_media *media, int copy, dc_error *err)
 {
     dc_task *task = media->task;
-    size_t bytes = (size_t)(clips->clips * clips->frames) * sizeof(int64_t);
+    int64_t clips = dc_media_clip_shape(media).sides[0], frames = media->clips.frames;
+    const int64_t *index = media->clips.index + copy % dc_media_clip_sets(media) * clips * frames;
+    size_t bytes = (size_t)(clips * frames) * sizeof(int64_t);
     dc_item *item = dc_task_reserve(job, task, bytes, err) ? dc_task_item(task, DC_ITEM_BYTES, err) : NULL;
     if (!item)
         return false;
@@ -22,6 +24,8 @@ static bool emit_plan(dc_job *job, const dc_media *media, const dc_clips *clips,
         dc_buffer_printf(out, ",\"position\":\"%" PRIu64 "\"", task->position);
     if (dc_run_has_seed(task->run) || dc_order_has_positions(&task->run->options->order))
         dc_buffer_printf(out, ",\"epoch\":\"%" PRIu64 "\"", task->epoch);
+    if (task->run->options->copies)
+        dc_buffer_printf(out, ",\"copy\":\"%d\"", copy);
     if (task->run->options->order.even)
         dc_buffer_printf(out, ",\"valid\":%s", task->turn.is_stand_in ? "false" : "true");
     dc_task_note(task, DC_MET_ALL); /* a plan stands for the command without --plan */
@@ -30,18 +34,17 @@ static bool emit_plan(dc_job *job, const dc_media *media, const dc_clips *clips,
         dc_json_put_string(out, media->damage.text);
     }
     dc_buffer_puts(out, ",\"index\":");
-    for (int64_t c = 0; c < clips->clips; c++) {
+    for (int64_t c = 0; c < clips; c++) {
         dc_buffer_putc(out, c ? ',' : '[');
-        dc_put_sides(out, (int)clips->frames, clips->index + c * clips->frames);
+        dc_put_sides(out, (int)frames, index + c * frames);
     }
     dc_buffer_puts(out, "]}\n");
     return dc_task_emit(job, item, bytes, true, err);
 }
 
-static bool emit_clips(dc_job *job, dc_media *media, const dc_clips *clips, const dc_audio_options *audio,
-                       dc_error *err)
+static bool emit_clips(dc_job *job, dc_media *media, const dc_audio_options *audio, dc_error *err)
 {
-    const dc_shape *shape = DC_SHAPE(clips->clips, clips->frames);
+    const dc_shape clips = dc_media_clip_shape(media), *shape = &clips;
     const dc_slots *slots;
 
     if (!dc_gather_begin(media, err))
@@ -55,7 +58,6 @@ static bool emit_clips(dc_job *job, dc_media *media, const dc_clips *clips, cons
     dc_item *item = dc_media_record(job, media, media->frames.at, shape, &slots, err);
     if (!item)
         return false;
-    dc_record_set_unsigned(&item->record, "video", "frames", media->timeline->frames.count);
     return dc_task_emit(job, item, bytes, dc_gather_all(job, media, slots, false, err), err);
 }
 
@@ -63,15 +65,16 @@ static bool sample_media(dc_job *job, dc_media *media, size_t first, dc_error *e
 {
     const dc_clipsample_options *options = media->task->run->tool->options;
     dc_sampling sampling = options->sampling;
-    const dc_clips *clips = &media->clips;
 
     sampling.window = dc_input_window(media->task->input, sampling.window);
     if (!dc_video_index(media->video, err))
         return dc_media_fail(job, media, first, err);
     if (!dc_media_sample(media, &sampling, NULL, NULL, err))
         return false;
-    return options->plan ? emit_plan(job, media, clips, err)
-                         : emit_clips(job, media, clips, &options->audio, err);
+    for (int copy = 0; options->plan && copy < dc_task_copies(media->task); copy++)
+        if (!emit_plan(job, media, copy, err))
+            return false;
+    return options->plan || emit_clips(job, media, &options->audio, err);
 }
 
 static bool sample(dc_job *job, dc_task *task, const void *context, dc_error *err)
@@ -86,7 +89,7 @@ bool dc_clipsample_options_check(const dc_clipsample_options *o, const dc_run_op
     if (o->plan && run->batch.size)
         return dc_fail(err, DC_INVALID, "--plan prints a line for each input, so it takes no --batch");
     if (!o->audio.wanted && dc_audio_is_converted(&o->audio))
-        return dc_fail(err, DC_INVALID, "--sample-rate and --channels apply to --audio");
+        return dc_fail(err, DC_INVALID, "--sample-rate, --channels and --audio-seconds apply to --audio");
     return dc_sampling_check(&o->sampling, err);
 }
 

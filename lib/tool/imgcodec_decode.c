@@ -11,9 +11,10 @@ static bool emit_picture(dc_job *job, dc_task *task, dc_scratch *scratch, dc_sou
 
     dc_input_pixels(task->input, pixels, &own);
     reader->salvage = task->run->options->salvage;
-    if (!dc_image_reader_open(reader, source, task->input->source.name, &own,
-                              &(dc_framing){.rng = dc_task_rng(task, task->input->key)}, dc_task_limits(task),
-                              err))
+    if (!dc_views_set(&reader->views, &own, dc_task_copies(task), err) ||
+        !dc_image_reader_begin(reader, source, task->input->source.name,
+                               &(dc_framing){.rng = dc_task_rng(task, task->input->key)},
+                               dc_task_limits(task), err))
         return false;
     dc_task_note_pixels(task, pixels, DC_MET_PICTURE);
     size_t bytes = dc_views_bytes(&reader->views);

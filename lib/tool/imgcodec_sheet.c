@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     int cell;
     double least, most;
+    const char *field; /* if the record has others, such as views */
     const double *seconds;
     const int64_t *index;
 } styling;
@@ -111,13 +112,16 @@ static bool stretch(dc_picture *picture, const styling *style, dc_buffer *memory
     return true;
 }
 
-static void label_frame(dc_item *item, const styling *style, size_t number)
+static void label_picture(dc_item *item, const styling *style, size_t number)
 {
     dc_buffer *text = &item->bytes;
 
     dc_buffer_clear(text);
-    dc_buffer_puts(text, dc_clock_text(style->seconds[number]).text);
-    if (style->index)
+    if (style->field)
+        dc_put_visible(text, style->field, strlen(style->field));
+    if (style->seconds)
+        dc_buffer_printf(text, "%s%s", style->field ? "   " : "", dc_clock_text(style->seconds[number]).text);
+    if (style->seconds && style->index)
         dc_buffer_printf(text, "   #%" PRId64, style->index[number]);
     dc_record_set(&item->record, "time", NULL, dc_buffer_text(text));
 }
@@ -139,8 +143,8 @@ static bool thumbnail_of_picture(dc_job *job, const dc_picture_job *p, dc_scratc
         return false;
     item->naming = p->naming;
     memcpy(pixels, raster.pixels, scratch->pixels.size);
-    if (style->seconds)
-        label_frame(item, style, p->number);
+    if (style->seconds || style->field)
+        label_picture(item, style, p->number);
     return dc_task_emit(job, item, SIZE_MAX, true, err);
 }
 
@@ -153,12 +157,12 @@ static const void *per_picture(const dc_record *record, const dc_pictures *p, co
                                                                                              : NULL;
 }
 
-static bool spawn_field(dc_job *job, dc_item *item, const dc_pictures *p, int cell, dc_error *err)
+static bool spawn_field(dc_job *job, dc_item *item, const dc_pictures *p, bool is_alone, int cell, dc_error *err)
 {
     styling *style = dc_arena_take(&item->record.arena, sizeof *style);
     if (!style)
         return dc_fail_memory(err);
-    *style = (styling){.cell = cell,
+    *style = (styling){.cell = cell, .field = is_alone ? NULL : p->field,
                        .seconds = per_picture(&item->record, p, "pts_seconds", DC_F64),
                        .index = per_picture(&item->record, p, "index", DC_I64)};
     if (!dc_pictures_check_range(p, err))
@@ -182,7 +186,7 @@ static bool thumbnails_of_record(dc_job *job, dc_item *item, size_t bytes, const
         return true;
     }
     for (size_t i = 0; ok && i < count; i++)
-        ok = spawn_field(job, item, &fields[i], options->cell, err);
+        ok = spawn_field(job, item, &fields[i], count == 1, options->cell, err);
     item->kind = DC_ITEM_SPENT;
     return dc_task_emit(job, item, bytes, ok, err);
 }

@@ -6,10 +6,11 @@
 
 static bool check_spec(const dc_pixel_options *pixels, int spec, bool alone, dc_error *err)
 {
-    dc_pixel_options o;
-
-    if (spec >= 0 && !dc_options_for_spec(pixels, spec, alone, &o, &(bool){0}, err))
-        return dc_context(err, "with %s", dc_image_spec_names[spec]);
+    for (size_t i = 0; spec >= 0 && i < dc_view_count(pixels); i++) {
+        dc_pixel_options options = *dc_view_options(pixels, i);
+        if (!dc_options_for_spec(&options, spec, alone, err))
+            return dc_context(err, "with %s", dc_image_spec_names[spec]);
+    }
     return true;
 }
 
@@ -52,8 +53,8 @@ dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *optio
     const dc_sample_options *o = &options->sample;
     dc_sample_source samples = dc_sample_source_of(o->select, options->mixing);
     dc_tool tool = {&dc_shard_files, &samples.source, dc_decode_sample, o,
-                    .is_random =
-                        dc_pixel_options_are_random(&o->pixels) || dc_sampling_is_random(&o->sampling)};
+                    .is_random = dc_pixel_options_are_random(&o->pixels) ||
+                                 dc_sampling_is_random(&o->sampling) || o->audio.random_start};
 
     /* If memory runs out here, only warnings are lost. */
     samples.unmatched.handlers = &o->handlers;

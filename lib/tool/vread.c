@@ -114,7 +114,7 @@ static bool read_input(dc_job *job, dc_task *task, const void *context, dc_error
                                 .pixels = &options->pixels,
                                 .any_order = !dc_selection_is_forward(&options->selection) ||
                                              options->no_video || options->audio.wanted ||
-                                             options->audio.pts.given,
+                                             options->audio.pts.given || options->audio.random_start,
                                 .accepts_audio = true};
 
     return dc_media_read(job, task, &request, read_media, err);
@@ -124,7 +124,7 @@ dc_tally dc_vread(const dc_run_options *run, const dc_vread_options *options, co
 {
     dc_tool tool = {.files = &dc_media_files,
                     .step_name = "frames",
-                    .is_random = dc_pixel_options_are_random(&options->pixels),
+                    .is_random = dc_pixel_options_are_random(&options->pixels) || options->audio.random_start,
                     .why_uneven = makes_one_record(&options->selection)
                                       ? NULL
                                       : "one record for each input, as with --chunk all",

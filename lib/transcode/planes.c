@@ -53,8 +53,6 @@ bool dc_choose_planes(dc_streams *s, const dc_media_encoding *encoding, const dc
     bool keeps_light = info && (keeps_planes || (first->transfer != DC_SDR && view->options.no_tonemap));
     dc_format *f = &s->picture;
 
-    if (views->count > 1)
-        return dc_fail(err, DC_INVALID, "a video holds one view, and the options make %zu", views->count);
     *f = (dc_format){size.width,
                      size.height,
                      .model = DC_YUV,
@@ -166,7 +164,7 @@ static bool resize_planes(dc_scratch *scratch, const dc_view *given, const dc_pi
                           const dc_format *to, uint8_t *planes, dc_error *err)
 {
     dc_view view = {{.color = DC_COLOR_KEEP, .filter = given->options.filter, .type = to->type},
-                    given->geometry};
+                    .geometry = given->geometry};
     dc_picture plane = plane_of(picture, 0, to);
     dc_raster raster;
 

@@ -185,7 +185,7 @@ static bool plan_video(dc_record_transcoder *r, const dc_footage *f, bool goes_o
     if (!goes_on || memcmp(format, &r->planned, sizeof *format) != 0) {
         dc_pixel_options options = t->options->pixels;
         options.is_video = true;
-        if (!dc_views_set(&r->views, &options, err) ||
+        if (!dc_views_set(&r->views, &options, 1, err) ||
             !dc_views_plan(&r->views, format, (dc_ratio){0}, r->framing, dc_task_limits(t->task), err))
             return false;
         dc_task_note_pixels(t->task, &options, DC_MET_PICTURE);

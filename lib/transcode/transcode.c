@@ -11,6 +11,8 @@ bool dc_transcoding_finish(dc_transcoding *o, dc_error *err)
     dc_pixel_options *pixels = &o->pixels;
     bool is_exact = o->encoding.codec == DC_FFV1;
 
+    if (!dc_pixel_options_suit_files(pixels, err))
+        return false;
     if (dc_dtype_class(pixels->type) == 'f' || pixels->layout != DC_HWC || pixels->color == DC_COLOR_BGR)
         return dc_fail(err, DC_INVALID,
                        "a video cannot hold floats, planes or BGR, so give --preset, --mean, --std, --scale, "

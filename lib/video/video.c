@@ -47,7 +47,7 @@ static dc_frame_rules rules_for(const dc_track *track, const dc_pixel_options *p
                             track->aperture.box,
                             pixels->matrix,
                             pixels->range,
-                            .keeps_gray = pixels->color == DC_COLOR_KEEP,
+                            .keeps_gray = dc_pixel_options_keep_color(pixels),
                             .deinterlaces = pixels->deinterlace,
                             .lacks_alpha =
                                 track->has_side_alpha && !dc_alpha_decoder(track->codec->codec_id)};

@@ -3,7 +3,7 @@
 ARM_CC ?= aarch64-linux-gnu-gcc
 ARM_NEEDS := gcc-aarch64-linux-gnu:$(lastword $(ARM_CC)) libc6-dev-arm64-cross:/usr/aarch64-linux-gnu/include/stdio.h \
 	qemu-user:qemu-aarch64
-ARM_TESTS := $(addprefix tests/unit/,kernels pipeline numbers select pool)
+ARM_TESTS := $(addprefix tests/unit/,kernels augment pipeline numbers select pool)
 
 .PHONY: test-arm
 

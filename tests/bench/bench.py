@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cores
 import measure
+import operations
 import peers
 import race
 from jobs import GAINS, JOBS, STARTS, Gain, Job
@@ -129,7 +130,8 @@ def show_starts(rounds: int) -> None:
 
 
 def main() -> int:
-    names = [job.name for job in JOBS] + ["gains"] + [gain.name for gain in GAINS] + ["cores", "start-up"]
+    names = [job.name for job in JOBS] + ["gains"] + [gain.name for gain in GAINS]
+    names += ["operations", "cores", "start-up"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, required=True, help="the folder that holds decant's tools")
     parser.add_argument("--inputs", type=Path, required=True, help="the folder that inputs.py filled")
@@ -142,6 +144,7 @@ def main() -> int:
     if options.rounds < 1:
         parser.error("expected at least one round")
     os.environ["PATH"] = f"{options.bin.resolve()}:{os.environ['PATH']}"
+    timer = options.bin.resolve().parent / "tests/tools/time-ops"
     os.chdir(options.inputs)
 
     describe_machine(options.rounds)
@@ -154,6 +157,12 @@ def main() -> int:
         failed += len(jobs) - len(results)
     if gains := [gain for gain in GAINS if gain.name in chosen or "gains" in chosen]:
         failed += show_gains(gains, options.rounds)
+    if "operations" in chosen and peers.LOADED["pillow"]:
+        heading(
+            "The least microseconds of CPU time for one operation on a 224x224 picture. Geometry is bicubic.",
+            f"{'Operation':18} {'decant':>7} {'Pillow':>7} {'Times':>7}",
+        )
+        operations.show(timer)
     if "cores" in chosen:
         try:
             show_cores()

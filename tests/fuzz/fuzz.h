@@ -11,7 +11,7 @@ typedef void fuzz_target(const uint8_t *data, size_t size);
 
 fuzz_target fuzz_records, fuzz_npy, fuzz_pickle, fuzz_pth, fuzz_msgpack, fuzz_cbor, fuzz_tenbin, fuzz_json,
     fuzz_exif, fuzz_png, fuzz_picture, fuzz_container, fuzz_table, fuzz_pattern, fuzz_time, fuzz_labels,
-    fuzz_structure, fuzz_report, fuzz_archive, fuzz_secrets, fuzz_index, fuzz_places;
+    fuzz_structure, fuzz_report, fuzz_archive, fuzz_secrets, fuzz_index, fuzz_places, fuzz_augment;
 
 /* Low, so that small inputs reach them and no run spends its time filling memory. */
 extern const dc_limits fuzz_limits;

@@ -24,6 +24,7 @@ static const struct {
     {"report", fuzz_report},       {"archive", fuzz_archive},
     {"secrets", fuzz_secrets},     {"picture", fuzz_picture},
     {"index", fuzz_index},         {"places", fuzz_places},
+    {"augment", fuzz_augment},
 };
 
 static fuzz_target *chosen;

@@ -83,7 +83,8 @@ static void use(dc_record *record)
     if (!dc_put_wav_header(record, NULL, &out, &err))
         require_refusal(&err);
     if (dc_batch_accepts(record, record, &fuzz_limits, &err)) {
-        REQUIRE(dc_batch_stack(&batch, (const dc_record *[]){record, record}, 2, &err));
+        REQUIRE(dc_batch_stack(&batch, (const dc_record *[]){record, record}, 2,
+                               &(dc_padding){.wanted = true}, &err));
         require_round_trip(&batch);
     }
     dc_record_free(&batch);

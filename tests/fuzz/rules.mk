@@ -2,7 +2,7 @@
 
 FUZZ_SECONDS ?= 300
 FUZZ_TARGETS ?= records npy pickle pth msgpack cbor tenbin json exif png picture container table pattern time \
-	labels structure report archive secrets index places
+	labels structure report archive secrets index places augment
 
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 FUZZ_FLAGS := -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION

@@ -13,7 +13,7 @@ for target; do
     log=$build/findings/$target.log
     mkdir -p "$build/findings" "$build/corpus/$target"
     case $target in
-    pattern | time) longest=256 ;;
+    pattern | time | augment) longest=256 ;;
     container | picture) longest=9000 ;;
     *) longest=4096 ;;
     esac

@@ -8,7 +8,7 @@ PATH=$(readlink -f "$1")/bin:$PATH
 . "$tests/records.bash"
 # shellcheck source=tests/pictures.bash
 . "$tests/pictures.bash"
-mkdir -p "$2"/{records,exif,container,table,pattern,time,labels,structure,report,archive,secrets,index,places}
+mkdir -p "$2"/{records,exif,container,table,pattern,time,labels,structure,report,archive,secrets,index,places,augment}
 cd "$2"
 
 # texts TARGET TEXT...: each may have printf's escapes.
@@ -63,6 +63,7 @@ texts table 'path,start,end,key,label,note\na.mp4,1.5,0:02,k,7.0,"x ""y""\nz"\nb
     '\xef\xbb\xbftitle\r\n\r\n;Path;start;end\r\n0;é.mp4;1,5;1.234,5\r\n' 'path\tlabel\ra\t"Stop" she said\r' \
     '{"path": "a\\u00e9", "start": 1e-3, "label": "7", "x": [NaN, {}]}\n\n{"path": null}\n[1]\n' 'a.jpg,3\nb.jpg,4\n'
 texts pattern 'a-{000..012}.tar' '{a,b{1..9..2},}/{-1..1}' 'out/{key}.npy\n/a/./b.mp4' '{{{stem}}}/{n:04d}\n../a.b'
+texts augment 'jitter=1,1,1,0.5@0.8 blur=0.1:20 rotate=-9:1e3 posterize=2:5' 'rand-m9-n3-mstd0.5-inc1 randaugment=2,9 trivial'
 texts secrets 'a.tar?X-Amz-Signature=1&key=2&v=3#t' "curl -H 'A: b' \"https://u:p@h/a.tar?sig=1\" | cat"
 texts time 1.5 1:02:03.5 30000/1001 ' -2e-3' 1.5GiB 9223372036854775807
 texts labels 'file,label\na.jpg,cat\n"b c.jpg",Cat\n./sub/é.png,3.0\n' 'a 1\nb c.jpg 2\n' 'label;name\r\n1e1;1.jpg\r\n' \

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "augment/list.h"
 #include "base/text.h"
 #include "input/braces.h"
 #include "input/secrets.h"
@@ -152,5 +153,41 @@ void fuzz_secrets(const uint8_t *data, size_t size)
     REQUIRE(name.size < url.size);
     dc_buffer_free(&name);
     dc_buffer_free(&url);
+    free(text);
+}
+
+/* Whatever list is accepted can be drawn and done, and the text of its steps is accepted too. */
+void fuzz_augment(const uint8_t *data, size_t size)
+{
+    enum { WIDTH = 9, HEIGHT = 5, COUNT = WIDTH * HEIGHT };
+    char *text = fuzz_text(data, size);
+    uint8_t planes[3][COUNT + DC_ROW_SLACK] = {{1, 200}, {0, 90, 255}, {77}};
+    dc_canvas canvas = {WIDTH,
+                        HEIGHT,
+                        3,
+                        3,
+                        1,
+                        COUNT,
+                        {planes[0], planes[1], planes[2]},
+                        DC_BICUBIC,
+                        .kernels = dc_best_augment_kernels()};
+    dc_arena arena = {0};
+    dc_buffer done = {0};
+    dc_augmentation list;
+    dc_steps steps = {0};
+    dc_error err;
+
+    if (dc_parse_augmentation(text, &arena, &list, &err) && list.most_steps <= DC_MOST_STEPS) {
+        dc_draw_steps(&list, (dc_size){WIDTH, HEIGHT}, (dc_rng){size}, &steps);
+        REQUIRE(steps.count <= list.most_steps);
+        for (int i = 0; i < steps.count; i++)
+            REQUIRE(dc_canvas_apply(&canvas, &dc_ops[steps.at[i].op], steps.at[i].value));
+        dc_put_steps(&done, &steps);
+        REQUIRE(dc_parse_augmentation(dc_buffer_text(&done), &arena, &list, &err) &&
+                list.count == steps.count);
+    }
+    dc_buffer_free(&canvas.spare);
+    dc_buffer_free(&done);
+    dc_arena_free(&arena);
     free(text);
 }

@@ -122,6 +122,58 @@ static void split(void)
     }
 }
 
+static void column_bytes(void)
+{
+    for (int n = 0; n <= LONGEST; n++) {
+        int taps = between(1, 13), stride = n + between(0, 5);
+        uint8_t *rows = noise((size_t)taps * (size_t)stride + DC_ROW_SLACK);
+        int16_t *weights = shorts(taps + taps % 2, -8000 / taps, 30000 / taps);
+        for (int s = 0; s < 2; s++)
+            sides[s]->column_bytes(out(s, 0), rows, stride, weights, taps, n);
+        CHECK(agree(1, n, 1, DC_ROW_SLACK));
+        free(rows);
+        free(weights);
+    }
+}
+
+static void split_bytes(void)
+{
+    for (int n = 0; n <= LONGEST; n++) {
+        uint8_t *in = noise(3 * (size_t)n);
+        for (int s = 0; s < 2; s++)
+            sides[s]->split_bytes((uint8_t *[]){out(s, 0), out(s, 1), out(s, 2)}, in, n);
+        CHECK(agree(3, n, 1, DC_ROW_SLACK));
+        free(in);
+    }
+}
+
+static void row_bytes(void)
+{
+    enum { WIDTH = 100, STRIDE = WIDTH + DC_ROW_SLACK };
+    int32_t starts[LONGEST];
+    uint16_t shuffles[2 * LONGEST];
+
+    for (int round = 0; round < 400; round++) {
+        int n = 8 * between(1, LONGEST / 8), taps = 2 * between(1, 12), rows = one_in(4) ? 1 : 3;
+        int16_t *weights = shorts(2 * n * taps, -8000 / taps, 30000 / taps);
+        uint8_t *in = noise((size_t)3 * STRIDE);
+
+        for (int i = 0; i < 2 * n * taps; i++)
+            weights[i] &= i / 16 % 2 ? 0xff : -1;
+        for (ptrdiff_t i = 0; i < n; i++) {
+            starts[i] = between(0, WIDTH - 1);
+            shuffles[2 * i] = (uint16_t)(0x8000 + between(0, 12));
+            shuffles[2 * i + 1] = (uint16_t)(shuffles[2 * i] + 1);
+        }
+        for (int s = 0; s < 2; s++)
+            sides[s]->row_bytes(out(s, 0), ROOM, in, STRIDE, rows,
+                                &(dc_row_filter){n, taps, starts, weights, (uint8_t *)shuffles});
+        CHECK(agree(rows, n, 1, 0));
+        free(in);
+        free(weights);
+    }
+}
+
 static void row_near_far_and_float(void)
 {
     enum { WIDTH = 100, MOST_TAPS = 32 };
@@ -339,6 +391,9 @@ int main(void)
     RUN(column_u8_of_a_filter);
     RUN(column_u16);
     RUN(split);
+    RUN(column_bytes);
+    RUN(split_bytes);
+    RUN(row_bytes);
     RUN(row_near_far_and_float);
     RUN(narrow_and_yuv);
     RUN(half_chroma);

@@ -252,8 +252,8 @@ static void a_batch_keeps_its_members_in_order(void)
         dc_record_add_bytes(&members[i], "raw", "bytes", "ab", (size_t)lengths[i]);
         CHECK(dc_batch_accepts(members, &members[i], &dc_default_limits, &err));
     }
-    CHECK(dc_batch_stack(&batch, pointers, COUNT, &err) && dc_record_seal(&batch, &dc_default_limits, &err) &&
-          dc_record_write(&batch, fd, &err));
+    CHECK(dc_batch_stack(&batch, pointers, COUNT, &(dc_padding){0}, &err) &&
+          dc_record_seal(&batch, &dc_default_limits, &err) && dc_record_write(&batch, fd, &err));
     collect(fd);
     CHECK(read_memory(stream.size) == 1);
     CHECK(holds("n", numbers, sizeof numbers) && dc_record_tensor(&record, "n", NULL)->rank == 2);
@@ -265,7 +265,7 @@ static void a_batch_keeps_its_members_in_order(void)
     dc_record_set(&members[4], "raw", "kind", "text");
     for (int i = 1; i <= 2; i++)
         CHECK(dc_batch_accepts(members, &members[i], &dc_default_limits, &err) &&
-              !dc_batch_fits(members, &members[i], &err));
+              !dc_batch_fits(members, &members[i], false, &err));
     for (int i = 3; i <= 4; i++)
         CHECK(!dc_batch_accepts(members, &members[i], &dc_default_limits, &err) &&
               !dc_batch_accepts(&members[i], members, &dc_default_limits, &err));

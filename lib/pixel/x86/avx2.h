@@ -8,6 +8,7 @@
 #include "pixel/kernels.h"
 
 void dc_add_avx2_resampling(dc_kernels *kernels);
+void dc_add_avx2_bytes(dc_kernels *kernels);
 void dc_add_avx2_color(dc_kernels *kernels);
 void dc_add_avx2_storing(dc_kernels *kernels);
 
@@ -33,6 +34,16 @@ static inline vector load_halves(const void *low, const void *high)
 static inline vector twice(__m128i half)
 {
     return _mm256_broadcastsi128_si256(half);
+}
+
+static inline vector weight_pair(const int16_t *weights)
+{
+    return _mm256_broadcastd_epi32(_mm_loadu_si32(weights));
+}
+
+static inline vector multiply_add(vector sum, vector pairs, vector weights)
+{
+    return _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, weights));
 }
 
 static inline __m256 clamp(__m256 value, float top)

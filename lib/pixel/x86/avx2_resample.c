@@ -1,16 +1,6 @@
-/* The sums down columns and along rows, for both engines. */
+/* The sums down columns and along rows, for the fixed-point and float engines. */
 #include "base/size.h"
 #include "pixel/x86/avx2.h"
-
-static inline vector weight_pair(const int16_t *weights)
-{
-    return _mm256_broadcastd_epi32(_mm_loadu_si32(weights));
-}
-
-static inline vector multiply_add(vector sum, vector pairs, vector weights)
-{
-    return _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, weights));
-}
 
 static void column_copy(int16_t *out, const uint8_t *row, int n)
 {
