@@ -29,6 +29,7 @@ typedef struct {
     dc_window segment;
     size_t file;       /* the place in the list of the first row that names the same */
     bool is_shared;    /* some other row does */
+    bool has_key;      /* of its own, rather than one made from its path */
     const char *label; /* NULL if it has none; a number in its plain spelling */
     bool label_is_int;
     int64_t label_value;

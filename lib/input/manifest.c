@@ -355,8 +355,9 @@ bool dc_manifest_input(dc_manifest *m, size_t number, dc_input *input)
         return !m->failed;
     }
     m->failed |= !dc_locator_beside(&input->source, m->base, cells[DC_PATH], &m->inputs->names);
-    put_clean(text, cells[*cells[DC_KEY] ? DC_KEY : DC_PATH]);
-    if (!*cells[DC_KEY] && dc_input_has_segment(input))
+    info->has_key = *cells[DC_KEY] != 0;
+    put_clean(text, cells[info->has_key ? DC_KEY : DC_PATH]);
+    if (!info->has_key && dc_input_has_segment(input))
         dc_put_segment(text, info->segment);
     input->key = take_text(m);
     put_meta(m, row, text);

@@ -1,0 +1,256 @@
+#include "shot/thumbnail.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+
+enum { CELL = 5, PLANE_WIDTH = CELL * DC_THUMB_WIDTH, PLANE_HEIGHT = CELL * DC_THUMB_HEIGHT };
+
+#define ROWS 71        /* a prime, so that they keep step with neither fields nor macroblocks */
+#define BLACK_LEVEL 16 /* a black frame has hardly a cell above this, */
+#define STRAY_CELLS 4  /* and its mean is below half of it */
+#define BAR_LEVEL 12   /* the brightest that a bar can be */
+#define LEAST_INSIDE 8 /* cells each way */
+
+/* A plane of 8-bit codes, as stored. */
+typedef struct {
+    const uint8_t *data;
+    ptrdiff_t stride;
+    int width, height;
+} plane;
+
+static bool convert(dc_converter **converter, const dc_picture *picture, int color, dc_size size, void *out,
+                    dc_error *err)
+{
+    static const dc_pixel_options options[] = {
+        [DC_COLOR_RGB] = {.color = DC_COLOR_RGB, .type = DC_U8, .no_tonemap = true, .filter = DC_NEAREST},
+        [DC_COLOR_GRAY] = {.color = DC_COLOR_GRAY, .type = DC_U8, .no_tonemap = true}};
+    dc_geometry geometry = {.resized = size,
+                            .padded = size,
+                            .crop = {0, 0, size.width, size.height},
+                            .output = size,
+                            .channels = dc_color_channels(color)};
+
+    if (!*converter)
+        *converter = dc_converter_new();
+    if (!*converter || !out)
+        return dc_fail_memory(err);
+    return dc_convert(*converter, &options[color], &geometry, picture, (dc_target){out, 0}, err);
+}
+
+/* Gray of 8 bits, as stored: the decoder's own plane, if it has one. */
+static bool find_luma(dc_reducer *r, const dc_picture *picture, dc_picture *luma, dc_error *err)
+{
+    dc_format *format = &luma->format;
+    dc_size size = {picture->format.width, picture->format.height};
+
+    *luma = *picture;
+    format->orientation = 0;
+    if (format->model == DC_YUV) {
+        *format = dc_plain_format(size.width, size.height, 1, format->type);
+        format->bits = picture->format.bits;
+        format->limited_range = picture->format.limited_range;
+    }
+    if (format->channels == 1 && format->type == DC_U8)
+        return true;
+    void *gray = dc_buffer_scratch(&r->gray, (size_t)size.width * (size_t)size.height);
+    if (!convert(&r->to_gray, luma, DC_COLOR_GRAY, size, gray, err))
+        return false;
+    *format = dc_plain_format(size.width, size.height, 1, DC_U8);
+    dc_picture_interleave(luma, gray, (size_t)size.width);
+    return true;
+}
+
+static bool sample_rows(const dc_picture *luma, dc_luma_rows *rows, dc_error *err)
+{
+    int64_t height = luma->format.height, count = DC_MIN(height, ROWS);
+
+    dc_buffer_clear(&rows->codes);
+    rows->width = luma->format.width;
+    rows->black = luma->format.limited_range ? 16 : 0;
+    rows->gain = luma->format.limited_range ? 255.0f / 219 : 1;
+    for (int64_t i = 0; i < count; i++)
+        dc_buffer_append(&rows->codes, luma->data[0] + (2 * i + 1) * height / (2 * count) * luma->stride[0],
+                         (size_t)rows->width);
+    return dc_buffer_check(&rows->codes, err);
+}
+
+static void average_cells(const uint8_t *pixels, dc_thumbnail *thumbnail, dc_measures *measures)
+{
+    unsigned total = 0, lit = 0;
+
+    for (int y = 0; y < DC_THUMB_HEIGHT; y++) {
+        uint16_t columns[PLANE_WIDTH] = {0};
+        for (int row = 0; row < CELL; row++, pixels += PLANE_WIDTH)
+            for (int x = 0; x < PLANE_WIDTH; x++)
+                columns[x] += pixels[x];
+        for (int x = 0; x < DC_THUMB_WIDTH; x++) {
+            unsigned sum = 0;
+            for (int column = 0; column < CELL; column++)
+                sum += columns[x * CELL + column];
+            thumbnail->cells[y][x] = (uint8_t)((sum + CELL * CELL / 2) / (CELL * CELL));
+            total += sum;
+            lit += sum > BLACK_LEVEL * CELL * CELL;
+        }
+    }
+    measures->mean = (float)total / (PLANE_WIDTH * PLANE_HEIGHT);
+    measures->black = lit <= STRAY_CELLS && 2 * measures->mean < BLACK_LEVEL;
+}
+
+/* The mean code of a row or a column, counted from one side. */
+static float line_code(const plane *p, int side, int line)
+{
+    unsigned sum = 0;
+
+    if (DC_IS_ONE_OF(side, DC_TOP, DC_BOTTOM)) {
+        const uint8_t *row = p->data + (side == DC_TOP ? line : p->height - 1 - line) * p->stride;
+        for (int x = 0; x < p->width; x++)
+            sum += row[x];
+        return (float)sum / (float)p->width;
+    }
+    const uint8_t *column = p->data + (side == DC_LEFT ? line : p->width - 1 - line);
+    for (int y = 0; y < p->height; y++)
+        sum += column[y * p->stride];
+    return (float)sum / (float)p->height;
+}
+
+/* A bar lasts while its lines stay as dark as its first. The brighter the picture, the more a codec lets it
+ * ring into the bar. */
+static int measure_bar(const plane *p, int side, int lines, const dc_luma_rows *rows, float mean)
+{
+    float first = DC_MAX(line_code(p, side, 0), rows->black), ringing = DC_CLAMP(mean / 16, 1.5f, 6);
+    int line = 0;
+
+    if (first > rows->black + BAR_LEVEL)
+        return 0;
+    while (line < lines && line_code(p, side, line) <= first + ringing)
+        line++;
+    return line;
+}
+
+static void find_bars(const dc_picture *luma, const dc_luma_rows *rows, float mean, int bars[DC_SIDES])
+{
+    const plane whole = {luma->data[0], luma->stride[0], luma->format.width, luma->format.height};
+    const plane some = {rows->codes.data, rows->width, rows->width, DC_MIN(whole.height, ROWS)};
+
+    for (int side = DC_LEFT; side <= DC_TOP; side++) {
+        const plane *p = side == DC_TOP ? &whole : &some;
+        int lines = side == DC_TOP ? p->height : p->width;
+        bars[side] = measure_bar(p, side, lines, rows, mean);
+        bars[side + 2] = measure_bar(p, side + 2, lines, rows, mean);
+        if (bars[side] + bars[side + 2] >= lines)
+            bars[side] = bars[side + 2] = 0;
+    }
+}
+
+/* From stored bars to those of the picture in this orientation, in pixels of `size`, rounded up. */
+static void orient_bars(const int stored[DC_SIDES], const dc_format *format, int orientation, dc_size size,
+                        int bars[DC_SIDES])
+{
+    for (int side = 0; side < DC_SIDES; side++) {
+        int from = orientation & DC_TRANSPOSE ? side ^ 1 : side;
+        int64_t length = from % 2 ? format->height : format->width;
+        from ^= orientation & (from % 2 ? DC_MIRROR_Y : DC_MIRROR_X) ? 2 : 0;
+        bars[side] = (int)(((int64_t)stored[from] * (side % 2 ? size.height : size.width) + length - 1) / length);
+    }
+}
+
+/* A dark part of the scene can pass for a bar, but seldom on both sides. The filter spreads a bar's edge over
+ * one more pixel of the plane. */
+static int cells_of_bars(int one, int other, int cells)
+{
+    int pixels = DC_MIN(one, other), covered = pixels ? pixels / CELL + 1 : 0;
+    return DC_MIN(covered, (cells - LEAST_INSIDE) / 2);
+}
+
+static dc_box inside_bars(const int bars[DC_SIDES])
+{
+    int x = cells_of_bars(bars[DC_LEFT], bars[DC_RIGHT], DC_THUMB_WIDTH);
+    int y = cells_of_bars(bars[DC_TOP], bars[DC_BOTTOM], DC_THUMB_HEIGHT);
+    return (dc_box){x, y, DC_THUMB_WIDTH - 2 * x, DC_THUMB_HEIGHT - 2 * y};
+}
+
+/* Curvature over slope, which contrast does not change. The constant keeps a flat picture's noise from
+ * passing for detail. */
+static void measure_detail(const uint8_t *pixels, dc_thumbnail *thumbnail, dc_measures *measures)
+{
+    const dc_box box = thumbnail->inside;
+    const int left = box.x * CELL + 1, right = (box.x + box.width) * CELL - 1;
+    int64_t slopes = 0, curves = 0, count = 0;
+
+    for (int y = box.y * CELL + 1; y < (box.y + box.height) * CELL - 1; y += 2) {
+        const uint8_t *row = pixels + (ptrdiff_t)y * PLANE_WIDTH;
+        int32_t slope = 0, curve = 0;
+        for (int x = left; x < right; x++) {
+            int16_t across = (int16_t)(row[x + 1] - row[x]), down = (int16_t)(row[x + PLANE_WIDTH] - row[x]);
+            int16_t bend = (int16_t)(across + down + row[x - 1] + row[x - PLANE_WIDTH] - 2 * row[x]);
+            slope += across * across + down * down;
+            curve += bend * bend;
+        }
+        slopes += slope;
+        curves += curve;
+        count += right - left;
+    }
+    thumbnail->detail = (float)slopes / (float)count;
+    measures->sharpness = sqrtf((float)curves / (float)(slopes + 8 * count)) / 2;
+}
+
+void dc_thumbnail_levels(const dc_thumbnail *thumbnail, dc_box box, float *mean, float *deviation)
+{
+    int32_t sum = 0, squares = 0;
+    int64_t count = (int64_t)box.width * box.height;
+
+    for (int y = box.y; y < box.y + box.height; y++) {
+        for (int x = box.x; x < box.x + box.width; x++) {
+            int16_t cell = thumbnail->cells[y][x];
+            sum += cell;
+            squares += cell * cell;
+        }
+    }
+    *mean = (float)sum / (float)count;
+    *deviation = sqrtf((float)(squares * count - (int64_t)sum * sum)) / (float)count;
+}
+
+bool dc_reduce(dc_reducer *r, const dc_picture *picture, dc_size shown, dc_thumbnail *thumbnail,
+               dc_luma_rows *rows, dc_measures *measures, dc_error *err)
+{
+    const dc_format *format = &picture->format;
+    const dc_size plane_size = {PLANE_WIDTH, PLANE_HEIGHT};
+    uint8_t *pixels = dc_buffer_scratch(&r->plane, (size_t)PLANE_WIDTH * PLANE_HEIGHT);
+    int stored[DC_SIDES] = {0}, bars[DC_SIDES];
+    dc_picture luma;
+    float mean;
+
+    if (!find_luma(r, picture, &luma, err) || !sample_rows(&luma, rows, err))
+        return false;
+    luma.format.orientation = format->orientation ^ (shown.height > shown.width ? DC_TRANSPOSE : 0);
+    if (!convert(&r->to_plane, &luma, DC_COLOR_GRAY, plane_size, pixels, err))
+        return false;
+    *measures = (dc_measures){0};
+    average_cells(pixels, thumbnail, measures);
+    if (!measures->black)
+        find_bars(&luma, rows, measures->mean, stored);
+    orient_bars(stored, format, format->orientation, shown, bars);
+    for (int side = 0; side < DC_SIDES; side++)
+        measures->bars[side] = (uint16_t)DC_MIN(bars[side], UINT16_MAX);
+    orient_bars(stored, format, luma.format.orientation, plane_size, bars);
+    thumbnail->inside = inside_bars(bars);
+    measure_detail(pixels, thumbnail, measures);
+    dc_thumbnail_levels(thumbnail, thumbnail->inside, &mean, &thumbnail->contrast);
+    measures->contrast = thumbnail->contrast;
+    measures->hash = dc_thumbnail_hash(thumbnail);
+    if (thumbnail->contrast >= DC_FLAT_CONTRAST)
+        return true;
+    return convert(&r->to_tint, picture, DC_COLOR_RGB, (dc_size){1, 1}, thumbnail->tint, err);
+}
+
+void dc_reducer_free(dc_reducer *r)
+{
+    dc_converter_free(r->to_gray);
+    dc_converter_free(r->to_plane);
+    dc_converter_free(r->to_tint);
+    dc_buffer_free(&r->gray);
+    dc_buffer_free(&r->plane);
+}
