@@ -29,7 +29,7 @@ BUILD_NEEDS := gcc:$(firstword $(CC)) libc6-dev:stdio.h libavformat-dev:libavfor
 	libjpeg-dev:jpeglib.h libpng-dev:png.h libdeflate-dev:libdeflate.h libwebp-dev:webp/demux.h \
 	libswresample-dev:libswresample/swresample.h libzimg-dev:zimg.h libarchive-dev:archive.h \
 	libavif-dev:avif/avif.h libtiff-dev:tiffio.h libcairo2-dev:cairo/cairo.h libcsv-dev:csv.h \
-	libheif-dev+libheif-plugin-libde265:libheif/heif.h liblcms2-dev:lcms2.h \
+	libheif-dev+libheif-plugin-libde265:libheif/heif.h liblcms2-dev:lcms2.h libjq-dev:jq.h \
 	libcurl4-openssl-dev:curl/curl.h libisal-dev:isa-l.h libunistring-dev:uninorm.h libmd-dev:sha2.h \
 	zlib1g-dev:zlib.h
 TEST_NEEDS := ffmpeg:ffmpeg bats:bats jq:jq bsdutils:script libjpeg-turbo-progs:cjpeg \

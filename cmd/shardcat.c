@@ -115,8 +115,11 @@ static int make_index(cli_tool *tool, int argc, char **argv)
     tool->operands = "-o NAME.json SHARD...";
     tool->examples = "  shardcat index -o train-index.json 'train-{000000..000146}.tar'\n"
                      "  shardcat index -o remote-index.json 'https://example.org/train-{000..146}.tar'\n";
-    tool->groups = (cli_group[]){
-        {"Index", output_options, tool}, CLI_SHARD_INPUTS(tool), {"Running", cli_run_options, tool}, {0}};
+    tool->groups = (cli_group[]){{"Index", output_options, tool},
+                                 {NULL, cli_where_options, tool},
+                                 CLI_SHARD_INPUTS(tool),
+                                 {"Running", cli_run_options, tool},
+                                 {0}};
     cli_begin(tool, argc, argv);
     if (!dc_shardcat_index_check(&tool->run, &err))
         return cli_misuse(tool, &err);
@@ -220,6 +223,7 @@ static int decode(cli_tool *tool, int argc, char **argv)
     dc_error err;
     tool->groups = (cli_group[]){{"Fields", field_options, &options},
                                  {NULL, spec_options, &options},
+                                 {NULL, cli_where_options, tool},
                                  CLI_TRAINING(tool),
                                  {NULL, buffer_options, &options},
                                  CLI_PIXELS("Pixels", &options.sample.pixels),
@@ -259,5 +263,6 @@ int main(int argc, char **argv)
             "  shardcat --sampler uniform --short 224 videos-000.tar | tensorcat --list\n"
             "  shardcat --select jpg,seg.png --as seg.png=mask 'pipe:gsutil cat gs://b/a.tar'\n",
         .put_libraries = put_libraries};
+    tool.run.inputs.has_samples = true;
     return cli_dispatch(&tool, commands, argc, argv);
 }

@@ -43,7 +43,8 @@ int main(int argc, char **argv)
                             .examples = examples,
                             .reads_standard_input = true};
     static const cli_group groups[] = {
-        {"Choosing", choosing_options, &options},
+        {"Choosing", cli_where_options, &tool},
+        {NULL, choosing_options, &options},
         {NULL, cli_batch_options, &tool.run.batch},
         {NULL, padding_options, &tool.run.batch.padding},
         {"Writing, in place of a stream", form_options, &options},
@@ -56,6 +57,7 @@ int main(int argc, char **argv)
     dc_error err;
 
     tool.groups = groups;
+    tool.run.inputs.has_samples = true;
     cli_begin(&tool, argc, argv);
     if (!dc_tensorcat_options_check(&options, &err))
         return cli_misuse(&tool, &err);

@@ -6,7 +6,7 @@
 
 /* These fill in a cli_tool. */
 extern const cli_option cli_input_options[], cli_manifest_options[], cli_seed_options[], cli_output_options[],
-    cli_run_options[], cli_salvage_options[], cli_copy_options[];
+    cli_run_options[], cli_salvage_options[], cli_copy_options[], cli_where_options[];
 /* These fill in dc_network. The second is for shards. */
 extern const cli_option cli_network_options[], cli_cache_options[];
 cli_parser cli_header;

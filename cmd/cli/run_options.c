@@ -22,6 +22,16 @@ static bool parse_column(const cli_option *option, const char *text, void *membe
     return dc_columns_set(member, text, err);
 }
 
+static bool parse_where(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_where **where = member;
+
+    if (*where)
+        return cli_expected(err, "one expression; join several with 'and'");
+    *where = dc_where_compile(text, err);
+    return *where != NULL;
+}
+
 static bool parse_seed(const cli_option *option, const char *text, void *member, dc_error *err)
 {
     dc_seed *seed = member;
@@ -94,7 +104,15 @@ const cli_option cli_manifest_options[] = {
          "which is path, start, end, duration, key, label, text or box: a heading, a number or a {template}"},
     {"classes", "FILE", cli_locator, AT(run.inputs.classes),
      .help = "number word labels by its lines, or by an index from pack"},
+    {"where", "EXPRESSION", parse_where, AT(run.inputs.where),
+     .help = "keep the rows that this jq expression finds true: '.end - .start > 2'"},
     DEPTH_LIMIT(AT(run.limits)),
+    {0},
+};
+
+const cli_option cli_where_options[] = {
+    {"where", "EXPRESSION", parse_where, AT(run.inputs.where),
+     .help = "keep what this jq expression finds true of the key and fields: '.json.score > 5'"},
     {0},
 };
 

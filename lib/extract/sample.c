@@ -6,6 +6,7 @@
 #include "io/command.h"
 #include "io/gzip.h"
 #include "record/write.h"
+#include "shard/filter.h"
 
 bool dc_member_reserve(const dc_member_job *m, size_t bytes, dc_error *err)
 {
@@ -251,14 +252,32 @@ bool dc_try_sample(dc_job *job, dc_task *task, const dc_sample_options *options,
     return true;
 }
 
+/* The members that were read for --where alone are then forgotten. */
+static bool choose(dc_task *task, const dc_sample_options *options, bool *keeps, dc_error *err)
+{
+    const dc_run_options *run = task->run->options;
+    dc_member_filter filter = {run->inputs.where, &options->as};
+    dc_shard_sample *sample = task->sample;
+
+    if (!dc_sample_test(sample, &filter, run->salvage, &run->limits, keeps, err))
+        return false;
+    for (size_t i = 0; options->select && i < sample->parts.count; i++)
+        if (!dc_span_is_listed(dc_span_of(dc_sample_field(sample, i)), options->select, ','))
+            sample->parts.at[i].where = DC_PART_UNREAD;
+    return true;
+}
+
 bool dc_decode_sample(dc_job *job, dc_task *task, const void *options, dc_error *err)
 {
     dc_shard_sample *sample = task->sample;
-    dc_item *item = make_item(job, task, options, NULL, err);
+    bool keeps = true, ok = !task->run->options->inputs.where || choose(task, options, &keeps, err);
+    dc_item *item = ok && keeps ? make_item(job, task, options, NULL, err) : NULL;
 
     /* A sample that has reserved nothing must wait for a slow reader all the same. */
     if (!item || dc_record_bytes(&item->record) <= sizeof(bool))
         dc_job_reserve(job, DC_LEAST_RESULT);
+    if (ok && !keeps)
+        return true;
     if (!item)
         return sample->is_remnant && err->fault == DC_DAMAGED;
     if (sample->damage.fault && !sample->is_remnant) {

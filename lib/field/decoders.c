@@ -110,16 +110,24 @@ dc_member_plan dc_plan_member(const char *field, const dc_suffix_rules *as, cons
     return plan;
 }
 
-static bool add_int(dc_record *record, const char *field, dc_span text, dc_error *err)
+bool dc_parse_int_member(dc_span text, int64_t *value, dc_error *err)
 {
-    int64_t value;
     while (text.length && isspace((unsigned char)text.text[text.length - 1]))
         text.length--;
     while (text.length && isspace((unsigned char)*text.text))
         text = (dc_span){text.text + 1, text.length - 1};
-    if (!dc_parse_int(text, &value))
+    if (!dc_parse_int(text, value))
         return dc_fail(err, DC_DAMAGED, "'%.*s' is not a whole number of 64 bits",
                        (int)DC_MIN(text.length, 40), text.text);
+    return true;
+}
+
+static bool add_int(dc_record *record, const char *field, dc_span text, dc_error *err)
+{
+    int64_t value;
+
+    if (!dc_parse_int_member(text, &value, err))
+        return false;
     dc_record_add(record, field, NULL, DC_I64, DC_SCALAR, &value);
     dc_record_set(record, field, "kind", "int");
     return true;

@@ -57,6 +57,7 @@ typedef struct {
 
 dc_member_plan dc_plan_member(const char *field, const dc_suffix_rules *as, const dc_suffix_rules *handlers);
 
+bool dc_parse_int_member(dc_span text, int64_t *value, dc_error *err);
 /* The decoders that need only the bytes: those up to DC_AS_TREE. */
 bool dc_add_plain_member(dc_record *record, const char *field, const dc_member_decoder *decoder,
                          const uint8_t *bytes, size_t size, const dc_limits *limits, dc_error *err);

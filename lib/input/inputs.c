@@ -271,6 +271,8 @@ static bool add_manifest(lister *l, const dc_limits *limits, dc_error *err)
         add_unlisted(l, manifest.file, err);
     for (size_t row = 0; opened && row < manifest.table.rows.count; row++) {
         dc_input input;
+        if (!dc_manifest_keeps(&manifest, row))
+            continue;
         l->failed |= !dc_manifest_input(&manifest, row, &input) || !DC_PUSH(&l->inputs->list, input);
         if (!l->failed)
             find_sharer(l, &files);
@@ -313,7 +315,11 @@ bool dc_input_options_check(const dc_input_options *options, dc_error *err)
     bool has_table = options->manifest.name || options->takes_labels;
     if (!has_table && (dc_columns_are_given(&options->columns) || options->classes.name))
         return dc_fail(err, DC_INVALID, "--column and --classes apply to a table, such as --manifest");
-    if (!options->path_count && !options->files_from.name && !options->manifest.name)
+    bool names_files = options->path_count || options->files_from.name;
+    if (options->where && names_files && !options->has_samples)
+        return dc_fail(err, DC_INVALID,
+                       "--where chooses among the rows of --manifest, and a file named outside it has none");
+    if (!names_files && !options->manifest.name)
         return dc_fail(err, DC_INVALID, "expected a file, a folder, or - for standard input");
     return true;
 }

@@ -12,6 +12,7 @@
 #include "input/part.h"
 #include "pixel/picture.h"
 #include "select/selection.h"
+#include "select/where.h"
 
 typedef struct {
     char **paths;
@@ -21,6 +22,8 @@ typedef struct {
     bool takes_labels; /* the tool has another use for the last two, and checks them itself */
     bool nul;          /* names in that list end with NUL */
     dc_part part;
+    dc_where *where;                /* chooses among a manifest's rows; may be NULL */
+    bool has_samples;               /* or records, which the tool itself shows to that */
     DC_VECTOR(const char *) tables; /* the names of those lists, and of any other file that an option reads */
 } dc_input_options;
 

@@ -2,6 +2,9 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -331,6 +334,60 @@ static bool read_row(dc_manifest *m, const dc_table_row *row, const char **cells
     if (has_role(m, DC_TEXT))
         info->text = *cells[DC_TEXT] ? keep(m, cells[DC_TEXT]) : "";
     return read_segment(m, cells, &info->segment, err) && read_label(m, row, cells[DC_LABEL], info, err);
+}
+
+/* Appends a cell as JSON if it is a number as people and spreadsheets write one. 007 is a name. */
+static bool put_number(const dc_manifest *m, const char *cell, dc_buffer *out)
+{
+    dc_span span = dc_span_trim(dc_span_of(cell));
+    const char *digits = span.text + (span.length && strchr("+-", *span.text));
+    char text[64], *end;
+
+    if (span.length >= sizeof text || (*digits == '0' && isdigit((unsigned char)digits[1])))
+        return false;
+    snprintf(text, sizeof text, "%.*s", (int)span.length, span.text);
+    char *comma = strchr(text, ',');
+    if (comma && (m->decimal_commas || m->table.separator == ';'))
+        *comma = '.';
+    if (text[strspn(text, DIGITS "+-.eE")])
+        return false;
+    double value = strtod(text, &end);
+    if (end == text || *end || !isfinite(value))
+        return false;
+    dc_buffer_printf(out, "%.17g", value);
+    return true;
+}
+
+static void put_subject(const dc_manifest *m, const dc_table_row *row, dc_buffer *out)
+{
+    dc_buffer_putc(out, '{');
+    for (const dc_cell *cell = row->cells; cell < row->cells + row->count; cell++) {
+        dc_buffer_puts(out, cell > row->cells ? "," : "");
+        dc_json_put_string(out, cell->name);
+        dc_buffer_putc(out, ':');
+        if (cell->json || !*cell->text)
+            dc_buffer_puts(out, cell->json ? cell->json : "null");
+        else if (!put_number(m, cell->text, out))
+            dc_json_put_string(out, cell->text);
+    }
+    dc_buffer_putc(out, '}');
+}
+
+bool dc_manifest_keeps(dc_manifest *m, size_t number)
+{
+    dc_where *where = m->inputs->options->where;
+    dc_table_row *row = &m->table.rows.at[number];
+    bool keeps;
+    dc_error err;
+
+    if (!where || row->problem)
+        return true;
+    dc_buffer_clear(&m->text);
+    put_subject(m, row, &m->text);
+    if (dc_where_test(where, &m->text, &keeps, &err))
+        return keeps;
+    row->problem = keep(m, err.text);
+    return true;
 }
 
 bool dc_manifest_input(dc_manifest *m, size_t number, dc_input *input)

@@ -18,6 +18,8 @@ typedef struct {
 bool dc_manifest_open(dc_manifest *manifest, dc_inputs *inputs, const dc_limits *limits, dc_error *err);
 void dc_manifest_close(dc_manifest *manifest);
 
+/* Whether --where, if there is any, leaves the row in. One on which it fails stays, as a bad row. */
+bool dc_manifest_keeps(dc_manifest *manifest, size_t row);
 /* The input for a row. A bad row has a problem. False if memory ran out. */
 bool dc_manifest_input(dc_manifest *manifest, size_t row, dc_input *input);
 

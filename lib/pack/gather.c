@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "field/subject.h"
 #include "pack/members.h"
 #include "pack/packing.h"
 #include "record/read.h"
@@ -25,7 +26,9 @@ static void encode_record(dc_job *job, void *argument)
     dc_recoder recoder = dc_packing_recoder(job, r->packing, &err);
 
     recoder.framing.rng = dc_task_rng(task, key);
-    if (!recoder.scratch || !dc_record_to_members(record, &recoder, &r->item->bytes, &err)) {
+    dc_where *where = task->run->options->inputs.where;
+    bool keeps = true, ok = recoder.scratch && (!where || dc_record_test(record, where, &keeps, &err));
+    if (!ok || (keeps && !dc_record_to_members(record, &recoder, &r->item->bytes, &err))) {
         dc_buffer_clear(&r->item->bytes);
         dc_error_prefix(&err, "%.200s", key);
         dc_task_report_on(job, task, r->input, DC_ITEM_FLAW, &err);

@@ -197,6 +197,8 @@ static bool pack_all(dc_packing *p, const dc_input *table, dc_error *err)
     if (!dc_inputs_watch(&p->task->run->inputs, err) || !list_samples(p, table, err))
         return false;
     dc_pack_warn(p);
+    if (!dc_pack_filter(p, err))
+        return false;
     dc_catalog_arrange(&p->catalog, p->options->shuffle ? &rng : NULL, p->part);
     return dc_pack_fill(p, err) && dc_packing_settle(p, err) && finish(p, err);
 }

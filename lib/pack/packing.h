@@ -38,6 +38,7 @@ bool dc_packing_settle(dc_packing *packing, dc_error *err);
 
 /* Bad inputs are reported. These fail only if the run cannot go on. */
 bool dc_pack_gather(dc_packing *packing, dc_error *err);
+bool dc_pack_filter(dc_packing *packing, dc_error *err); /* once the samples are labelled */
 bool dc_pack_fill(dc_packing *packing, dc_error *err);
 
 /* A manifest's row is a sample. The check fails for one whose segment or box nothing would cut. */

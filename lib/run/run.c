@@ -70,6 +70,8 @@ static bool is_part_empty(const dc_run *run)
 
 static const char *why_uneven(const dc_run *run)
 {
+    if (run->options->inputs.where && run->options->inputs.has_samples)
+        return "an index of the subset in place of --where: shardcat index --where makes one";
     if (run->schedule.options)
         return run->tool->why_uneven;
     return "an index, and no bare shard beside it; shardcat index makes one";

@@ -20,7 +20,8 @@ void dc_warn_of_returning(dc_job *job, dc_task *task, const dc_input *shard, con
 
 dc_shard_request dc_sample_source_request(const dc_sample_source *source, const dc_run *run)
 {
-    return (dc_shard_request){source->fields, .may_leave = true, .salvage = run->options->salvage};
+    return (dc_shard_request){source->fields, .may_leave = true, .salvage = run->options->salvage,
+                              .filter = {run->options->inputs.where, source->as}};
 }
 
 void dc_sample_source_see(dc_job *job, dc_sample_source *source, const dc_pending *p)

@@ -8,9 +8,10 @@
 
 typedef struct {
     dc_task_source source;
-    const char *fields;     /* as for dc_shard_request */
-    dc_unmatched unmatched; /* sees every field, and is reported after the first whole pass */
-    bool has_seen;          /* any */
+    const char *fields;        /* as for dc_shard_request */
+    const dc_suffix_rules *as; /* for --where; may be NULL */
+    dc_unmatched unmatched;    /* sees every field, and is reported after the first whole pass */
+    bool has_seen;             /* any */
     dc_task whole;
     struct dc_sample_store *store; /* of the indexes */
 } dc_sample_source;

@@ -15,7 +15,7 @@ bool dc_scan_shard(dc_shard *shard, const dc_scan *scan, dc_shard_places *places
 {
     const dc_listed_shard *listed = shard->roll.listed;
     dc_sample_place place = {0};
-    dc_shard_request request = {scan->fields, .names_only = !scan->fields, .place = &place};
+    dc_shard_request request = {.names_only = true, .filter = scan->filter, .place = &place};
     bool ok = true;
 
     *places = (dc_shard_places){.is_streamed = !dc_archive_has_places(shard->archive),

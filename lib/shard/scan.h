@@ -4,7 +4,7 @@
 #include "shard/shard.h"
 
 typedef struct {
-    const char *fields; /* with commas: those whose bytes `see` needs, or NULL for none */
+    dc_member_filter filter; /* `see` gets the bytes of only the members that this reads */
     /* If set, is shown each sample. It may clear *keeps, to leave it out. */
     bool (*see)(void *context, dc_shard *shard, dc_shard_sample *sample, bool *keeps, dc_error *err);
     void *context;

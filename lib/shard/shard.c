@@ -88,6 +88,8 @@ static bool add_name(dc_shard_sample *sample, const dc_member *member, dc_error 
 
 bool dc_shard_request_wants(const dc_shard_request *request, const char *field)
 {
+    if (dc_filter_reads(&request->filter, field))
+        return true;
     if (request->names_only)
         return false;
     return !request->fields || dc_span_is_listed(dc_span_of(field), request->fields, ',');

@@ -1,6 +1,7 @@
 /* A WebDataset shard: an archive whose neighbouring members with one key make a sample. */
 #pragma once
 
+#include "field/subject.h"
 #include "input/inputs.h"
 #include "shard/roll.h"
 #include "shard/sample.h"
@@ -10,7 +11,8 @@ typedef struct {
     bool names_only;    /* none are */
     bool may_leave;     /* large members may be left in the source */
     bool salvage; /* damage is noted in the samples that it touches and in the shard, and reading goes on */
-    dc_sample_place *place; /* if set, gets where the sample lies, for as long as the sample lasts */
+    dc_sample_place *place;  /* if set, gets where the sample lies, for as long as the sample lasts */
+    dc_member_filter filter; /* if it has an expression, the members that it reads are wanted as well */
 } dc_shard_request;
 
 bool dc_shard_request_wants(const dc_shard_request *request, const char *field);

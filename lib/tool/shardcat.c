@@ -56,6 +56,7 @@ dc_tally dc_shardcat(const dc_run_options *run, const dc_shardcat_options *optio
                     .is_random = dc_pixel_options_are_random(&o->pixels) ||
                                  dc_sampling_is_random(&o->sampling) || o->audio.random_start};
 
+    samples.as = &o->as;
     /* If memory runs out here, only warnings are lost. */
     samples.unmatched.handlers = &o->handlers;
     dc_unmatched_add_fields(&samples.unmatched, "select", o->select);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "run/sample_source.h"
+#include "shard/filter.h"
 #include "shard/index_writer.h"
 #include "shard/scan.h"
 #include "tool/shardcat.h"
@@ -32,8 +33,14 @@ bool dc_shardcat_index_check(const dc_run_options *run, dc_error *err)
 static bool see_sample(void *context, dc_shard *shard, dc_shard_sample *sample, bool *keeps, dc_error *err)
 {
     const scanning *s = context;
+    const dc_run_options *run = s->task->run->options;
+    dc_member_filter filter = {run->inputs.where, NULL};
 
     *keeps = true;
+    if (filter.where && !dc_sample_test(sample, &filter, false, &run->limits, keeps, err)) {
+        *keeps = false;
+        dc_task_report(s->job, s->task, DC_ITEM_FLAW, err);
+    }
     dc_warn_of_returning(s->job, s->task, s->task->input, sample);
     dc_task_advance(s->task, 1, dc_source_share(&shard->file->source));
     return dc_task_alive(s->job, s->task, err);
@@ -76,7 +83,7 @@ static bool has_lasting_name(dc_locator shard)
 
 static bool scan_shard(dc_job *job, dc_task *task, const void *options, dc_error *err)
 {
-    dc_scan scan = {.see = see_sample, .context = &(scanning){job, task}};
+    dc_scan scan = {{task->run->options->inputs.where, NULL}, see_sample, &(scanning){job, task}};
     dc_shard_places places = {0};
     dc_shard shard;
 
@@ -182,7 +189,7 @@ static dc_sink_status finish(dc_sink *sink, dc_run *run, dc_error *err)
     run->writer.name = NULL;
     if (dc_run_is_flawed(run) || !x->shards) {
         dc_error_set(err, DC_INVALID, "%.300s is not written%s", x->writer.path,
-                     x->shards ? "; --on-error skip would leave the bad shards out"
+                     x->shards ? "; --on-error skip would leave out what is bad"
                                : ": there is no shard to list");
         return DC_BROKEN;
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "field/subject.h"
 #include "record/fields.h"
 #include "record/read.h"
 #include "record/show.h"
@@ -46,7 +47,15 @@ static bool check_copy(const dc_record *record, const dc_run *run, dc_error *err
 static bool pass_on(dc_job *job, dc_item *item, size_t bytes, const void *context, dc_error *err)
 {
     const dc_tensorcat_options *options = context;
-    if ((!options->select || dc_record_select(&item->record, options->select, err)) &&
+    dc_where *where = item->task->run->options->inputs.where;
+    bool keeps = true, ok = !where || dc_record_test(&item->record, where, &keeps, err);
+
+    if (ok && !keeps) {
+        item->kind = DC_ITEM_SPENT;
+        dc_job_emit(job, &item->link, bytes);
+        return true;
+    }
+    if (ok && (!options->select || dc_record_select(&item->record, options->select, err)) &&
         check_copy(&item->record, item->task->run, err))
         return dc_task_emit(job, item, bytes, true, err);
     dc_reject_record(job, item, bytes, err);
@@ -55,9 +64,10 @@ static bool pass_on(dc_job *job, dc_item *item, size_t bytes, const void *contex
 
 static bool copy(dc_job *job, dc_task *task, const void *options, dc_error *err)
 {
-    size_t largest = task->run->writer.options.form == DC_AS_LIST && !task->run->options->batch.size
-                         ? DC_LIST_DATA_BYTES
-                         : SIZE_MAX;
+    const dc_run_options *run = task->run->options;
+    bool only_lists = task->run->writer.options.form == DC_AS_LIST && !run->batch.size && !run->inputs.where;
+    size_t largest = only_lists ? DC_LIST_DATA_BYTES : SIZE_MAX;
+
     return dc_read_records(job, task, largest, pass_on, options, err);
 }
 
