@@ -27,35 +27,34 @@ static bool parse_slice(dc_span text, dc_slice *slice)
     return !comparable || (slice->step > 0 ? slice->start <= slice->stop : slice->start >= slice->stop);
 }
 
-static bool parse_index(const cli_option *option, const char *text, void *member, dc_error *err)
+static bool add_slice(dc_span text, void *slices, dc_error *err)
 {
-    dc_slices *slices = member;
-    dc_span rest = dc_span_of(text), part;
     dc_slice slice;
 
-    for (slices->count = 0; dc_span_split(&rest, ',', &part);) {
-        if (!parse_slice(part, &slice))
-            return cli_expected(err,
-                                "frame numbers, and ranges that run the way of their step: 5,0,-1,10:20:2");
-        if (!DC_PUSH(slices, slice))
-            return dc_fail_memory(err);
-    }
-    return true;
+    if (!parse_slice(text, &slice))
+        return cli_expected(err, "frame numbers, and ranges that run the way of their step: 5,0,-1,10:20:2");
+    return DC_PUSH((dc_slices *)slices, slice) || dc_fail_memory(err);
+}
+
+static bool parse_index(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    ((dc_slices *)member)->count = 0;
+    return cli_list(text, add_slice, member, err);
+}
+
+static bool add_time(dc_span text, void *times, dc_error *err)
+{
+    dc_ratio time;
+
+    if (!dc_parse_time(text, &time))
+        return cli_expected(err, "times from 0, such as 1.5,1:02:03.5,1001/30000");
+    return DC_PUSH((dc_times *)times, time) || dc_fail_memory(err);
 }
 
 static bool parse_times(const cli_option *option, const char *text, void *member, dc_error *err)
 {
-    dc_times *times = member;
-    dc_span rest = dc_span_of(text), part;
-    dc_ratio time;
-
-    for (times->count = 0; dc_span_split(&rest, ',', &part);) {
-        if (!dc_parse_time(part, &time))
-            return cli_expected(err, "times from 0 with commas, such as 1.5,1:02:03.5,1001/30000");
-        if (!DC_PUSH(times, time))
-            return dc_fail_memory(err);
-    }
-    return true;
+    ((dc_times *)member)->count = 0;
+    return cli_list(text, add_time, member, err);
 }
 
 static bool parse_pts_range(const cli_option *option, const char *text, void *member, dc_error *err)
@@ -90,9 +89,12 @@ static const cli_option selection_options[] = {
      .help = "stamps from A to B, both included; -1 leaves an end open"},
     {"timebase", "N/D", cli_rate, AT(pts.timebase),
      .help = "seconds in a unit of that range (default: the stream's)"},
-    {"index", "LIST", parse_index, AT(index), .help = "these frames, in this order: 5,0,-1,10:20:2"},
-    {"at", "LIST", parse_times, AT(at), .help = "the frames showing at these times: 1.5,3"},
+    {"index", "LIST|@FILE", parse_index, AT(index), .help = "these frames, in this order: 5,0,-1,10:20:2"},
+    {"at", "LIST|@FILE", parse_times, AT(at), .help = "the frames showing at these times: 1.5,3"},
     {"fps", "R", cli_rate, AT(fps), .help = "the frame showing every 1/R seconds"},
+    {"nearest", NULL, cli_flag, AT(nearest),
+     .help = "for those two, the frame that starts nearest each time"},
+    {"tolerance", "SECONDS", cli_time, AT(tolerance), .help = "one that starts further from it is an error"},
     {"keyframes", NULL, cli_flag, AT(keyframes), .help = "keyframes only"},
     {"chunk", "N|Ts|all", parse_chunk, AT(chunk), .fallback = "1", .code = 1,
      .help = "frames or seconds to a record"},

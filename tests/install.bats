@@ -4,7 +4,7 @@
 load common
 
 TOP=$(readlink -f "$BATS_TEST_DIRNAME/..")
-TOOLS=(clipsample imgcodec shardcat tensorcat vpts vread vwrite)
+TOOLS=(clipsample imgcodec shardcat tensorcat vpts vread vscan vwrite)
 VERSION=$(vread --version | awk '{ print $3; exit }')
 
 # The tools are built already, and other tests are running them.
@@ -124,7 +124,7 @@ EOF
     dpkg-query --search "$(ffmpeg_soname)" || skip "this build is not for the FFmpeg of a Debian system"
     (cd "$TOP" && cmd/packaging/deb.sh "$DECANT_BUILD" "$VERSION" "$BATS_TEST_TMPDIR")
     depends=$(dpkg-deb --field decant_"$VERSION"_*.deb Depends)
-    for library in c cjson jpeg avformat swscale swresample zimg archive curl avif heif lcms tiff webpdemux cairo; do
+    for library in c cjson jpeg avformat swscale swresample zimg archive curl avif heif lcms tiff webpdemux cairo jq; do
         grep -qE "(^|, )lib${library}[0-9]" <<<"$depends" || same "$depends" "lib$library"
     done
     dpkg-deb --extract decant_*.deb root

@@ -27,7 +27,7 @@ make_footage() {
 }
 
 @test "every option is in its tool's page or in decant(7)" {
-    for tool in vread vwrite vpts clipsample tensorcat "imgcodec "{decode,encode,transform,info,sheet,check} shardcat{," list"," index"," check"," pack"}; do
+    for tool in vread vwrite vpts vscan clipsample tensorcat "imgcodec "{decode,encode,transform,info,sheet,check} shardcat{," list"," index"," check"," pack"}; do
         pages=("$MAN/${tool%% *}.1" "$MAN"/decant{,-augment,-network,-order,-tables}.7)
         [ "$tool" != shardcat ] || pages+=("$MAN/clipsample.1")
         [ "$tool" != "shardcat pack" ] || pages+=("$MAN/shardcat-pack.1")

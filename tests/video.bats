@@ -307,3 +307,24 @@ selects() {
     same "$(vpts --format tensor "$PLAIN" | query .tensors)" \
         "$(vread --chunk all "$PLAIN" | query '.tensors | del(.video)')"
 }
+
+@test "--at and --index read a value a line" {
+    film a.mp4 "${H264[@]}"
+    printf '\xef\xbb\xbf5\r\n\r\n -1 \r\n10:14:2' >frames.txt
+    same "$(shown --index @frames.txt a.mp4)" "5 47 10 12"
+    same "$(shown --at @<(printf '1\r0:00.2\r') a.mp4)" "25 5"
+    printf '1\n1,5\n' >commas.txt
+    fails 2 "commas.txt: line 2, '1,5', is not one value" vread --at @commas.txt a.mp4
+    fails 2 'the list is empty' vread --at @/dev/null a.mp4
+    fails 2 'frames.txt is an input' vread --index @frames.txt -o frames.txt a.mp4
+}
+
+@test "--nearest takes the closer frame, and --tolerance refuses one too far" {
+    film a.mkv "${H264[@]}" -vf 'setpts=PTS+gte(N\,10)/TB' -fps_mode passthrough
+    same "$(shown --nearest --at 0.02,0.021,0.88,0.881,9 a.mkv 2>/dev/null)" "0 1 9 10 47"
+    same "$(piped a.mkv shown --nearest --fps 2)" "0 9 10 12 25 37"
+    same "$(shown --at 0.46 --tolerance 0.1 a.mkv)" 9
+    same "$(shown --at 1.35 --tolerance 0.1 --nearest a.mkv)" 10
+    fails 1 'a.mkv: the frame for 1.35 s starts 0.99 s from it' vread --at 0,1.35 --tolerance 0.1 a.mkv
+    fails 2 'nearest applies to' vread --nearest a.mkv
+}

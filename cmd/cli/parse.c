@@ -30,10 +30,19 @@ bool cli_has_option(const cli_tool *tool, const char *name)
     return find(tool, name, strlen(name), 0).option != NULL;
 }
 
-static bool note_given(cli_tool *tool, const cli_option *o, const void *member)
+/* The name of any file that the option reads, which -o may not replace. */
+static const char *file_read(const cli_option *o, const char *value, const void *member)
 {
-    if (o->parse == cli_locator && !o->code &&
-        !DC_PUSH(&tool->run.inputs.tables, ((const dc_locator *)member)->name))
+    if (o->parse == cli_locator)
+        return o->code ? NULL : ((const dc_locator *)member)->name;
+    return value && *value == '@' && strstr(o->value, "@FILE") ? value + 1 : NULL;
+}
+
+static bool note_given(cli_tool *tool, const cli_option *o, const char *value, const void *member)
+{
+    const char *file = file_read(o, value, member);
+
+    if (file && !DC_PUSH(&tool->run.inputs.tables, file))
         return false;
     for (size_t i = 0; i < tool->given.count; i++)
         if (tool->given.at[i] == o)
@@ -57,7 +66,7 @@ static bool apply(cli_tool *tool, match found, const char *value, dc_error *err)
         return dc_fail(err, DC_INVALID, "--%s needs a value: %s", o->name, o->value);
     void *member;
     if (cli_parse_into(found.group, o, value, &member, err))
-        return note_given(tool, o, member) || dc_fail_memory(err);
+        return note_given(tool, o, value, member) || dc_fail_memory(err);
     if (!value || !may_quote(o, value))
         return dc_context(err, "--%s", o->name);
     return dc_context(err, "--%s %.80s", o->name, *value ? value : "''");

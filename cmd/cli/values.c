@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/parse.h"
+#include "base/text.h"
 
 #define MOST_COUNT INT32_MAX
 
@@ -110,4 +111,47 @@ bool cli_quality(const cli_option *option, const char *text, void *member, dc_er
 bool cli_compression(const cli_option *option, const char *text, void *member, dc_error *err)
 {
     return cli_int_between(text, 0, 9, member, err);
+}
+
+static bool add_lines(dc_span rest, cli_list_adder *add, void *list, dc_error *err)
+{
+    bool is_empty = true;
+    dc_span line;
+
+    if (memchr(rest.text, 0, rest.length))
+        return dc_fail(err, DC_INVALID, "the list has NUL bytes: save it as UTF-8");
+    for (size_t number = 1; dc_next_line(&rest, &line); number++) {
+        while (dc_span_ends_in(line, "\r\n"))
+            line.length--;
+        line = dc_span_trim(line);
+        is_empty &= !line.length;
+        if (line.length && !add(line, list, err))
+            return dc_context(err, "line %zu, '%.*s', is not one value", number, (int)DC_MIN(line.length, 40),
+                              line.text);
+    }
+    return !is_empty || dc_fail(err, DC_INVALID, "the list is empty");
+}
+
+static bool add_file(const char *name, cli_list_adder *add, void *list, dc_error *err)
+{
+    dc_arena names = {0};
+    dc_buffer text = {0};
+    dc_locator file;
+    bool ok = dc_locator_of(&file, name, &names) ? dc_locator_read(file, &text, err) : dc_fail_memory(err);
+    size_t bom = dc_utf8_bom(dc_buffer_text(&text), text.size);
+
+    ok = ok && add_lines((dc_span){dc_buffer_text(&text) + bom, text.size - bom}, add, list, err);
+    dc_buffer_free(&text);
+    dc_arena_free(&names);
+    return ok;
+}
+
+bool cli_list(const char *text, cli_list_adder *add, void *list, dc_error *err)
+{
+    if (*text == '@')
+        return add_file(text + 1, add, list, err);
+    for (dc_span rest = dc_span_of(text), value; dc_span_split(&rest, ',', &value);)
+        if (!add(value, list, err))
+            return false;
+    return true;
 }

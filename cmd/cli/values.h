@@ -18,6 +18,10 @@ cli_parser cli_rate;     /* dc_ratio, above 0 */
 cli_parser cli_quality;     /* int, of JPEG */
 cli_parser cli_compression; /* int, of PNG */
 
+/* Gives `add` each value of a list with commas; or of @FILE, which has one on each line. */
+typedef bool cli_list_adder(dc_span value, void *list, dc_error *err);
+bool cli_list(const char *text, cli_list_adder *add, void *list, dc_error *err);
+
 bool cli_int_between(const char *text, int least, int most, int *member, dc_error *err);
 
 #define cli_expected(err, ...) dc_fail(err, DC_INVALID, "expected " __VA_ARGS__)

@@ -39,4 +39,4 @@ _decant() {
     fi
 }
 
-complete -F _decant vread vwrite vpts clipsample imgcodec shardcat tensorcat
+complete -F _decant vread vwrite vpts vscan clipsample imgcodec shardcat tensorcat

@@ -1,4 +1,4 @@
-#compdef vread vwrite vpts clipsample imgcodec shardcat tensorcat
+#compdef vread vwrite vpts vscan clipsample imgcodec shardcat tensorcat
 # zsh completion for the decant tools. Each tool lists its own commands and options, with --options.
 
 local tool=${(Q)words[1]/#\~\//$HOME/} row name letter value choices help takes result=1

@@ -52,8 +52,9 @@ Suggests: libcjson-dev
 Section: science
 Priority: optional
 Description: video, sound, pictures and WebDataset shards as tensors on a pipe
- The tools vread, vwrite, vpts, clipsample, imgcodec, shardcat and tensorcat decode
- media for machine learning, and write it as a stream of safetensors records.
+ The tools vread, vwrite, vpts, vscan, clipsample, imgcodec, shardcat and
+ tensorcat decode media for machine learning, and write it as a stream of
+ safetensors records.
  A static library reads and writes those streams from C; it needs libcjson-dev.
 EOF
 dpkg-deb --root-owner-group --build "$root" "$output/decant_${version}_$architecture.deb"

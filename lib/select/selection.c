@@ -36,6 +36,9 @@ bool dc_selection_check(const dc_selection *s, dc_error *err)
         return dc_fail(err, DC_INVALID, "--fps counts from --start to --end, not over a --pts-range");
     if (dc_given(s->pts.timebase) && !s->pts.given)
         return dc_fail(err, DC_INVALID, "--timebase applies to --pts-range");
+    if ((s->nearest || dc_given(s->tolerance)) && !s->at.count && !dc_given(s->fps))
+        return dc_fail(err, DC_INVALID, "--%s applies to the times of --at and --fps",
+                       s->nearest ? "nearest" : "tolerance");
     return dc_window_check(&s->window, err);
 }
 
@@ -119,13 +122,36 @@ static bool is_past_end(const dc_timeline *timeline, dc_ratio seconds)
            dc_ratio_compare(seconds, dc_timeline_span(timeline, 0, dc_timeline_count(timeline))) >= 0;
 }
 
-static dc_picking next_by_time(dc_picker *p, int64_t *frame)
+static dc_ratio distance(const dc_timeline *timeline, int64_t frame, dc_ratio seconds)
+{
+    return dc_ratio_abs(dc_ratio_sub(dc_timeline_seconds(timeline, frame), seconds));
+}
+
+static dc_picking pick_at(const dc_picker *p, dc_ratio seconds, int64_t *frame, dc_error *err)
+{
+    const dc_timeline *timeline = p->timeline;
+
+    *frame = dc_timeline_frame_at(timeline, seconds);
+    if (p->selection->nearest && *frame + 1 < dc_timeline_count(timeline))
+        *frame += dc_ratio_compare(distance(timeline, *frame + 1, seconds),
+                                   distance(timeline, *frame, seconds)) < 0;
+    if (settled(timeline, *frame) == DC_PICK_LATER)
+        return DC_PICK_LATER;
+    dc_ratio off = distance(timeline, *frame, seconds);
+    if (dc_ratio_compare(dc_ratio_sub(off, DC_TIME_SLACK), p->selection->tolerance) <= 0)
+        return DC_PICKED;
+    dc_error_set(err, DC_INVALID, "the frame for %g s starts %g s from it, at %g s: beyond --tolerance",
+                 dc_ratio_value(seconds), dc_ratio_value(off),
+                 dc_ratio_value(dc_timeline_seconds(timeline, *frame)));
+    return DC_PICK_FAILED;
+}
+
+static dc_picking next_by_time(dc_picker *p, int64_t *frame, dc_error *err)
 {
     if ((size_t)p->step == p->selection->at.count)
         return DC_PICKS_OVER;
-    *frame = dc_timeline_frame_at(p->timeline, p->selection->at.at[p->step]);
     p->past_end |= is_past_end(p->timeline, p->selection->at.at[p->step]);
-    return settled(p->timeline, *frame);
+    return pick_at(p, p->selection->at.at[p->step], frame, err);
 }
 
 static dc_ratio origin(const dc_selection *selection)
@@ -133,7 +159,7 @@ static dc_ratio origin(const dc_selection *selection)
     return dc_given(selection->window.start) ? selection->window.start : dc_whole(0);
 }
 
-static dc_picking next_by_rate(dc_picker *p, int64_t *frame)
+static dc_picking next_by_rate(dc_picker *p, int64_t *frame, dc_error *err)
 {
     const dc_selection *s = p->selection;
     dc_ratio seconds = dc_ratio_add(origin(s), dc_ratio_div(dc_whole(p->step), s->fps));
@@ -141,8 +167,7 @@ static dc_picking next_by_rate(dc_picker *p, int64_t *frame)
     if ((dc_given(s->window.end) && dc_ratio_compare(seconds, s->window.end) >= 0) ||
         is_past_end(p->timeline, seconds))
         return DC_PICKS_OVER;
-    *frame = dc_timeline_frame_at(p->timeline, seconds);
-    return settled(p->timeline, *frame);
+    return pick_at(p, seconds, frame, err);
 }
 
 static bool in_pts_range(const dc_pts_range *range, const dc_timeline *timeline, int64_t pts)
@@ -189,9 +214,9 @@ dc_picking dc_pick_next(dc_picker *p, dc_pick *pick, dc_error *err)
     if (s->index.count)
         result = next_by_index(p, &pick->frame, err);
     else if (s->at.count)
-        result = next_by_time(p, &pick->frame);
+        result = next_by_time(p, &pick->frame, err);
     else
-        result = dc_given(s->fps) ? next_by_rate(p, &pick->frame) : next_in_range(p, &pick->frame);
+        result = dc_given(s->fps) ? next_by_rate(p, &pick->frame, err) : next_in_range(p, &pick->frame);
     if (result == DC_PICKED) {
         pick->chunk = chunk_of(p, pick->frame);
         p->step++;

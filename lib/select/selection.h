@@ -39,6 +39,9 @@ typedef struct {
     dc_ratio fps;
     bool keyframes;
     dc_chunking chunk;
+    /* For the times of `at` and `fps` */
+    bool nearest;
+    dc_ratio tolerance;
 } dc_selection;
 
 bool dc_window_is_given(const dc_window *window); /* either end */

@@ -7,8 +7,6 @@
 /* No real timestamp comes near this, and below it sums of two cannot overflow. */
 #define MAX_TICKS ((int64_t)1 << 61)
 
-static const dc_ratio slack = {1, 2000};
-
 /* The ticks that `count` frames last at the stated rate. */
 static int64_t periods(const dc_timeline *timeline, int64_t count)
 {
@@ -72,19 +70,19 @@ static int64_t count_until(const dc_timeline *timeline, int64_t ticks)
 
 int64_t dc_timeline_frame_at(const dc_timeline *timeline, dc_ratio seconds)
 {
-    dc_ratio ticks = dc_ratio_div(dc_ratio_add(seconds, slack), timeline->timebase);
+    dc_ratio ticks = dc_ratio_div(dc_ratio_add(seconds, DC_TIME_SLACK), timeline->timebase);
     return count_until(timeline, dc_ratio_floor(ticks)) - 1;
 }
 
 int64_t dc_timeline_frame_from(const dc_timeline *timeline, dc_ratio seconds)
 {
-    dc_ratio ticks = dc_ratio_div(dc_ratio_sub(seconds, slack), timeline->timebase);
+    dc_ratio ticks = dc_ratio_div(dc_ratio_sub(seconds, DC_TIME_SLACK), timeline->timebase);
     return count_until(timeline, dc_ratio_ceil(ticks) - 1);
 }
 
 dc_ratio dc_timeline_latest(const dc_timeline *timeline, int64_t index)
 {
-    return dc_ratio_add(dc_timeline_seconds(timeline, index), slack);
+    return dc_ratio_add(dc_timeline_seconds(timeline, index), DC_TIME_SLACK);
 }
 
 dc_ratio dc_timeline_span(const dc_timeline *timeline, int64_t first, int64_t end)

@@ -39,6 +39,7 @@ dc_ratio dc_timeline_seconds(const dc_timeline *timeline, int64_t index);
 
 /* In the next three, a frame within half a millisecond of the time counts as exactly on it, since Matroska
  * and FLV round timestamps to milliseconds. */
+#define DC_TIME_SLACK ((dc_ratio){1, 2000})
 
 /* The last frame whose time is not after `seconds`, which is not negative. */
 int64_t dc_timeline_frame_at(const dc_timeline *timeline, dc_ratio seconds);

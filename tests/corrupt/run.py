@@ -6,6 +6,7 @@ neighbour. A case depends on the seed and its number alone, so --first N --count
 
 import argparse
 import functools
+import itertools
 import json
 import math
 import os
@@ -36,15 +37,16 @@ COMMANDS = {
         "clipsample --width 16 --frames 4",
         "clipsample --width 16 --sampler random-indices --frames 2 --clips 2 --audio --seed 1",
         "vpts --format tensor",
+        "vscan --min 0 --max 0.5",
     ],
     "sound": ["vread", "vread --start 0.5 --end 1.4 --chunk 0.3s --sample-rate 16k", "vpts --audio --format tensor"],
     "picture": ["imgcodec decode --width 64 --height 64", "imgcodec decode --fast --short 12 --crop 8 --color gray"],
     "member": ["shardcat --width 16", "shardcat --width 16 --audio --sampler uniform --frames 2"],
-    "shard": ["shardcat --width 16", "shardcat --raw", "shardcat --select cls,txt"],
+    "shard": ["shardcat --width 16", "shardcat --raw", "shardcat --select cls,txt", "shardcat --raw --where .key"],
     "stream": ["tensorcat", "imgcodec transform --width 4"],
 }
 NEIGHBOURS = {"video": "h264.mp4", "sound": "a.flac", "picture": "a.jpg", "stream": "pictures.stream"}
-SALVAGERS = ("vread", "clipsample", "imgcodec decode", "shardcat")
+SALVAGERS = ("vread", "clipsample", "imgcodec decode", "shardcat", "vscan")
 
 
 class Finding(Exception):
@@ -109,6 +111,17 @@ def read_metadata(stream: bytes) -> list[dict[str, str]]:
     return found
 
 
+def read_shots(lines: bytes) -> list[dict[str, str]]:
+    try:
+        shots = [json.loads(line) for line in lines.splitlines()]
+    except ValueError as error:
+        raise Finding(f"a line is not JSON: {error!r}") from error
+    for before, shot in itertools.pairwise([{"last": -1}, *shots]):
+        expect(shot["first"] in (0, before["last"] + 1) and shot["first"] <= shot["last"], "the shots do not tile")
+        expect(all(0 <= shot[name] <= 1 for name in ("brightness", "motion", "black", "frozen")), "a score is wild")
+    return shots
+
+
 def run(command: str, folder: Path, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     cap = "" if os.environ.get("DECANT_SANITIZED") else f"ulimit -v {MOST_KIB};"  # a sanitizer maps terabytes
     words = ["sh", "-c", f'{cap} exec "$@"', "sh", *command.split()]
@@ -140,7 +153,8 @@ class Case:
     def attempt(self, options: str) -> tuple[int, bytes]:
         done = run(f"{self.command} {options} {self.neighbour} {self.victim} {self.neighbour}", self.folder, self.piped)
         healthy, said = healthy_output(self.command, self.neighbour, self.folder), done.stderr.decode(errors="replace")
-        marked = any("damaged" in metadata for metadata in read_metadata(done.stdout))
+        read = read_shots if self.command.startswith("vscan") else read_metadata
+        marked = any("damaged" in metadata for metadata in read(done.stdout))
         expect(done.stdout.startswith(healthy), "the neighbour before is lost")
         expect(done.stdout[len(healthy) :].endswith(healthy), "the neighbour after is lost")
         expect(all(line.startswith(self.command.split()[0]) for line in said.split("\n")[:-1]), f"stray text: {said!r}")

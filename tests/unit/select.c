@@ -126,6 +126,10 @@ static void a_growing_timeline_gives_the_same_picks(void)
         dc_selection s = {0};
         make_uneven();
         choose_forward(&s);
+        if (s.at.count || dc_given(s.fps)) {
+            s.nearest = one_in(2);
+            s.tolerance = one_in(4) ? dc_ratio_of(between(0, 100), 1000) : (dc_ratio){0};
+        }
         CHECK(dc_selection_check(&s, &err) && dc_selection_is_forward(&s));
         pick_all(&s, false, &whole);
         pick_all(&s, true, &grown);
