@@ -64,7 +64,7 @@ scan() {
 
 @test "each line selects its own frames, and passes on its row" {
     RATE=30000/1001 film ntsc.mkv "${H264[@]}"
-    same "$(vscan --max 0.1 ntsc.mkv | shown --manifest -)" "$(span 0 47)"
+    same "$(vscan --max 0.1 ntsc.mkv | vread "${STRIPES[@]}" --manifest - | tensorcat --select video | numbers)" "$(span 0 47)"
     printf 'path,key,start,end,label,hash,note\nfilm.mp4,take,1,3,cat,old,"a ""b"""\nfilm.mp4,,11,,7,,\n' >rows.csv
     same "$(scan '[.first, .last, .key, .label, .note, (.hash | length)]' --manifest rows.csv)" \
         '[25,49,"take@1-2","cat","a \"b\"",16] [50,74,"take@2-3","cat","a \"b\"",16] [275,304,null,7,"",16]'

@@ -123,11 +123,11 @@ values_of() {
 
 @test "misuse, and keeping nothing" {
     make_rows
-    fails 2 '--where .a >: jq cannot compile it: syntax error' kept '.a >'
+    fails 2 '--where .a >: jq cannot compile it: syntax error' tensorcat --where '.a >'
     fails 2 'nothing/0 is not defined$' tensorcat --where nothing
     fails 2 'cannot compile' tensorcat --where ''
-    fails 2 'one expression' kept true --where true
-    fails 2 'a file named outside it' kept true a.pgm
+    fails 2 'one expression' tensorcat --where true --where true
+    fails 2 'a file named outside it' imgcodec decode --manifest rows.csv --where true a.pgm
     fails 0 'warning: --where kept nothing' imgcodec decode --manifest rows.csv --where .scroe
 }
 

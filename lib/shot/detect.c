@@ -21,9 +21,16 @@
 #define FLASH_SECONDS 0.25
 #define NEIGHBOURS 6 /* on each side, that show how much a shot changes anyway */
 #define NEIGHBOUR_SECONDS 0.5
-#define CUT_CHANGE 0.07f /* that makes a cut between still pictures, */
-#define CUT_FACTOR 1.15f  /* and how much of the change on each side is added to that */
+#define CUT_CHANGE 0.1f  /* that makes a cut between still pictures, */
+#define CUT_FACTOR 1.05f /* and how much of the change on each side is added to that */
 #define CUT_MOTION 2.0f  /* levels; a keyframe alters a dim picture by less */
+
+#define JUMP_CHANGE 0.03f /* as those two, for a cut within one scene */
+#define JUMP_FACTOR 0.8f
+#define JUMP_JOLT 3 /* levels */
+#define JUMP_STIR 12
+#define JUMP_LASTING 0.75f
+#define JUMP_CALM 0.12f /* a scene that changes more has jolts of its own */
 
 #define DISSOLVE_SCORE 0.07f
 
@@ -161,36 +168,56 @@ static float lasting_change(const detector *d, int64_t frame)
     return least;
 }
 
-/* The second greatest change on one side, since the greatest may be another cut. */
-static float usual_change(const detector *d, int64_t frame, int direction)
+typedef struct {
+    float change, jolt;
+} unrest;
+
+static void note_second(float value, float *greatest, float *second)
+{
+    *second = fmaxf(*second, fminf(*greatest, value));
+    *greatest = fmaxf(*greatest, value);
+}
+
+/* The second greatest on one side, since the greatest may be another cut. */
+static unrest usual_unrest(const detector *d, int64_t frame, int direction)
 {
     int64_t reach = DC_MAX(frames_in(d, NEIGHBOUR_SECONDS), NEIGHBOURS / 2);
-    float greatest = 0, second = 0;
+    unrest greatest = {0}, second = {0};
 
     for (int moving = 0; moving < NEIGHBOURS && reach--;) {
         frame += direction;
         if (!dc_in_range(frame, 1, d->count - 1))
             break;
-        float change = lasting_change(d, frame);
-        second = fmaxf(second, fminf(greatest, change));
-        greatest = fmaxf(greatest, change);
+        note_second(lasting_change(d, frame), &greatest.change, &second.change);
+        note_second(d->m[frame].jolt, &greatest.jolt, &second.jolt);
         moving += !dc_is_frozen(d->m, d->count, frame);
     }
     return second;
+}
+
+/* Where time is cut out of one scene, most blocks are still found nearby. But all that moves jumps at once,
+ * further than a keyframe alters any cell, and unlike after a flash nothing of it comes back. */
+static float jump_strength(const dc_measures *m, float lasting, unrest usual)
+{
+    if (usual.change > JUMP_CALM || lasting < JUMP_LASTING * m->change[0])
+        return 0;
+    float jolt = m->jolt / fmaxf(1 + 2 * usual.jolt, JUMP_JOLT);
+    return fminf(fminf(jolt, m->stir / JUMP_STIR), lasting / (JUMP_CHANGE + JUMP_FACTOR * usual.change));
 }
 
 static float cut_strength(const detector *d, int64_t frame)
 {
     const dc_measures *m = &d->m[frame];
 
-    if (d->claimed[frame] || m->change[0] <= CUT_CHANGE * d->threshold)
+    if (d->claimed[frame] || m->change[0] <= JUMP_CHANGE * d->threshold)
         return 0;
-    float usual = usual_change(d, frame, -1) + usual_change(d, frame, 1);
-    float strength = lasting_change(d, frame) / (CUT_CHANGE + CUT_FACTOR * usual);
-    bool is_flat =
-        fmaxf(m->contrast, m[-1].contrast) < DC_FLAT_CONTRAST; /* so its colour may be all that changes */
+    unrest before = usual_unrest(d, frame, -1), after = usual_unrest(d, frame, 1);
+    unrest usual = {before.change + after.change, fmaxf(before.jolt, after.jolt)};
+    float lasting = lasting_change(d, frame), strength = lasting / (CUT_CHANGE + CUT_FACTOR * usual.change);
 
-    return is_flat ? strength : fminf(strength, m->motion / CUT_MOTION);
+    if (fmaxf(m->contrast, m[-1].contrast) < DC_FLAT_CONTRAST) /* so its colour may be all that changes */
+        return strength;
+    return fmaxf(fminf(strength, m->motion / CUT_MOTION), jump_strength(m, lasting, usual));
 }
 
 /* Where fields or frames were blended, a cut takes two steps. The greater is the boundary. */
@@ -215,7 +242,7 @@ static bool find_cuts(detector *d)
  * Movement can give any one of these, and a change of light the second. */
 static float dissolve_strength(const dc_blend *blend)
 {
-    float dip = fminf(blend->dip, 2.4f - 0.8f * blend->dip); /* far more than a mean loses is a blur */
+    float dip = fminf(blend->dip, 4 - 2 * blend->dip); /* far more than a mean loses is a blur */
     return DC_CLAMP(blend->change - 0.1f, 0, 0.45f) * fmaxf(blend->fit - 0.4f, 0) * DC_CLAMP(dip, 0, 1) /
            DISSOLVE_SCORE;
 }

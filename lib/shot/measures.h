@@ -33,6 +33,7 @@ typedef struct {
 
     /* The rest compare it with earlier frames, and are 0 where there is none. */
     float motion; /* in levels */
+    float jolt;   /* the same for the cells, less any change of their mean, and above where subtitles go */
     /* The most that any cell has changed since the frame before, and in DC_DRIFT_LAG frames. Coding noise
      * comes to about 1. */
     float stir, drift;

@@ -159,6 +159,19 @@ static float stir_between(const dc_thumbnail *now, const dc_thumbnail *before)
     return (float)most / (1.5f + now->contrast / 12);
 }
 
+static float jolt_between(const dc_thumbnail *now, const dc_thumbnail *before)
+{
+    enum { CELLS = DC_THUMB_HEIGHT * 3 / 4 * DC_THUMB_WIDTH };
+    const uint8_t *a = (const uint8_t *)now->cells, *b = (const uint8_t *)before->cells;
+    int32_t sum = 0, spread = 0;
+
+    for (int i = 0; i < CELLS; i++)
+        sum += a[i] - b[i];
+    for (int i = 0, mean = sum / CELLS; i < CELLS; i++)
+        spread += abs(a[i] - b[i] - mean);
+    return (float)spread / CELLS;
+}
+
 static frame *frame_back(dc_meter *meter, int lag)
 {
     return &meter->ring[(meter->count - (size_t)lag) % RING];
@@ -175,6 +188,7 @@ static void measure_motion(dc_meter *meter, const dc_luma_rows *rows, dc_measure
     measures->motion =
         is_same_format ? rows->gain * mean_distance(rows->codes.data, earlier->codes.data, rows->codes.size)
                        : cell_distance(now, before);
+    measures->jolt = jolt_between(now, before);
     measures->stir = stir_between(now, before);
 }
 

@@ -67,7 +67,7 @@ static void make_index(const dc_buffer *bytes, unsigned chosen, dc_buffer *file,
     dc_error err;
 
     open_shard(&shard, bytes);
-    CHECK(dc_scan_shard(&shard, &(dc_scan){"txt", choose, &chosen}, &places, &err));
+    CHECK(dc_scan_shard(&shard, &(dc_scan){.see = choose, .context = &chosen}, &places, &err));
     CHECK(places.samples == __builtin_popcount(chosen) && places.is_subset == (places.samples < SAMPLES));
     CHECK(dc_places_write_shard(&writer, &places, &err) && dc_places_write_end(&writer, &err));
     *index->shards = (dc_listed_shard){index, .samples = places.samples, .bytes = (int64_t)bytes->size};

@@ -108,6 +108,22 @@ static void a_keyframe_in_a_dim_still_is_no_cut(void)
     CHECK(finds(1, ""));
 }
 
+static void a_jump_within_one_scene_is_a_cut(void)
+{
+    show(0, 0, 80);
+    show(1, 80, FRAMES);
+    measure_scenes(0.02f);
+    for (int i = 0; i < FRAMES; i++) {
+        measures[i].jolt = 2;
+        for (int k = 0; k < DC_LAGS; k++)
+            measures[i].change[k] = fminf(measures[i].change[k], 0.09f);
+    }
+    measures[80].stir = 30;
+    CHECK(finds(1, "")); /* as for a subtitle */
+    measures[80].jolt = 8;
+    CHECK(finds(1, "80"));
+}
+
 static void fade_with(int hold)
 {
     show(0, 0, 60);
@@ -188,7 +204,7 @@ static bool put_frame(dc_meter *meter, int number, dc_measures *out)
 
     for (int y = 0; y < HEIGHT; y++) {
         for (int x = 0; x < WIDTH; x++) {
-            int one = (x + number / 8) / 7 * (y / 5 + 3) * 37 % 200,
+            int one = (x + number / 60) / 7 * (y / 5 + 3) * 37 % 200,
                 other = (x / 9 + 2) * (y / 4) * 53 % 180 + 40;
             pixels[y][x] = (uint8_t)((one * (20 - share) + (y < 6 || y >= 48 ? 0 : other) * share) / 20);
         }
@@ -199,7 +215,8 @@ static bool put_frame(dc_meter *meter, int number, dc_measures *out)
 
 static bool are_equal(const dc_measures *a, const dc_measures *b)
 {
-    bool same = a->hash == b->hash && a->motion == b->motion && a->stir == b->stir && a->drift == b->drift;
+    bool same = a->hash == b->hash && a->motion == b->motion && a->jolt == b->jolt && a->stir == b->stir &&
+                a->drift == b->drift;
 
     for (int k = 0; k < DC_LAGS; k++)
         same &= a->change[k] == b->change[k];
@@ -290,6 +307,7 @@ int main(void)
     RUN(a_flash_is_no_cut_and_hides_none);
     RUN(movement_is_no_cut_even_with_repeated_frames);
     RUN(a_keyframe_in_a_dim_still_is_no_cut);
+    RUN(a_jump_within_one_scene_is_a_cut);
     RUN(a_fade_is_one_boundary_unless_its_black_lasts);
     RUN(a_dissolve_is_one_boundary_and_needs_all_its_signs);
     RUN(slow_movement_is_not_frozen);
