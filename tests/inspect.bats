@@ -50,7 +50,8 @@ stripes() {
 @test "--info has a line for each fact of the JSON" {
     film a.mp4 "${SOUND[@]}" -t 1.92 "${H264[@]}"
     same "$(vpts --info a.mp4 | awk '$1 != "note" { print $1 }')" \
-        "$(vpts --format json a.mp4 | jq -r 'del(.pts) | paths(type != "object") | join(".")')"
+        "$(vpts --format json a.mp4 | jq -r 'del(.pts, .notes) | paths(type != "object") | join(".")')"
+    same "$(notes a.mp4)" "$(vpts --format json a.mp4 | jq -r '.notes[]')"
     vpts --info a.mp4 | grep -Ex 'duration +1\.920000'
     notes a.mp4 | grep steady
 }

@@ -24,7 +24,8 @@ extern const cli_option cli_picture_limit_options[], cli_member_limit_options[],
     cli_depth_limit_options[];
 /* These fill in a dc_window, an int and a dc_audio_options. */
 extern const cli_option cli_window_options[], cli_stream_options[], cli_audio_options[];
-extern const cli_option cli_length_options[];        /* the rest of a dc_audio_options, for records */
+extern const cli_option cli_length_options[]; /* the rest of a dc_audio_options, for records */
+cli_parser cli_audio_stream;
 #define CLI_CONVERTING_AUDIO (cli_audio_options + 1) /* without --audio */
 
 /* clang-format off */

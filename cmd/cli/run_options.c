@@ -198,9 +198,17 @@ static bool parse_channels(const cli_option *option, const char *text, void *mem
     return cli_int_between(text, 1, DC_MOST_CHANNELS, member, err);
 }
 
+bool cli_audio_stream(const cli_option *option, const char *text, void *member, dc_error *err)
+{
+    dc_audio_options *audio = member;
+    return audio->has_stream = cli_int(option, text, &audio->stream, err);
+}
+
 const cli_option cli_audio_options[] = {
     {"audio", NULL, cli_flag, offsetof(dc_audio_options, wanted),
      .help = "add the sound that plays during the frames", .needs = DC_MET_AUDIO},
+    {"audio-stream", "N", cli_audio_stream, 0, .help = "the container's stream N (default: the best audio)",
+     .needs = DC_MET_AUDIO},
     {"sample-rate", "HZ", parse_rate, offsetof(dc_audio_options, rate), .help = "resample it",
      .needs = DC_MET_AUDIO},
     {"channels", "N", parse_channels, offsetof(dc_audio_options, channels),

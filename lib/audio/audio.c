@@ -45,6 +45,7 @@ dc_audio *dc_audio_open(const dc_track *track, dc_demuxer *demuxer, const dc_aud
     }
     s->info = (dc_audio_info){.rate = setting->rate ? setting->rate : s->samples.rate,
                               .channels = s->samples.decoder.mixer.channels,
+                              .stream = track->number,
                               .codec = dc_av.avcodec_get_name(track->codec->codec_id),
                               .source_rate = s->samples.rate,
                               .source_channels = s->samples.decoder.source_channels,
@@ -244,6 +245,11 @@ bool dc_audio_check(dc_audio *audio, bool *ended, dc_error *err)
 }
 
 /* Lists what one stretch plays of each packet. An empty stretch before it shows as a gap. */
+static dc_packet_place place_of(const dc_packet_entry *entry)
+{
+    return (dc_packet_place){entry->dts, entry->pos, entry->size};
+}
+
 static bool list_stretch(dc_audio *s, size_t number, dc_error *err)
 {
     const dc_samples *samples = &s->samples;
@@ -263,8 +269,9 @@ static bool list_stretch(dc_audio *s, size_t number, dc_error *err)
             s->played.count ? (double)(from - s->played.at[s->played.count - 1].to) / samples->rate : 0;
         if (s->played.count == MOST_PLAYED)
             return dc_fail(err, DC_LIMIT, "its edit list plays more than %d packets", MOST_PLAYED);
-        if (!DC_PUSH(&s->played, (dc_audio_packet){dc_ratio_round(dc_ratio_div(time, s->info.timebase)), from,
-                                                   to, gap, gap > DC_AUDIO_SLACK}))
+        if (!DC_PUSH(&s->played,
+                     (dc_audio_packet){dc_ratio_round(dc_ratio_div(time, s->info.timebase)), from, to, gap,
+                                       gap > DC_AUDIO_SLACK, place_of(&samples->packets.at[i])}))
             return dc_fail_memory(err);
     }
     return true;
@@ -311,5 +318,7 @@ dc_audio_packet dc_audio_packet_at(const dc_audio *audio, size_t number)
                                        (uint64_t)llrint(since / tick)),
                              dc_sample_at_rate(place->from, place->rate, s->rate),
                              dc_sample_at_rate(place->to, place->rate, s->rate),
-                             dc_clock_restarts(late) ? 0 : late, is_after_gap};
+                             dc_clock_restarts(late) ? 0 : late,
+                             is_after_gap,
+                             place_of(entry)};
 }

@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     int rate, channels; /* as they are read */
     int64_t first;      /* sample */
+    int stream;
     const char *codec;
     int source_rate, source_channels;
     dc_ratio timebase;
@@ -62,6 +63,7 @@ typedef struct {
      * restart. */
     double late;
     bool is_after_gap; /* that is silence, and not jitter */
+    dc_packet_place place;
 } dc_audio_packet;
 
 bool dc_audio_list(dc_audio *audio, size_t *count, dc_error *err);

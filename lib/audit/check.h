@@ -17,9 +17,8 @@ typedef struct {
 
 bool dc_audit_options_check(const dc_run_options *run, dc_error *err);
 
-/* `stream` is the container's number, or -1 for the best video with the best audio. */
-dc_audit_tally dc_audit_media(const dc_run_options *run, const dc_audit_options *audit, int stream,
-                              const dc_reporter *reporter);
+dc_audit_tally dc_audit_media(const dc_run_options *run, const dc_audit_options *audit,
+                              const dc_stream_choice *streams, const dc_reporter *reporter);
 dc_audit_tally dc_audit_pictures(const dc_run_options *run, const dc_audit_options *audit,
                                  const dc_reporter *reporter);
 dc_audit_tally dc_audit_shards(const dc_run_options *run, const dc_audit_options *audit,

@@ -20,6 +20,7 @@ typedef struct {
     dc_media *media;
     dc_survey survey;
     bool wants_info, has_surplus;
+    dc_audio_options audio;
 } viewing;
 
 static double seconds_of(const dc_media *media, size_t frame)
@@ -123,7 +124,7 @@ static bool decode_audio(viewing *v, dc_error *err)
 {
     dc_media *media = v->media;
 
-    if (!dc_media_open_audio(media, &(dc_audio_options){.wanted = true}, err))
+    if (!dc_media_open_audio(media, &v->audio, err))
         return false;
     if (!media->audio)
         return true;
@@ -186,21 +187,23 @@ static bool describe(dc_check *check, viewing *v, dc_error *err)
     }
     if ((media->audio && !survey->audio) || !(survey->timeline || survey->audio))
         return true; /* damage has kept the metadata from being known */
+    survey->video = media->video;
     if (!dc_survey_measure(survey, err))
         return false;
     dc_survey_put_members(survey, &verdict->info);
-    verdict->traits |= (survey->variable ? DC_TRAIT_VFR : 0) |
-                       (survey->info.format.orientation ? DC_TRAIT_ROTATED : 0) |
-                       (survey->info.format.transfer != DC_SDR ? DC_TRAIT_HDR : 0);
+    verdict->traits |= dc_traits_of_survey(survey);
     return true;
 }
 
-static bool check_media(dc_job *job, dc_check *check, const dc_media_request *request, bool needs_audio,
-                        dc_error *err)
+static bool check_media(dc_job *job, dc_check *check, const dc_media_request *request, dc_audio_options audio,
+                        bool needs_audio, dc_error *err)
 {
-    viewing v = {
-        {check, check_audio}, dc_media_open(job, check->task, request, err), .wants_info = !request->bytes};
+    viewing v = {{check, check_audio},
+                 dc_media_open(job, check->task, request, err),
+                 .wants_info = !request->bytes,
+                 .audio = audio};
 
+    v.audio.wanted = true;
     if (!v.media)
         return dc_at_time(err, 0);
     if (!decode_media(job, &v, request->stream, err))
@@ -220,23 +223,24 @@ bool dc_check_media_member(dc_job *job, dc_task *task, const dc_media_request *r
 {
     dc_check check = {task, .lock = PTHREAD_MUTEX_INITIALIZER};
 
-    if (!check_media(job, &check, request, needs_audio, err))
+    if (!check_media(job, &check, request, (dc_audio_options){0}, needs_audio, err))
         return false;
     *err = check.verdict.flaw;
     return !check.flaws;
 }
 
 /* Audio beside video is read by a second demuxer, so a pipe is spooled. */
-static bool examine_media(dc_job *job, dc_check *check, const void *stream, dc_error *err)
+static bool examine_media(dc_job *job, dc_check *check, const void *context, dc_error *err)
 {
-    dc_media_request request = {.stream = *(const int *)stream, .any_order = true, .accepts_audio = true};
-    return check_media(job, check, &request, false, err);
+    const dc_stream_choice *streams = context;
+    dc_media_request request = {.stream = streams->video, .any_order = true, .accepts_audio = true};
+    return check_media(job, check, &request, streams->audio, false, err);
 }
 
-dc_audit_tally dc_audit_media(const dc_run_options *run, const dc_audit_options *audit, int stream,
-                              const dc_reporter *reporter)
+dc_audit_tally dc_audit_media(const dc_run_options *run, const dc_audit_options *audit,
+                              const dc_stream_choice *streams, const dc_reporter *reporter)
 {
     return dc_audit(run, audit,
-                    &(dc_examiner){&dc_media_files, examine_media, .options = &stream, .step_name = "frames"},
+                    &(dc_examiner){&dc_media_files, examine_media, .options = streams, .step_name = "frames"},
                     reporter);
 }

@@ -1,9 +1,13 @@
 #include "audit/verdict.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/json.h"
+
+#define MOST_DRIFT 0.1   /* seconds */
+#define MOST_SILENCE 0.5 /* seconds of video after the audio */
 
 const char *const dc_status_names[DC_STATUSES] = {"ok", "warning", "damaged", "unreadable"};
 
@@ -19,7 +23,41 @@ static const struct {
     {"scattered", "a key returns after others"},
     {"icc", "its ICC profile is not sRGB"},
     {"surplus", "it holds more than its header states"},
+    {"interlaced", "it is interlaced"},
+    {"anamorphic", "its pixels are not square"},
+    {"drift", "its audio's timestamps drift from its samples"},
+    {"short-sound", "its audio ends before its video"},
 };
+
+/* Scaling to an even width leaves a pixel's aspect a little off, by less than one pixel across the picture.
+ */
+static bool is_anamorphic(const dc_video_info *info)
+{
+    return dc_given(info->aspect) && fabs(dc_ratio_value(info->aspect) - 1) * info->format.width > 1;
+}
+
+unsigned dc_traits_of_survey(const dc_survey *s)
+{
+    unsigned set = fabs(s->drift) > MOST_DRIFT ? DC_TRAIT_DRIFT : 0;
+
+    if (!s->timeline)
+        return set;
+    double length = dc_survey_seconds(s, dc_timeline_count(s->timeline));
+    set |= s->variable ? DC_TRAIT_VFR : 0;
+    set |= s->info.format.orientation ? DC_TRAIT_ROTATED : 0;
+    set |= s->info.format.transfer != DC_SDR ? DC_TRAIT_HDR : 0;
+    set |= s->info.interlaced ? DC_TRAIT_INTERLACED : 0;
+    set |= is_anamorphic(&s->info) ? DC_TRAIT_ANAMORPHIC : 0;
+    set |= s->audio && length - s->audio_end > MOST_SILENCE ? DC_TRAIT_SHORT_SOUND : 0;
+    return set;
+}
+
+void dc_put_trait_names(dc_buffer *out, unsigned set)
+{
+    for (size_t i = 0; i < DC_COUNT(traits); i++)
+        if (set >> i & 1)
+            dc_buffer_printf(out, "%s%s", traits[i].name, set >> (i + 1) ? "," : "");
+}
 
 dc_status dc_verdict_status(const dc_verdict *verdict)
 {

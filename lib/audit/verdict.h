@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "input/inputs.h"
+#include "report/survey.h"
 
 typedef enum { DC_IS_OK, DC_IS_SURPRISING, DC_IS_DAMAGED, DC_IS_UNREADABLE, DC_STATUSES } dc_status;
 
@@ -18,6 +19,10 @@ enum {
     DC_TRAIT_SCATTERED = 1 << 5,
     DC_TRAIT_ICC = 1 << 6,
     DC_TRAIT_SURPLUS = 1 << 7,
+    DC_TRAIT_INTERLACED = 1 << 8,
+    DC_TRAIT_ANAMORPHIC = 1 << 9,
+    DC_TRAIT_DRIFT = 1 << 10,
+    DC_TRAIT_SHORT_SOUND = 1 << 11,
 };
 
 typedef struct {
@@ -25,6 +30,9 @@ typedef struct {
     unsigned traits;
     dc_buffer info; /* members that continue a JSON object */
 } dc_verdict;
+
+unsigned dc_traits_of_survey(const dc_survey *survey);    /* once it has been measured */
+void dc_put_trait_names(dc_buffer *out, unsigned traits); /* with commas */
 
 dc_status dc_verdict_status(const dc_verdict *verdict);
 /* A line is the input's start, then the verdict's end. */

@@ -267,7 +267,7 @@ static dc_demuxer *finish(dc_demuxer *d, bool ok)
     return d;
 }
 
-dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_error *err)
+static dc_demuxer *identify_and_begin(dc_track *track, dc_error *err)
 {
     if (!dc_av_load(err))
         return NULL;
@@ -276,7 +276,19 @@ dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_
     const dc_container_type *type = track->container.type;
     if (type->check_head && !type->check_head(&track->container, track->source, track->damage, err))
         return NULL;
-    dc_demuxer *d = begin(track, err);
+    return begin(track, err);
+}
+
+dc_demuxer *dc_demux_probe(dc_track *track, dc_error *err)
+{
+    dc_demuxer *d = identify_and_begin(track, err);
+    return d ? finish(d, probe_streams(d, err)) : NULL;
+}
+
+dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_error *err)
+{
+    dc_demuxer *d = identify_and_begin(track, err);
+
     if (!d)
         return NULL;
     bool must_rank = number < 0 && dc_track_has_rivals(d->context, want);

@@ -48,6 +48,8 @@ static inline int64_t dc_av_max_pixels(const dc_limits *limits)
 
 /* Identifies track->source, and fills in the track as dc_track_choose does. */
 dc_demuxer *dc_demux_first(dc_track *track, dc_stream_want want, int number, dc_error *err);
+/* The same, but it chooses no stream and serves only to look at them all. */
+dc_demuxer *dc_demux_probe(dc_track *track, dc_error *err);
 /* Another, at the start of the same stream of a seekable source. */
 dc_demuxer *dc_demux_again(const dc_track *track, dc_error *err);
 void dc_demux_close(dc_demuxer *demuxer);

@@ -1,5 +1,6 @@
 #include "container/track.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,6 +65,19 @@ static dc_ratio positive(AVRational value)
     return DC_MIN(value.num, value.den) > 0 ? dc_ratio_of(value.num, value.den) : (dc_ratio){0};
 }
 
+/* From the first of the two that has it, or else from any stream. */
+static void copy_tag(char *into, size_t size, const char *name, const AVDictionary *first,
+                     const AVDictionary *second, const AVFormatContext *context)
+{
+    const AVDictionaryEntry *tag = dc_av.av_dict_get(first, name, NULL, 0);
+
+    if (!tag)
+        tag = dc_av.av_dict_get(second, name, NULL, 0);
+    for (unsigned i = 0; !tag && i < context->nb_streams; i++)
+        tag = dc_av.av_dict_get(context->streams[i]->metadata, name, NULL, 0);
+    snprintf(into, size, "%s", tag ? tag->value : "");
+}
+
 static bool describe_track(dc_track *track, AVFormatContext *context, dc_error *err)
 {
     AVStream *stream = context->streams[track->number];
@@ -81,6 +95,10 @@ static bool describe_track(dc_track *track, AVFormatContext *context, dc_error *
     if (!dc_given(track->fps))
         track->fps = dc_whole(USUAL_FPS);
     track->aspect = positive(stream->sample_aspect_ratio);
+    copy_tag(track->timecode, sizeof track->timecode, "timecode", stream->metadata, context->metadata,
+             context);
+    copy_tag(track->creation_time, sizeof track->creation_time, "creation_time", context->metadata,
+             stream->metadata, context);
     track->has_matrix = matrix != NULL;
     if (matrix)
         memcpy(track->matrix, matrix, sizeof track->matrix);

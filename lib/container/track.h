@@ -39,6 +39,7 @@ struct dc_track {
     bool is_audio;
     int64_t duration; /* in ticks, if the container states it */
     dc_ratio timebase, fps, aspect;
+    char timecode[32], creation_time[64]; /* as their tags have them; empty if there are none */
     bool has_matrix;
     int32_t matrix[9];
     dc_aperture aperture; /* zeroed if it is all shown */

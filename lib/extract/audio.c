@@ -7,7 +7,7 @@
 static bool open_stream(dc_media *media, int number, const dc_audio_options *options, dc_error *err)
 {
     media->audio =
-        dc_video_audio_apart(media->video, number,
+        dc_video_audio_apart(media->video, options->has_stream ? options->stream : number,
                              (dc_audio_setup){options->rate, options->channels,
                                               .shared = media->shared ? &media->shared->audio : NULL},
                              &media->audio_owner, err);

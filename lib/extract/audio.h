@@ -6,7 +6,8 @@
 
 /* Opens the audio that goes with an indexed video's frames, if it is wanted and there is any. */
 bool dc_media_open_audio(dc_media *media, const dc_audio_options *options, dc_error *err);
-/* Opens the audio alone: stream `number`, or if that is negative the best. It keeps any video's time zero. */
+/* Opens the audio alone: the stream that the options name, or else `number`, or if that is negative the best.
+ * It keeps any video's time zero. */
 bool dc_media_open_audio_alone(dc_media *media, int number, const dc_audio_options *options, dc_error *err);
 
 /* Adds the audio for these frames, if the video has any open. Unless a range of timestamps chooses it, its

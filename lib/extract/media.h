@@ -49,6 +49,11 @@ struct dc_media {
 };
 
 typedef struct {
+    int video; /* the container's number, or -1 for the best */
+    dc_audio_options audio;
+} dc_stream_choice;
+
+typedef struct {
     int stream;
     const dc_pixel_options *pixels; /* NULL if none will be made */
     bool any_order;                 /* so a pipe must be spooled */

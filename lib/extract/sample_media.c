@@ -54,7 +54,9 @@ static bool add_audio(const dc_member_job *m, dc_media *media, dc_error *err)
 {
     dc_buffer *rows = &m->scratch->text;
 
-    if (!dc_media_open_audio_alone(media, -1, &m->options->audio, err))
+    dc_audio_options options = m->options->audio;
+    options.has_stream &= dc_video_has_frames(media->video); /* a sample may hold an audio file as well */
+    if (!dc_media_open_audio_alone(media, -1, &options, err))
         return false;
     dc_samples_span all = {dc_audio_describe(media->audio)->first, INT64_MAX};
     if (dc_given(media->audio_seconds))

@@ -11,11 +11,14 @@ typedef struct {
     dc_pts_range pts;
     dc_ratio seconds; /* if given, each record has just so much */
     bool random_start;
+    bool has_stream; /* else it is the best */
+    int stream;
 } dc_audio_options;
 
-static inline bool dc_audio_is_converted(const dc_audio_options *options)
+/* Other than whether it is wanted, and its range. */
+static inline bool dc_audio_has_options(const dc_audio_options *options)
 {
-    return options->rate || options->channels || dc_given(options->seconds);
+    return options->rate || options->channels || dc_given(options->seconds) || options->has_stream;
 }
 
 /* Samples from `first` up to `end`. */

@@ -49,10 +49,12 @@ static bool finish_media(dc_recoding *r, dc_error *err)
                          video->no_audio))
         return dc_fail(err, DC_INVALID,
                        "--codec, --crf, --effort, --gop, --fps and --no-audio need --to mp4 or webm");
-    if (!r->to_audio && (video->encoding.bits >= 0 || (!r->to_video && dc_audio_is_converted(&video->audio))))
-        return dc_fail(err, DC_INVALID,
-                       "--bits, --sample-rate and --channels need --to with a format of audio");
+    if (!r->to_audio && (video->encoding.bits >= 0 || (!r->to_video && dc_audio_has_options(&video->audio))))
+        return dc_fail(
+            err, DC_INVALID,
+            "--bits, --audio-stream, --sample-rate and --channels need --to with a format of audio");
     r->audio = (dc_transcoding){DC_UNSET_ENCODING, .audio = video->audio, .stream = -1};
+    r->audio.audio.has_stream &= !r->to_video; /* it is then meant for the audio beside video */
     r->audio.encoding.bits = video->encoding.bits;
     video->encoding.bits = -1;
     video->encoding.for_sampling = true;

@@ -1,15 +1,15 @@
-/* A survey as JSON, as names and values, and as notes in words. */
+/* A survey as JSON, as names and values, and as a row. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "base/text.h"
+#include "container/track.h"
 #include "report/survey.h"
 
 #define NAME_COLUMNS 23
-#define NOTICEABLE 0.020    /* seconds between audio and picture */
-#define UNEQUAL_LENGTH 0.25 /* seconds; less than this is ordinary */
 
 /* One walk over the metadata gives both forms, so they cannot come to differ. */
 typedef struct {
@@ -39,6 +39,30 @@ static void put_word(writer *w, const char *name, const char *word)
 {
     put_name(w, name);
     dc_buffer_printf(w->out, w->json ? "\"%s\"" : "%s\n", word);
+}
+
+/* It is unknown if it is NULL or empty. */
+static void put_text(writer *w, const char *name, const char *text)
+{
+    if (!text || !*text) {
+        put_plain(w, name, "null", "unknown");
+        return;
+    }
+    put_name(w, name);
+    if (w->json)
+        dc_json_put_string(w->out, text);
+    else
+        dc_put_visible(w->out, text, strlen(text));
+    dc_buffer_puts(w->out, w->json ? "" : "\n");
+}
+
+/* It is unknown if it is not finite. */
+static void put_measured(writer *w, const char *name, int decimals, double value)
+{
+    char text[400];
+
+    snprintf(text, sizeof text, "%.*f", decimals, value);
+    put_plain(w, name, isfinite(value) ? text : "null", isfinite(value) ? text : "unknown");
 }
 
 static void put_count(writer *w, const char *name, int64_t count)
@@ -80,10 +104,11 @@ static void put_rate(writer *w, dc_ratio fps)
 static void put_video(writer *w, const dc_survey *s)
 {
     const dc_timeline *timeline = s->timeline;
+    int64_t frames = dc_timeline_count(timeline);
     bool mirrored;
 
-    put_count(w, "frames", dc_timeline_count(timeline));
-    put_seconds(w, "duration", dc_survey_seconds(s, dc_timeline_count(timeline)));
+    put_count(w, "frames", frames);
+    put_seconds(w, "duration", dc_survey_seconds(s, frames));
     put_rate(w, timeline->fps);
     put_word(w, "timebase", dc_ratio_text(timeline->timebase).text);
     put_count(w, "width", dc_upright_width(&s->info.format));
@@ -102,14 +127,24 @@ static void put_video(writer *w, const dc_survey *s)
     put_count(w, "max_keyframe_interval", s->longest_group);
     put_count(w, "gaps", s->gaps.count);
     put_count(w, "repeated_pts", s->repeats);
+    put_measured(w, "measured_fps", 6, frames > 1 ? 1 / s->median : NAN);
+    put_count(w, "dropped_frames", s->dropped);
+    put_text(w, "field_order", s->info.field_order);
+    put_text(w, "pixel_aspect", dc_given(s->info.aspect) ? dc_ratio_text(s->info.aspect).text : NULL);
+    put_text(w, "pixel_format", s->info.pixel_format);
+    put_measured(w, "bitrate", 0, 8 * (double)dc_video_bytes(s->video) / dc_survey_seconds(s, frames));
+    put_text(w, "timecode", dc_video_track(s->video)->timecode);
 }
 
 static void put_no_video(writer *w)
 {
-    static const char *const names[] = {"duration", "fps",         "timebase",  "width",
-                                        "height",   "rotation",    "mirrored",  "codec",
-                                        "color",    "vfr",         "keyframes", "max_keyframe_interval",
-                                        "gaps",     "repeated_pts"};
+    static const char *const names[] = {
+        "duration",    "fps",          "timebase",     "width",
+        "height",      "rotation",     "mirrored",     "codec",
+        "color",       "vfr",          "keyframes",    "max_keyframe_interval",
+        "gaps",        "repeated_pts", "measured_fps", "dropped_frames",
+        "field_order", "pixel_aspect", "pixel_format", "bitrate",
+        "timecode"};
     put_count(w, "frames", 0);
     for (size_t i = 0; w->json && i < DC_COUNT(names); i++)
         put_plain(w, names[i], "null", "");
@@ -117,10 +152,14 @@ static void put_no_video(writer *w)
 
 static void put_info(writer *w, const dc_survey *s)
 {
+    const dc_track *track = dc_video_track(s->video);
+
+    put_count(w, "stream", s->timeline || !s->audio ? track->number : dc_audio_describe(s->audio)->stream);
     if (s->timeline)
         put_video(w, s);
     else
         put_no_video(w);
+    put_text(w, "creation_time", track->creation_time);
     if (!s->audio) {
         put_plain(w, "audio", "null", "none");
         return;
@@ -140,7 +179,38 @@ static void put_info(writer *w, const dc_survey *s)
 
 void dc_survey_put_members(const dc_survey *s, dc_buffer *out)
 {
+    dc_buffer notes = {0};
+    dc_span note;
+
     put_info(&(writer){.out = out, .json = true}, s);
+    dc_survey_list_notes(s, &notes);
+    dc_buffer_puts(out, ",\"notes\":[");
+    for (dc_span rest = dc_span_of(dc_buffer_text(&notes));
+         dc_span_split(&rest, '\n', &note) && note.length;) {
+        dc_json_put_text(out, note.text, note.length);
+        dc_buffer_puts(out, rest.length ? "," : "");
+    }
+    dc_buffer_putc(out, ']');
+    out->failed |= notes.failed;
+    dc_buffer_free(&notes);
+}
+
+void dc_survey_put_summary(const dc_survey *s, dc_buffer *out)
+{
+    const dc_audio_info *audio = s->audio ? dc_audio_describe(s->audio) : NULL;
+
+    if (s->timeline)
+        dc_buffer_printf(out, "\t%.6f\t%zu\t%.6g\t%d\t%d\t%s",
+                         dc_survey_seconds(s, dc_timeline_count(s->timeline)), s->timeline->frames.count,
+                         dc_ratio_value(s->timeline->fps), dc_upright_width(&s->info.format),
+                         dc_upright_height(&s->info.format), s->info.codec);
+    else
+        dc_buffer_printf(out, "\t%.6f\t0\t\t\t\t%s", s->audio_end - s->audio_start,
+                         audio ? audio->codec : "");
+    if (audio)
+        dc_buffer_printf(out, "\t%d\t%d\t", audio->source_rate, audio->source_channels);
+    else
+        dc_buffer_puts(out, "\t\t\t");
 }
 
 void dc_survey_put_json(const dc_survey *s, dc_buffer *out)
@@ -168,81 +238,4 @@ void dc_survey_put_info(const dc_survey *s, int columns, dc_buffer *out)
     dc_buffer_putc(out, '\n');
     put_info(&w, s);
     dc_survey_put_notes(s, NAME_COLUMNS, columns, out);
-}
-
-/* Notes */
-
-static void note_gaps(const dc_incidents *gaps, const char *what, const char *meanwhile, dc_buffer *notes)
-{
-    if (gaps->count == 1)
-        dc_buffer_printf(notes, "A gap in the %s: ", what);
-    else if (gaps->count)
-        dc_buffer_printf(notes, "%" PRId64 " gaps in the %s. The longest: ", gaps->count, what);
-    if (gaps->count)
-        dc_buffer_printf(notes, "%s for %s at %s.\n", meanwhile, dc_duration_text(gaps->seconds).text,
-                         dc_clock_text(gaps->at).text);
-}
-
-static void note_frames(const dc_survey *s, dc_buffer *notes)
-{
-    bool gaps_are_usual = s->gaps.count > dc_timeline_count(s->timeline) / 10;
-
-    if (s->longest - s->shortest > 0.003 || gaps_are_usual)
-        dc_buffer_printf(notes, "Variable frame rate: frames last from %s to %s.\n",
-                         dc_duration_text(s->shortest).text,
-                         dc_duration_text(fmax(s->longest, gaps_are_usual ? s->gaps.seconds : 0)).text);
-    if (!gaps_are_usual)
-        note_gaps(&s->gaps, "video", "one frame stays", notes);
-    if (s->repeats)
-        dc_buffer_printf(notes, "Repeated stamps: %" PRId64 " frame%s no time at all.\n", s->repeats,
-                         s->repeats == 1 ? " lasts" : "s last");
-    if (s->restarts)
-        dc_buffer_printf(notes, "The stamps start again %" PRId64 " time%s, as in files that were joined.\n",
-                         s->restarts, s->restarts == 1 ? "" : "s");
-    if (s->worst_slip > fmax(NOTICEABLE, s->median / 2))
-        dc_buffer_printf(notes, "A program that assumes a steady %.5g fps is out by %s at %s.\n",
-                         dc_ratio_value(s->timeline->fps), dc_duration_text(s->worst_slip).text,
-                         dc_clock_text(s->worst_slip_at).text);
-}
-
-static void note_audio(const dc_survey *s, dc_buffer *notes)
-{
-    double overhang = s->timeline ? s->audio_end - dc_survey_seconds(s, dc_timeline_count(s->timeline)) : 0;
-
-    if (fabs(s->audio_start) > NOTICEABLE + 0.005) /* beyond a packet of undeclared priming */
-        dc_buffer_printf(notes, "The sound starts %s %s the first frame.\n",
-                         dc_duration_text(fabs(s->audio_start)).text,
-                         s->audio_start > 0 ? "after" : "before");
-    note_gaps(&s->audio_gaps, "sound", "nothing plays", notes);
-    if (fabs(s->drift) > NOTICEABLE)
-        dc_buffer_printf(notes,
-                         "Clock drift: the sound's stamps run %.2g%% %s than its samples. Played straight "
-                         "through, it ends %s %s.\n",
-                         100 * fabs(s->drift) / (s->audio_end - s->audio_start),
-                         s->drift > 0 ? "faster" : "slower", dc_duration_text(fabs(s->drift)).text,
-                         s->drift > 0 ? "early" : "late");
-    if (fabs(overhang) > UNEQUAL_LENGTH)
-        dc_buffer_printf(notes, "The sound ends %s %s the video does.\n",
-                         dc_duration_text(fabs(overhang)).text, overhang > 0 ? "after" : "before");
-}
-
-void dc_survey_put_notes(const dc_survey *s, int indent, int columns, dc_buffer *out)
-{
-    dc_buffer notes = {0};
-    dc_span rest, note;
-
-    if (s->timeline)
-        note_frames(s, &notes);
-    if (s->audio)
-        note_audio(s, &notes);
-    if (!notes.size)
-        dc_buffer_puts(&notes, s->timeline && s->audio ? "The timing is steady, and the sound keeps step."
-                                                       : "The timing is steady.");
-    for (rest = dc_span_of(dc_buffer_text(&notes)); dc_span_split(&rest, '\n', &note) && note.length;) {
-        size_t line = out->size;
-        dc_buffer_puts(out, "note");
-        dc_put_wrapped(out, line, note, (size_t)indent, (size_t)columns);
-    }
-    out->failed |= notes.failed;
-    dc_buffer_free(&notes);
 }

@@ -87,6 +87,7 @@ static bool measure_frames(dc_survey *s, dc_error *err)
         s->variable |= fabs(interval - s->median) > ROUNDING;
         if (2 * (double)ticks > GAP_FACTOR * (double)twice) {
             add_incident(&s->gaps, interval, at);
+            s->dropped += twice ? llround(2 * (double)ticks / (double)twice) - 1 : 0;
         } else if (ticks) {
             s->shortest = fmin(s->shortest, interval);
             s->longest = fmax(s->longest, interval);

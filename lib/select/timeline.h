@@ -13,6 +13,13 @@ typedef struct {
     bool key;
 } dc_frame_time;
 
+/* Where a frame or some audio is stored. */
+typedef struct {
+    int64_t dts;    /* may be DC_NO_TIMESTAMP */
+    int64_t offset; /* in the file; -1 if it is unknown */
+    int64_t bytes;
+} dc_packet_place;
+
 /* It grows a frame at a time, in the order shown. Until it is complete, its last duration is a guess. */
 typedef struct {
     dc_ratio timebase; /* seconds in a tick */

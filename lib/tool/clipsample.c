@@ -88,8 +88,9 @@ bool dc_clipsample_options_check(const dc_clipsample_options *o, const dc_run_op
 {
     if (o->plan && run->batch.size)
         return dc_fail(err, DC_INVALID, "--plan prints a line for each input, so it takes no --batch");
-    if (!o->audio.wanted && dc_audio_is_converted(&o->audio))
-        return dc_fail(err, DC_INVALID, "--sample-rate, --channels and --audio-seconds apply to --audio");
+    if (!o->audio.wanted && dc_audio_has_options(&o->audio))
+        return dc_fail(err, DC_INVALID,
+                       "--audio-stream, --sample-rate, --channels and --audio-seconds apply to --audio");
     return dc_sampling_check(&o->sampling, err);
 }
 

@@ -20,7 +20,7 @@ static bool asks_for_decoding(const dc_sample_options *o)
                    (o->sampling.sampler >= 0);
 
     return given || dc_pixel_options_are_given(&o->pixels) || o->audio.wanted ||
-           dc_audio_is_converted(&o->audio);
+           dc_audio_has_options(&o->audio);
 }
 
 bool dc_shardcat_options_finish(dc_shardcat_options *options, const dc_run_options *run, dc_error *err)

@@ -32,6 +32,8 @@ bool dc_vread_options_check(const dc_vread_options *o, dc_error *err)
     if (o->no_video && (names_frames(&o->selection) || o->selection.chunk.frames > 1))
         return dc_fail(err, DC_INVALID,
                        "--no-video has no frames to choose or count; use --start, --end and --chunk 30s");
+    if (o->no_video && o->stream >= 0 && o->audio.has_stream)
+        return dc_fail(err, DC_INVALID, "with --no-video, expected only one of --stream and --audio-stream");
     if (dc_given(o->audio.pts.timebase) && !o->audio.pts.given)
         return dc_fail(err, DC_INVALID, "--audio-timebase applies to --audio-pts-range");
     if (o->audio.wanted && o->audio.pts.given && !o->no_video && !makes_one_record(&o->selection))
@@ -107,14 +109,18 @@ static bool read_media(dc_job *job, dc_media *media, size_t first, dc_error *err
 }
 
 /* Audio beside video is read by a second demuxer, so a pipe is spooled for it. */
+static bool may_read_audio_apart(const dc_vread_options *o)
+{
+    return o->no_video || o->audio.wanted || o->audio.pts.given || o->audio.has_stream;
+}
+
 static bool read_input(dc_job *job, dc_task *task, const void *context, dc_error *err)
 {
     const dc_vread_options *options = context;
     dc_media_request request = {.stream = options->no_video ? -1 : options->stream,
                                 .pixels = &options->pixels,
                                 .any_order = !dc_selection_is_forward(&options->selection) ||
-                                             options->no_video || options->audio.wanted ||
-                                             options->audio.pts.given || options->audio.random_start,
+                                             options->audio.random_start || may_read_audio_apart(options),
                                 .accepts_audio = true};
 
     return dc_media_read(job, task, &request, read_media, err);

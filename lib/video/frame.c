@@ -16,6 +16,15 @@ void dc_frame_free(dc_frame *frame)
         dc_av.av_frame_free(&frame);
 }
 
+char dc_frame_type(const dc_frame *frame)
+{
+    static const char letters[] = {
+        [AV_PICTURE_TYPE_I] = 'I', [AV_PICTURE_TYPE_P] = 'P',  [AV_PICTURE_TYPE_B] = 'B',
+        [AV_PICTURE_TYPE_S] = 'S', [AV_PICTURE_TYPE_SI] = 'i', [AV_PICTURE_TYPE_SP] = 'p',
+        [AV_PICTURE_TYPE_BI] = 'b'};
+    return letters[(size_t)frame->pict_type < sizeof letters ? frame->pict_type : AV_PICTURE_TYPE_NONE];
+}
+
 static const dc_frame_rules *rules_of(const AVFrame *frame)
 {
     static const dc_frame_rules none;

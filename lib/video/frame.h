@@ -17,6 +17,7 @@ typedef struct {
 dc_frame *dc_frame_keep(const dc_frame *frame);
 void dc_frame_free(dc_frame *frame);
 
+char dc_frame_type(const dc_frame *frame); /* I, P, B or another of ffprobe's; 0 if it is unknown */
 /* The size and channels that the frame shows. */
 bool dc_frame_format(const dc_frame *frame, dc_format *format, dc_error *err);
 

@@ -210,6 +210,33 @@ static const dc_frame_entry *entry_of(const dc_video *video, int64_t frame)
     return &video->index.frames.at[is_edited(video) ? video->edited.frames.at[frame].frame : frame];
 }
 
+const dc_track *dc_video_track(const dc_video *video)
+{
+    return &video->track;
+}
+
+dc_packet_place dc_video_packet_of(const dc_video *video, int64_t frame)
+{
+    const dc_packet_entry *packet = &video->index.packets.at[entry_of(video, frame)->packet];
+    return (dc_packet_place){packet->dts, packet->pos, packet->size};
+}
+
+/* A frame may have a packet for each field, so it is the packets that are counted, unless edits choose. */
+int64_t dc_video_bytes(const dc_video *video)
+{
+    const dc_index *index = &video->index;
+    int64_t bytes = 0;
+
+    if (is_edited(video)) {
+        for (int64_t i = 0; i < dc_timeline_count(&video->shown); i++)
+            bytes += dc_video_packet_of(video, i).bytes;
+        return bytes;
+    }
+    for (size_t i = (size_t)DC_MAX(index->first_key, 0); i < index->packets.count; i++)
+        bytes += index->packets.at[i].hidden ? 0 : index->packets.at[i].size;
+    return bytes;
+}
+
 /* It must never go back, though edits do. */
 int64_t dc_video_start_of(const dc_video *video, int64_t frame)
 {
@@ -336,6 +363,26 @@ static const char *or_unknown(const char *name)
     return name ? name : "unknown";
 }
 
+/* An MP4 is not probed, so its first frame tells what a parser would have. Few codecs can say that a frame is
+ * progressive. */
+static void describe_fields(const AVCodecParameters *codec, const AVFrame *first, dc_video_info *info)
+{
+    static const char *const names[] = {[AV_FIELD_PROGRESSIVE] = "progressive",
+                                        [AV_FIELD_TT] = "tt",
+                                        [AV_FIELD_BB] = "bb",
+                                        [AV_FIELD_TB] = "tb",
+                                        [AV_FIELD_BT] = "bt"};
+    dc_field_order own = dc_av_field_order(first);
+    enum AVFieldOrder order = codec->field_order;
+
+    if (order == AV_FIELD_UNKNOWN && own)
+        order = own == DC_TOP_FIRST ? AV_FIELD_TT : AV_FIELD_BB;
+    if (order == AV_FIELD_UNKNOWN && DC_IS_ONE_OF(codec->codec_id, AV_CODEC_ID_H264, AV_CODEC_ID_MPEG2VIDEO))
+        order = AV_FIELD_PROGRESSIVE;
+    info->field_order = (size_t)order < DC_COUNT(names) ? names[order] : NULL;
+    info->interlaced = own || order > AV_FIELD_PROGRESSIVE;
+}
+
 bool dc_video_describe(const dc_video *video, const dc_frame *first, dc_video_info *info, dc_error *err)
 {
     const AVFrameSideData *own = dc_av.av_frame_get_side_data(first, AV_FRAME_DATA_DISPLAYMATRIX);
@@ -349,6 +396,8 @@ bool dc_video_describe(const dc_video *video, const dc_frame *first, dc_video_in
     info->matrix = or_unknown(dc_av.av_color_space_name(first->colorspace));
     info->range = or_unknown(dc_av.av_color_range_name(first->color_range));
     info->transfer = or_unknown(dc_av.av_color_transfer_name(first->color_trc));
+    info->pixel_format = dc_av.av_pix_fmt_desc_get(first->format)->name;
+    describe_fields(video->track.codec, first, info);
     info->primaries_number = (int)first->color_primaries;
     info->transfer_number = (int)first->color_trc;
     info->aspect = video->track.aspect;

@@ -55,6 +55,12 @@ bool dc_video_scan(dc_video *video, dc_error *err);
 /* Completes the timeline of a seekable source, by whatever that takes. */
 bool dc_video_index(dc_video *video, dc_error *err);
 
+const struct dc_track *dc_video_track(const dc_video *video);
+/* The packet that holds a frame of an indexed video. */
+dc_packet_place dc_video_packet_of(const dc_video *video, int64_t frame);
+/* Of the packets of all its frames, once it has been scanned. */
+int64_t dc_video_bytes(const dc_video *video);
+
 /* Frames with the same start are decoded from the same keyframe, so they are best given to one reader. */
 int64_t dc_video_start_of(const dc_video *video, int64_t frame);
 /* How many packets must be decoded, at most, to get this frame from its start. */
@@ -80,7 +86,9 @@ typedef struct {
     dc_ratio aspect;                       /* of a pixel; not given if it is unknown */
     int primaries_number, transfer_number; /* in H.273 */
     /* As ffprobe names them */
-    const char *codec, *matrix, *range, *transfer;
+    const char *codec, *matrix, *range, *transfer, *pixel_format;
+    const char *field_order; /* NULL if it is unknown */
+    bool interlaced;         /* by that, or by the frame */
 } dc_video_info;
 
 bool dc_video_describe(const dc_video *video, const dc_frame *first, dc_video_info *info, dc_error *err);
