@@ -41,7 +41,7 @@ scan() {
 }
 
 @test "a flash, a pan and a change of light are no boundary; a change of colour alone is" {
-    graph a.mp4 "testsrc2=s=640x360:d=4,crop=160:90:4*n:n,eq=brightness='0.6*between(n,30,31)-n/400':eval=frame"
+    graph a.mp4 "mandelbrot=s=480x270:start_scale=0.5,trim=0:0.04,loop=80:1,crop=160:90:4*n:2*n,eq=brightness='0.6*between(n,30,31)-n/400':eval=frame"
     same "$(scan .first a.mp4)" 0
     graph b.mp4 "color=red:$SIZE:d=1[a]; color=green:$SIZE:d=1[b]; [a][b]concat"
     same "$(scan .first b.mp4)" "0 25"
@@ -114,6 +114,8 @@ scan() {
     if [ "$(vpts --format json turned.mp4 | jq .rotation)" != 0 ]; then # FFmpeg 7 has dropped that tag
         same "$(scan .box turned.mp4)" '[16,24,72,128]'
     fi
+    graph moon.mp4 "nullsrc=$SIZE:d=0.4,format=gray,geq=lum='200*lt(hypot(X-80,Y-45),25)'"
+    same "$(scan .box moon.mp4)" '[0,0,160,90]'
     graph other.mp4 testsrc2=$SIZE:d=0.4
     read -r bare letter other <<<"$(scan .hash bare.mp4 letter.mp4 other.mp4)"
     apart() { /usr/bin/python3 -c "print(bin(0x$1 ^ 0x$2).count('1'))"; }

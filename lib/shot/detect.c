@@ -242,8 +242,9 @@ static bool find_cuts(detector *d)
  * Movement can give any one of these, and a change of light the second. */
 static float dissolve_strength(const dc_blend *blend)
 {
-    float dip = fminf(blend->dip, 4 - 2 * blend->dip); /* far more than a mean loses is a blur */
-    return DC_CLAMP(blend->change - 0.1f, 0, 0.45f) * fmaxf(blend->fit - 0.4f, 0) * DC_CLAMP(dip, 0, 1) /
+    float least_fit = 0.37f + 0.22f * blend->skew * blend->skew; /* a pan to the sky loses detail too */
+    float dip = fminf(blend->dip, 4 - 2 * blend->dip);           /* far more than a mean loses is a blur */
+    return DC_CLAMP(blend->change - 0.1f, 0, 0.45f) * fmaxf(blend->fit - least_fit, 0) * DC_CLAMP(dip, 0, 1) /
            DISSOLVE_SCORE;
 }
 

@@ -22,13 +22,15 @@ typedef struct {
     float change; /* between the two ends */
     float fit;    /* 1 if it is their mean; 0.5 if it is one of them */
     float dip;    /* 1 if it has lost as much detail as their mean has, and 0 if none */
+    float skew;   /* 0 if the ends have equal detail, and 1 if one has it all */
 } dc_blend;
 
 typedef struct {
     uint64_t hash;
     float mean, contrast; /* in levels: of the whole frame, and the deviation inside its bars */
     float sharpness;
-    uint16_t bars[DC_SIDES]; /* in pixels of the upright picture */
+    uint16_t bars[DC_SIDES];    /* in pixels of the upright picture */
+    bool is_straight[DC_SIDES]; /* the picture begins all along that bar, as it does not beside a dark sky */
     bool black;
 
     /* The rest compare it with earlier frames, and are 0 where there is none. */

@@ -143,7 +143,8 @@ static dc_blend blend_between(const dc_meter *meter, const frame *start, const f
         return (dc_blend){0};
     float ends = (start->thumbnail.detail + end->thumbnail.detail) / 2;
     return (dc_blend){change_between(meter, end, start), fit,
-                      2 * (ends - middle->thumbnail.detail) / (ends + 1)};
+                      2 * (ends - middle->thumbnail.detail) / (ends + 1),
+                      fabsf(ends - end->thumbnail.detail) / (ends + 1)};
 }
 
 /* Coding noise is spread thinly, and anything that moves shows in some cell. */

@@ -58,12 +58,26 @@ static int bar_of(const dc_measures *m, int64_t first, int64_t end, int side)
     return thinnest == INT32_MAX ? 0 : thinnest;
 }
 
+static bool shows_edge(const dc_measures *m, int64_t first, int64_t end, int side, int thickness)
+{
+    int64_t frames = 0;
+
+    for (int64_t i = first; i < end; i++)
+        frames += m[i].is_straight[side] && m[i].bars[side] <= thickness + 1;
+    return frames >= DC_MIN(BRIEF_FRAMES, (end - first + 1) / 2);
+}
+
+/* Darkness without a straight edge is the scene's own, but for as much as matches a bar across from it. */
 static dc_box box_of(const dc_footage *f, int64_t first, int64_t end)
 {
-    int bars[DC_SIDES];
+    int dark[DC_SIDES], proven[DC_SIDES], bars[DC_SIDES];
 
+    for (int side = 0; side < DC_SIDES; side++) {
+        dark[side] = bar_of(f->measures, first, end, side);
+        proven[side] = shows_edge(f->measures, first, end, side, dark[side]) ? dark[side] : 0;
+    }
     for (int side = 0; side < DC_SIDES; side++)
-        bars[side] = bar_of(f->measures, first, end, side);
+        bars[side] = proven[side] ? proven[side] : DC_MIN(dark[side], proven[side ^ 2]);
     dc_box box = {bars[DC_LEFT], bars[DC_TOP], f->shown.width - bars[DC_LEFT] - bars[DC_RIGHT],
                   f->shown.height - bars[DC_TOP] - bars[DC_BOTTOM]};
     return DC_MIN(box.width, box.height) > 0 ? box : (dc_box){0, 0, f->shown.width, f->shown.height};

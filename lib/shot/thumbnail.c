@@ -99,38 +99,63 @@ static void average_cells(const uint8_t *pixels, dc_thumbnail *thumbnail, dc_mea
     measures->black = lit <= STRAY_CELLS && 2 * measures->mean < BLACK_LEVEL;
 }
 
-/* The mean code of a row or a column, counted from one side. */
-static float line_code(const plane *p, int side, int line)
+typedef struct {
+    int thickness;
+    bool is_straight;
+} bar;
+
+/* A row or a column, counted from one side. */
+typedef struct {
+    const uint8_t *codes;
+    ptrdiff_t step;
+    int length;
+} line;
+
+static line line_from(const plane *p, int side, int number)
+{
+    if (DC_IS_ONE_OF(side, DC_TOP, DC_BOTTOM))
+        return (line){p->data + (side == DC_TOP ? number : p->height - 1 - number) * p->stride, 1, p->width};
+    return (line){p->data + (side == DC_LEFT ? number : p->width - 1 - number), p->stride, p->height};
+}
+
+static float mean_code(line l)
 {
     unsigned sum = 0;
 
-    if (DC_IS_ONE_OF(side, DC_TOP, DC_BOTTOM)) {
-        const uint8_t *row = p->data + (side == DC_TOP ? line : p->height - 1 - line) * p->stride;
-        for (int x = 0; x < p->width; x++)
-            sum += row[x];
-        return (float)sum / (float)p->width;
-    }
-    const uint8_t *column = p->data + (side == DC_LEFT ? line : p->width - 1 - line);
-    for (int y = 0; y < p->height; y++)
-        sum += column[y * p->stride];
-    return (float)sum / (float)p->height;
+    if (l.step == 1) /* which compilers turn into vector code */
+        for (int i = 0; i < l.length; i++)
+            sum += l.codes[i];
+    else
+        for (int i = 0; i < l.length; i++)
+            sum += l.codes[i * l.step];
+    return (float)sum / (float)l.length;
+}
+
+static bool is_lit_along(line l, int dark)
+{
+    int lit = 0;
+
+    for (int i = 0; i < l.length; i++)
+        lit += l.codes[i * l.step] > dark;
+    return 3 * lit > l.length;
 }
 
 /* A bar lasts while its lines stay as dark as its first. The brighter the picture, the more a codec lets it
  * ring into the bar. */
-static int measure_bar(const plane *p, int side, int lines, const dc_luma_rows *rows, float mean)
+static bar measure_bar(const plane *p, int side, int lines, float black, float mean)
 {
-    float first = DC_MAX(line_code(p, side, 0), rows->black), ringing = DC_CLAMP(mean / 16, 1.5f, 6);
-    int line = 0;
+    float first = fmaxf(mean_code(line_from(p, side, 0)), black), ringing = DC_CLAMP(mean / 16, 1.5f, 6);
+    int count = 0;
 
-    if (first > rows->black + BAR_LEVEL)
-        return 0;
-    while (line < lines && line_code(p, side, line) <= first + ringing)
-        line++;
-    return line;
+    if (first > black + BAR_LEVEL)
+        return (bar){0};
+    while (count < lines && mean_code(line_from(p, side, count)) <= first + ringing)
+        count++;
+    int inside = DC_MIN(count + 2 + lines / 400, lines - 1); /* past an edge that resizing has softened */
+    return (bar){count, is_lit_along(line_from(p, side, inside), (int)(first + 2 * ringing + 3))};
 }
 
-static void find_bars(const dc_picture *luma, const dc_luma_rows *rows, float mean, int bars[DC_SIDES])
+static void find_bars(const dc_picture *luma, const dc_luma_rows *rows, float mean, bar bars[DC_SIDES])
 {
     const plane whole = {luma->data[0], luma->stride[0], luma->format.width, luma->format.height};
     const plane some = {rows->codes.data, rows->width, rows->width, DC_MIN(whole.height, ROWS)};
@@ -138,34 +163,36 @@ static void find_bars(const dc_picture *luma, const dc_luma_rows *rows, float me
     for (int side = DC_LEFT; side <= DC_TOP; side++) {
         const plane *p = side == DC_TOP ? &whole : &some;
         int lines = side == DC_TOP ? p->height : p->width;
-        bars[side] = measure_bar(p, side, lines, rows, mean);
-        bars[side + 2] = measure_bar(p, side + 2, lines, rows, mean);
-        if (bars[side] + bars[side + 2] >= lines)
-            bars[side] = bars[side + 2] = 0;
+        bars[side] = measure_bar(p, side, lines, rows->black, mean);
+        bars[side + 2] = measure_bar(p, side + 2, lines, rows->black, mean);
+        if (bars[side].thickness + bars[side + 2].thickness >= lines)
+            bars[side] = bars[side + 2] = (bar){0};
     }
 }
 
 /* From stored bars to those of the picture in this orientation, in pixels of `size`, rounded up. */
-static void orient_bars(const int stored[DC_SIDES], const dc_format *format, int orientation, dc_size size,
-                        int bars[DC_SIDES])
+static void orient_bars(const bar stored[DC_SIDES], const dc_format *format, int orientation, dc_size size,
+                        bar bars[DC_SIDES])
 {
     for (int side = 0; side < DC_SIDES; side++) {
         int from = orientation & DC_TRANSPOSE ? side ^ 1 : side;
-        int64_t length = from % 2 ? format->height : format->width;
+        int64_t length = from % 2 ? format->height : format->width,
+                scaled = side % 2 ? size.height : size.width;
         from ^= orientation & (from % 2 ? DC_MIRROR_Y : DC_MIRROR_X) ? 2 : 0;
-        bars[side] = (int)(((int64_t)stored[from] * (side % 2 ? size.height : size.width) + length - 1) / length);
+        bars[side] =
+            (bar){(int)((stored[from].thickness * scaled + length - 1) / length), stored[from].is_straight};
     }
 }
 
 /* A dark part of the scene can pass for a bar, but seldom on both sides. The filter spreads a bar's edge over
  * one more pixel of the plane. */
-static int cells_of_bars(int one, int other, int cells)
+static int cells_of_bars(bar one, bar other, int cells)
 {
-    int pixels = DC_MIN(one, other), covered = pixels ? pixels / CELL + 1 : 0;
+    int pixels = DC_MIN(one.thickness, other.thickness), covered = pixels ? pixels / CELL + 1 : 0;
     return DC_MIN(covered, (cells - LEAST_INSIDE) / 2);
 }
 
-static dc_box inside_bars(const int bars[DC_SIDES])
+static dc_box inside_bars(const bar bars[DC_SIDES])
 {
     int x = cells_of_bars(bars[DC_LEFT], bars[DC_RIGHT], DC_THUMB_WIDTH);
     int y = cells_of_bars(bars[DC_TOP], bars[DC_BOTTOM], DC_THUMB_HEIGHT);
@@ -219,7 +246,7 @@ bool dc_reduce(dc_reducer *r, const dc_picture *picture, dc_size shown, dc_thumb
     const dc_format *format = &picture->format;
     const dc_size plane_size = {PLANE_WIDTH, PLANE_HEIGHT};
     uint8_t *pixels = dc_buffer_scratch(&r->plane, (size_t)PLANE_WIDTH * PLANE_HEIGHT);
-    int stored[DC_SIDES] = {0}, bars[DC_SIDES];
+    bar stored[DC_SIDES] = {0}, bars[DC_SIDES];
     dc_picture luma;
     float mean;
 
@@ -233,8 +260,10 @@ bool dc_reduce(dc_reducer *r, const dc_picture *picture, dc_size shown, dc_thumb
     if (!measures->black)
         find_bars(&luma, rows, measures->mean, stored);
     orient_bars(stored, format, format->orientation, shown, bars);
-    for (int side = 0; side < DC_SIDES; side++)
-        measures->bars[side] = (uint16_t)DC_MIN(bars[side], UINT16_MAX);
+    for (int side = 0; side < DC_SIDES; side++) {
+        measures->bars[side] = (uint16_t)DC_MIN(bars[side].thickness, UINT16_MAX);
+        measures->is_straight[side] = bars[side].is_straight;
+    }
     orient_bars(stored, format, luma.format.orientation, plane_size, bars);
     thumbnail->inside = inside_bars(bars);
     measure_detail(pixels, thumbnail, measures);

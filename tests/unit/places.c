@@ -66,8 +66,10 @@ static void make_index(const dc_buffer *bytes, unsigned chosen, dc_buffer *file,
     dc_shard shard;
     dc_error err;
 
+    dc_where *where = dc_where_compile("true", &err); /* so that the text is read */
     open_shard(&shard, bytes);
-    CHECK(dc_scan_shard(&shard, &(dc_scan){.see = choose, .context = &chosen}, &places, &err));
+    CHECK(dc_scan_shard(&shard, &(dc_scan){{where, NULL}, choose, &chosen}, &places, &err));
+    dc_where_free(where);
     CHECK(places.samples == __builtin_popcount(chosen) && places.is_subset == (places.samples < SAMPLES));
     CHECK(dc_places_write_shard(&writer, &places, &err) && dc_places_write_end(&writer, &err));
     *index->shards = (dc_listed_shard){index, .samples = places.samples, .bytes = (int64_t)bytes->size};

@@ -152,8 +152,9 @@ static void a_fade_is_one_boundary_unless_its_black_lasts(void)
 
 static void a_dissolve_is_one_boundary_and_needs_all_its_signs(void)
 {
-    const dc_blend dissolve = {0.5f, 0.9f, 1}, light = {0.05f, 1, 0.5f}, pan = {0.5f, 0.7f, 0};
-    const dc_blend blends[] = {dissolve, light, pan};
+    const dc_blend dissolve = {0.5f, 0.9f, 1, 0}, light = {0.05f, 1, 0.5f, 0.5f}, pan = {0.5f, 0.7f, 0, 0},
+                   pan_to_sky = {0.5f, 0.6f, 1, 1};
+    const dc_blend blends[] = {dissolve, light, pan, pan_to_sky};
 
     for (size_t b = 0; b < DC_COUNT(blends); b++) {
         show(0, 0, FRAMES);
@@ -204,7 +205,7 @@ static bool put_frame(dc_meter *meter, int number, dc_measures *out)
 
     for (int y = 0; y < HEIGHT; y++) {
         for (int x = 0; x < WIDTH; x++) {
-            int one = (x + number / 60) / 7 * (y / 5 + 3) * 37 % 200,
+            int one = (x + number / 2) / 7 * (y / 5 + 3) * 37 % 200,
                 other = (x / 9 + 2) * (y / 4) * 53 % 180 + 40;
             pixels[y][x] = (uint8_t)((one * (20 - share) + (y < 6 || y >= 48 ? 0 : other) * share) / 20);
         }
@@ -234,7 +235,8 @@ static void joined_meters_measure_as_one(void)
     for (int i = 0; i < FRAMES; i++)
         CHECK(put_frame(whole, i, &measures[i]));
     dc_meter_free(whole);
-    CHECK(finds(1, "100") && measures[150].bars[DC_TOP] == 6 && measures[150].bars[DC_BOTTOM] == 6);
+    CHECK(measures[112].blends[3].fit > 0 && measures[150].bars[DC_TOP] == 6 &&
+          measures[150].bars[DC_BOTTOM] == 6);
     for (int round = 0; round < 3; round++) {
         int seams[] = {DC_LOOK_BACK + round, between(2 * DC_LOOK_BACK + round, FRAMES - 1)};
         dc_meter *meters[] = {dc_meter_new(size, &err), dc_meter_new(size, &err), dc_meter_new(size, &err)};
