@@ -43,6 +43,14 @@ const AVCodec *dc_alpha_decoder(enum AVCodecID codec)
     return dc_av.avcodec_find_decoder_by_name(codec == AV_CODEC_ID_VP8 ? "libvpx" : "libvpx-vp9");
 }
 
+/* No other picture inherits the blocks of one that is no reference, and shrinking takes them out of that one.
+ * HEVC is left alone for the sake of its checksums. */
+static bool hides_blocks(const dc_track *track)
+{
+    int side = DC_MIN(track->codec->width, track->codec->height);
+    return track->codec->codec_id == AV_CODEC_ID_H264 && dc_in_range(track->seen_at, 1, side / 3);
+}
+
 bool dc_decoder_open(dc_decoder *decoder, const dc_track *track, int delay, bool fast, dc_error *err)
 {
     const AVCodecParameters *parameters = track->codec;
@@ -71,6 +79,8 @@ bool dc_decoder_open(dc_decoder *decoder, const dc_track *track, int delay, bool
         context->skip_loop_filter = AVDISCARD_ALL;
     else
         context->err_recognition |= AV_EF_CRCCHECK;
+    if (hides_blocks(track) && !fast)
+        context->skip_loop_filter = AVDISCARD_NONREF;
     errno = 0;
     dc_log_capture(on_message, decoder);
     int code = dc_av.avcodec_open2(context, codec, NULL);

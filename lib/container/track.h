@@ -31,6 +31,7 @@ struct dc_track {
     dc_source *source;
     const dc_limits *limits;
     dc_error *damage; /* NULL unless it is salvaged. Only the thread that opened the video looks inside. */
+    int seen_at;      /* the short side to which all its frames are shrunk; 0 if they may not be */
     dc_container container;
     int number;
     const struct dc_track

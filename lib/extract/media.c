@@ -71,7 +71,8 @@ dc_media *dc_media_open(dc_job *job, dc_task *task, const dc_media_request *requ
                         .own_framing.rng = dc_task_rng(task, task->input->key),
                         .framing = request->framing ? request->framing : &media->own_framing,
                         .opening = {request->stream, pixels, request->accepts_audio, dc_task_limits(task),
-                                    .damage = task->run->options->salvage ? &media->damage : NULL}};
+                                    .damage = task->run->options->salvage ? &media->damage : NULL,
+                                    .seen_at = request->seen_at}};
     if (pixels)
         dc_input_pixels(task->input, pixels, &media->asked);
     media->pixels = media->asked;

@@ -58,6 +58,7 @@ typedef struct {
     const dc_pixel_options *pixels; /* NULL if none will be made */
     bool any_order;                 /* so a pipe must be spooled */
     bool accepts_audio;
+    int seen_at;       /* the short side to which every frame will be shrunk, if that is known */
     dc_source *source; /* the task's input, if it is open already; it is taken over */
     /* For a shard's member, in place of the task's input */
     const uint8_t *bytes;

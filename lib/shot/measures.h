@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define DC_PLANE_WIDTH 320 /* to which each frame is resized */
+#define DC_PLANE_HEIGHT 180
 #define DC_LAGS 6
 #define DC_SPANS 6
 #define DC_DRIFT_LAG 4

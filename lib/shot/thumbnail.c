@@ -6,7 +6,7 @@
 
 #include "base/size.h"
 
-enum { CELL = 5, PLANE_WIDTH = CELL * DC_THUMB_WIDTH, PLANE_HEIGHT = CELL * DC_THUMB_HEIGHT };
+enum { CELL = DC_PLANE_WIDTH / DC_THUMB_WIDTH };
 
 #define ROWS 71        /* a prime, so that they keep step with neither fields nor macroblocks */
 #define BLACK_LEVEL 16 /* a black frame has hardly a cell above this, */
@@ -63,6 +63,19 @@ static bool find_luma(dc_reducer *r, const dc_picture *picture, dc_picture *luma
     return true;
 }
 
+/* Two rows for each of the plane's are enough. The plane keeps the picture's codes, whatever their range. */
+static bool make_plane(dc_reducer *r, dc_picture luma, uint8_t *pixels, dc_error *err)
+{
+    int step = DC_MAX(DC_MIN(luma.format.width, luma.format.height) / (2 * DC_PLANE_HEIGHT), 1);
+
+    luma.data[0] += step / 2 * luma.stride[0];
+    luma.stride[0] *= step;
+    luma.format.height /= step;
+    luma.format.limited_range = false;
+    return convert(&r->to_plane, &luma, DC_COLOR_GRAY, (dc_size){DC_PLANE_WIDTH, DC_PLANE_HEIGHT}, pixels,
+                   err);
+}
+
 static bool sample_rows(const dc_picture *luma, dc_luma_rows *rows, dc_error *err)
 {
     int64_t height = luma->format.height, count = DC_MIN(height, ROWS);
@@ -77,25 +90,39 @@ static bool sample_rows(const dc_picture *luma, dc_luma_rows *rows, dc_error *er
     return dc_buffer_check(&rows->codes, err);
 }
 
-static void average_cells(const uint8_t *pixels, dc_thumbnail *thumbnail, dc_measures *measures)
+static void sum_cells(const uint8_t *pixels, uint16_t sums[DC_THUMB_WIDTH])
 {
-    unsigned total = 0, lit = 0;
+    uint16_t columns[DC_PLANE_WIDTH] = {0};
 
-    for (int y = 0; y < DC_THUMB_HEIGHT; y++) {
-        uint16_t columns[PLANE_WIDTH] = {0};
-        for (int row = 0; row < CELL; row++, pixels += PLANE_WIDTH)
-            for (int x = 0; x < PLANE_WIDTH; x++)
-                columns[x] += pixels[x];
+    for (int row = 0; row < CELL; row++, pixels += DC_PLANE_WIDTH)
+        for (int x = 0; x < DC_PLANE_WIDTH; x++)
+            columns[x] += pixels[x];
+    for (int x = 0; x < DC_THUMB_WIDTH; x++) {
+        sums[x] = 0;
+        for (int column = 0; column < CELL; column++)
+            sums[x] += columns[x * CELL + column];
+    }
+}
+
+/* Here codes become levels, in sixteenths until they are stored. */
+static void average_cells(const uint8_t *pixels, const dc_luma_rows *range, dc_thumbnail *thumbnail,
+                          dc_measures *measures)
+{
+    const float gain = 16 * range->gain / (CELL * CELL), offset = 0.5f - 16 * range->black * range->gain;
+    int total = 0, lit = 0;
+
+    for (ptrdiff_t y = 0; y < DC_THUMB_HEIGHT; y++) {
+        uint16_t sums[DC_THUMB_WIDTH];
+        sum_cells(pixels + y * CELL * DC_PLANE_WIDTH, sums);
         for (int x = 0; x < DC_THUMB_WIDTH; x++) {
-            unsigned sum = 0;
-            for (int column = 0; column < CELL; column++)
-                sum += columns[x * CELL + column];
-            thumbnail->cells[y][x] = (uint8_t)((sum + CELL * CELL / 2) / (CELL * CELL));
-            total += sum;
-            lit += sum > BLACK_LEVEL * CELL * CELL;
+            int level = (int)((float)sums[x] * gain + offset);
+            level = DC_CLAMP(level, 0, 16 * 255);
+            thumbnail->cells[y][x] = (uint8_t)((level + 8) / 16);
+            total += level;
+            lit += level > 16 * BLACK_LEVEL;
         }
     }
-    measures->mean = (float)total / (PLANE_WIDTH * PLANE_HEIGHT);
+    measures->mean = (float)total / (16 * DC_THUMB_WIDTH * DC_THUMB_HEIGHT);
     measures->black = lit <= STRAY_CELLS && 2 * measures->mean < BLACK_LEVEL;
 }
 
@@ -201,18 +228,19 @@ static dc_box inside_bars(const bar bars[DC_SIDES])
 
 /* Curvature over slope, which contrast does not change. The constant keeps a flat picture's noise from
  * passing for detail. */
-static void measure_detail(const uint8_t *pixels, dc_thumbnail *thumbnail, dc_measures *measures)
+static void measure_detail(const uint8_t *pixels, float gain, dc_thumbnail *thumbnail, dc_measures *measures)
 {
     const dc_box box = thumbnail->inside;
     const int left = box.x * CELL + 1, right = (box.x + box.width) * CELL - 1;
     int64_t slopes = 0, curves = 0, count = 0;
 
     for (int y = box.y * CELL + 1; y < (box.y + box.height) * CELL - 1; y += 2) {
-        const uint8_t *row = pixels + (ptrdiff_t)y * PLANE_WIDTH;
+        const uint8_t *row = pixels + (ptrdiff_t)y * DC_PLANE_WIDTH;
         int32_t slope = 0, curve = 0;
         for (int x = left; x < right; x++) {
-            int16_t across = (int16_t)(row[x + 1] - row[x]), down = (int16_t)(row[x + PLANE_WIDTH] - row[x]);
-            int16_t bend = (int16_t)(across + down + row[x - 1] + row[x - PLANE_WIDTH] - 2 * row[x]);
+            int16_t across = (int16_t)(row[x + 1] - row[x]),
+                    down = (int16_t)(row[x + DC_PLANE_WIDTH] - row[x]);
+            int16_t bend = (int16_t)(across + down + row[x - 1] + row[x - DC_PLANE_WIDTH] - 2 * row[x]);
             slope += across * across + down * down;
             curve += bend * bend;
         }
@@ -220,8 +248,9 @@ static void measure_detail(const uint8_t *pixels, dc_thumbnail *thumbnail, dc_me
         curves += curve;
         count += right - left;
     }
-    thumbnail->detail = (float)slopes / (float)count;
-    measures->sharpness = sqrtf((float)curves / (float)(slopes + 8 * count)) / 2;
+    float scale = gain * gain / (float)count;
+    thumbnail->detail = scale * (float)slopes;
+    measures->sharpness = sqrtf(scale * (float)curves / (thumbnail->detail + 8)) / 2;
 }
 
 void dc_thumbnail_levels(const dc_thumbnail *thumbnail, dc_box box, float *mean, float *deviation)
@@ -244,8 +273,8 @@ bool dc_reduce(dc_reducer *r, const dc_picture *picture, dc_size shown, dc_thumb
                dc_luma_rows *rows, dc_measures *measures, dc_error *err)
 {
     const dc_format *format = &picture->format;
-    const dc_size plane_size = {PLANE_WIDTH, PLANE_HEIGHT};
-    uint8_t *pixels = dc_buffer_scratch(&r->plane, (size_t)PLANE_WIDTH * PLANE_HEIGHT);
+    const dc_size plane_size = {DC_PLANE_WIDTH, DC_PLANE_HEIGHT};
+    uint8_t *pixels = dc_buffer_scratch(&r->plane, (size_t)DC_PLANE_WIDTH * DC_PLANE_HEIGHT);
     bar stored[DC_SIDES] = {0}, bars[DC_SIDES];
     dc_picture luma;
     float mean;
@@ -253,10 +282,10 @@ bool dc_reduce(dc_reducer *r, const dc_picture *picture, dc_size shown, dc_thumb
     if (!find_luma(r, picture, &luma, err) || !sample_rows(&luma, rows, err))
         return false;
     luma.format.orientation = format->orientation ^ (shown.height > shown.width ? DC_TRANSPOSE : 0);
-    if (!convert(&r->to_plane, &luma, DC_COLOR_GRAY, plane_size, pixels, err))
+    if (!make_plane(r, luma, pixels, err))
         return false;
     *measures = (dc_measures){0};
-    average_cells(pixels, thumbnail, measures);
+    average_cells(pixels, rows, thumbnail, measures);
     if (!measures->black)
         find_bars(&luma, rows, measures->mean, stored);
     orient_bars(stored, format, format->orientation, shown, bars);
@@ -266,7 +295,7 @@ bool dc_reduce(dc_reducer *r, const dc_picture *picture, dc_size shown, dc_thumb
     }
     orient_bars(stored, format, luma.format.orientation, plane_size, bars);
     thumbnail->inside = inside_bars(bars);
-    measure_detail(pixels, thumbnail, measures);
+    measure_detail(pixels, rows->gain, thumbnail, measures);
     dc_thumbnail_levels(thumbnail, thumbnail->inside, &mean, &thumbnail->contrast);
     measures->contrast = thumbnail->contrast;
     measures->hash = dc_thumbnail_hash(thumbnail);

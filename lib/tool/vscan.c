@@ -142,7 +142,9 @@ static bool scan_media(dc_job *job, dc_media *media, size_t first, dc_error *err
 static bool scan_input(dc_job *job, dc_task *task, const void *context, dc_error *err)
 {
     const dc_vscan_options *options = context;
-    return dc_media_read(job, task, &(dc_media_request){.stream = options->stream}, scan_media, err);
+    dc_media_request request = {.stream = options->stream, .seen_at = DC_PLANE_HEIGHT};
+
+    return dc_media_read(job, task, &request, scan_media, err);
 }
 
 dc_tally dc_vscan(const dc_run_options *run, const dc_vscan_options *options, const dc_reporter *reporter)

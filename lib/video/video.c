@@ -63,7 +63,10 @@ dc_video *dc_video_open(dc_source *source, const dc_video_options *options, dc_e
         dc_error_memory(err);
         return NULL;
     }
-    *video = (dc_video){.track = {.source = source, .limits = options->limits, .damage = options->damage},
+    *video = (dc_video){.track = {.source = source,
+                                  .limits = options->limits,
+                                  .damage = options->damage,
+                                  .seen_at = options->seen_at},
                         .known_damaged = options->known_damaged,
                         .fast = pixels->fast,
                         .lock = PTHREAD_MUTEX_INITIALIZER};

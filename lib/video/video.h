@@ -25,6 +25,7 @@ typedef struct {
      * `known_damaged`, and a decode from front to back lists them. */
     dc_error *damage;
     bool known_damaged;
+    int seen_at; /* as in dc_track */
 } dc_video_options;
 
 /* The source must outlast the video. If it is a pipe and the container needs seeking, it is spooled. */
