@@ -122,6 +122,12 @@ scan() {
     (($(apart "$bare" "$letter") <= 10 && $(apart "$bare" "$other") > 16))
 }
 
+@test "large H.264, which is not all deblocked, scores as its exact pictures do" {
+    graph a.mp4 testsrc2=s=960x540:d=0.4
+    ff -i a.mp4 -c:v rawvideo exact.nut
+    vscan a.mp4 exact.nut | jq -se 'map([.brightness, .motion, .sharpness]) | transpose | all(min > 0.99 * max)'
+}
+
 @test "a video that changes its size is scanned to its end" {
     graph a.ts testsrc2=$SIZE:d=1
     graph b.ts smptebars=s=90x120:r=25:d=1

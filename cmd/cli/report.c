@@ -250,6 +250,8 @@ int cli_finish_saying(cli_tool *tool, dc_tally tally, dc_buffer *summary)
 
     if (tool->run.inputs.where && !tally.misused && dc_where_kept_nothing(tool->run.inputs.where))
         cli_say(tool, NULL, "warning: ", "--where kept nothing; to jq, a name that is misspelt is null");
+    dc_where_free(tool->run.inputs.where);
+    tool->run.inputs.where = NULL;
     if (tool->progress && !tool->quiet)
         show_progress(tool, &tally, false);
     if (tool->shows_progress)
