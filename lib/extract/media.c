@@ -39,7 +39,7 @@ static bool open_video(dc_job *job, dc_media *media, const dc_media_request *req
     if (!request->bytes && !take_shared(media, err))
         return false;
     if (has_shared_video(media)) {
-        media->source = media->shared->source;
+        media->source = media->shared->as_scanned;
         media->video = media->shared->video;
         return true;
     }

@@ -44,8 +44,10 @@ void dc_shared_scan(dc_shared_file *file, const dc_video_options *options)
 {
     dc_error met_again_by_each_row;
 
-    if (scan(file, options, &met_again_by_each_row))
+    if (scan(file, options, &met_again_by_each_row)) {
+        file->as_scanned = file->source;
         return;
+    }
     dc_video_close(file->video);
     file->video = NULL;
 }

@@ -10,9 +10,9 @@ typedef struct dc_shared_file {
     struct dc_shared_file *next; /* used less lately */
     size_t number;
     int holders;
-    pthread_mutex_t opening; /* for the next four, which its first holder sets and no other changes */
+    pthread_mutex_t opening; /* for the next five, which its first holder sets and no other changes */
     bool is_tried;
-    dc_source source;
+    dc_source source, as_scanned; /* rows copy the second, since readers move the first's progress */
     dc_video *video; /* indexed; NULL if it has no frames or is damaged, and each row must see for itself */
     dc_video_info info;
     dc_shared_audio audio;
