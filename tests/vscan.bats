@@ -5,11 +5,11 @@ load common
 load videos
 
 SIZE=s=160x90:r=25
-X264=(-c:v libx264 -preset veryfast -g 20 -sc_threshold 0 -pix_fmt yuv420p -threads 1)
+CODING=(-c:v libx264 -preset veryfast -g 20 -sc_threshold 0 -pix_fmt yuv420p -threads 1)
 
 # graph FILE FILTERS [OPTION...]
 graph() {
-    ff -filter_complex "$2" "${X264[@]}" "${@:3}" "$1"
+    ff -filter_complex "$2" "${CODING[@]}" "${@:3}" "$1"
 }
 
 # Cuts at 50 and 100, a dissolve from 140 to 160, and a fade through black from 215 to 240.

@@ -118,26 +118,32 @@ static int64_t ramp_beside(const detector *d, int64_t blank, int direction)
     return steps >= LEAST_RAMP && reached >= LEAST_FADE ? length : 0;
 }
 
+/* A blank that is a shot of its own has a boundary at each end that fades. Cuts see to the others. */
+static bool keep_ends(detector *d, int64_t first, int64_t end, const dc_boundary *fade)
+{
+    if (fade->from < first && !keep(d, (dc_boundary){first, fade->from, first, FADE_STRENGTH}))
+        return false;
+    return fade->until == end || keep(d, (dc_boundary){end, end, fade->until, FADE_STRENGTH});
+}
+
 /* Frames `first` to `end` - 1 are blank. */
 static bool judge_blank(detector *d, int64_t first, int64_t end)
 {
     int64_t out = ramp_beside(d, first, -1), in = ramp_beside(d, end - 1, 1);
-    bool is_inside = first > 0 && end < d->count;
+    int ramps = (out > 0) + (in > 0), sides = (first > 0) + (end < d->count);
     dc_boundary fade = {(first + end) / 2, first - out, end + in, FADE_STRENGTH};
 
-    if (d->m[first].mean > WHITE_LEVEL && is_inside && !(out && in)) /* a flash dies away too */
+    if (d->m[first].mean > WHITE_LEVEL && ramps < sides) /* a flash dies away too */
         return true;
     if (out)
         claim(d, fade.from + 1, end - 1);
     if (in)
         claim(d, first + 1, fade.until - 1);
-    if (end - first > frames_in(d, HOLD_SECONDS)) {
-        bool ok = !out || keep(d, (dc_boundary){first, fade.from, first, FADE_STRENGTH});
-        return ok && (!in || keep(d, (dc_boundary){end, end, fade.until, FADE_STRENGTH}));
-    }
-    if (!is_inside || !(out + in))
+    if (end - first > frames_in(d, HOLD_SECONDS))
+        return keep_ends(d, first, end, &fade);
+    if (sides < 2 || !ramps)
         return true;
-    if (!out || !in)
+    if (ramps == 1)
         fade.frame = out ? end : first;
     claim(d, first, end);
     return keep(d, fade);
@@ -256,19 +262,25 @@ static bool is_unclaimed(const detector *d, const dc_boundary *b)
     return true;
 }
 
+static bool list_dissolves(const detector *d, dc_boundaries *candidates)
+{
+    for (int k = 0; k < DC_SPANS; k++) {
+        for (int64_t end = dc_spans[k]; end < d->count; end++) {
+            dc_boundary b = {end - dc_spans[k] / 2, end - dc_spans[k] + 1, end,
+                             dissolve_strength(&d->m[end].blends[k])};
+            if (b.strength > d->threshold && !DC_PUSH(candidates, b))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Many spans see each dissolve. The one that fits best claims its middle from the rest. */
 static bool find_dissolves(detector *d)
 {
     dc_boundaries candidates = {0};
-    bool ok = true;
+    bool ok = list_dissolves(d, &candidates);
 
-    for (int64_t end = 0; ok && end < d->count; end++) {
-        for (int k = 0; ok && k < DC_SPANS; k++) {
-            dc_boundary b = {end - dc_spans[k] / 2, end - dc_spans[k] + 1, end,
-                             dissolve_strength(&d->m[end].blends[k])};
-            if (b.strength > d->threshold && b.from > 0)
-                ok = DC_PUSH(&candidates, b);
-        }
-    }
     dc_sort_by_strength(&candidates);
     for (size_t i = 0; ok && i < candidates.count; i++) {
         const dc_boundary *b = &candidates.at[i];

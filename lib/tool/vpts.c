@@ -88,13 +88,17 @@ typedef struct {
     dc_ratio unit;
 } listing;
 
-static void put_table(dc_item *item, const dc_vpts_options *options, const listing *list)
+static dc_item *make_table(dc_media *media, const dc_vpts_options *options, const listing *list,
+                           dc_error *err)
 {
-    const dc_task *task = item->task;
+    dc_task *task = media->task;
+    dc_item *item = dc_task_item(task, DC_ITEM_BYTES, err);
     dc_frame_columns columns =
         options->columns.count ? options->columns : dc_usual_frame_columns(task->run->inputs.several);
     dc_buffer text = {0};
 
+    if (!item)
+        return NULL;
     dc_put_frame_heading(&text, &columns);
     item->heading = dc_arena_text(&item->record.arena, dc_buffer_text(&text), text.size);
     dc_buffer_clear(&text);
@@ -104,6 +108,7 @@ static void put_table(dc_item *item, const dc_vpts_options *options, const listi
         dc_put_frame_row(&item->bytes, &columns, file, &list->rows.at[i], list->unit);
     item->bytes.failed |= text.failed || !item->heading;
     dc_buffer_free(&text);
+    return item;
 }
 
 static void add_audio_times(dc_record *record, const dc_audio *audio, const listing *list)
@@ -184,27 +189,33 @@ static bool list_audio(dc_media *media, const dc_vpts_options *options, const dc
     return true;
 }
 
+static dc_item *make_record(dc_media *media, const dc_vpts_options *options, const listing *list,
+                            dc_error *err)
+{
+    dc_item *item = dc_task_record(media->task, err);
+
+    if (!item)
+        return NULL;
+    if (options->audio)
+        add_audio_times(&item->record, media->audio, list);
+    else
+        dc_add_frame_times(&item->record, "video", media->timeline, media->frames.at,
+                           DC_SHAPE((int64_t)media->frames.count));
+    dc_mark_salvaged(&item->record, &media->damage);
+    return item;
+}
+
 static bool emit_listing(dc_job *job, dc_media *media, const dc_vpts_options *options, dc_error *err)
 {
-    bool table = options->format == DC_VPTS_TABLE;
     dc_window window = dc_input_window(media->task->input, (dc_window){0});
     listing list = {0};
     dc_item *item = NULL;
-
     bool ok = options->audio ? list_audio(media, options, &window, &list, err)
                              : list_frames(job, media, options, &window, &list, err);
+
     if (ok &&
         dc_task_reserve(job, media->task, DC_MAX(list.rows.count, media->frames.count) * ROW_BYTES, err))
-        item = table ? dc_task_item(media->task, DC_ITEM_BYTES, err) : dc_task_record(media->task, err);
-    if (item && table)
-        put_table(item, options, &list);
-    else if (item && options->audio)
-        add_audio_times(&item->record, media->audio, &list);
-    else if (item)
-        dc_add_frame_times(&item->record, "video", media->timeline, media->frames.at,
-                           DC_SHAPE((int64_t)media->frames.count));
-    if (item && !table)
-        dc_mark_salvaged(&item->record, &media->damage);
+        item = (options->format == DC_VPTS_TABLE ? make_table : make_record)(media, options, &list, err);
     free(list.rows.at);
     return item && dc_task_emit(job, item, SIZE_MAX, true, err);
 }

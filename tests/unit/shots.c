@@ -248,7 +248,7 @@ static void joined_meters_measure_as_one(void)
         }
         for (int i = 0; i < FRAMES; i++)
             CHECK(are_equal(&parts[i], &measures[i]));
-        for (size_t k = 0; k < DC_COUNT(meters); k++)
+        for (int k = 0; k < 3; k++)
             dc_meter_free(meters[k]);
     }
 }
