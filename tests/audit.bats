@@ -272,7 +272,7 @@ worker_of() {
     yes good.png | head -n 20000 >list || true
     imgcodec check --files-from list | head -n 1 >out
     fails 2 'apply to --check' vpts --timeout 1 good.mp4
-    fails 2 'takes none of' vpts --check --plot good.mp4
+    fails 2 'only one of' vpts --check --plot good.mp4
     fails 2 'no pattern' shardcat check -o '{n}.jsonl' good.tar
     fails 2 'timeout' imgcodec check --timeout 0 good.png
 }
