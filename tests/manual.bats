@@ -39,9 +39,10 @@ make_footage() {
     done
 }
 
+# The tutorial needs files of its own, and has its own tests.
 @test "the examples in the manual run" {
     make_footage
-    cat "$MAN"/*.[17] | awk 'sub(/^(\.Dl )?\$ /, "") || more { more = /\\e$/; print }' | sed 's/\\e/\\/g' >examples
+    printf '%s\0' "$MAN"/*.[17] | grep -zv tutorial.7$ | xargs -0 cat | awk 'sub(/^(\.Dl )?\$ /, "") || more { more = /\\e$/; print }' | sed 's/\\e/\\/g' >examples
     [ "$(wc -l <examples)" -gt 10 ]
     bash -e -o pipefail -x examples >/dev/null
 }
