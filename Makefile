@@ -111,7 +111,7 @@ lint: deps
 	@$(NEEDS) install $(LINT_NEEDS)
 	clang-format --dry-run -Werror $(shell find cmd lib tests -name '*.[ch]')
 	shellcheck -x .ci/run $(wildcard tests/*.sh tests/*.bash tests/*.bats)
-	mandoc -Tlint -Wwarning $(wildcard man/*)
+	mandoc -Tlint -Wwarning $(wildcard man/*.[157])
 	@$(MAKE) $(IN_PARALLEL) lint-c
 
 lint-c: $(patsubst %.c,$(BUILD)/lint/%.ok,$(SOURCES))

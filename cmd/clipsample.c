@@ -29,7 +29,7 @@ int main(int argc, char **argv)
         {NULL, cli_stream_options, &options.stream},
         {"The uniform and segments samplers", cli_spread_options, &options.sampling},
         {"The index and time samplers", cli_start_options, &options.sampling},
-        {"Sound", cli_audio_options, &options.audio},
+        {"Audio", cli_audio_options, &options.audio},
         {NULL, cli_length_options, &options.audio},
         CLI_PIXELS("Pixels", &options.pixels),
         CLI_TRAINING(&tool),

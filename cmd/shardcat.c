@@ -231,7 +231,7 @@ static int decode(cli_tool *tool, int argc, char **argv)
                                   cli_sampling_options, &options.sample.sampling},
                                  {NULL, cli_spread_options, &options.sample.sampling},
                                  {NULL, cli_start_options, &options.sample.sampling},
-                                 {"Sound", cli_audio_options, &options.sample.audio},
+                                 {"Audio", cli_audio_options, &options.sample.audio},
                                  {NULL, cli_length_options, &options.sample.audio},
                                  CLI_SHARD_INPUTS(tool),
                                  CLI_DECODING_RUN(tool),

@@ -86,7 +86,7 @@ static bool parse_chunk(const cli_option *option, const char *text, void *member
 
 static const cli_option selection_options[] = {
     {"pts-range", "A:B", parse_pts_range, AT(pts),
-     .help = "stamps from A to B, both included; -1 leaves an end open"},
+     .help = "timestamps from A to B, both included; -1 leaves an end open"},
     {"timebase", "N/D", cli_rate, AT(pts.timebase),
      .help = "seconds in a unit of that range (default: the stream's)"},
     {"index", "LIST|@FILE", parse_index, AT(index), .help = "these frames, in this order: 5,0,-1,10:20:2"},
@@ -103,9 +103,9 @@ static const cli_option selection_options[] = {
 
 static const cli_option audio_options[] = {
     {"no-video", NULL, cli_flag, offsetof(dc_vread_options, no_video),
-     .help = "the sound alone, as for a sound file"},
+     .help = "the audio alone, as for an audio file"},
     {"audio-pts-range", "A:B", parse_pts_range, offsetof(dc_vread_options, audio.pts),
-     .help = "choose it by its own stamps", .needs = DC_MET_AUDIO},
+     .help = "choose it by its own timestamps", .needs = DC_MET_AUDIO},
     {"audio-timebase", "N/D", cli_rate, offsetof(dc_vread_options, audio.pts.timebase),
      .help = "seconds in a unit of that range"},
     {0},
@@ -122,14 +122,14 @@ int main(int argc, char **argv)
     static dc_vread_options options = {.stream = -1};
     static cli_tool tool = {.name = "vread",
                             .operands = "INPUT...",
-                            .summary = "Decode frames and sound to records.",
+                            .summary = "Decode frames and audio to records.",
                             .examples = examples,
                             .put_libraries = dc_av_put_version};
     static const cli_group groups[] = {
         {"Frames", cli_window_options, &options.selection.window},
         {NULL, selection_options, &options.selection},
         {NULL, cli_stream_options, &options.stream},
-        {"Sound", cli_audio_options, &options.audio},
+        {"Audio", cli_audio_options, &options.audio},
         {NULL, cli_length_options, &options.audio},
         {NULL, audio_options, &options},
         CLI_PIXELS("Pixels", &options.pixels),

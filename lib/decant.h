@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-#define DECANT_VERSION "0.2.0"
+#define DECANT_VERSION "0.3.0"
 
 typedef struct decant_reader decant_reader;
 typedef struct decant_record decant_record;

@@ -11,12 +11,12 @@ setup_file() {
     ff -f lavfi -i 'aevalsrc=0.4*sin(2*PI*(200+9*t)*t):s=8000:d=23' -map 0 "$LONG" -map 0 -t 2 "$SHORT"
 }
 
-# samples ARGUMENT...: the floats of vread's sound.
+# samples ARGUMENT...: the floats of vread's audio.
 samples() {
     vread "$@" | tensorcat --select audio --to raw
 }
 
-# extent ARGUMENT...: the first sample's time, the length and the channels of each record of sound alone.
+# extent ARGUMENT...: the first sample's time, the length and the channels of each record of audio alone.
 extent() {
     vread --no-video "$@" | query '.tensors | [.["audio:start_seconds"].value, .audio.shape[]] | join(" ")' |
         paste -sd '|'
@@ -37,7 +37,7 @@ silence() {
 }
 
 # late_window FILE [TOLERANCE]: from 22 s on it is the tail of the whole, which a pipe gives too, and vpts lists
-# sound up to the same end.
+# audio up to the same end.
 late_window() {
     local rate start length
     echo "$1" >&2
@@ -51,7 +51,7 @@ late_window() {
     same "$(vpts --audio "$1" | awk "END { printf \"%.0f\", (\$3 + \$4) * $rate }")" $((start + length))
 }
 
-# going_back FILE [TOLERANCE]: frames asked for out of order bring the same sound as when read in order.
+# going_back FILE [TOLERANCE]: frames asked for out of order bring the same audio as when read in order.
 going_back() {
     local frame bounds
     echo "$1" >&2

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Sound: where each sample lands, windows against the whole, mixing, and damage.
+# Audio: where each sample lands, windows against the whole, mixing, and damage.
 
 load common
 load videos
@@ -28,7 +28,7 @@ load audio
     cmp <(samples a.webm) <(samples a.opus)
 }
 
-@test "a late window of a sound file is that slice of the whole" {
+@test "a late window of an audio file is that slice of the whole" {
     ff -i "$LONG" a.flac a.mp3 a.ogg "${AAC[@]}" a.m4a "${AAC[@]}" a.aac -c:a adpcm_ms a.wav
     for file in "$LONG" a.*; do
         late_window "$file"
@@ -52,7 +52,7 @@ load audio
     done
 }
 
-@test "going back gives the same sound in every container" {
+@test "going back gives the same audio in every container" {
     film v.mp4 "${H264[@]}"
     ff -i v.mp4 -i "$SHORT" -c:v copy "${AAC[@]}" a.mp4 -c:v copy "${AAC[@]}" a.flv -c:v copy -c:a mp2 -ar 16000 a.ts \
         -c:v copy -c:a libvorbis a.mkv -c:a mp3 a.avi -c:a libvorbis a.ogv
@@ -78,7 +78,7 @@ load audio
     cmp <(samples --audio --chunk 7 a.mkv) <(piped a.mkv samples --audio)
 }
 
-@test "sound that starts late is silent beside the first frames, and alone keeps the video's zero" {
+@test "audio that starts late is silent beside the first frames, and alone keeps the video's zero" {
     film a.mkv -itsoffset 0.5 -i "$SHORT" "${H264[@]}" -c:a pcm_s16le
     same "$(extent a.mkv)" "0.5 16000 1"
     cmp <(samples --audio --end 1 a.mkv) <(silence 4000 && slice <(reference "$SHORT") 0 4000)
@@ -92,20 +92,20 @@ load audio
     cmp <(samples overlap.mka) <(slice plain 0 8000 && slice plain 8400 7600)
 }
 
-@test "stamps rounded to milliseconds are neither gaps nor overlaps" {
+@test "timestamps rounded to milliseconds are neither gaps nor overlaps" {
     ff -i "$SHORT" -ar 44100 -c:a alac a.mka -ar 44100 a.wav
     ff -i a.mka -c copy a.m4a
     cmp <(samples a.mka) <(samples a.wav)
     cmp <(samples --end 1.9 a.m4a) <(samples --end 1.9 a.wav)
 }
 
-@test "an edit list hides sound as it hides frames" {
+@test "an edit list hides audio as it hides frames" {
     film whole.mov -i "$SHORT" "${H264[@]}" -c:a alac
     ff -ss 0.6 -i whole.mov -c copy a.mov
     cmp <(samples --audio --end 1 a.mov) <(slice <(reference "$SHORT") 4800 8000)
 }
 
-@test "after a join in a transport stream the sound keeps its place beside the frames" {
+@test "after a join in a transport stream the audio keeps its place beside the frames" {
     film a.ts -t 1.8 -i "$SHORT" "${H264[@]}" -c:a mp2 -ar 16000
     cat a.ts a.ts >joined.ts
     floatcmp 0.001 <(samples --audio --index $((FRAMES + 10)):$((FRAMES + 30)) joined.ts) \
@@ -151,7 +151,7 @@ with wave.open("mics.wav", "wb") as w:
     same "$(samples --channels 1 mics.wav | od -An -v -f -w4 | uniq | xargs)" 0.0625
 }
 
-@test "sound comes from the video's own programme" {
+@test "audio comes from the video's own programme" {
     ff -f lavfi -i testsrc2=s=32x32:d=0.4 -f lavfi -i sine=r=48000:d=0.4 -f lavfi -i sine=r=32000:d=0.4 \
         -map 0 -map 1 -map 0 -map 2 -program st=0:st=1 -program st=2:st=3 a.ts
     same "$(for n in 0 2; do vread --stream $n --audio --chunk all a.ts; done | query '.meta["audio:sample_rate"]' | xargs)" \
@@ -170,7 +170,7 @@ with wave.open("mics.wav", "wb") as w:
     same "$(extent --stream 1 a.mkv) $(extent --stream 2 a.mkv)" "0 16000 1 0 16000 2"
 }
 
-@test "each clip has its own sound" {
+@test "each clip has its own audio" {
     film a.mkv -i "$SHORT" "${H264[@]}" -c:a flac
     clipsample --audio --clips 2 --frames 2 a.mkv >clips
     same "$(query '[.tensors.audio.shape, .tensors["audio:start_seconds"].value]' <clips)" '[[2,7680,1],[0,0.96]]'
@@ -182,15 +182,15 @@ with wave.open("mics.wav", "wb") as w:
     cmp <(reference a.wav) <(samples --channels 2 "$SHORT")
 }
 
-@test "a file without sound gives its frames, unless sound is all that is asked for" {
+@test "a file without audio gives its frames, unless audio is all that is asked for" {
     film a.mp4 "${H264[@]}"
     cmp <(vread --audio a.mp4) <(vread a.mp4)
-    fails 1 'a.mp4: it has no sound' vread --no-video a.mp4
+    fails 1 'a.mp4: it has no audio' vread --no-video a.mp4
     fails 2 'sample-rate' vread --sample-rate 0 "$SHORT"
     fails 2 'channels' vread --channels 99 "$SHORT"
 }
 
-@test "a sound file that is cut is an error" {
+@test "an audio file that is cut is an error" {
     ff -i "$SHORT" a.wav a.aiff a.sox a.au a.w64 a.flac a.mp3 a.ogg a.wma a.aac a.m4a a.opus \
         -rf64 always a.rf64.wav -write_xing 0 a.unsized.mp3
     vread a.* >/dev/null
@@ -219,7 +219,7 @@ with wave.open("mics.wav", "wb") as w:
     (($(wc -c <heard) >= $(wc -c <expected)))
 }
 
-@test "tags after the sound, and a cover before it, change nothing" {
+@test "tags after the audio, and a cover before it, change nothing" {
     ff -i "$SHORT" a.flac a.mp3 a.aac
     for file in a.*; do
         samples "$file" >expected

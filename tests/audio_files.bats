@@ -42,7 +42,7 @@ stamped() {
     craft ape 2 </dev/null >all/a.ape
     craft amr narrow ssssssssssssssssssssssssssssssssssssssssssssssssss </dev/null >all/a.amr
     craft amr wide ssssssssssssssssssssssssssssssssssssssssssssssssss </dev/null >all/a.awb
-    listed=$(sed -n '/^\.It \(Sound\|Audio\)$/,/^\.It Shards/{/^[a-z0-9 ]*$/p;/Shards/q}' "$BATS_TEST_DIRNAME/../man/decant.7")
+    listed=$(sed -n '/^\.It \(Audio\|Audio\)$/,/^\.It Shards/{/^[a-z0-9 ]*$/p;/Shards/q}' "$BATS_TEST_DIRNAME/../man/decant.7")
     same "$(vread all | query '.meta.key | ltrimstr("all/a.")' | sort | xargs)" "$(xargs -n 1 <<<"$listed" | sort | xargs)"
     for file in all/*; do
         echo "$file" >&2

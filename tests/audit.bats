@@ -58,7 +58,7 @@ worker_of() {
     [ -n "$(find "/proc/${child% }/fd" -lname '*/stalled' 2>/dev/null)" ] && echo "${child% }"
 }
 
-@test "audit: a healthy input is ok, with the facts of --info" {
+@test "audit: a healthy input is ok, with the metadata of --info" {
     vpts --check good.mp4 >line
     same "$(jq -c '[.status, .reason, .traits]' line)" '["ok",null,[]]'
     same "$(jq -c 'del(.status, .reason, .traits)' line)" "$(vpts --format json good.mp4 | jq -c 'del(.pts)')"
@@ -82,7 +82,7 @@ worker_of() {
     done
 }
 
-@test "audit: a cut video or sound says at what time, and a cut picture at what byte" {
+@test "audit: a cut video or audio says at what time, and a cut picture at what byte" {
     ff -i good.mp4 -an -c copy a.mkv
     head -c $(($(packet_at a.mkv 36) + 20)) a.mkv >cut.mkv
     same "$(says '.seconds > 1.2 and .seconds <= 1.44' vpts --check cut.mkv)" true
@@ -113,13 +113,13 @@ worker_of() {
     done
 }
 
-@test "audit: damage in the sound alone is found, in a file and in a shard" {
+@test "audit: damage in the audio alone is found, in a file and in a shard" {
     at=$(ffprobe -v error -select_streams a -show_entries packet=pos -of json good.mp4 | jq -r '.packets[43].pos')
     head -c 100 /dev/zero | tr '\0' '\377' | overwrite good.mp4 "$at"
     vread good.mp4 >/dev/null
-    same "$(says '.status, (.seconds | round), (.reason | test("sound"))' vpts --check good.mp4)" 'damaged 1 true'
+    same "$(says '.status, (.seconds | round), (.reason | test("audio"))' vpts --check good.mp4)" 'damaged 1 true'
     tar -cf a.tar good.mp4
-    same "$(says '.reason | test("^good: mp4: its sound")' shardcat check a.tar)" true
+    same "$(says '.reason | test("^good: mp4: its audio")' shardcat check a.tar)" true
 }
 
 @test "audit: a shard counts its bad samples, names the first, and takes the options for fields" {

@@ -175,7 +175,7 @@ cut_at() {
     same "$(shown --salvage --index 30,3,20 a.avi 2>/dev/null)" '31 3 21'
 }
 
-@test "a failed checksum in an Ogg's first page of sound" {
+@test "a failed checksum in an Ogg's first page of audio" {
     ff -f lavfi -i anoisesrc=d=4:seed=1 a.opus
     blank a.opus 2048 512
     damaged a.opus 'CRC mismatch'
@@ -202,7 +202,7 @@ cut_at() {
     damaged a.ivf 'damaged near'
 }
 
-@test "a sound track that was declared and never filled is no sound" {
+@test "an audio track that was declared and never filled is no audio" {
     for file in a.mkv a.ts a.flv; do
         film $file "${SOUND[@]}" "${H264[@]}" -af atrim=start=9
         same "$(vpts --check $file | jq -c '[.status, .audio]')" '["ok",null]'
@@ -275,7 +275,7 @@ cut_at() {
     same "$(shown --index 3,40 a.mp4)" "3 40"
 }
 
-@test "with sound too, every -j gives the same frames before damage" {
+@test "with audio too, every -j gives the same frames before damage" {
     film a.mp4 "${SOUND[@]}" "${H264[@]}" -preset veryfast -s 512x384
     blank a.mp4 "$(packet_at a.mp4 29)" 16
     for jobs in 1 3; do
@@ -293,8 +293,8 @@ cut_at() {
     echo '<!DOCTYPE html><title>Not found</title>' >page.mp4
     seq 1000 >text.mp4
     fails 1 'empty.mp4: the file is empty' vread empty.mp4
-    fails 1 'page.mp4: not video or sound: it holds a web page' clipsample page.mp4
-    fails 1 'text.mp4: not video or sound' vpts text.mp4
+    fails 1 'page.mp4: not video or audio: it holds a web page' clipsample page.mp4
+    fails 1 'text.mp4: not video or audio' vpts text.mp4
     fails 1 'absent.mp4: .*[Nn]o such file' vread absent.mp4
 }
 
@@ -337,7 +337,7 @@ cut_at() {
     done
 }
 
-@test "transport streams joined with stamps that run on are whole" {
+@test "transport streams joined with timestamps that run on are whole" {
     ff -f lavfi -i testsrc2=s=96x64:r=25:d=1 -pix_fmt yuv420p -bf 0 a.ts
     ff -i a.ts -c copy -output_ts_offset 1 b.ts
     cat a.ts b.ts >both.ts

@@ -16,7 +16,7 @@ setup_file() {
     printf 'P6 40000 40000 255\n' >huge.ppm
     tar -cf picture.tar huge.ppm
     ff -f lavfi -i anullsrc=r=48000:cl=mono -t 400 long.flac
-    tar -cf sound.tar long.flac
+    tar -cf audio.tar long.flac
     tar -cf film.tar good.mp4
     head -c 64M /dev/zero | gzip >piece
     for _ in {1..33}; do cat piece; done >zeros.bin.gz
@@ -72,7 +72,7 @@ refuses() {
     refuses --limit-record clipsample --frames 100 "${large[@]}" good.mp4
     refuses --limit-record shardcat "${large[@]}" film.tar
     refuses --limit-record vread --channels 64 long.flac
-    refuses --limit-record shardcat --channels 64 sound.tar
+    refuses --limit-record shardcat --channels 64 audio.tar
     refuses --limit-record tensorcat record.stream
     refuses --limit-record imgcodec transform record.stream
     refuses --limit-record imgcodec encode --format png record.stream
@@ -95,7 +95,7 @@ refuses() {
     vread --manifest deep.jsonl --limit-depth 400 >/dev/null
 }
 
-@test "limits: a sound that is measured on the way, and fits, is the same as one that is not" {
+@test "limits: audio that is measured on the way, and fits, is the same as one that is not" {
     for name in a.{flac,wav,mp3,m4a,ogg,opus,wma,mkv,ts}; do
         ff -f lavfi -i anoisesrc=d=5:r=48000:seed=1 "$name"
         vread "$name" | cmp - <(vread --limit-record 1M "$name")

@@ -23,14 +23,14 @@ near() {
         awk -v most="$3" 'NF < 2 || ($1 - $2) ^ 2 > most ^ 2 { print NR ": " $1 " for " $2; exit }')" ""
 }
 
-fact() {
+metadata() {
     vpts --format json "$2" | jq -r "$1"
 }
 
 @test "every video format that the manual lists decodes" {
     local -A muxer=([qt]=mov [divx]=avi [ogm]=ogg [mpe]=mpeg [m2p]=vob [mpv]=mpeg2video [m2t]=mpegts [rmvb]=rm)
     local extension options outputs=()
-    read -ra extensions < <(sed -n '/^\.It Video$/,/^\.It /{/^\./!p;/^\.It Sound/q}' "$BATS_TEST_DIRNAME/../man/decant.7" | xargs)
+    read -ra extensions < <(sed -n '/^\.It Video$/,/^\.It /{/^\./!p;/^\.It Audio/q}' "$BATS_TEST_DIRNAME/../man/decant.7" | xargs)
     [ ${#extensions[@]} -gt 40 ]
     mkdir all
     for extension in "${extensions[@]}"; do
@@ -67,7 +67,7 @@ orange() {
     for file in hevc.mkv vp8.webm prores.mov; do
         ff -i $file -c copy -colorspace bt709 -color_primaries bt709 -color_trc bt709 tagged-$file
         near "$(levels --crop 1 tagged-$file)" "200 100 40" 3
-        same "$(fact .color.matrix tagged-$file)" bt709
+        same "$(metadata .color.matrix tagged-$file)" bt709
     done
     orange full.webm bt601 pc "${VP8[@]}" -color_range pc
     near "$(levels --crop 1 full.webm)" "200 100 40" 3
@@ -164,7 +164,7 @@ cut_out() {
         remux aperture a.mov 21 10 "$x" "$y" >cropped.mov
         remux webm a.ivf 40 "$x" "$y" $((43 - x)) $((38 - y)) >cropped.webm
         for pair in cropped.mov:a.mov cropped.webm:a.ivf; do
-            same "$(fact '"\(.width)x\(.height)"' "${pair%:*}")" 21x10
+            same "$(metadata '"\(.width)x\(.height)"' "${pair%:*}")" 21x10
             # At the box's edge, chroma may come from either side.
             near "$(levels --index 0 --crop 19x8 "${pair%:*}")" "$(cut_out "${pair#*:}" 19 8 $((x + 1)) $((y + 1)))" 2
         done
@@ -175,7 +175,7 @@ cut_out() {
 @test "a crop that leaves nothing is ignored" {
     film a.ivf "${VP8[@]}" -frames:v 2
     remux webm a.ivf 40 60 0 4 0 >a.webm
-    same "$(fact .width a.webm)" 64
+    same "$(metadata .width a.webm)" 64
 }
 
 # Edit lists
@@ -193,12 +193,12 @@ cut_out() {
     exact edited.mp4 "0 1 10 11 20 21 30"
     same "$(sed 1d times.tsv | cut -f 4 | xargs printf '%.2f ')" "0.04 0.14 0.08 0.08 0.02 0.02 0.35 "
     remux edits a.mp4 0:3840:0.5 >slow.mp4
-    same "$(fact '"\(.frames) \(.fps)"' slow.mp4)" "48 25/2"
+    same "$(metadata '"\(.frames) \(.fps)"' slow.mp4)" "48 25/2"
     remux edits a.mp4 800:400:-1 >backwards.mp4
     fails 1 'speed of -1, which is not supported' vread backwards.mp4
 }
 
-@test "sound follows the edits to the sample" {
+@test "audio follows the edits to the sample" {
     ff -f lavfi -i 'aevalsrc=0.4*sin(2*PI*(200+90*t)*t):s=8000:d=2' a.wav
     film a.mov -i a.wav "${H264[@]}" -c:a alac
     remux edits a.mov 1000:200 -:100 120:280 400:100:2 >edited.mov
@@ -212,7 +212,7 @@ cut_out() {
     )
     cmp <(tail -c 3200 got) <(vread --sample-rate 4000 --start 0.4 --end 0.6 a.wav | tensorcat --to raw)
     cmp got <(vread --audio --chunk 3 edited.mov | tensorcat --select audio --to raw)
-    same "$(fact '"\(.audio.duration * 1000) \(.audio.gaps)"' edited.mov)" "680 1"
+    same "$(metadata '"\(.audio.duration * 1000) \(.audio.gaps)"' edited.mov)" "680 1"
 }
 
 @test "damage is found through edits" {
@@ -229,16 +229,16 @@ cut_out() {
     film a.ivf "${VP8[@]}"
     remux webm a.ivf 40 >a.webm
     exact a.webm
-    same "$(fact '.fps | split("/") | (.[0] | tonumber) / (.[1] | tonumber) | round' a.webm)" 25
+    same "$(metadata '.fps | split("/") | (.[0] | tonumber) / (.[1] | tonumber) | round' a.webm)" 25
     same "$(tail -n 1 times.tsv | cut -f 4)" 0.040000
-    same "$(query '.meta["video:fps"]' <piped.stream | uniq)" "$(fact .fps a.webm)"
+    same "$(query '.meta["video:fps"]' <piped.stream | uniq)" "$(metadata .fps a.webm)"
 }
 
 @test "a likely rate gives way too, but not to a gap" {
     film a.mkv -bf 0 -bsf:v setts=ts=2*TS
-    same "$(fact '"\(.fps) \(.duration)"' a.mkv)" "25/2 3.84"
+    same "$(metadata '"\(.fps) \(.duration)"' a.mkv)" "25/2 3.84"
     film gap.mkv -bf 0 -bsf:v 'setts=ts=TS+5000*gte(N\,20)'
-    same "$(fact .fps gap.mkv)" 25/1
+    same "$(metadata .fps gap.mkv)" 25/1
 }
 
 @test "a recording may end with the ID of a block, but not inside one" {

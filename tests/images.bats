@@ -275,7 +275,7 @@ crops_agree() {
     same "$(imgcodec decode set | keys)" 'set/b.JPG set/sub/a.png'
 }
 
-@test "images: info tells the stored facts, and the size that decode gives" {
+@test "images: info tells the stored metadata, and the size that decode gives" {
     same "$(imgcodec info busy.jpg busy.gif exact/a.{png,webp,bmp,tif,ppm,avif} | cut -f2- | xargs)" \
         "format width height channels bits jpeg 90 54 3 8 gif 90 54 1 8$(printf ' %s 90 54 3 8' png webp bmp tiff pnm avif)"
     same "$(imgcodec info exact/* | tail -n +2 | cut -f3,4 | sort -u)" $'90\t54'

@@ -33,7 +33,7 @@ runs_main_job() {
     same "$(find "$prefix" ! -perm -o=r)" ""
     same "$(cd "$prefix/bin" && echo *)" "${TOOLS[*]}"
     runs_main_job "$prefix/bin"
-    for page in "$TOP"/man/*; do
+    for page in "$TOP"/man/*.[157]; do
         cmp "$page" "$prefix/share/man/man${page##*.}/${page##*/}"
     done
 

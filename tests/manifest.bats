@@ -103,7 +103,7 @@ rows() {
     fails 1 'no rows' vread --manifest t.csv
 }
 
-@test "the other tools, and sound, take a row's segment and label too" {
+@test "the other tools, and audio, take a row's segment and label too" {
     table 'path,start,end,label\na.mp4,1,1.2,4\n'
     same "$(clipsample --frames 2 --manifest t.csv | query '.tensors | [.["video:index", "label"].value]')" '[[[25,29]],4]'
     same "$(vpts --manifest t.csv | awk 'NR > 1 { print $(NF - 4) }' | xargs)" "$(span 25 29)"

@@ -26,9 +26,9 @@ make_footage() {
     tar -cf videos.tar talk.mp4
 }
 
-@test "every option is in its tool's page or in decant(7)" {
+@test "every option is in its tool's page or in a page that the tools share" {
     for tool in vread vwrite vpts vscan clipsample tensorcat "imgcodec "{decode,encode,transform,info,sheet,check} shardcat{," list"," index"," check"," pack"}; do
-        pages=("$MAN/${tool%% *}.1" "$MAN"/decant{,-augment,-network,-order,-tables}.7)
+        pages=("$MAN/${tool%% *}.1" "$MAN"/decant{,-augment,-damage,-network,-order,-pixels,-tables}.7)
         [ "$tool" != shardcat ] || pages+=("$MAN/clipsample.1")
         [ "$tool" != "shardcat pack" ] || pages+=("$MAN/shardcat-pack.1")
         options=$($tool --help | grep -oE '^  (-., )?--[a-z-]+' | sed 's/.*--//')
@@ -39,10 +39,11 @@ make_footage() {
     done
 }
 
-# The tutorial needs files of its own, and has its own tests.
+# tutorial.bats has the rest.
 @test "the examples in the manual run" {
     make_footage
-    printf '%s\0' "$MAN"/*.[17] | grep -zv tutorial.7$ | xargs -0 cat | awk 'sub(/^(\.Dl )?\$ /, "") || more { more = /\\e$/; print }' | sed 's/\\e/\\/g' >examples
+    grep -Lx '.Nm decant-tutorial' "$MAN"/*.[17] | xargs -d '\n' cat |
+        awk 'sub(/^(\.Dl )?\$ /, "") || more { more = /\\e$/; print }' | sed 's/\\e/\\/g' >examples
     [ "$(wc -l <examples)" -gt 10 ]
     bash -e -o pipefail -x examples >/dev/null
 }

@@ -284,7 +284,7 @@ pickle.dump(words.T, open("a.pkl", "wb"), 5)'
     cmp <(tensorcat --select png --to raw out) <(tensorcat --select seg.png --to raw out)
 }
 
-@test "members: video is as vread gives it, with its sound only on request" {
+@test "members: video is as vread gives it, with its audio only on request" {
     local name
     cp film.mp4 in/a.mp4
     pack

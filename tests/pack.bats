@@ -77,7 +77,7 @@ teardown() {
     xz -t a.tar.xz
     bzip2 -t a.tar.bz2
     gzip -t a.tgz
-    same "$(od -An -tu4 -j4 -N4 a.tgz | tr -d ' ')" 0 # gzip's time stamp
+    same "$(od -An -tu4 -j4 -N4 a.tgz | tr -d ' ')" 0 # gzip's time timestamp
     shardcat pack -o - in | cmp - a.tar
     rm in/caf*
     TZ=UTC-14 shardcat pack -o a.zip in

@@ -12,32 +12,33 @@ fenced() {
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    ff -f lavfi -i testsrc2=s=320x240:r=10:d=4 -pix_fmt yuv420p -preset ultrafast -movflags faststart talk.mp4
-    mkdir scraped
-    cp talk.mp4 scraped/a.mp4
-    head -c 60000 talk.mp4 >scraped/b.mp4
+    mkdir footage scraped bin
+    ln -s "$DECANT_BUILD/bin" footage/bin
+    "$ROOT/tests/demo.sh" footage >demo.log
+    rm footage/bin
+    ff -f lavfi -i testsrc2=s=320x240:r=10:d=4 -pix_fmt yuv420p -preset ultrafast -movflags faststart scraped/a.mp4
+    head -c 60000 scraped/a.mp4 >scraped/b.mp4
     echo '<html>Not found</html>' >scraped/c.mp4
-    vread --index 0:2 talk.mp4 | imgcodec encode -o 'animals/cat/{n}.jpg'
-    vread --index 2:5 talk.mp4 | imgcodec encode -o 'animals/dog/{n}.jpg'
-    fenced console | sed -n 's/^\$ //p' | while IFS= read -r command; do
-        echo "\$ $command"
-        bash -c "$command" </dev/null 2>&1 || echo "exit $?"
-    done >transcript
+    fenced python >train.py
+    ln -s /usr/bin/python3 bin/python
+    PATH=$PWD/bin:$PATH PYTHONPATH=$ROOT/lib/python PYTHONDONTWRITEBYTECODE=1 \
+        bash -e -o pipefail <(fenced bash) </dev/null >trained 2>&1 || echo "exit $?" >>trained
+}
+
+@test "the README's three commands take footage to batches" {
+    same "$(cat "$BATS_FILE_TMPDIR/trained")" $'train-000000.tar\n(3, 1, 8, 3, 224, 224)'
 }
 
 @test "the README's pipelines print what it shows" {
-    [ "$(fenced console | wc -l)" -gt 10 ]
-    diff <(fenced console) "$BATS_FILE_TMPDIR/transcript"
-}
-
-@test "the README's Python runs" {
-    local python=${DECANT_PYTHON:-/usr/bin/python3}
-    "$python" -c 'import torch' 2>/dev/null || skip "$python has no torch; set DECANT_PYTHON to one that has"
     cd "$BATS_FILE_TMPDIR"
-    fenced python | PYTHONPATH=$ROOT/lib/python "$python" -B - | grep -F '[4, 3, 224, 224]'
+    [ "$(fenced console | wc -l)" -gt 10 ]
+    fenced console | sed -n 's/^\$ //p' | while IFS= read -r command; do
+        echo "\$ $command"
+        LC_ALL=C.UTF-8 COLUMNS=80 bash -c "$command" </dev/null 2>&1 || echo "exit $?"
+    done | diff <(fenced console) -
 }
 
 @test "the README links to every page of the manual, and to nothing that is absent" {
     cd "$ROOT"
-    same "$(grep -o '(man/[^)]*)' README.md | tr -d '()' | LC_ALL=C sort -u)" "$(printf '%s\n' man/* | LC_ALL=C sort)"
+    same "$(grep -o '(man/[^)]*)' README.md | tr -d '()' | LC_ALL=C sort -u)" "$(find man -type f | LC_ALL=C sort)"
 }

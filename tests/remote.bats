@@ -3,7 +3,7 @@
 
 load common
 
-# Uncompressed sound makes a stream of 1.2 MB, and noise a video of about 25 MB.
+# Uncompressed audio makes a stream of 1.2 MB, and noise a video of about 25 MB.
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     ff -f lavfi -i sine=440:duration=7 -f wav - | vread --chunk 1s - >a.stream

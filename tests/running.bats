@@ -26,7 +26,7 @@ on_terminal() {
     same "$(tensorcat d | keys)" "d/B.NPY d/a/z.npy d/b.npy"
     same "$(tensorcat d/notes.txt d/a/../.git/ | keys)" "d/notes.txt d/a/../.git/x.npy"
     mkdir empty
-    fails 1 '^vread: empty: the folder has no video or sound files' vread empty
+    fails 1 '^vread: empty: the folder has no video or audio files' vread empty
 }
 
 @test "inputs: --files-from takes a BOM, CRLF and blank lines" {

@@ -209,7 +209,7 @@ sample() {
     fails 1 '^imgcodec: a.jxl' imgcodec decode a.jxl
 }
 
-@test "sound under --fps tiles, and is silent past --end" {
+@test "audio under --fps tiles, and is silent past --end" {
     vread --no-video a.mov | tensorcat --to raw >all
     vread --audio --fps 2 a.mov | tensorcat --select audio --to raw | cmp - all
     vread --audio --fps 2 --start 0.25 --end 1 --chunk all a.mov | tensorcat --select audio --to raw |
@@ -217,7 +217,7 @@ sample() {
     same "$(vread --audio --fps 7 a.mov | query '[.meta["video:rate"], .tensors.audio.shape]' | uniq)" '["7/1",[1143,1]]'
 }
 
-@test "a clip's sound lasts all its steps" {
+@test "a clip's audio lasts all its steps" {
     shape() {
         clipsample --audio --frames 4 --clips 2 --sampler "$@" a.mov | query .tensors.audio.shape
     }

@@ -90,7 +90,7 @@ photo() {
     same "$(numbers <out.stream) $(marks <out.stream)" "0 23 1"
 }
 
-@test "sound keeps its place after a lost block, with silence between" {
+@test "audio keeps its place after a lost block, with silence between" {
     ff -f lavfi -i anoisesrc=d=4:r=16000:a=0.3:seed=1 -sample_fmt s16 a.flac
     ff -i a.flac -c copy -cluster_time_limit 200 a.mka -c copy -page_duration 100000 a.oga
     vread a.flac | tensorcat --to raw >whole

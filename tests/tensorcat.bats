@@ -9,7 +9,7 @@ three() {
     record c ef
 }
 
-# A record with a field of each sort, and facts about one of them.
+# A record with a field of each sort, and attributes of one of them.
 mixed() {
     safetensors '{"__metadata__":{"key":"m","note":"n","t:kind":"text","j:kind":"json","v:unit":"mm"},
         "v":{"dtype":"F32","shape":[3],"data_offsets":[0,12]},
@@ -62,7 +62,7 @@ mixed() {
     same "$(wc -l <stats)" 5
 }
 
-@test "tensorcat: --select keeps a field with its facts, and offers the others" {
+@test "tensorcat: --select keeps a field with its attributes, and offers the others" {
     mixed >m
     same "$(tensorcat --select v,t m | query '[.tensors, .meta | keys]')" \
         '[["t","v","v:id"],["format","key","note","source","t:kind","v:unit"]]'

@@ -11,7 +11,7 @@ setup_file() {
 
 # Frame N is frame N
 
-@test "open groups of H.264 in containers with stamps" {
+@test "open groups of H.264 in containers with timestamps" {
     film a.mp4 "${OPEN_H264[@]}"
     steady a.mp4
     for file in a.mkv a.m2ts a.flv; do
@@ -27,19 +27,19 @@ setup_file() {
     steady layers.mp4
 }
 
-@test "AVI stamps B-frames in the order of decoding" {
+@test "AVI timestamps B-frames in the order of decoding" {
     film h264.avi "${OPEN_H264[@]}"
     steady h264.avi
     film mpeg4.avi -c:v mpeg4 "${MPEG[@]}"
     steady mpeg4.avi
 }
 
-@test "ASF stamps B-frames in the order of decoding" {
+@test "ASF timestamps B-frames in the order of decoding" {
     film a.wmv "${H264[@]}"
     steady a.wmv
 }
 
-@test "B-frames copied from a raw stream, with stamps in the order of decoding" {
+@test "B-frames copied from a raw stream, with timestamps in the order of decoding" {
     film a.h264 "${OPEN_H264[@]}"
     for file in a.mkv a.mp4; do
         ff -i a.h264 -c copy -bsf:v 'setts=ts=N*40' -video_track_timescale 1000 $file
@@ -47,7 +47,7 @@ setup_file() {
     done
 }
 
-@test "interlaced MPEG-2 in a program stream, where few frames have stamps" {
+@test "interlaced MPEG-2 in a program stream, where few frames have timestamps" {
     film a.vob -c:v mpeg2video "${MPEG[@]}" -flags +ildct+ilme
     steady a.vob
 }
@@ -86,7 +86,7 @@ setup_file() {
     done
 }
 
-@test "fragmented MP4 with longer sound" {
+@test "fragmented MP4 with longer audio" {
     film a.mp4 "${SOUND[@]}" "${H264[@]}" -movflags frag_keyframe+empty_moov
     exact a.mp4
 }
@@ -104,7 +104,7 @@ setup_file() {
     steady a.ts "$(span 12 47)"
 }
 
-@test "a program stream that starts at a keyframe with no stamp" {
+@test "a program stream that starts at a keyframe with no timestamp" {
     film whole.mpg -c:v mpeg2video "${MPEG[@]}"
     tail -c +2049 whole.mpg >a.mpg
     same "$(ffprobe -v quiet -show_entries packet=pts,flags -of csv=p=0 a.mpg | grep -m 1 K | cut -d , -f 1)" N/A
@@ -126,7 +126,7 @@ setup_file() {
     steady a.avi "$(span 24 47)"
 }
 
-@test "stamps that wrap around" {
+@test "timestamps that wrap around" {
     film a.ts "${H264[@]}" -output_ts_offset 95441.3
     steady a.ts
 }
@@ -291,7 +291,7 @@ selects() {
 
 # vpts
 
-@test "vpts keeps the stream's stamps, and counts seconds from the first frame" {
+@test "vpts keeps the stream's timestamps, and counts seconds from the first frame" {
     ff -i "$PLAIN" -c copy -output_ts_offset 10 a.mkv
     same "$(vpts a.mkv | head -n 3 | tr '\t\n' ' |')" \
         "index pts seconds duration keyframe|0 10000 0.000000 0.040000 1|1 10040 0.040000 0.040000 0|"

@@ -63,7 +63,7 @@ static void review_options(void *context, unsigned met)
     } lacks[] = {{DC_MET_PIXELS, "no picture or video was decoded"},
                  {DC_MET_PICTURE, "no picture was decoded"},
                  {DC_MET_VIDEO, "no video was decoded"},
-                 {DC_MET_AUDIO, "no sound was read (beside video, it takes --audio)"},
+                 {DC_MET_AUDIO, "no audio was read (beside video, it takes --audio)"},
                  {DC_MET_RESIZE, "nothing was resized"},
                  {DC_MET_CENTRE_CROP, "nothing got a centre crop"},
                  {DC_MET_RESIZED_CROP, "nothing got a random resized crop"},
@@ -71,7 +71,7 @@ static void review_options(void *context, unsigned met)
                  {DC_MET_WARP, "--augment turned, sheared and shifted nothing"},
                  {DC_MET_ERASE, "nothing went through --random-erase"},
                  {DC_MET_MASK, "there was no mask"},
-                 {DC_MET_AUDIO_WINDOW, "no sound without frames was cut by --audio-seconds"}};
+                 {DC_MET_AUDIO_WINDOW, "no audio without frames was cut by --audio-seconds"}};
     const cli_tool *tool = context;
     dc_error note;
 
@@ -81,7 +81,7 @@ static void review_options(void *context, unsigned met)
             if (lacks[k].needs != o->needs)
                 continue;
             dc_error_set(&note, DC_INVALID, "--%s had no effect: %s", o->name,
-                         strcmp(o->name, "audio") == 0 ? "no input has sound" : lacks[k].lack);
+                         strcmp(o->name, "audio") == 0 ? "no input has audio" : lacks[k].lack);
             cli_say(tool, NULL, "warning: ", note.text);
         }
     }

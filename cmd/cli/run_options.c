@@ -206,7 +206,7 @@ bool cli_audio_stream(const cli_option *option, const char *text, void *member, 
 
 const cli_option cli_audio_options[] = {
     {"audio", NULL, cli_flag, offsetof(dc_audio_options, wanted),
-     .help = "add the sound that plays during the frames", .needs = DC_MET_AUDIO},
+     .help = "add the audio that plays during the frames", .needs = DC_MET_AUDIO},
     {"audio-stream", "N", cli_audio_stream, 0, .help = "the container's stream N (default: the best audio)",
      .needs = DC_MET_AUDIO},
     {"sample-rate", "HZ", parse_rate, offsetof(dc_audio_options, rate), .help = "resample it",
@@ -220,7 +220,7 @@ const cli_option cli_length_options[] = {
     {"audio-seconds", "S", cli_duration, offsetof(dc_audio_options, seconds),
      .help = "cut or pad it to this length in each record", .needs = DC_MET_AUDIO},
     {"random-start", NULL, cli_flag, offsetof(dc_audio_options, random_start),
-     .help = "draw where that lies, in sound without frames", .needs = DC_MET_AUDIO_WINDOW},
+     .help = "draw where that lies, in audio without frames", .needs = DC_MET_AUDIO_WINDOW},
     {0},
 };
 

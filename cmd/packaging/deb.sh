@@ -51,7 +51,7 @@ Recommends: ca-certificates, fonts-dejavu-core
 Suggests: libcjson-dev
 Section: science
 Priority: optional
-Description: video, sound, pictures and WebDataset shards as tensors on a pipe
+Description: video, audio, pictures and WebDataset shards as tensors on a pipe
  The tools vread, vwrite, vpts, vscan, clipsample, imgcodec, shardcat and
  tensorcat decode media for machine learning, and write it as a stream of
  safetensors records.

@@ -50,7 +50,7 @@ static bool take_frame(dc_audio_decoder *a, dc_buffer *rows, dc_decoded *decoded
         return true;
     }
     if (frame->nb_samples > INT32_MAX / 2 - decoded->count)
-        return dc_fail(err, DC_LIMIT, "a packet of its sound has over 2^30 samples");
+        return dc_fail(err, DC_LIMIT, "a packet of its audio has over 2^30 samples");
     if (!a->source_channels)
         a->source_channels = frame->ch_layout.nb_channels;
     decoded->rate = frame->sample_rate;

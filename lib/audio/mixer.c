@@ -8,7 +8,7 @@ static bool check(int code, dc_error *err)
     if (code == AVERROR(ENOMEM))
         return dc_fail_memory(err);
     if (code < 0)
-        return dc_fail(err, DC_UNSUPPORTED, "its sound cannot be mixed: %s", dc_av_describe(code).text);
+        return dc_fail(err, DC_UNSUPPORTED, "its audio cannot be mixed: %s", dc_av_describe(code).text);
     return true;
 }
 
@@ -44,7 +44,7 @@ static bool begin_mixing(dc_mixer *m, const AVFrame *frame, dc_error *err)
     AVChannelLayout in = frame->ch_layout, out;
 
     if (in.nb_channels > DC_MOST_CHANNELS)
-        return dc_fail(err, DC_UNSUPPORTED, "its sound has %d channels, and the most is %d", in.nb_channels,
+        return dc_fail(err, DC_UNSUPPORTED, "its audio has %d channels, and the most is %d", in.nb_channels,
                        DC_MOST_CHANNELS);
     if (!dc_swr_load(err))
         return false;

@@ -112,7 +112,7 @@ static bool decode(dc_samples *s, const AVPacket *packet, bool excused, dc_decod
     double seconds = s->rate ? (double)s->placed.to / s->placed.rate : 0;
     *err = *damage;
     dc_at_time(err, seconds);
-    dc_error_prefix(err, "its sound is damaged near %.3f s", seconds);
+    dc_error_prefix(err, "its audio is damaged near %.3f s", seconds);
     /* Silence is better than what a decoder makes of the rest. */
     s->rows.size -= bytes_of(s, decoded->count - decoded->clean);
     decoded->count = decoded->clean;
@@ -195,7 +195,7 @@ static bool decode_first(dc_samples *s, const dc_audio_setup *setting, dc_decode
     if (!decoded->count) { /* beside video, a track may be declared and never filled */
         bool is_unfilled = !s->next_packet && !dc_track_is_salvaged(s->track);
         return dc_fail(err, setting->video && is_unfilled ? DC_ABSENT : DC_DAMAGED,
-                       "its sound has no samples");
+                       "its audio has no samples");
     }
     s->rate = decoded->rate;
     s->usual_count = decoded->count;

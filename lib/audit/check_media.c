@@ -211,7 +211,7 @@ static bool check_media(dc_job *job, dc_check *check, const dc_media_request *re
     dc_check_join(job, check);
     bool ok = true;
     if (needs_audio && !v.media->audio && !check->flaws)
-        ok = dc_fail(err, DC_ABSENT, "it has no sound");
+        ok = dc_fail(err, DC_ABSENT, "it has no audio");
     else if (v.wants_info)
         ok = describe(check, &v, err);
     dc_media_release(v.media);

@@ -60,13 +60,13 @@ static bool fail_unknown(const dc_buffer *head, const AVInputFormat *format, int
     if (!head->size)
         return dc_fail(err, DC_FOREIGN, "the file is empty");
     if (dc_looks_like_web_page(head->data, head->size))
-        return dc_fail(err, DC_FOREIGN, "not video or sound: it holds a web page");
+        return dc_fail(err, DC_FOREIGN, "not video or audio: it holds a web page");
     if (format && strstr(format->name, "_pipe"))
-        return dc_fail(err, DC_FOREIGN, "not video or sound: it is a still picture");
+        return dc_fail(err, DC_FOREIGN, "not video or audio: it is a still picture");
     if (format && score >= AVPROBE_SCORE_EXTENSION)
         return dc_fail(err, DC_UNSUPPORTED, "its format, %s, is not one that decant reads",
                        format->long_name ? format->long_name : format->name);
-    return dc_fail(err, DC_FOREIGN, "not video or sound: its format is not recognised");
+    return dc_fail(err, DC_FOREIGN, "not video or audio: its format is not recognised");
 }
 
 static bool probe(dc_source *source, dc_buffer *head, dc_container *container, dc_error *err)

@@ -52,8 +52,8 @@ static bool choose_stream(AVFormatContext *context, dc_stream_want want, int rel
                                          type == AVMEDIA_TYPE_AUDIO ? &decoder : NULL, 0);
     if (!count_streams(context, type, number))
         return dc_fail(err, DC_ABSENT, "it has no %s",
-                       want == DC_WANT_EITHER  ? "video or sound"
-                       : want == DC_WANT_AUDIO ? "sound"
+                       want == DC_WANT_EITHER  ? "video or audio"
+                       : want == DC_WANT_AUDIO ? "audio"
                                                : "video stream");
     if (best >= 0 && is_kind(context->streams[best], type))
         *number = best;

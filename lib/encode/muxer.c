@@ -153,7 +153,7 @@ static bool begin(dc_muxer *m, const dc_chunk *first, dc_error *err)
     if (m->streams.has_audio && !add_audio(m, err))
         return false;
     dc_av.av_dict_set(&options, "rf64", "auto", 0); /* for a WAV of over 4 GiB */
-    /* An edit list counts in the film's own ticks, which are otherwise milliseconds. */
+    /* An edit list counts in the movie's own ticks, which are otherwise milliseconds. */
     dc_av.av_dict_set_int(&options, "movie_timescale",
                           m->video ? m->tick.den : m->encoder.context->sample_rate, 0);
     if (!m->target.can_seek) {

@@ -19,7 +19,7 @@
     "exr hdr dpx pcx sgi bw rgb rgba ras tga icb vda vst ico dds psd xbm xpm xwd"
 
 const dc_file_kind dc_video_files = {"video", VIDEO, false};
-const dc_file_kind dc_media_files = {"video or sound", VIDEO " " AUDIO, false};
+const dc_file_kind dc_media_files = {"video or audio", VIDEO " " AUDIO, false};
 const dc_file_kind dc_picture_files = {"picture", PICTURES, false};
 const dc_file_kind dc_record_files = {"tensor", "safetensors npy stream", false};
 const dc_file_kind dc_shard_files = {"shard", "tar tgz tar.gz tar.bz2 tar.xz tar.zst zip", true};

@@ -1,4 +1,4 @@
-/* What the user asked of the pixels. decant(7) describes each step. */
+/* What the user asked of the pixels. decant-pixels(7) describes each step. */
 #pragma once
 
 #include "base/locator.h"

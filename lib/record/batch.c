@@ -25,7 +25,7 @@ static const char *advice_on_misfit(const dc_record *first, const dc_record *rec
                     *own = dc_record_tensor(record, tensor->name, "index");
 
     if (strcmp(kind, "audio") == 0)
-        return "give sound one length and layout, as with --audio-seconds, --end or --chunk, --sample-rate "
+        return "give audio one length and layout, as with --audio-seconds, --end or --chunk, --sample-rate "
                "and --channels, or add --pad-batch";
     if (!dc_is_listed(kind, "image video"))
         return "leave it out with --select, or pass it on as bytes with shardcat --only";

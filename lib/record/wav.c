@@ -15,13 +15,13 @@ static const dc_tensor *find_audio(const dc_record *record, const char *field, d
             (field && tensor != dc_record_tensor(record, field, NULL)))
             continue;
         if (found) {
-            dc_error_set(err, DC_INVALID, "it has several sounds; choose one with --select");
+            dc_error_set(err, DC_INVALID, "it has several audio fields; choose one with --select");
             return NULL;
         }
         found = tensor;
     }
     if (!found)
-        dc_error_set(err, DC_ABSENT, "it holds no sound; read a video with --audio");
+        dc_error_set(err, DC_ABSENT, "it holds no audio; read a video with --audio");
     return found;
 }
 

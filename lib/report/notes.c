@@ -30,10 +30,11 @@ static void note_frames(const dc_survey *s, dc_buffer *notes)
     if (!gaps_are_usual)
         note_gaps(&s->gaps, "video", "one frame stays", notes);
     if (s->repeats)
-        dc_buffer_printf(notes, "Repeated stamps: %" PRId64 " frame%s no time at all.\n", s->repeats,
+        dc_buffer_printf(notes, "Repeated timestamps: %" PRId64 " frame%s no time at all.\n", s->repeats,
                          s->repeats == 1 ? " lasts" : "s last");
     if (s->restarts)
-        dc_buffer_printf(notes, "The stamps start again %" PRId64 " time%s, as in files that were joined.\n",
+        dc_buffer_printf(notes,
+                         "The timestamps start again %" PRId64 " time%s, as in files that were joined.\n",
                          s->restarts, s->restarts == 1 ? "" : "s");
     if (s->worst_slip > fmax(NOTICEABLE, s->median / 2))
         dc_buffer_printf(notes, "A program that assumes a steady %.5g fps is out by %s at %s.\n",
@@ -46,19 +47,19 @@ static void note_audio(const dc_survey *s, dc_buffer *notes)
     double overhang = s->timeline ? s->audio_end - dc_survey_seconds(s, dc_timeline_count(s->timeline)) : 0;
 
     if (fabs(s->audio_start) > NOTICEABLE + 0.005) /* beyond a packet of undeclared priming */
-        dc_buffer_printf(notes, "The sound starts %s %s the first frame.\n",
+        dc_buffer_printf(notes, "The audio starts %s %s the first frame.\n",
                          dc_duration_text(fabs(s->audio_start)).text,
                          s->audio_start > 0 ? "after" : "before");
-    note_gaps(&s->audio_gaps, "sound", "nothing plays", notes);
+    note_gaps(&s->audio_gaps, "audio", "nothing plays", notes);
     if (fabs(s->drift) > NOTICEABLE)
-        dc_buffer_printf(notes,
-                         "Clock drift: the sound's stamps run %.2g%% %s than its samples. Played straight "
-                         "through, it ends %s %s.\n",
-                         100 * fabs(s->drift) / (s->audio_end - s->audio_start),
-                         s->drift > 0 ? "faster" : "slower", dc_duration_text(fabs(s->drift)).text,
-                         s->drift > 0 ? "early" : "late");
+        dc_buffer_printf(
+            notes,
+            "Clock drift: the audio's timestamps run %.2g%% %s than its samples. Played straight "
+            "through, it ends %s %s.\n",
+            100 * fabs(s->drift) / (s->audio_end - s->audio_start), s->drift > 0 ? "faster" : "slower",
+            dc_duration_text(fabs(s->drift)).text, s->drift > 0 ? "early" : "late");
     if (fabs(overhang) > UNEQUAL_LENGTH)
-        dc_buffer_printf(notes, "The sound ends %s %s the video does.\n",
+        dc_buffer_printf(notes, "The audio ends %s %s the video does.\n",
                          dc_duration_text(fabs(overhang)).text, overhang > 0 ? "after" : "before");
 }
 
@@ -69,7 +70,7 @@ void dc_survey_list_notes(const dc_survey *s, dc_buffer *notes)
     if (s->audio)
         note_audio(s, notes);
     if (!notes->size)
-        dc_buffer_puts(notes, s->timeline && s->audio ? "The timing is steady, and the sound keeps step.\n"
+        dc_buffer_puts(notes, s->timeline && s->audio ? "The timing is steady, and the audio keeps step.\n"
                                                       : "The timing is steady.\n");
 }
 

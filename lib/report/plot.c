@@ -103,7 +103,7 @@ static void put_bars(const plot *p)
 
 static void put_strip(const plot *p, bool audio)
 {
-    dc_buffer_printf(p->out, "%*s %s", GUTTER - 2, audio ? "sound" : "keys", p->ink->axis);
+    dc_buffer_printf(p->out, "%*s %s", GUTTER - 2, audio ? "audio" : "keys", p->ink->axis);
     for (const slice *c = p->slices; c < p->slices + p->count; c++)
         dc_buffer_puts(p->out, !audio         ? (c->key ? p->ink->key : " ")
                                : c->audio_gap ? p->ink->hole

@@ -31,7 +31,7 @@ bool dc_shardcat_options_finish(dc_shardcat_options *options, const dc_run_optio
     if (o->raw && asks_for_decoding(o))
         return dc_fail(err, DC_INVALID,
                        "--raw decodes nothing, so it takes no --only, --as, --handler or --image, and no "
-                       "options for pixels, clips or sound");
+                       "options for pixels, clips or audio");
     if (!dc_pixel_options_finish(&o->pixels, err))
         return false;
     if ((options->mixing.buffer || options->mixing.interleave) && !run->order.shuffle)

@@ -93,7 +93,7 @@ static bool read_audio(dc_job *job, dc_media *media, dc_error *err)
         !dc_emit_audio(job, media, &selection.window, selection.chunk.seconds, &count, err))
         return false;
     if (!count)
-        dc_task_warn(job, media->task, "no sound is selected");
+        dc_task_warn(job, media->task, "no audio is selected");
     return true;
 }
 

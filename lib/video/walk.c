@@ -4,7 +4,7 @@
 
 #include "video/rate.h"
 
-_Static_assert(AV_NOPTS_VALUE == DC_NO_TIMESTAMP, "stamps pass unchanged");
+_Static_assert(AV_NOPTS_VALUE == DC_NO_TIMESTAMP, "timestamps pass unchanged");
 
 #define LONGEST_REORDERING 32
 

@@ -95,7 +95,7 @@ JOBS = [
         (p.torchcodec_frames, p.pyav_frames, p.ffmpeg_frames), "all 280 frames of 720p, at 224x224", passes=2),
     Job("pipe", "vread", "720p", 280 * 1280 * 720 * 3, (p.ffmpeg_pipe,),
         "all 280 frames of 720p, as RGB through a pipe", passes=0, piped=True),
-    Job("pts", "vpts", "long", 64 * 280, (p.ffprobe_pts,), "the stamps of 10 minutes of 720p", rows, passes=0),
+    Job("pts", "vpts", "long", 64 * 280, (p.ffprobe_pts,), "the timestamps of 10 minutes of 720p", rows, passes=0),
     Job("jpeg", EVAL, "jpeg", SQUARE, BY_EVAL, "500x375 JPEG, resized, cropped and normalised"),
     Job("photos", EVAL, "photos", SQUARE, BY_EVAL, "as jpeg, from 6 to 11 megapixels"),
     Job("photos-fast", EVAL + " --fast", "photos", SQUARE, (p.opencv_reduced, p.pillow_draft),

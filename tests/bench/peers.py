@@ -100,8 +100,8 @@ def ffmpeg_command(path: str, output: str, threads: int = 1) -> int:
 
 def ffmpeg_clip(path: str) -> int:
     probe = "ffprobe -v error -select_streams v:0 -count_packets -show_entries stream=nb_read_packets -of json"
-    facts = json.loads(subprocess.run([*probe.split(), path], capture_output=True, check=True).stdout)
-    choice = "+".join(f"eq(n,{n})" for n in spread(int(facts["streams"][0]["nb_read_packets"]), 8))
+    metadata = json.loads(subprocess.run([*probe.split(), path], capture_output=True, check=True).stdout)
+    choice = "+".join(f"eq(n,{n})" for n in spread(int(metadata["streams"][0]["nb_read_packets"]), 8))
     return ffmpeg_command(path, f"-vf select='{choice}',scale=224:224 -vsync 0 -pix_fmt rgb24 -f rawvideo")
 
 
@@ -168,7 +168,7 @@ def ffprobe_pts(path: str) -> int:
     return subprocess.run([*probe.split(), path], capture_output=True, check=True).stdout.count(b"\n")
 
 
-# Sound
+# Audio
 
 
 def torchcodec_audio(path: str) -> int:

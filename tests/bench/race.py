@@ -41,7 +41,7 @@ def median_wall(timings: list[Timing]) -> float:
 
 
 def check(found: int, expected: int) -> None:
-    """Lossy sound may differ by its padding, which is under one part in a hundred."""
+    """Lossy audio may differ by its padding, which is under one part in a hundred."""
     if not expected or abs(found - expected) > expected // 100:
         raise WrongOutput(f"it gave {found} where {expected} were due")
 

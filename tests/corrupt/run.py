@@ -39,13 +39,13 @@ COMMANDS = {
         "vpts --format tensor",
         "vscan --min 0 --max 0.5",
     ],
-    "sound": ["vread", "vread --start 0.5 --end 1.4 --chunk 0.3s --sample-rate 16k", "vpts --audio --format tensor"],
+    "audio": ["vread", "vread --start 0.5 --end 1.4 --chunk 0.3s --sample-rate 16k", "vpts --audio --format tensor"],
     "picture": ["imgcodec decode --width 64 --height 64", "imgcodec decode --fast --short 12 --crop 8 --color gray"],
     "member": ["shardcat --width 16", "shardcat --width 16 --audio --sampler uniform --frames 2"],
     "shard": ["shardcat --width 16", "shardcat --raw", "shardcat --select cls,txt", "shardcat --raw --where .key"],
     "stream": ["tensorcat", "imgcodec transform --width 4"],
 }
-NEIGHBOURS = {"video": "h264.mp4", "sound": "a.flac", "picture": "a.jpg", "stream": "pictures.stream"}
+NEIGHBOURS = {"video": "h264.mp4", "audio": "a.flac", "picture": "a.jpg", "stream": "pictures.stream"}
 SALVAGERS = ("vread", "clipsample", "imgcodec decode", "shardcat", "vscan")
 
 

@@ -43,7 +43,7 @@ VIDEOS = {
     "raw.mjpeg": "-pix_fmt yuvj420p",
     "raw.y4m": "-frames:v 8",
 }
-SOUNDS = {
+AUDIO = {
     **dict.fromkeys(["a.wav", "a.aiff", "a.sox", "a.flac", "a.mp3", "a.aac", "a.ac3", "a.wma"], ""),
     **dict.fromkeys(["a.w64", "a.caf", "a.tta", "a.wv"], ""),
     "adpcm.wav": "-c:a adpcm_ms",
@@ -145,14 +145,14 @@ def data_members() -> dict[str, bytes]:
 
 def make_specimens(folder: Path) -> dict[str, dict[str, bytes]]:
     """By kind, the files' names and contents. A member's name is its field."""
-    videos, sounds = encode(folder, FRAMES, VIDEOS), encode(folder, HISS, SOUNDS)
+    videos, audio = encode(folder, FRAMES, VIDEOS), encode(folder, HISS, AUDIO)
     pictures = encode(folder, PHOTO, {name: f"-frames:v 1 {how}" for name, how in PICTURES.items()})
     pictures |= {name: output_of(f"cjpeg {how} a.ppm", folder) for name, how in JPEGS.items()}
     output_of("heif-enc -p x265:log-level=none -o a.heic a.png", folder)
     pictures["a.heic"] = (folder / "a.heic").read_bytes()
 
     members = data_members() | {"jpg": pictures["a.jpg"], "png": pictures["a.png"]}
-    members |= {"mp4": videos["index-first.mp4"], "flac": sounds["a.flac"], "mp3": sounds["a.mp3"]}
+    members |= {"mp4": videos["index-first.mp4"], "flac": audio["a.flac"], "mp3": audio["a.mp3"]}
     samples = {f"{number // 3}.{field}": data for number, (field, data) in enumerate(members.items())}
     shards = {"pax.tar": tar({f"{'long/' * 25}{name}": data for name, data in samples.items()})}
     shards["gnu.tar"] = plain = tar(samples, tarfile.GNU_FORMAT)
@@ -171,7 +171,7 @@ def make_specimens(folder: Path) -> dict[str, dict[str, bytes]]:
     }
     return {
         "video": videos,
-        "sound": sounds,
+        "audio": audio,
         "picture": pictures,
         "member": members,
         "shard": shards,

@@ -55,7 +55,7 @@ printf 'Exif\0\0MM\0*\0\0\0\10\0\1\1\22\0\4\0\0\0\1\0\0\0\3' >exif/big-endian
 with_exif exif/a.jpg 8 >exif/turned.jpg
 
 vread --width 2 container/a.mp4 >records/video
-vread --audio container/a.wav >records/sound
+vread --audio container/a.wav >records/audio
 imgcodec decode --dtype f16 exif/a.{png,jpg} | tee records/pictures | tensorcat --batch 2 >records/batch
 { record a 'some text' text && record b '{"a":[1]}' json && record c ab bytes; } >records/kinds
 

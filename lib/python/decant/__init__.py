@@ -13,7 +13,7 @@ from ._run import Run, run
 from ._write import write
 
 __all__ = ["Error", "Reader", "Record", "Run", "read", "run", "write"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> ModuleType:
