@@ -378,17 +378,12 @@ void dc_job_spawn(dc_job *job, dc_job_function *function, void *argument)
     dc_job_spawn_costing(job, 0, function, argument);
 }
 
-void dc_job_spawn_costing(dc_job *job, size_t cost, dc_job_function *function, void *argument)
+static bool queue_child(pool *p, dc_job *job, size_t cost, dc_job_function *function, void *argument)
 {
-    pool *p = job->pool;
-    pthread_mutex_lock(&p->lock);
     dc_job *child = join_line(p, job);
-    if (!child) {
-        stop_for_memory(p);
-        pthread_mutex_unlock(&p->lock);
-        function(job, argument);
-        return;
-    }
+
+    if (!child)
+        return false;
     child->function = function;
     child->argument = argument;
     child->cost = cost;
@@ -403,12 +398,41 @@ void dc_job_spawn_costing(dc_job *job, size_t cost, dc_job_function *function, v
     p->queued++;
     call_worker(p);
     wake_sleepers(p);
+    return true;
+}
+
+void dc_job_spawn_costing(dc_job *job, size_t cost, dc_job_function *function, void *argument)
+{
+    pool *p = job->pool;
+    pthread_mutex_lock(&p->lock);
+    if (!queue_child(p, job, cost, function, argument)) {
+        stop_for_memory(p);
+        pthread_mutex_unlock(&p->lock);
+        function(job, argument);
+        return;
+    }
 
     /* A job that runs ahead has its like queued behind it, which must leave room for its helpers. */
     size_t most = p->setup->workers > 1 ? each(p, QUEUED_JOBS) << job->runs_ahead : 0;
     for (dc_job *ahead; p->queued > most && (ahead = queued_ahead_of(p, job));)
         run_job(p, ahead, job->worker);
     pthread_mutex_unlock(&p->lock);
+}
+
+static bool has_spare_worker(const pool *p)
+{
+    if (p->queued || can_start_next(p))
+        return false;
+    return p->idle || p->threads < p->setup->workers;
+}
+
+bool dc_job_offer(dc_job *job, dc_job_function *function, void *argument)
+{
+    pool *p = job->pool;
+    pthread_mutex_lock(&p->lock);
+    bool queued = has_spare_worker(p) && queue_child(p, job, 0, function, argument);
+    pthread_mutex_unlock(&p->lock);
+    return queued;
 }
 
 int dc_job_worker(const dc_job *job)

@@ -54,6 +54,9 @@ void dc_job_emit(dc_job *job, dc_result *result, size_t bytes);
 void dc_job_spawn(dc_job *job, dc_job_function *function, void *argument);
 /* The same, for jobs that differ much in length. The cost is in any one unit. */
 void dc_job_spawn_costing(dc_job *job, size_t cost, dc_job_function *function, void *argument);
+/* Queues a job only if a worker has nothing else to do, and never runs it meanwhile. Returns whether it did.
+ */
+bool dc_job_offer(dc_job *job, dc_job_function *function, void *argument);
 /* Returns once all that is ahead of the job has ended and left, helping with it meanwhile. */
 void dc_job_join(dc_job *job);
 

@@ -4,6 +4,7 @@
 #include "encode/video.h"
 #include "extract/audio.h"
 #include "extract/visitor.h"
+#include "pool/relay.h"
 #include "transcode/planes.h"
 #include "transcode/transcode.h"
 
@@ -15,7 +16,8 @@
 typedef struct {
     dc_visitor visitor;
     dc_transcoder *transcoder; /* for the first frame, which settles the streams */
-    dc_video_encoder encoder;
+    const dc_format *format;   /* of the planes, */
+    dc_relay *relay;           /* which go through this to the encoder */
     dc_scratch *scratch;
 } consumer;
 
@@ -29,20 +31,25 @@ static bool picture_of(consumer *c, const dc_frame *frame, dc_picture *picture, 
     return ok;
 }
 
-static bool encode_frame(dc_visitor *v, const dc_frame *frame, dc_error *err)
+static bool make_planes(dc_visitor *v, const dc_frame *frame, dc_error *err)
 {
     consumer *c = (consumer *)v;
-    const dc_format *format = &c->encoder.streams->picture;
-    uint8_t *planes = dc_buffer_scratch(&c->scratch->floats, dc_planes_bytes(format));
+    uint8_t *planes = dc_relay_room(c->relay, err);
     dc_picture picture;
 
     if (!planes)
-        return dc_fail_memory(err);
+        return false;
     dc_media_count_frame(v->media);
     if (!picture_of(c, frame, &picture, err) ||
-        !dc_make_planes(c->scratch, v->media->views.at, &picture, format, planes, err))
+        !dc_make_planes(c->scratch, v->media->views.at, &picture, c->format, planes, err))
         return false;
-    return dc_video_encoder_put(&c->encoder, planes, err);
+    dc_relay_pass(c->relay);
+    return true;
+}
+
+static bool encode_planes(void *encoder, const void *planes, dc_error *err)
+{
+    return dc_video_encoder_put(encoder, planes, err);
 }
 
 static bool visit(consumer *c, size_t first, size_t count, size_t horizon, dc_error *err)
@@ -58,12 +65,15 @@ static bool visit(consumer *c, size_t first, size_t count, size_t horizon, dc_er
 
 static bool encode_chunk(dc_job *job, dc_parcel *p, dc_error *err)
 {
-    consumer c = {{job, p->media, .consume = encode_frame},
-                  .encoder = {p->encoding, &p->streams, .packets = p->chunk.packets}};
-    bool ok = visit(&c, p->first, p->chunk.frames, p->media->frames.count - p->first, err) &&
-              dc_video_encoder_finish(&c.encoder, err);
+    dc_video_encoder encoder = {p->encoding, &p->streams, .packets = p->chunk.packets};
+    consumer c = {{job, p->media, .consume = make_planes}, .format = &p->streams.picture};
 
-    dc_video_encoder_close(&c.encoder);
+    if (!(c.relay = dc_relay_open(job, dc_planes_bytes(c.format), encode_planes, &encoder, err)))
+        return false;
+    bool ok = visit(&c, p->first, p->chunk.frames, p->media->frames.count - p->first, err);
+    ok &= dc_relay_close(c.relay, err);
+    ok = ok && dc_video_encoder_finish(&encoder, err);
+    dc_video_encoder_close(&encoder);
     return ok;
 }
 
