@@ -22,7 +22,7 @@ setup_file() {
     fenced python >train.py
     ln -s /usr/bin/python3 bin/python
     PATH=$PWD/bin:$PATH PYTHONPATH=$ROOT/lib/python PYTHONDONTWRITEBYTECODE=1 \
-        bash -e -o pipefail <(fenced bash) </dev/null >trained 2>&1 || echo "exit $?" >>trained
+        bash -e -o pipefail <(fenced bash) </dev/null >trained || echo "exit $?" >>trained
 }
 
 @test "the README's three commands take footage to batches" {

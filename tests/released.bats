@@ -4,7 +4,7 @@
 
 load common
 
-RELEASES=("$BATS_TEST_DIRNAME"/released/0.2/)
+RELEASES=("$BATS_TEST_DIRNAME"/released/*/)
 
 # in_each_release FUNCTION: runs it in a copy of each folder.
 in_each_release() {
@@ -95,4 +95,21 @@ for record in decant.read(sys.stdin):
 @test "a seed gives plain files the order that 0.2 gave them" {
     ff -f lavfi -i color=s=2x2 -frames:v 8 -start_number 0 %d.png
     same "$(imgcodec decode --shuffle --seed 7 --epoch 1 --part 1/2 . | query .key | xargs)" './2.png ./3.png ./7.png ./0.png'
+}
+
+@test "a released file of places is read as it stands" {
+    cd "$BATS_TEST_DIRNAME/released/0.3"
+    same "$(shardcat --shuffle --seed 7 cats-index.json | query .key | sort | xargs)" 'cat/0 cat/1'
+}
+
+# This is how a Dataset resumes, and needs no torch. python/test_torch.py gives the same states to one.
+@test "a released state goes on with the samples that it had left" {
+    cd "$BATS_TEST_DIRNAME/released/0.3"
+    PYTHONPATH=$BATS_TEST_DIRNAME/../lib/python /usr/bin/python3 -B -c '
+import json, decant, decant._state
+for saved in map(json.loads, open("states.jsonl")):
+    state = decant._state.parse_state(saved["state"])
+    options = ["--skip", str(state.position), "--order-id", state.order] + ["--even"] * state.even
+    print([record.meta["key"] for record in decant.run(saved["argv"] + options)] == saved["rest"])' >"$BATS_TEST_TMPDIR/agree"
+    same "$(xargs <"$BATS_TEST_TMPDIR/agree")" "True True"
 }

@@ -334,7 +334,7 @@ bool dc_transcode_clip(dc_record_transcoder *r, const dc_footage *f, size_t clip
     if (!plan(r, f, goes_on, err))
         return false;
     if (!f->video.field)
-        return add_audio_alone(r, f, clip, err);
+        return !f->audio.tensor || add_audio_alone(r, f, clip, err);
     size_t count = f->video.count / f->clips;
     bool has_audio = f->audio.tensor && r->transcoder.streams.has_audio;
     if (has_audio && !place_audio_of_frames(r, f, clip, count, goes_on, err))

@@ -40,10 +40,20 @@ COMMANDS = {
         "vscan --min 0 --max 0.5",
     ],
     "audio": ["vread", "vread --start 0.5 --end 1.4 --chunk 0.3s --sample-rate 16k", "vpts --audio --format tensor"],
-    "picture": ["imgcodec decode --width 64 --height 64", "imgcodec decode --fast --short 12 --crop 8 --color gray"],
+    "picture": [
+        "imgcodec decode --width 64 --height 64",
+        "imgcodec decode --fast --short 12 --crop 8 --color gray",
+        "imgcodec decode --preset dino --dtype u8 --srgb --seed 1",
+    ],
     "member": ["shardcat --width 16", "shardcat --width 16 --audio --sampler uniform --frames 2"],
     "shard": ["shardcat --width 16", "shardcat --raw", "shardcat --select cls,txt", "shardcat --raw --where .key"],
     "stream": ["tensorcat", "imgcodec transform --width 4"],
+}
+# These write a file or a sample for each input.
+WRITERS = {
+    "video": ["vwrite --width 16 --format mp4", "vwrite --codec ffv1 --format mkv", "shardcat pack --to mp4 --width 16"],
+    "audio": ["vwrite --format opus", "shardcat pack --to flac --sample-rate 16k"],
+    "picture": ["shardcat pack --to jpg --width 16 --height 16"],
 }
 NEIGHBOURS = {"video": "h264.mp4", "audio": "a.flac", "picture": "a.jpg", "stream": "pictures.stream"}
 SALVAGERS = ("vread", "clipsample", "imgcodec decode", "shardcat", "vscan")
@@ -173,6 +183,24 @@ class Case:
         return bool(strict[0])
 
 
+class WritingCase(Case):
+    def check(self) -> bool:
+        """Whatever is written must be healthy, and the victim must be written or named."""
+        packs = "pack" in self.command
+        with tempfile.TemporaryDirectory(dir=self.folder) as made:
+            out = Path(made).name
+            name = f"{out}/{'all.tar' if packs else '{stem}'}"
+            done = run(f"{self.command} -j {self.jobs} -o {name} {self.victim} {self.neighbour}", self.folder)
+            files = [f"{out}/{file}" for file in os.listdir(made) if "index" not in file or not packs]
+            expect(files, "nothing is written")
+            audit = run(f"{'shardcat check' if packs else 'vpts --check'} {' '.join(files)}", self.folder)
+        expect(not audit.returncode, f"what is written is bad: {audit.stdout[-300:]!r}")
+        count = json.loads(audit.stdout)["samples"] if packs else len(files)
+        expect(count == 2 - done.returncode, f"{count} results, with status {done.returncode}")
+        expect(not done.returncode or self.victim.encode() in done.stderr, f"the input is not named: {done.stderr!r}")
+        return bool(done.returncode)
+
+
 def try_case(number: int, seed: int, specimens: dict[str, dict[str, bytes]], folder: Path) -> tuple[bool, str]:
     chance = random.Random(f"{seed} {number}")
     everything = [(kind, name) for kind, files in specimens.items() for name in files]
@@ -182,8 +210,9 @@ def try_case(number: int, seed: int, specimens: dict[str, dict[str, bytes]], fol
     victim = folder / f"{number}-{name}{'.tar' * (kind == 'member')}"
     victim.write_bytes(tar({"bad.id": b"1", f"bad.{name}": data}) if kind == "member" else data)
     piped = victim.read_bytes() if chance.random() < 0.25 else b""
-    command, neighbour = chance.choice(COMMANDS[kind]), NEIGHBOURS.get(kind, "neighbour.tar")
-    case = Case(folder, command, neighbour, "-" if piped else victim.name, piped, chance.choice([1, 3]))
+    command = chance.choice(COMMANDS[kind] + ([] if piped else WRITERS.get(kind, [])))
+    neighbour, kind_of_case = NEIGHBOURS.get(kind, "neighbour.tar"), Case if command in COMMANDS[kind] else WritingCase
+    case = kind_of_case(folder, command, neighbour, "-" if piped else victim.name, piped, chance.choice([1, 3]))
     try:
         noticed = case.check()
     except Finding as finding:

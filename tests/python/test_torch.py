@@ -85,6 +85,13 @@ class Loading(Case):
         self.assertEqual([item["__key__"] for item in plain], KEYS[20:])
         self.assertWarnsRegex(UserWarning, "0.2", shuffled.load_state_dict, state)
 
+    def test_the_states_of_0_3_resume(self):
+        folder = Path(__file__).resolve().parent.parent / "released/0.3"
+        for saved in map(json.loads, (folder / "states.jsonl").read_text().splitlines()):
+            dataset = Dataset([folder / word if word.startswith("pets") else word for word in saved["argv"]])
+            dataset.load_state_dict(saved["state"])
+            self.assertEqual([item["__key__"] for item in dataset], saved["rest"])
+
     def test_under_accelerate_the_part_must_be_given(self):
         running = SimpleNamespace(PartialState=SimpleNamespace(_shared_state={"num_processes": 2}))
         with mock.patch.dict(sys.modules, {"accelerate.state": running}):

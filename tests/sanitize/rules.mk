@@ -14,5 +14,5 @@ sanitize: sanitizer-deps
 	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/address CC='$(CLANG)' CFLAGS='$(ADDRESS_FLAGS)' \
 		all test-programs $(BUILD)/address/fuzzer
 	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/thread CC='$(CLANG)' CFLAGS='$(SANITIZER_FLAGS) -fsanitize=thread' \
-		all $(BUILD)/thread/tests/unit/pool $(BUILD)/thread/tests/tools/serve
+		all $(addprefix $(BUILD)/thread/tests/unit/,pool relay) $(BUILD)/thread/tests/tools/serve
 	@tests/sanitize/run.sh $(BUILD) $(FUZZ_TARGETS)

@@ -30,7 +30,7 @@ done
 status=0
 "$tests/run.sh" "$build/address" "${files[@]}" || status=1
 "$tests/fuzz/run.sh" "$build/address" 0 "$@" || status=1
-"$tests/run.sh" "$build/thread" "$tests/unit/pool.c" "$tests"/{running,index,order,vscan}.bats || status=1
+"$tests/run.sh" "$build/thread" "$tests"/unit/{pool,relay}.c "$tests"/{running,index,order,vscan}.bats || status=1
 
 # An allocation that is refused leaves a warning, and is no fault.
 if grep -rliE 'summary|error|fatal|check failed' "$reports" | xargs -r tail -v -n +1 | grep .; then
