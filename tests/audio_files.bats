@@ -42,7 +42,7 @@ stamped() {
     craft ape 2 </dev/null >all/a.ape
     craft amr narrow ssssssssssssssssssssssssssssssssssssssssssssssssss </dev/null >all/a.amr
     craft amr wide ssssssssssssssssssssssssssssssssssssssssssssssssss </dev/null >all/a.awb
-    listed=$(sed -n '/^\.It \(Audio\|Audio\)$/,/^\.It Shards/{/^[a-z0-9 ]*$/p;/Shards/q}' "$BATS_TEST_DIRNAME/../man/decant.7")
+    listed=$(sed -n '/^\.It Audio$/,/^\.It Shards/{/^[a-z0-9 ]*$/p;/Shards/q}' "$BATS_TEST_DIRNAME/../man/decant.7")
     same "$(vread all | query '.meta.key | ltrimstr("all/a.")' | sort | xargs)" "$(xargs -n 1 <<<"$listed" | sort | xargs)"
     for file in all/*; do
         echo "$file" >&2
@@ -65,7 +65,8 @@ stamped() {
         truncate -s -1000 $file
         refused $file 'cut|damaged'
     done
-    s16 "$SHORT" | dd bs=200 count=1 iflag=fullblock status=none >few
+    s16 "$SHORT" >few
+    truncate -s 200 few
     craft sphere pcm,embedded-shorten-v2.00 <few >tiny.sph
     cmp <(samples tiny.sph) <(slice expected 0 100)
 }

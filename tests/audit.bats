@@ -256,7 +256,7 @@ worker_of() {
     find videos -type f -print0 | LC_ALL=C sort -z >expected
     head -c 3000 good.mp4 >videos/half.mp4
     printf '{"source":"vid' >report.jsonl
-    sed -n '/^\.Ss Scraped data/,/^\.Sh/{/^[$ ]/{s/^\$ //;s/\\e/\\/g;p}}' "$BATS_TEST_DIRNAME/../man/decant.7" | bash >out
+    sed -n '/^\.Sh SCRAPED DATA/,/^\.Sh/{/^[$ ]/{s/^\$ //;s/\\e/\\/g;p}}' "$BATS_TEST_DIRNAME/../man/decant-damage.7" | bash >out
     cmp good expected
     same "$(query .metadata.format <clips.stream | wc -l)" 6
     grep -q '^\["damaged","videos/half.mp4"' out

@@ -23,7 +23,7 @@ make_dubbed() {
             jq -r '.frames[].pict_type')"
         piped $file vpts -j 1 --columns pts,dts,bytes,offset,type | cmp - table
     done
-    same "$(vpts --keyframes --columns type,file,index a.ts | head -n 3)" $'type\tfile\tindex\nI\ta.ts\t0\nI\ta.ts\t12'
+    same "$(vpts --keyframes --columns type,file,index a.ts | sed -n 1,3p)" $'type\tfile\tindex\nI\ta.ts\t0\nI\ta.ts\t12'
 }
 
 @test "only the type needs frames to be decoded" {

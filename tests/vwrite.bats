@@ -93,13 +93,14 @@ planes() {
 @test "vwrite: media keeps its planes and tags, and RGB becomes BT.709" {
     ff -f lavfi -i color=s=64x48:d=0.08,format=yuv420p,geq=220:230:240 -colorspace bt470bg -color_range pc -c:v ffv1 vivid.mkv
     vwrite --short 32 --crop 24 --flip --crf 1 -o b.mp4 vivid.mkv
-    same "$(ff -i b.mp4 -f rawvideo - | od -An -v -tu1 -w1 | uniq | head -3 | xargs)" '220 230 240'
+    same "$(ff -i b.mp4 -f rawvideo - | od -An -v -tu1 -w1 | uniq | sed -n 1,3p | xargs)" '220 230 240'
     same "$(probe b.mp4 v color_range,color_space)" pc,smpte170m
     ff -f lavfi -i color=0x20c060:s=65x49,format=rgb24 -frames:v 1 green.png
     imgcodec decode green.png >green.stream
     fails 0 'warning: .*last row or column' vwrite --rate 1 --crf 1 -o c.mp4 green.stream
     same "$(probe c.mp4 v width,height,color_range,color_space)" 64,48,tv,bt709
-    vread c.mp4 | tensorcat --to raw | head -c 3 | od -An -tu1 | awk '($1 - 32) ^ 2 + ($2 - 192) ^ 2 + ($3 - 96) ^ 2 > 4 { exit 1 }'
+    vread c.mp4 | tensorcat --to raw >raw
+    od -An -tu1 -N3 raw | awk '($1 - 32) ^ 2 + ($2 - 192) ^ 2 + ($3 - 96) ^ 2 > 4 { exit 1 }'
     fails 1 'give --rate' vwrite -o d.mp4 green.stream
 }
 

@@ -49,30 +49,33 @@ static bool find_end(const dc_media *media, int64_t *end, dc_error *err)
     return true;
 }
 
-/* Holds a span to the limit on a record, when `bytes` of it have been read. */
-static bool limit_span(const dc_media *media, dc_samples_span span, size_t bytes, dc_error *err)
+/* Whether a span of which `bytes` have been read is worth measuring, to refuse it before it fills memory. */
+static bool nears_limit(const dc_media *media, dc_samples_span span, size_t bytes, size_t row_bytes)
 {
-    const dc_limits *limits = dc_task_limits(media->task);
-    const dc_audio_info *info = dc_audio_describe(media->audio);
-    size_t row_bytes = (size_t)info->channels * sizeof(float);
+    size_t limit = dc_task_limits(media->task)->record;
+
+    return media->source.seekable && dc_nears_limit(bytes, limit) &&
+           ((dc_wide)span.end - span.first) * row_bytes > limit;
+}
+
+static bool limit_span(const dc_media *media, dc_samples_span span, size_t row_bytes, dc_error *err)
+{
     int64_t end;
 
-    if (!media->source.seekable || !dc_nears_limit(bytes, limits->record) ||
-        ((dc_wide)span.end - span.first) * row_bytes <= limits->record)
-        return dc_limit_record(limits, bytes, err);
     if (!find_end(media, &end, err))
         return false;
     size_t rows = (size_t)DC_MAX((dc_wide)DC_MIN(end, span.end) - span.first, 0);
-    return dc_limit_record(limits, DC_MAX(dc_mul(rows, row_bytes), bytes), err);
+    return dc_limit_record(dc_task_limits(media->task), dc_mul(rows, row_bytes), err);
 }
 
 bool dc_media_read_audio(dc_job *job, const dc_media *media, dc_resampler *resampler, dc_samples_span span,
                          dc_buffer *rows, dc_error *err)
 {
     size_t row_bytes = (size_t)dc_audio_describe(media->audio)->channels * sizeof(float);
+    bool is_measured = false;
 
     dc_buffer_clear(rows);
-    for (int64_t at = span.first, present = STEP; at < span.end && present == STEP; at += present) {
+    for (int64_t at = span.first, present = STEP; at < span.end && present == STEP;) {
         int64_t count = (int64_t)DC_MIN(STEP, (dc_wide)span.end - at);
         size_t before = rows->size, bytes = (size_t)count * row_bytes;
         if (!dc_task_reserve(job, media->task, bytes, err))
@@ -82,10 +85,20 @@ bool dc_media_read_audio(dc_job *job, const dc_media *media, dc_resampler *resam
         if (!dc_audio_read(media->audio, resampler, at, count, (float *)(rows->data + before), &present, err))
             return false;
         rows->size = before + (size_t)present * row_bytes;
-        if (!limit_span(media, span, rows->size, err))
+        at += present;
+        if (!dc_limit_record(dc_task_limits(media->task), rows->size, err))
             return false;
         if (!media->framed)
             dc_task_advance(media->task, 0, dc_source_share(&media->source));
+        if (is_measured || !nears_limit(media, span, rows->size, row_bytes))
+            continue;
+        if (!limit_span(media, span, row_bytes, err))
+            return false;
+        /* Measuring has cost the decoder its place, and going on from a seek would give other noise. */
+        is_measured = true;
+        dc_buffer_clear(rows);
+        at = span.first;
+        present = STEP;
     }
     int64_t surplus_at = dc_audio_take_surplus(media->audio);
     if (surplus_at)

@@ -121,13 +121,13 @@ static const char *advice_on_floats(const dc_views *views)
     return gives_integers(views) ? "decode it with --dtype f32" : NULL;
 }
 
-/* Gray of 4 or 12 bits, say, is stretched to its type's range, by so many bits. */
+/* A decoder may stretch gray of 4 or 12 bits, say, to its type's range: by so many bits. */
 static int stretched_bits(const dc_image_reader *reader)
 {
     const dc_format *format = &reader->format;
     bool is_stretched = format->model == DC_GRAY && dc_dtype_class(format->type) == 'u';
 
-    return is_stretched ? DC_MAX(8 * (int)dc_dtype_size(format->type) - reader->info->bits, 0) : 0;
+    return is_stretched ? DC_MAX(format->bits - reader->info->bits, 0) : 0;
 }
 
 /* Undoes that for a mask, before any fill is put in. */
@@ -142,7 +142,8 @@ static bool restore_labels(dc_image_reader *reader, dc_picture *picture, dc_box 
     for (int y = part.y; y < part.y + part.height; y++) {
         const uint8_t *row = dc_picture_row(picture, 0, y - picture->y);
         for (ptrdiff_t x = part.x; x < part.x + part.width; x++, out += size)
-            dc_store_le(out, size, dc_load_le(row + (x - picture->x) * picture->format.step * size, size) >> spare);
+            dc_store_le(out, size,
+                        dc_load_le(row + (x - picture->x) * picture->format.step * size, size) >> spare);
     }
     picture->x = part.x;
     picture->y = part.y;
@@ -172,14 +173,19 @@ bool dc_image_reader_decode(dc_image_reader *reader, dc_converters *converters, 
 {
     dc_format format = reader->format;
     dc_box part = {0};
+    bool is_mask = reader->views.at->options.is_mask;
 
     format.shrink = choose_shrink(reader);
+    if (is_mask) /* so that the views stretch nothing either */
+        format.bits = 8 * (int)dc_dtype_size(format.type);
     if (!check_views(reader, err) || !dc_views_read(&reader->views, converters, &format, &part, err))
         return false;
     if (!dc_image_decode(reader->image, format.shrink, part, picture, err))
         return false;
     picture->format.orientation = format.orientation;
-    if (reader->views.at->options.is_mask && stretched_bits(reader))
+    if (is_mask)
+        picture->format.bits = format.bits;
+    if (is_mask && stretched_bits(reader))
         return restore_labels(reader, picture, part, err);
     const char *advice = format.type == DC_F32 ? advice_on_floats(&reader->views) : NULL;
     return !advice || check_floats(picture, part, advice, err);

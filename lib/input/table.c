@@ -201,7 +201,8 @@ static size_t count_alike(const parser *p)
     const dc_table_request *request = p->request;
     size_t with_width[TOP_ROWS] = {0}, most = 0;
 
-    for (const dc_table_row *row = p->table->rows.at; row < p->table->rows.at + p->table->rows.count; row++) {
+    for (size_t r = 0; r < p->table->rows.count; r++) {
+        const dc_table_row *row = &p->table->rows.at[r];
         if (row->count < DC_MAX(request->least_columns, 2) ||
             (request->fits && !request->fits(request->context, row)))
             continue;

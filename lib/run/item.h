@@ -51,7 +51,7 @@ static inline dc_item *dc_item_next_copy(const dc_item *item)
     return record ? (dc_item *)(record - offsetof(dc_item, record)) : NULL;
 }
 
-dc_item *dc_item_take(dc_item_stock *stock);              /* empty; NULL if memory ran out */
-void dc_item_return(dc_item_stock *stock, dc_item *item); /* and its copies */
+dc_item *dc_item_take(dc_item_stock *stock);                 /* empty; NULL if memory ran out */
+void dc_item_return(dc_item_stock *stock, dc_item *item);    /* and its copies */
 void dc_items_return(dc_item_stock *stock, dc_items *items); /* which are then none */
 void dc_item_stock_free(dc_item_stock *stock);

@@ -157,12 +157,14 @@ static const void *per_picture(const dc_record *record, const dc_pictures *p, co
                                                                                              : NULL;
 }
 
-static bool spawn_field(dc_job *job, dc_item *item, const dc_pictures *p, bool is_alone, int cell, dc_error *err)
+static bool spawn_field(dc_job *job, dc_item *item, const dc_pictures *p, bool is_alone, int cell,
+                        dc_error *err)
 {
     styling *style = dc_arena_take(&item->record.arena, sizeof *style);
     if (!style)
         return dc_fail_memory(err);
-    *style = (styling){.cell = cell, .field = is_alone ? NULL : p->field,
+    *style = (styling){.cell = cell,
+                       .field = is_alone ? NULL : p->field,
                        .seconds = per_picture(&item->record, p, "pts_seconds", DC_F64),
                        .index = per_picture(&item->record, p, "index", DC_I64)};
     if (!dc_pictures_check_range(p, err))

@@ -51,7 +51,11 @@ COMMANDS = {
 }
 # These write a file or a sample for each input.
 WRITERS = {
-    "video": ["vwrite --width 16 --format mp4", "vwrite --codec ffv1 --format mkv", "shardcat pack --to mp4 --width 16"],
+    "video": [
+        "vwrite --width 16 --format mp4",
+        "vwrite --codec ffv1 --format mkv",
+        "shardcat pack --to mp4 --width 16",
+    ],
     "audio": ["vwrite --format opus", "shardcat pack --to flac --sample-rate 16k"],
     "picture": ["shardcat pack --to jpg --width 16 --height 16"],
 }
