@@ -99,8 +99,8 @@ planes() {
     imgcodec decode green.png >green.stream
     fails 0 'warning: .*last row or column' vwrite --rate 1 --crf 1 -o c.mp4 green.stream
     same "$(probe c.mp4 v width,height,color_range,color_space)" 64,48,tv,bt709
-    vread c.mp4 | tensorcat --to raw >raw
-    od -An -tu1 -N3 raw | awk '($1 - 32) ^ 2 + ($2 - 192) ^ 2 + ($3 - 96) ^ 2 > 4 { exit 1 }'
+    vread c.mp4 | tensorcat --to raw >c.rgb
+    od -An -tu1 -N3 c.rgb | awk '($1 - 32) ^ 2 + ($2 - 192) ^ 2 + ($3 - 96) ^ 2 > 4 { exit 1 }'
     fails 1 'give --rate' vwrite -o d.mp4 green.stream
 }
 

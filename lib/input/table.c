@@ -164,7 +164,8 @@ static void name_cells(dc_table *table)
 {
     const dc_table_row *header = &table->header;
 
-    for (dc_table_row *row = table->rows.at; row < table->rows.at + table->rows.count; row++) {
+    for (size_t r = 0; r < table->rows.count; r++) {
+        dc_table_row *row = &table->rows.at[r];
         for (size_t c = header->count; c < row->count; c++)
             if (*row->cells[c].text && !row->problem)
                 row->problem = "it has more cells than the header; quote any that holds the separator";

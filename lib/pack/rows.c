@@ -22,7 +22,8 @@ bool dc_pack_check_rows(const dc_packing *p, dc_error *err)
     const dc_inputs *inputs = &p->task->run->inputs;
     char field[16];
 
-    for (const dc_input *input = inputs->list.at; input < inputs->list.at + inputs->list.count; input++) {
+    for (size_t i = 0; i < inputs->list.count; i++) {
+        const dc_input *input = &inputs->list.at[i];
         if (!input->row || input->problem)
             continue;
         dc_span extension = extension_of(input);

@@ -83,7 +83,8 @@ bool dc_mark_done(dc_inputs *inputs, const char *output, dc_error *err)
 
     if (!dc_pattern_open(&pattern, output, err))
         return false;
-    for (dc_input *input = inputs->list.at; input < inputs->list.at + inputs->list.count; input++) {
+    for (size_t i = 0; i < inputs->list.count; i++) {
+        dc_input *input = &inputs->list.at[i];
         dc_naming naming = dc_input_naming(input);
         const char *path =
             names_its_file(inputs, input) ? dc_pattern_name(&pattern, 0, &naming, &reported_later) : NULL;
