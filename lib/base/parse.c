@@ -17,10 +17,15 @@ static void skip(dc_span *span, size_t count)
     span->length -= count;
 }
 
+static bool is_among(char letter, const char *choices)
+{
+    return letter && strchr(choices, letter);
+}
+
 /* Takes the next character if it is one of `choices`. */
 static bool accept(dc_span *span, const char *choices)
 {
-    if (!span->length || !memchr(choices, span->text[0], strlen(choices)))
+    if (!span->length || !is_among(span->text[0], choices))
         return false;
     skip(span, 1);
     return true;
@@ -28,7 +33,7 @@ static bool accept(dc_span *span, const char *choices)
 
 bool dc_span_ends_in(dc_span span, const char *choices)
 {
-    return span.length && memchr(choices, span.text[span.length - 1], strlen(choices));
+    return span.length && is_among(span.text[span.length - 1], choices);
 }
 
 dc_span dc_span_trim(dc_span span)

@@ -6,8 +6,8 @@ void dc_scratch_free(dc_scratch *s)
 {
     for (dc_scratch *next; s; s = next) {
         dc_buffer *buffers[] = {&s->stored, &s->inflated, &s->handled, &s->pixels,
-                                &s->floats, &s->text,     &s->encoded};
-        for (size_t i = 0; i < DC_COUNT(buffers); i++)
+                                &s->floats, &s->text,     &s->encoded, NULL};
+        for (size_t i = 0; buffers[i]; i++)
             dc_buffer_free(buffers[i]);
         dc_image_reader_free(&s->reader);
         dc_converters_free(&s->converters);

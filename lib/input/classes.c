@@ -71,7 +71,7 @@ static bool read_index(dc_classes *c, const char *text, dc_error *err)
                 *word = cJSON_IsArray(list) ? list->child : NULL;
     bool ok = true;
 
-    for (; ok && cJSON_IsString(word); word = word->next)
+    for (; ok && word && cJSON_IsString(word); word = word->next)
         ok = add_once(c, dc_span_of(word->valuestring), err);
     if (ok && (word || !c->count))
         ok = dc_fail(err, DC_INVALID, "expected a word on each line, or an index that has a list of classes");

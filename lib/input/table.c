@@ -277,11 +277,13 @@ static bool gather_keys(dc_table *table)
     dc_map seen = {0};
     bool ok = true;
 
-    for (const dc_table_row *row = table->rows.at; row < table->rows.at + table->rows.count; row++)
-        for (const dc_cell *cell = row->cells; ok && cell < row->cells + row->count; cell++)
-            if (!dc_map_get(&seen, cell->name, NULL))
-                ok = dc_map_put(&seen, cell->name, 0) &&
-                     DC_PUSH(&keys, (dc_cell){cell->name, cell->name, NULL});
+    for (size_t r = 0; r < table->rows.count; r++) {
+        for (size_t c = 0; ok && c < table->rows.at[r].count; c++) {
+            const char *name = table->rows.at[r].cells[c].name;
+            if (!dc_map_get(&seen, name, NULL))
+                ok = dc_map_put(&seen, name, 0) && DC_PUSH(&keys, (dc_cell){name, name, NULL});
+        }
+    }
     dc_cell *cells = ok ? dc_arena_take(&table->arena, keys.count * sizeof *cells) : NULL;
     if (cells && keys.count)
         table->header =

@@ -234,8 +234,8 @@ bool dc_label_from_table(dc_catalog *c, const dc_input *table, dc_span text, con
         dc_pack_sample *sample = row->sample == DC_NO_SAMPLE ? NULL : &c->samples.at[row->sample];
         if (apply_row(&l, row, sample, err))
             continue;
-        if (sample) {
-            sample->dropped = true;
+        if (row->sample != DC_NO_SAMPLE) {
+            c->samples.at[row->sample].dropped = true;
             dc_error_prefix(err, "%.300s", row->name);
         }
         dc_error_prefix(err, "line %" PRId64, row->line);

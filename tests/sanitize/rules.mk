@@ -1,4 +1,5 @@
-# make sanitize runs the tests under AddressSanitizer with UBSan, and those of threads under ThreadSanitizer
+# make sanitize runs the tests under AddressSanitizer with UBSan, and those of threads under ThreadSanitizer.
+# With QUICK=1 it runs the C tests and the seeds of the fuzzers, but only a part of the bats tests.
 
 CLANG ?= clang
 SANITIZER_NEEDS := clang:$(firstword $(CLANG)) libclang-rt-dev:sanitizer/asan_interface.h

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the tests with the programs in BUILD_FOLDER/address and BUILD_FOLDER/thread.
-# Usage: run.sh BUILD_FOLDER FUZZ_TARGET...
+# Usage: [QUICK=1] run.sh BUILD_FOLDER FUZZ_TARGET...
 set -uo pipefail
 
 here=$(dirname "$(readlink -f "$0")")
@@ -21,16 +21,20 @@ export TSAN_OPTIONS="$common:suppressions='$here/threads.supp'"
 export DECANT_SANITIZED=1
 export CFLAGS=-fsanitize=address,undefined # for the tests that link against the library
 
-# Packing the tools up runs none of their code that the other files do not.
-files=()
-for file in "$tests"/unit/*.c "$tests"/*.bats; do
-    [ "$file" = "$tests/install.bats" ] || files+=("$file")
-done
+if [ -n "${QUICK-}" ]; then
+    # Those that reach the most parsing and the most threads for their time. The others mostly wait for ffmpeg.
+    address=("$tests"/{augment,corrupt,index,kinds,look,manifest,members,released,running,tensorcat,views,where}.bats)
+    thread=("$tests"/{index,running}.bats)
+else
+    # Packing the tools up runs none of their code that the other files do not.
+    mapfile -t address < <(printf '%s\n' "$tests"/*.bats | grep -v '/install\.bats$')
+    thread=("$tests"/{index,order,running,vscan,vwrite}.bats)
+fi
 
 status=0
-"$tests/run.sh" "$build/address" "${files[@]}" || status=1
+"$tests/run.sh" "$build/address" "$tests"/unit/*.c "${address[@]}" || status=1
 "$tests/fuzz/run.sh" "$build/address" 0 "$@" || status=1
-"$tests/run.sh" "$build/thread" "$tests"/unit/{pool,relay}.c "$tests"/{running,index,order,vscan}.bats || status=1
+"$tests/run.sh" "$build/thread" "$tests"/unit/{pool,relay}.c "${thread[@]}" || status=1
 
 # An allocation that is refused leaves a warning, and is no fault.
 if grep -rliE 'summary|error|fatal|check failed' "$reports" | xargs -r tail -v -n +1 | grep .; then
