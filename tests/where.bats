@@ -121,6 +121,16 @@ values_of() {
     [ ! -e good.json ]
 }
 
+@test "halting costs only its own input" {
+    picture a.pgm
+    { echo path,key,n && seq 99 | sed 's/.*/a.pgm,k&,&/'; } >rows.csv
+    for word in halt halt_error '[.n] | halt_error(3)'; do
+        GLIBC_TUNABLES=glibc.malloc.tcache_count=0 run --separate-stderr -1 kept "if .n % 7 == 0 then $word else true end"
+        same "$(wc -w <<<"$output")" 85
+        [[ $stderr == *'line 8: --where: it halted'* ]]
+    done
+}
+
 @test "misuse, and keeping nothing" {
     make_rows
     fails 2 '--where .a >: jq cannot compile it: syntax error' tensorcat --where '.a >'

@@ -11,19 +11,20 @@
 
 /* clang-format off */
 #define FUNCTIONS(X) \
-    X(jq_init) X(jq_set_error_cb) X(jq_compile) X(jq_start) X(jq_next) X(jq_halted) X(jq_teardown) \
+    X(jq_init) X(jq_set_error_cb) X(jq_compile) X(jq_start) X(jq_next) X(jq_teardown) \
     X(jv_parse_sized) X(jv_get_kind) X(jv_copy) X(jv_free) X(jv_invalid_has_msg) X(jv_invalid_get_msg) \
     X(jv_string_value) X(jv_dump_string)
 /* clang-format on */
 
 /* This hides the builtins that look outside. With anything in front of them, `include` and `import` do not
- * compile either. */
+ * compile either. After halt_error, jq 1.6 frees the message again for each later input. */
 #define PRELUDE                                                                                              \
     "def outside: error(\"an expression can read nothing but its input\"); def now: outside; "               \
     "def input: outside; def inputs: outside; def input_filename: outside; "                                 \
     "def input_line_number: outside; def modulemeta: outside; def get_search_list: outside; "                \
     "def get_prog_origin: outside; def get_jq_origin: outside; def env: {}; def localtime: gmtime; "         \
-    "def strflocaltime(f): strftime(f); . | "
+    "def strflocaltime(f): strftime(f); def halt: error(\"it halted\"); def halt_error: halt; "              \
+    "def halt_error(status): halt; . | "
 
 static struct {
     FUNCTIONS(DC_LIBRARY_POINTER)
@@ -141,7 +142,7 @@ static bool run(jq_state *state, jv input, bool *keeps, dc_error *err)
         jv result = jq.jq_next(state);
         jv_kind kind = jq.jv_get_kind(result);
         if (kind == JV_KIND_INVALID)
-            return check_end(result, err) && (!jq.jq_halted(state) || dc_fail(err, DC_INVALID, "it halted"));
+            return check_end(result, err);
         *keeps = kind != JV_KIND_NULL && kind != JV_KIND_FALSE;
         jq.jv_free(result);
     }
