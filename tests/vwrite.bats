@@ -116,11 +116,16 @@ planes() {
 }
 
 @test "vwrite: ffv1 and y4m are exact" {
-    local format
+    local format size
     for format in yuv420p yuv444p10le gray16le bgra; do
         ff -f lavfi -i testsrc2=s=64x48:d=0.12 -vf scale=33:17 -pix_fmt $format -c:v ffv1 in.mkv
         vwrite --codec ffv1 -o out.mkv in.mkv
         same "$format $(planes out.mkv)" "$format $(planes in.mkv)"
+    done
+    for size in 1:1 1:40 3:3 11:4 35:35; do
+        ff -f lavfi -i testsrc2=s=64x48:d=0.12 -vf scale=$size,noise=alls=50 -pix_fmt yuv420p in.y4m
+        vwrite --codec ffv1 -o out.mkv in.y4m
+        same "$size $(planes out.mkv)" "$size $(planes in.y4m)"
     done
     vwrite --format y4m -o - a.mp4 | cat >b.y4m
     same "$(planes b.y4m)" "$(planes a.mp4)"

@@ -6,8 +6,9 @@
 #include "base/size.h"
 #include "ffmpeg/ffmpeg.h"
 
-#define HEVC_DELAY 2       /* frames; FFmpeg does not ask x265 for it */
-#define LEAST_HEVC_SIDE 64 /* x265 corrupts its heap on narrower pictures */
+#define HEVC_DELAY 2         /* frames; FFmpeg does not ask x265 for it */
+#define LEAST_HEVC_SIDE 64   /* x265 corrupts its heap on narrower pictures */
+#define LEAST_SLICED_SIDE 32 /* FFV1 refuses some smaller pictures, and writes others wrongly */
 
 static enum AVPixelFormat pixel_format(const dc_format *f)
 {
@@ -54,14 +55,15 @@ void dc_describe_video(const dc_media_encoding *encoding, const dc_streams *s, A
 }
 
 /* The bytes must not depend on the processor or its cores, and every chunk must have the same header. */
-static void choose_options(const dc_media_encoding *e, AVDictionary **options)
+static void choose_options(const dc_media_encoding *e, const dc_format *picture, AVDictionary **options)
 {
     /* By effort */
     static const int vp9_speeds[] = {5, 5, 4, 3, 3, 2, 1, 1, 0, 0},
                      av1_speeds[] = {8, 7, 6, 6, 5, 4, 3, 2, 1, 0};
 
     if (e->codec == DC_FFV1) {
-        dc_av.av_dict_set(options, "level", "3", 0); /* which has checksums */
+        bool can_slice = DC_MIN(picture->width, picture->height) >= LEAST_SLICED_SIDE;
+        dc_av.av_dict_set_int(options, "level", can_slice ? 3 : 1, 0); /* 3 has slices, with checksums */
         return;
     }
     dc_av.av_dict_set_int(options, "crf", e->crf, 0);
@@ -113,7 +115,7 @@ static bool open_encoder(dc_video_encoder *e, dc_error *err)
     c->gop_size = e->encoding->gop;
     c->thread_count = 1;
     c->flags |= AV_CODEC_FLAG_GLOBAL_HEADER | AV_CODEC_FLAG_BITEXACT;
-    choose_options(e->encoding, &options);
+    choose_options(e->encoding, f, &options);
     int code = dc_av.avcodec_open2(c, codec, &options);
     dc_av.av_dict_free(&options);
     e->frame->format = c->pix_fmt;
