@@ -151,6 +151,21 @@ planes() {
     same "$(probe four.opus a channels)" 4
 }
 
+@test "vwrite: each of several channels comes back in its place" {
+    local count name tones=''
+    for count in 1 2 3 4 5 6 7 8; do
+        tones+="${tones:+|}0.0$count*sin(2*PI*t*$((count == 4 ? 50 : 300 * count)))"
+        ff -f lavfi -i "aevalsrc=$tones:s=48000:d=0.5" in.wav
+        for name in b.opus b.m4a; do
+            vwrite -o $name in.wav
+            same "$name $(vread $name | tensorcat --select audio --to raw | od -An -v -tf4 -w$((4 * count)) | awk '
+                { for (i = 1; i <= NF; i++) sum[i] += $i * $i }
+                END { for (i = 1; i in sum; i++) print int(100 * sqrt(2 * sum[i] / NR) + 0.5) }' | xargs)" \
+                "$name $(seq -s ' ' $count)"
+        done
+    done
+}
+
 @test "vwrite: a file appears whole or not at all, and never over its source" {
     ff -stream_loop 12 -i a.mp4 -c copy -an long.mp4
     blank long.mp4 "$(($(packet_at long.mp4 600) + 6))" 40

@@ -27,6 +27,8 @@ static void choose_quality(AVCodecContext *c, const dc_media_encoding *encoding)
     } else if (encoding->audio_codec == DC_OPUS) {
         c->sample_fmt = AV_SAMPLE_FMT_FLT;
         c->bit_rate = channels * DC_MIN(48000, 2 * c->sample_rate);
+        if (DC_IS_ONE_OF(channels, 5, 7)) /* FFmpeg's own mapping puts these out of order */
+            dc_av.av_opt_set_int(c->priv_data, "mapping_family", 1, 0);
     } else if (encoding->audio_codec == DC_MP3) {
         c->sample_fmt = AV_SAMPLE_FMT_FLTP;
         c->flags |= AV_CODEC_FLAG_QSCALE;
@@ -35,6 +37,14 @@ static void choose_quality(AVCodecContext *c, const dc_media_encoding *encoding)
         c->sample_fmt = encoding->bits == 16 ? AV_SAMPLE_FMT_S16 : AV_SAMPLE_FMT_S32;
         c->bits_per_raw_sample = encoding->bits;
     }
+}
+
+/* FFmpeg would take the third of three channels for a subwoofer's, of which AAC keeps only the bass. */
+static void choose_layout(AVChannelLayout *layout, int channels)
+{
+    dc_av.av_channel_layout_default(layout, channels);
+    if (channels == 3)
+        layout->u.mask = AV_CH_LAYOUT_SURROUND;
 }
 
 bool dc_audio_encoder_open(dc_audio_encoder *e, const dc_media_encoding *encoding, const dc_streams *streams,
@@ -50,10 +60,9 @@ bool dc_audio_encoder_open(dc_audio_encoder *e, const dc_media_encoding *encodin
     e->bits = encoding->bits;
     e->from_rate = c->sample_rate = dc_encodable_rate(encoding, streams->sample_rate);
     e->from_channels = dc_encodable_channels(encoding, streams->channels);
-    dc_av.av_channel_layout_default(&c->ch_layout, e->from_channels);
-    if (encoding->audio_codec == DC_OPUS &&
-        DC_IS_ONE_OF(e->from_channels, 3, 4)) /* the only ones that it has */
-        c->ch_layout.u.mask = e->from_channels == 3 ? AV_CH_LAYOUT_SURROUND : AV_CH_LAYOUT_QUAD;
+    choose_layout(&c->ch_layout, e->from_channels);
+    if (encoding->audio_codec == DC_OPUS && e->from_channels == 4)
+        c->ch_layout.u.mask = AV_CH_LAYOUT_QUAD; /* the only one that it has */
     c->time_base = (AVRational){1, c->sample_rate};
     c->flags |= AV_CODEC_FLAG_GLOBAL_HEADER | AV_CODEC_FLAG_BITEXACT;
     choose_quality(c, encoding);
@@ -167,7 +176,7 @@ static bool take_rows_of(dc_audio_encoder *e, int rate, int channels, dc_error *
     e->from_channels = channels;
     if (rate == c->sample_rate && channels == c->ch_layout.nb_channels)
         return true;
-    dc_av.av_channel_layout_default(&from, channels);
+    choose_layout(&from, channels);
     if (!dc_swr_load(err) ||
         !check(dc_swr.swr_alloc_set_opts2(&e->converter, &c->ch_layout, AV_SAMPLE_FMT_FLT, c->sample_rate,
                                           channels == c->ch_layout.nb_channels ? &c->ch_layout : &from,
