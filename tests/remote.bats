@@ -81,8 +81,17 @@ refused_midway() {
 
 @test "redirects are followed, but not to a file or for ever" {
     tensorcat "$URL/first?to=$URL/second?to=/a.stream" | cmp - a.stream
+    ln -s a.stream a%20b.stream
+    tensorcat "$URL/first?to=$URL/a+b.stream" | cmp - a.stream
+    tensorcat "$URL/first?to=/a+b.stream" | cmp - a.stream
     fails 1 'other than http' tensorcat "$URL/first?to=file://$PWD/a.stream"
     fails 1 'redirects' tensorcat "$URL/circle"
+}
+
+@test "a proxy that is busy is tried again, and its refusal is named" {
+    no_proxy='' NO_PROXY='' https_proxy=$URL fails 1 'the proxy answered with HTTP status 407: it wants' \
+        tensorcat "${URL/http/https}/a.stream"
+    same "$(asked)" '0 0'
 }
 
 @test "a 404 is named and not retried, and the other inputs go on" {

@@ -25,11 +25,11 @@ struct dc_route {
     char url[];
 };
 
-static bool parse(CURLU *parsed, const char *url, host_name *host)
+static bool parse(CURLU *parsed, const char *url, unsigned flags, host_name *host)
 {
     static const CURLUPart parts[] = {CURLUPART_SCHEME, CURLUPART_HOST, CURLUPART_PORT};
     char *texts[DC_COUNT(parts)] = {0};
-    bool ok = dc_curl.curl_url_set(parsed, CURLUPART_URL, url, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK;
+    bool ok = dc_curl.curl_url_set(parsed, CURLUPART_URL, url, CURLU_NON_SUPPORT_SCHEME | flags) == CURLUE_OK;
 
     for (size_t i = 0; ok && i < DC_COUNT(parts); i++)
         ok = dc_curl.curl_url_get(parsed, parts[i], &texts[i], CURLU_DEFAULT_PORT) == CURLUE_OK;
@@ -46,7 +46,7 @@ static bool parse(CURLU *parsed, const char *url, host_name *host)
 static bool find_host(const char *url, host_name *host)
 {
     CURLU *parsed = dc_curl.curl_url();
-    bool ok = parsed && parse(parsed, url, host);
+    bool ok = parsed && parse(parsed, url, 0, host);
     dc_curl.curl_url_cleanup(parsed);
     return ok;
 }
@@ -73,7 +73,7 @@ static bool prepare(dc_route *route, const char *authorization, dc_error *err)
     dc_buffer_puts(&route->target, route->url);
     if (!route->parsed || route->target.failed)
         return dc_fail_memory(err);
-    if (!parse(route->parsed, route->url, &route->host))
+    if (!parse(route->parsed, route->url, 0, &route->host))
         return dc_fail(err, DC_INVALID,
                        "it is not a valid URL; spaces, and signs such as @ and / in a password, need %%NN");
     return true;
@@ -147,7 +147,8 @@ static bool take_redirect(const dc_route *route, const char *location, dc_buffer
     if (strncasecmp(location, "http://", 7) != 0 && strncasecmp(location, "https://", 8) != 0)
         return dc_fail(err, DC_UNSUPPORTED, "it redirects to something other than http or https");
     CURLU *parsed = dc_curl.curl_url();
-    bool ok = parsed && parse(parsed, location, &host);
+    /* Servers leave spaces in it, and browsers and curl take that. */
+    bool ok = parsed && parse(parsed, location, CURLU_ALLOW_SPACE | CURLU_URLENCODE, &host);
     if (ok && strcmp(host.text, route->host.text) == 0)
         pass_login(route->parsed, parsed);
     ok = ok && dc_curl.curl_url_get(parsed, CURLUPART_URL, &whole, 0) == CURLUE_OK;

@@ -207,6 +207,10 @@ static int64_t rate_limit_seconds(const dc_transfer *t)
 static bool fail_status(dc_transfer *t, dc_error *err)
 {
     long status = status_of(t);
+    const char *who = status ? "server" : "proxy";
+
+    if (!status) /* it would not open a tunnel */
+        dc_curl.curl_easy_getinfo(t->easy, CURLINFO_HTTP_CONNECTCODE, &status);
     bool passing = status >= 500 || DC_IS_ONE_OF(status, 408, 429);
     curl_off_t wait = 0;
 
@@ -214,9 +218,10 @@ static bool fail_status(dc_transfer *t, dc_error *err)
     if (status == 429 && !wait)
         wait = rate_limit_seconds(t);
     t->setback = (dc_setback){.refused = !passing, .wait_seconds = wait};
-    return dc_fail(err, passing ? DC_TRANSIENT : DC_SYSTEM, "the server answered with HTTP status %ld%s",
-                   status,
-                   status == 401 ? ": it wants a token or a password, and got none that it accepts" : "");
+    return dc_fail(
+        err, passing ? DC_TRANSIENT : DC_SYSTEM, "the %s answered with HTTP status %ld%s", who, status,
+        DC_IS_ONE_OF(status, 401, 407) ? ": it wants a token or a password, and got none that it accepts"
+                                       : "");
 }
 
 static bool fail_transfer(dc_transfer *t, dc_error *err)

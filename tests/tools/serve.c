@@ -11,7 +11,9 @@
  *   untagged=1  send no ETag
  *   once=1      do the above in the server's first request only
  *   then=FILE   serve that file after the first request (last in the query)
- *   to=URL      redirect there (last in the query); /circle redirects to itself */
+ *   to=URL      redirect there (last in the query), with a space for each +; /circle redirects to itself
+ *
+ * As a proxy it opens no tunnel: it answers its first request with 503, and later ones with 407. */
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -34,6 +36,7 @@ typedef struct {
     long number; /* from 0 */
     char head[4096], target[1024];
     const char *query;
+    bool is_tunnel;
 } request;
 
 static atomic_long requests;
@@ -58,8 +61,11 @@ static bool read_request(request *r)
             return false;
         size += (size_t)count;
     }
-    if (sscanf(r->head, "GET /%1023s", r->target) != 1)
+    r->is_tunnel = strncmp(r->head, "CONNECT ", 8) == 0;
+    if (!r->is_tunnel && sscanf(r->head, "GET /%1023s", r->target) != 1)
         return false;
+    for (char *plus; (plus = strchr(r->target, '+'));)
+        *plus = ' ';
     char *mark = strchr(r->target, '?');
     r->query = mark ? mark + 1 : "";
     if (mark)
@@ -124,7 +130,9 @@ static void answer(const request *r)
     int file = strchr(name, '/') ? -1 : open(name, O_RDONLY);
     struct stat info;
 
-    if (r->number < number_of(r, "busy=", 0))
+    if (r->is_tunnel)
+        refuse(r, r->number ? 407 : 503, "");
+    else if (r->number < number_of(r, "busy=", 0))
         refuse(r, 503, "");
     else if (text_of(r, "to="))
         refuse(r, 302, text_of(r, "to="));
