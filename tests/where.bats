@@ -151,3 +151,8 @@ values_of() {
         fails 1 'can read nothing but its input' imgcodec decode --manifest rows.csv --part 0/4 --where "$word"
     done
 }
+
+@test "a build for debugging does not link libjq either" {
+    cc -O0 -D_GNU_SOURCE -I "$BATS_TEST_DIRNAME/../lib" -c "$BATS_TEST_DIRNAME/../lib/select/where.c"
+    same "$(nm where.o | grep -c ' U j[qv]_')" 0
+}

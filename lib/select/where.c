@@ -9,6 +9,9 @@
 
 #include "base/library.h"
 
+/* jv.h defines a static function that calls this. It is never used, but gcc keeps it at -O0. */
+#pragma weak jv_get_kind
+
 /* clang-format off */
 #define FUNCTIONS(X) \
     X(jq_init) X(jq_set_error_cb) X(jq_compile) X(jq_start) X(jq_next) X(jq_teardown) \
