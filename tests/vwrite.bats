@@ -117,11 +117,16 @@ planes() {
 }
 
 @test "vwrite: ffv1 and y4m are exact" {
-    local format
+    local format size
     for format in yuv420p yuv444p10le gray16le bgra; do
         ff -f lavfi -i testsrc2=s=64x48:d=0.12 -vf scale=33:17 -pix_fmt $format -c:v ffv1 in.mkv
         vwrite --codec ffv1 -o out.mkv in.mkv
         same "$format $(planes out.mkv)" "$format $(planes in.mkv)"
+    done
+    for size in 1:1 1:40 3:3 11:4 35:35; do
+        ff -f lavfi -i testsrc2=s=64x48:d=0.12 -vf scale=$size,noise=alls=50 -pix_fmt yuv420p in.y4m
+        vwrite --codec ffv1 -o out.mkv in.y4m
+        same "$size $(planes out.mkv)" "$size $(planes in.y4m)"
     done
     vwrite --format y4m -o - a.mp4 | cat >b.y4m
     same "$(planes b.y4m)" "$(planes a.mp4)"
@@ -145,6 +150,21 @@ planes() {
     ff -f lavfi -i sine=d=0.1 -ac 4 four.wav
     vwrite -o four.opus four.wav
     same "$(probe four.opus a channels)" 4
+}
+
+@test "vwrite: each of several channels comes back in its place" {
+    local count name tones=''
+    for count in 1 2 3 4 5 6 7 8; do
+        tones+="${tones:+|}0.0$count*sin(2*PI*t*$((count == 4 ? 50 : 300 * count)))"
+        ff -f lavfi -i "aevalsrc=$tones:s=48000:d=0.5" in.wav
+        for name in b.opus b.m4a; do
+            vwrite -o $name in.wav
+            same "$name $(vread $name | tensorcat --select audio --to raw | od -An -v -tf4 -w$((4 * count)) | awk '
+                { for (i = 1; i <= NF; i++) sum[i] += $i * $i }
+                END { for (i = 1; i in sum; i++) print int(100 * sqrt(2 * sum[i] / NR) + 0.5) }' | xargs)" \
+                "$name $(seq -s ' ' $count)"
+        done
+    done
 }
 
 @test "vwrite: a file appears whole or not at all, and never over its source" {

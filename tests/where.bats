@@ -121,6 +121,16 @@ values_of() {
     [ ! -e good.json ]
 }
 
+@test "halting costs only its own input" {
+    picture a.pgm
+    { echo path,key,n && seq 99 | sed 's/.*/a.pgm,k&,&/'; } >rows.csv
+    for word in halt halt_error '[.n] | halt_error(3)'; do
+        GLIBC_TUNABLES=glibc.malloc.tcache_count=0 run --separate-stderr -1 kept "if .n % 7 == 0 then $word else true end"
+        same "$(wc -w <<<"$output")" 85
+        [[ $stderr == *'line 8: --where: it halted'* ]]
+    done
+}
+
 @test "misuse, and keeping nothing" {
     make_rows
     fails 2 '--where .a >: jq cannot compile it: syntax error' tensorcat --where '.a >'
@@ -140,4 +150,9 @@ values_of() {
     for word in now input inputs input_filename '"own" | modulemeta' get_search_list; do
         fails 1 'can read nothing but its input' imgcodec decode --manifest rows.csv --part 0/4 --where "$word"
     done
+}
+
+@test "a build for debugging does not link libjq either" {
+    cc -O0 -D_GNU_SOURCE -I "$BATS_TEST_DIRNAME/../lib" -c "$BATS_TEST_DIRNAME/../lib/select/where.c"
+    same "$(nm where.o | grep -c ' U j[qv]_')" 0
 }
