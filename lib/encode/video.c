@@ -54,6 +54,13 @@ void dc_describe_video(const dc_media_encoding *encoding, const dc_streams *s, A
     p->color_trc = (enum AVColorTransferCharacteristic)s->transfer;
 }
 
+/* Some versions' slices also lose the last row or column of chroma, where the sides do not divide evenly. */
+static bool can_slice(const dc_format *f)
+{
+    bool is_even = f->width % (1 << f->chroma_shift_x) == 0 && f->height % (1 << f->chroma_shift_y) == 0;
+    return is_even && DC_MIN(f->width, f->height) >= LEAST_SLICED_SIDE;
+}
+
 /* The bytes must not depend on the processor or its cores, and every chunk must have the same header. */
 static void choose_options(const dc_media_encoding *e, const dc_format *picture, AVDictionary **options)
 {
@@ -62,8 +69,8 @@ static void choose_options(const dc_media_encoding *e, const dc_format *picture,
                      av1_speeds[] = {8, 7, 6, 6, 5, 4, 3, 2, 1, 0};
 
     if (e->codec == DC_FFV1) {
-        bool can_slice = DC_MIN(picture->width, picture->height) >= LEAST_SLICED_SIDE;
-        dc_av.av_dict_set_int(options, "level", can_slice ? 3 : 1, 0); /* 3 has slices, with checksums */
+        dc_av.av_dict_set_int(options, "level", can_slice(picture) ? 3 : 1,
+                              0); /* 3 has slices, with checksums */
         return;
     }
     dc_av.av_dict_set_int(options, "crf", e->crf, 0);
