@@ -73,6 +73,13 @@ traits() {
     fails 1 'over the limit.*--limit-pixels' imgcodec decode --limit-pixels 6000 busy.heic
 }
 
+@test "HEIC: a missing plugin is named, and is not taken for damage" {
+    mkdir none
+    export LIBHEIF_PLUGIN_PATH=$PWD/none
+    ! heif-convert smooth.heic out.png || skip 'this libheif has its decoder built in'
+    fails 1 'install libheif-plugin-libde265' imgcodec decode smooth.heic
+}
+
 @test "folders and shards take heic, heif and hdr" {
     mkdir set
     cp -L smooth.heic set/a.heic

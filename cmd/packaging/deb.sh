@@ -47,7 +47,7 @@ Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-The decant authors} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $(du -sk --apparent-size "$root/usr" | cut -f 1)
 Depends: $depends
-Recommends: ca-certificates, fonts-dejavu-core
+Recommends: ca-certificates, fonts-dejavu-core, libheif-plugin-libde265
 Suggests: libcjson-dev
 Section: science
 Priority: optional

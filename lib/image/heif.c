@@ -16,6 +16,7 @@
     X(heif_context_read_from_reader)                                                                         \
     X(heif_context_set_max_decoding_threads)                                                                 \
     X(heif_decode_image)                                                                                     \
+    X(heif_have_decoder_for_format)                                                                          \
     X(heif_image_get_bits_per_pixel_range)                                                                   \
     X(heif_image_get_height)                                                                                 \
     X(heif_image_get_plane_readonly)                                                                         \
@@ -50,7 +51,7 @@ static dc_library library = {"libheif.so.1", names, &heif, prepare, false};
 typedef struct {
     dc_image *image;
     int64_t position;
-    bool decoding;
+    bool is_hevc, decoding;
     bool ran_out;  /* libheif's latest request reached past the end */
     int64_t blank; /* where a wiped stretch of the coded picture starts, or 0 */
     struct heif_context *context;
@@ -104,6 +105,7 @@ static box find_box(dc_image *image, box *parent, const char *type)
 typedef struct {
     int orientation;
     bool is_gray;
+    bool has_hevc; /* in any item, since a grid leaves that to its tiles */
 } properties;
 
 /* They are numbered from 1. */
@@ -131,6 +133,7 @@ static properties read_properties(dc_image *image, heif_item_id item)
 
     meta.at += 4; /* its version and flags */
     box iprp = find_box(image, &meta, "iprp"), all = find_box(image, &iprp, "ipco");
+    found.has_hevc = find_box(image, &(box){.at = all.at, .end = all.end}, "hvcC").end != 0;
     for (box links; (links = find_box(image, &iprp, "ipma")).end;) {
         uint64_t head = take(image, &links, 8); /* the version, flags and count */
         int id_width = head >> 56 ? 4 : 2, width = head >> 32 & 1 ? 2 : 1;
@@ -230,6 +233,7 @@ static bool describe(reading *r, dc_error *err)
 
     heif.heif_context_get_primary_image_ID(r->context, &item);
     properties own = read_properties(image, item);
+    r->is_hevc = own.has_hevc;
     int alpha = !!heif.heif_image_handle_has_alpha_channel(r->handle),
         channels = (own.is_gray ? 1 : 3) + alpha;
     int bits = heif.heif_image_handle_get_luma_bits_per_pixel(r->handle);
@@ -282,6 +286,10 @@ static bool decode_heif(dc_image *image, void *state, dc_box part, dc_picture *p
     int stride;
 
     (void)part;
+    if (r->is_hevc && !heif.heif_have_decoder_for_format(heif_compression_HEVC))
+        return dc_fail(
+            err, DC_TRANSIENT,
+            "libheif has no decoder for HEIC (on Debian and Ubuntu, install libheif-plugin-libde265)");
     r->decoding = true;
     if (!check(r,
                heif.heif_decode_image(r->handle, &r->decoded, heif_colorspace_RGB,
