@@ -47,7 +47,7 @@ make_pets() {
     export PYTHONPATH=$ROOT/lib/python
     { cat train.py && echo '        if (epoch, step) == (1, 1): raise SystemExit'; } | "$python" -B - >steps
     "$python" -B train.py >>steps
-    same "$(cut -d' ' -f2,4 steps | xargs)" "0 1/2 0 2/2 1 1/2 1 1/2 2 1/2 2 2/2"
+    same "$(cut -d' ' -f2,4 steps | xargs)" "0 1 0 2 1 1 1 1 2 1 2 2"
 }
 
 @test "the tutorial takes footage to clips and shards" {

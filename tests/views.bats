@@ -105,6 +105,20 @@ fields() {
         "0:0:true 0:1:true 1:0:false 1:1:false"
 }
 
+@test "a video without audio gets silence where the options settle its shape, and is otherwise told how" {
+    ff -i 0.mov -an -c copy 1.mov
+    tar -cf both.tar 0.mov 1.mov
+    local shape=(--audio --audio-seconds 0.003 --sample-rate 1000 --channels 1 --batch 2)
+    same "$(vread --chunk all "${shape[@]}" 1.mov 0.mov | query '.tensors | [.audio.value[0], .["audio:length"].value]')" \
+        '[[[0],[0],[0]],[0,3]]'
+    same "$(shardcat --sampler uniform --clips 2 --copies 2 "${shape[@]}" both.tar | query '.tensors["mov:audio:length"].value' | xargs)" \
+        '[[3,3],[3,3]] [[0,0],[0,0]]'
+    same "$(clipsample "${shape[@]}" 0.mov - <1.mov | query .tensors.audio.shape)" '[2,1,3,1]'
+    same "$(vread --index 0 "${shape[@]}" 0.mov <(ff -i 1.mov -c copy -f mpegts -) | query .tensors.audio.shape)" '[2,3,1]'
+    run -1 clipsample --audio --batch 2 -o a.stream 0.mov 1.mov
+    [[ $output == *'1.mov: it lacks audio, '*'--audio-seconds, --sample-rate and --channels'* ]]
+}
+
 @test "--audio-seconds cuts or pads, and counts what is real" {
     same "$(vread --chunk 2s --audio-seconds 1.5 0.wav | query '.tensors | [.audio.shape[0], .["audio:length"].value]')" \
         $'[1500,1500]\n[1500,1000]'

@@ -23,6 +23,8 @@ bool dc_media_open_audio(dc_media *media, const dc_audio_options *options, dc_er
     media->audio_range = options->pts;
     if (!options->wanted || open_stream(media, -1, options, err))
         return true;
+    if (dc_audio_has_shape(options) && !options->pts.given)
+        media->silence = *options;
     return err->fault == DC_ABSENT || dc_salvage(err, media->opening.damage);
 }
 
@@ -170,7 +172,8 @@ bool dc_media_add_cued_audio(const dc_media *media, dc_resampler *resampler, con
     for (int set = 0; set < dc_media_clip_sets(media); set++, record = record->next_copy) {
         dc_ratio start;
         dc_audio_cue cue = dc_media_cue(media, frames, shape, &start);
-        if (!dc_add_audio_of_frames(record, field, media->audio, resampler, &cue, err))
+        if (!(media->audio ? dc_add_audio_of_frames(record, field, media->audio, resampler, &cue, err)
+                           : dc_add_silence(record, field, &media->silence, shape, err)))
             return false;
         frames += dc_element_count(shape->rank, shape->sides);
     }
@@ -180,7 +183,7 @@ bool dc_media_add_cued_audio(const dc_media *media, dc_resampler *resampler, con
 bool dc_media_add_audio(dc_job *job, const dc_media *media, dc_item *item, const int64_t *frames,
                         const dc_shape *shape, dc_error *err)
 {
-    if (!media->audio)
+    if (!media->audio && !media->silence.wanted)
         return true;
     if (media->audio_range.given)
         return read_span(job, media, item,

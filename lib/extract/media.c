@@ -268,6 +268,9 @@ size_t dc_media_record_bytes(const dc_media *media, const int64_t *frames, const
     size_t bytes = dc_mul(dc_element_count(shape->rank, shape->sides), media->frame_bytes);
     dc_ratio start;
 
+    if (media->silence.wanted)
+        return dc_add(bytes,
+                      dc_mul(dc_silence_bytes(&media->silence, shape), (size_t)dc_task_copies(media->task)));
     if (!media->audio || media->audio_range.given)
         return bytes;
     dc_audio_cue cue = dc_media_cue(media, frames, shape, &start);

@@ -40,6 +40,7 @@ struct dc_media {
     dc_audio *audio;          /* NULL unless it is wanted and there */
     dc_pts_range audio_range; /* if given, it chooses the audio, rather than the frames */
     dc_ratio audio_seconds;   /* if given, the length of each record's */
+    dc_audio_options silence; /* if `wanted`, it stands in for audio that is not there */
     bool starts_randomly;     /* that length of audio alone */
 
     /* For salvage */

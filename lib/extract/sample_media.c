@@ -124,7 +124,8 @@ static bool add_video(const dc_member_job *m, dc_media *media, dc_error *err)
     dc_media_add_times(media, m->record, m->field, media->frames.at, &shape);
     if (shape.rank > 1 && !m->choices->times && !lead_clips(m->choices, media, err))
         return false;
-    return !media->audio || add_audio_of_frames(m, media, &shape, err);
+    bool has_audio = media->audio || media->silence.wanted;
+    return !has_audio || add_audio_of_frames(m, media, &shape, err);
 }
 
 /* A member with a video's extension may hold audio alone, as a file may. */

@@ -59,12 +59,16 @@ dc_samples_span dc_span_of_range(const dc_audio *audio, const dc_window *window,
     return (dc_samples_span){DC_MAX(first, dc_audio_describe(audio)->first), end};
 }
 
+static void describe_as(dc_record *record, const char *field, int rate, dc_ratio timebase)
+{
+    dc_record_set(record, field, "kind", "audio");
+    dc_record_set_unsigned(record, field, "sample_rate", (uint64_t)rate);
+    dc_record_set(record, field, "timebase", dc_ratio_text(timebase).text);
+}
+
 static void describe(dc_record *record, const char *field, const dc_audio *audio)
 {
-    const dc_audio_info *info = dc_audio_describe(audio);
-    dc_record_set(record, field, "kind", "audio");
-    dc_record_set_unsigned(record, field, "sample_rate", (uint64_t)info->rate);
-    dc_record_set(record, field, "timebase", dc_ratio_text(info->timebase).text);
+    describe_as(record, field, dc_audio_describe(audio)->rate, dc_audio_describe(audio)->timebase);
 }
 
 void dc_add_audio_rows(dc_record *record, const char *field, const dc_audio *audio, int64_t first,
@@ -167,4 +171,40 @@ bool dc_add_audio_of_frames(dc_record *record, const char *field, dc_audio *audi
         memset(own + filled, 0, (values - filled) * sizeof *own);
     }
     return true;
+}
+
+static dc_shape shape_of_silence(const dc_audio_options *options, const dc_shape *frames)
+{
+    int64_t length = within_reach(dc_ratio_round(dc_ratio_mul(options->seconds, dc_whole(options->rate))));
+
+    return frames->rank > 1 ? *DC_SHAPE(frames->sides[0], length, options->channels)
+                            : *DC_SHAPE(length, options->channels);
+}
+
+size_t dc_silence_bytes(const dc_audio_options *options, const dc_shape *frames)
+{
+    dc_shape samples = shape_of_silence(options, frames);
+    return dc_shape_bytes(&samples, DC_F32);
+}
+
+static bool add_zeros(dc_record *record, const char *field, const char *attribute, dc_dtype type,
+                      const dc_shape *shape)
+{
+    void *values = dc_record_add(record, field, attribute, type, shape, NULL);
+
+    if (values)
+        memset(values, 0, dc_shape_bytes(shape, type));
+    return values != NULL;
+}
+
+bool dc_add_silence(dc_record *record, const char *field, const dc_audio_options *options,
+                    const dc_shape *frames, dc_error *err)
+{
+    dc_shape samples = shape_of_silence(options, frames), clips = {frames->rank - 1, {frames->sides[0]}};
+    bool ok = add_zeros(record, field, NULL, DC_F32, &samples);
+
+    ok &= add_zeros(record, field, "start_seconds", DC_F64, &clips);
+    ok &= add_zeros(record, field, "length", DC_I64, &clips);
+    describe_as(record, field, options->rate, dc_ratio_of(1, options->rate));
+    return ok || dc_fail_memory(err);
 }

@@ -21,6 +21,12 @@ static inline bool dc_audio_has_options(const dc_audio_options *options)
     return options->rate || options->channels || dc_given(options->seconds) || options->has_stream;
 }
 
+/* Whether they settle the shape of a record's audio, so that a video without any can have silence. */
+static inline bool dc_audio_has_shape(const dc_audio_options *options)
+{
+    return options->rate && options->channels && dc_given(options->seconds);
+}
+
 /* Samples from `first` up to `end`. */
 typedef struct {
     int64_t first, end;
@@ -51,6 +57,10 @@ bool dc_add_audio_of_frames(dc_record *record, const char *field, dc_audio *audi
  * rest. */
 bool dc_add_audio_window(dc_record *record, const char *field, dc_audio *audio, dc_resampler *resampler,
                          dc_samples_span span, int64_t length, int64_t *real, dc_error *err);
+/* For a video without audio: as those two for frames of this shape, with lengths of 0. */
+size_t dc_silence_bytes(const dc_audio_options *options, const dc_shape *frames);
+bool dc_add_silence(dc_record *record, const char *field, const dc_audio_options *options,
+                    const dc_shape *frames, dc_error *err);
 /* For rows that have been read already, which stay in the caller's memory. */
 void dc_add_audio_rows(dc_record *record, const char *field, const dc_audio *audio, int64_t first,
                        const dc_buffer *rows);

@@ -174,7 +174,7 @@ static bool warn_of_dots(dc_catalog *c)
     if (one) {
         dc_error_set(&err, DC_INVALID,
                      "a key ends at the first dot, so %.150s and %.150s are one sample (%zu such in all); "
-                     "rename them if they are not",
+                     "if they are not, rename them, or list them in a --manifest",
                      one->name, other->name, joined);
         c->on_problem(c->context, NULL, true, &err);
     }

@@ -49,6 +49,15 @@ static bool fail_unequal(const dc_tensor *tensor, const dc_tensor *model, const 
     return false;
 }
 
+static const char *advice_on_absence(const dc_record *owner, const char *name)
+{
+    const char *colon = strrchr(name, ':');
+
+    if (strcmp(colon ? colon + 1 : name, "audio") == 0 && strcmp(dc_record_kind(owner, name), "audio") == 0)
+        return "a video without audio gets silence if you give --audio-seconds, --sample-rate and --channels";
+    return "choose fields with --select, or name them alike with shardcat --rename";
+}
+
 static bool accepts_tensor(const dc_record *first, const dc_record *record, const dc_tensor *tensor,
                            const dc_limits *limits, dc_error *err)
 {
@@ -56,10 +65,8 @@ static bool accepts_tensor(const dc_record *first, const dc_record *record, cons
     joining how = joining_of(record, tensor->name);
 
     if (!model)
-        return dc_fail(err, DC_INVALID,
-                       "it has %.100s, which its batch lacks; choose fields with --select, or name them "
-                       "alike with shardcat --rename",
-                       tensor->name);
+        return dc_fail(err, DC_INVALID, "it has %.100s, which its batch lacks; %s", tensor->name,
+                       advice_on_absence(record, tensor->name));
     if (how != joining_of(first, tensor->name))
         return dc_fail(err, DC_INVALID, "%.100s is %s, but its batch holds %s", tensor->name,
                        dc_record_kind(record, tensor->name), dc_record_kind(first, tensor->name));
@@ -91,8 +98,8 @@ bool dc_batch_accepts(const dc_record *first, const dc_record *record, const dc_
             return false;
     for (size_t i = 0; i < first->tensors.count; i++)
         if (!dc_record_tensor(record, first->tensors.at[i].name, NULL))
-            return dc_fail(err, DC_INVALID, "it lacks %.100s, which its batch has",
-                           first->tensors.at[i].name);
+            return dc_fail(err, DC_INVALID, "it lacks %.100s, which its batch has; %s",
+                           first->tensors.at[i].name, advice_on_absence(first, first->tensors.at[i].name));
     return true;
 }
 

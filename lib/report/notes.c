@@ -22,10 +22,11 @@ static void note_gaps(const dc_incidents *gaps, const char *what, const char *me
 static void note_frames(const dc_survey *s, dc_buffer *notes)
 {
     bool gaps_are_usual = s->gaps.count > dc_timeline_count(s->timeline) / 10;
+    bool has_others = s->repeats || (s->gaps.count && !gaps_are_usual); /* of which the next notes tell */
 
     if (s->longest - s->shortest > 0.003 || gaps_are_usual)
-        dc_buffer_printf(notes, "Variable frame rate: frames last from %s to %s.\n",
-                         dc_duration_text(s->shortest).text,
+        dc_buffer_printf(notes, "Variable frame rate: %sframes last from %s to %s.\n",
+                         has_others ? "most " : "", dc_duration_text(s->shortest).text,
                          dc_duration_text(fmax(s->longest, gaps_are_usual ? s->gaps.seconds : 0)).text);
     if (!gaps_are_usual)
         note_gaps(&s->gaps, "video", "one frame stays", notes);
