@@ -69,6 +69,14 @@ static bool fail_unknown(const dc_buffer *head, const AVInputFormat *format, int
     return dc_fail(err, DC_FOREIGN, "not video or audio: its format is not recognised");
 }
 
+/* A streaming writer leaves an AIFF's length at 0, and FFmpeg 7.1 knows none that is too short for its kind.
+ */
+static void mend_signature(dc_buffer *head)
+{
+    if (head->size >= 8 && memcmp(head->data, "FORM\0\0\0\0", 8) == 0)
+        head->data[7] = 4;
+}
+
 static bool probe(dc_source *source, dc_buffer *head, dc_container *container, dc_error *err)
 {
     int score = 0;
@@ -79,6 +87,7 @@ static bool probe(dc_source *source, dc_buffer *head, dc_container *container, d
         if (!dc_source_peek(source, 0, head->data, size, &head->size, err))
             return false;
         memset(head->data + head->size, 0, AVPROBE_PADDING_SIZE);
+        mend_signature(head);
         container->format =
             dc_av.av_probe_input_format3(&(AVProbeData){"", head->data, (int)head->size, NULL}, 1, &score);
         if (!container->format)
