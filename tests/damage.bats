@@ -135,6 +135,17 @@ cut_at() {
     vread --salvage --index 0 a.mp4 | query .meta.damaged | grep 'its index is blank'
 }
 
+@test "a blank block that starts inside the name of an MP4's box" {
+    film whole.mp4 "${SOUND[@]}" "${H264[@]}"
+    for name in trak mdia minf stbl; do
+        for kept in 1 3; do
+            cp whole.mp4 a.mp4
+            blank a.mp4 $(($(offset_of whole.mp4 $name 2) + kept)) 512
+            fails 1 'part of its index is blank' vpts a.mp4
+        done
+    done
+}
+
 @test "a fragmented MP4 cut where a fragment starts" {
     film listed.mp4 "${H264[@]}" -movflags frag_keyframe+empty_moov+global_sidx+dash
     film a.mp4 "${H264[@]}" -movflags frag_keyframe+empty_moov

@@ -121,6 +121,8 @@ static int64_t find_blank_in(dc_source *source, const dc_mp4_box *parent, size_t
     for (dc_mp4_box box; at < parent->end; at = box.end) {
         if (!dc_mp4_read_box(source, at, &box) || !box.type[0])
             break;
+        if (!box.type[3] && is_padding(source, box.body, box.body + terminator))
+            return at; /* the zeros start inside its name */
         if (depth == DC_COUNT(path))
             blank = find_blank_entries(source, &box);
         else if (!dc_mp4_is(&box, path[depth]))
