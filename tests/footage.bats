@@ -176,6 +176,21 @@ cut_out() {
     film a.ivf "${VP8[@]}" -frames:v 2
     remux webm a.ivf 40 60 0 4 0 >a.webm
     same "$(metadata .width a.webm)" 64
+    cmp <(raw a.ivf) <(piped a.webm raw)
+    film a.mov -frames:v 2
+    for width in 0 100; do
+        remux aperture a.mov $width 10 0 0 >cropped.mov
+        cmp <(raw a.mov) <(raw cropped.mov)
+    done
+}
+
+@test "Matroska's size for display is that of what the crop leaves, or of the whole" {
+    film a.ivf "${VP8[@]}" -frames:v 2
+    for pair in '32 48:32' '96 48:96' '64 48:32'; do
+        # shellcheck disable=SC2086 # two numbers
+        remux webm a.ivf 40 16 0 16 0 ${pair%:*} >a.webm
+        same "$(vread --square-pixels --index 0 a.webm | query .tensors.video.shape)" "[1,48,${pair#*:},3]"
+    done
 }
 
 # Edit lists

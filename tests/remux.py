@@ -2,7 +2,8 @@
 
 edits FILE START:LENGTH[:SPEED]...   an MP4 whose tracks have these edits, in milliseconds; "-" starts an empty one
 aperture FILE WIDTH HEIGHT X Y       an MP4 whose video shows only this box
-webm FILE PERIOD [L T R B]           an IVF's VP8 as a browser writes it, about so many milliseconds apart, with a crop
+webm FILE PERIOD [L T R B [W H]]     an IVF's VP8 as a browser writes it, about so many milliseconds apart, with a crop
+                                     and a size for display
 """
 
 import struct
@@ -57,10 +58,11 @@ def element(name: int, value: bytes | int) -> bytes:
     return struct.pack(">I", name).lstrip(b"\0") + struct.pack(">I", 1 << 28 | len(body)) + body
 
 
-def webm(data: bytes, period: str, *margins: str) -> bytes:
+def webm(data: bytes, period: str, *numbers: str) -> bytes:
     unknown = b"\x01" + b"\xff" * 7
     width, height = struct.unpack_from("<HH", data, 12)
-    sides = zip((0xB0, 0xBA, 0x54CC, 0x54BB, 0x54DD, 0x54AA), (width, height, *map(int, margins)), strict=False)
+    names = (0xB0, 0xBA, 0x54CC, 0x54BB, 0x54DD, 0x54AA, 0x54B0, 0x54BA)
+    sides = zip(names, (width, height, *map(int, numbers)), strict=False)
     video = element(0xE0, b"".join(element(*side) for side in sides))
     track = element(0xD7, 1) + element(0x83, 1) + element(0x86, b"V_VP8") + element(0x23E383, 1000000) + video
     result = element(0x1A45DFA3, element(0x4282, b"webm")) + b"\x18\x53\x80\x67" + unknown

@@ -123,6 +123,20 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
     return container->type->prepare(container, source, err);
 }
 
+void dc_container_add_patch(dc_container *container, dc_patch patch)
+{
+    if (container->patch_count < DC_MOST_PATCHES)
+        container->patches[container->patch_count++] = patch;
+}
+
+void dc_container_apply_patches(const dc_container *container, int64_t offset, uint8_t *bytes, size_t size)
+{
+    for (const dc_patch *p = container->patches; p < container->patches + container->patch_count; p++)
+        for (int i = 0; i < p->size; i++)
+            if (dc_in_range(p->at + i - offset, 0, (int64_t)size - 1))
+                bytes[p->at + i - offset] = p->bytes[i];
+}
+
 bool dc_container_check_end(const dc_container_type *type, const dc_ending *ending, dc_error *err)
 {
     int64_t size = ending->source->size;

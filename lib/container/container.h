@@ -6,6 +6,7 @@
 #include "io/source.h"
 
 #define DC_MOST_GAPS 32
+#define DC_MOST_PATCHES 16
 
 enum {
     DC_NEEDS_SEEKING = 1 << 0, /* so a pipe is spooled */
@@ -93,7 +94,8 @@ struct dc_container {
      * tags after bare audio, or anything after a GIF's trailer. Else 0. */
     int64_t cut_off;
     int64_t first_sample_at; /* of audio whose packets are found without FFmpeg */
-    dc_patch patches[2];
+    dc_patch patches[DC_MOST_PATCHES];
+    int patch_count;
     struct {
         int64_t start, end, step;
     } packets; /* of an ASF that states how many it has; else the step is 0 */
@@ -106,4 +108,8 @@ struct dc_container {
 
 /* Finds the format from the content, and spools a pipe if that format needs seeking. */
 bool dc_container_identify(dc_source *source, dc_container *container, dc_error *err);
+/* Any beyond the most are dropped, and FFmpeg then sees those bytes as they are. */
+void dc_container_add_patch(dc_container *container, dc_patch patch);
+/* Puts the patches into these bytes of the source. */
+void dc_container_apply_patches(const dc_container *container, int64_t offset, uint8_t *bytes, size_t size);
 bool dc_container_check_end(const dc_container_type *type, const dc_ending *ending, dc_error *err);

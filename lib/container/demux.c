@@ -38,6 +38,7 @@ static int on_read(void *opaque, uint8_t *into, int size)
         return AVERROR_EOF;
     if (!d->hollow && !read_source(d, into, (size_t)size, &got))
         return AVERROR(EIO);
+    dc_container_apply_patches(&d->track->container, d->position, into, got);
     if (type_of(d)->on_bytes)
         type_of(d)->on_bytes(d, into, got);
     d->position += (int64_t)got;

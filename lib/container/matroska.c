@@ -170,7 +170,7 @@ static bool check(const dc_demuxer *d, int64_t position, dc_error *err)
 
 const dc_container_type dc_matroska = {"matroska",
                                        DC_SEEKS_BY_PTS | DC_OPEN_ENDED,
-                                       dc_matroska_keep_tracks,
+                                       dc_matroska_prepare,
                                        .describe = dc_matroska_describe,
                                        .state_bytes = sizeof(cluster_sums),
                                        .on_bytes = sum_clusters,

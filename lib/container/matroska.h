@@ -15,6 +15,6 @@ bool dc_ebml_read(dc_source *source, int64_t offset, dc_ebml_element *element);
 bool dc_matroska_find_segment(dc_source *source, dc_ebml_element *segment);
 
 /* These three are for its row of the table. */
-bool dc_matroska_keep_tracks(dc_container *container, dc_source *source, dc_error *err);
+bool dc_matroska_prepare(dc_container *container, dc_source *source, dc_error *err);
 bool dc_matroska_describe(dc_track *track, const AVFormatContext *context, dc_error *err);
 void dc_matroska_check_key(dc_demuxer *demuxer, AVPacket *packet);

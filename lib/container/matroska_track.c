@@ -5,6 +5,8 @@ enum { SEEK_HEAD = 0x114d9b74, SEEK = 0x4dbb, SEEK_ID = 0x53ab, SEEK_POSITION = 
 enum { TRACKS = 0x1654ae6b, ENTRY = 0xae, TYPE = 0x83, VIDEO = 0xe0, WIDTH = 0xb0, HEIGHT = 0xba };
 enum { CROP_LEFT = 0x54cc, CROP_TOP = 0x54bb, CROP_RIGHT = 0x54dd, CROP_BOTTOM = 0x54aa };
 
+static const uint32_t margin_ids[] = {CROP_LEFT, CROP_TOP, CROP_RIGHT, CROP_BOTTOM};
+
 #define VIDEO_TYPE 1
 #define ADDITION_ID 8 /* bytes before the alpha in a packet's side data */
 
@@ -54,14 +56,32 @@ static bool find_tracks(dc_source *source, dc_ebml_element *tracks)
     return false;
 }
 
-/* A pipe keeps only what was looked at before FFmpeg read it. */
-bool dc_matroska_keep_tracks(dc_container *container, dc_source *source, dc_error *err)
+/* From version 7.1 FFmpeg refuses a file whose crop leaves nothing, and reckons the aspect from what is left.
+ * So it is shown margins of 0, and every version tells the same. */
+static void hide_crop(dc_container *container, dc_source *source, const dc_ebml_element *video)
 {
-    dc_ebml_element tracks;
+    for (size_t i = 0; i < DC_COUNT(margin_ids); i++) {
+        dc_ebml_element margin = {0};
+        if (number_in(source, video, margin_ids[i]) && find(source, video, margin_ids[i], &margin))
+            dc_container_add_patch(container,
+                                   (dc_patch){margin.body, (int)DC_MIN(margin.end - margin.body, 8), {0}});
+    }
+}
 
-    (void)container, (void)err;
-    if (!source->seekable && find_tracks(source, &tracks))
+bool dc_matroska_prepare(dc_container *container, dc_source *source, dc_error *err)
+{
+    dc_ebml_element tracks, entry = {0};
+
+    (void)err;
+    if (!find_tracks(source, &tracks))
+        return true;
+    if (!source->seekable) /* a pipe keeps only what was looked at before FFmpeg read it */
         dc_peek(source, DC_MAX(tracks.end - 1, 0), &(uint8_t){0}, 1);
+    while (find(source, &tracks, ENTRY, &entry)) {
+        dc_ebml_element video = {0};
+        if (find(source, &entry, VIDEO, &video))
+            hide_crop(container, source, &video);
+    }
     return true;
 }
 
@@ -84,12 +104,11 @@ static bool find_video(const dc_track *track, const AVFormatContext *context, dc
 
 static void read_crop(dc_track *track, const dc_ebml_element *video)
 {
-    static const uint32_t ids[] = {CROP_LEFT, CROP_TOP, CROP_RIGHT, CROP_BOTTOM};
     const dc_aperture *crop = &track->aperture;
     int64_t margins[4];
 
     for (int i = 0; i < 4; i++)
-        margins[i] = number_in(track->source, video, ids[i]);
+        margins[i] = number_in(track->source, video, margin_ids[i]);
     dc_track_set_aperture(track, number_in(track->source, video, WIDTH),
                           number_in(track->source, video, HEIGHT), margins);
     /* The size for display is that of what is left, but FFmpeg has compared it with the whole. Where the two

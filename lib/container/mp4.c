@@ -44,6 +44,7 @@ static bool prepare(dc_container *container, dc_source *source, dc_error *err)
 
     if (needs_seeking && !dc_source_make_seekable(source, err))
         return false;
+    dc_mp4_hide_apertures(container, source);
     if (is_fragmented(source)) {
         container->type = &dc_fragmented_mp4;
         container->traits = dc_fragmented_mp4.traits;

@@ -21,4 +21,6 @@ int64_t dc_mp4_stated_size(const dc_ending *ending);
 
 /* Whether any track has an edit list that FFmpeg would get wrong. */
 bool dc_mp4_has_hard_edits(dc_source *source);
+/* From version 7.1 FFmpeg refuses a file whose clean aperture does not fit its pictures. */
+void dc_mp4_hide_apertures(dc_container *container, dc_source *source);
 bool dc_mp4_describe(dc_track *track, const AVFormatContext *context, dc_error *err);

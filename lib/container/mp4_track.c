@@ -143,21 +143,41 @@ static dc_ratio load_fraction(const uint8_t *bytes)
     return dc_ratio_of((int32_t)dc_load_be(bytes, 4), DC_MAX(den, 1));
 }
 
+/* The first entry of the track's sample descriptions, and the clean aperture in that. */
+static bool find_aperture(dc_source *source, const dc_mp4_box *trak, dc_mp4_box *entry, dc_mp4_box *clap)
+{
+    dc_mp4_box descriptions;
+
+    if (!descend(source, *trak, "mdiaminfstblstsd", &descriptions))
+        return false;
+    if (!dc_mp4_read_box(source, descriptions.body + 8, entry))
+        return false;
+    return dc_mp4_find_box(source, entry->body + VISUAL_ENTRY, entry->end, "clap", clap);
+}
+
+void dc_mp4_hide_apertures(dc_container *container, dc_source *source)
+{
+    dc_mp4_box movie, trak, entry, clap;
+
+    if (!find_movie(source, &movie))
+        return;
+    for (trak.end = movie.body; dc_mp4_find_box(source, trak.end, movie.end, "trak", &trak);)
+        if (find_aperture(source, &trak, &entry, &clap) && dc_peek_is(source, clap.body - 4, "clap"))
+            dc_container_add_patch(container, (dc_patch){clap.body - 4, 4, "free"});
+}
+
 /* It is four fractions: a width, a height, and how far the centre lies right of and below the picture's. */
 static void read_aperture(dc_track *track, const dc_mp4_box *trak)
 {
     dc_source *source = track->source;
-    dc_mp4_box descriptions, entry, clap;
+    dc_mp4_box entry, clap;
     uint8_t sides[4], fractions[32];
     int64_t size[2], margins[4];
 
-    if (!descend(source, *trak, "mdiaminfstblstsd", &descriptions))
+    if (!find_aperture(source, trak, &entry, &clap))
         return;
-    if (!dc_mp4_read_box(source, descriptions.body + 8, &entry) ||
-        !dc_peek(source, entry.body + 24, sides, 4))
-        return;
-    entry.body += VISUAL_ENTRY;
-    if (!descend(source, entry, "clap", &clap) || !dc_peek(source, clap.body, fractions, sizeof fractions))
+    if (!dc_peek(source, entry.body + 24, sides, 4) ||
+        !dc_peek(source, clap.body, fractions, sizeof fractions))
         return;
     for (size_t axis = 0; axis < 2; axis++) {
         size[axis] = (int64_t)dc_load_be(sides + 2 * axis, 2);

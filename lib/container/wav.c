@@ -34,7 +34,8 @@ static bool prepare(dc_container *container, dc_source *source, dc_error *err)
     if (!peek_at_chunk(source, &chunk))
         return true;
     container->first_sample_at = chunk.start;
-    memcpy(container->patches, chunk.patches, sizeof chunk.patches);
+    for (size_t i = 0; i < DC_COUNT(chunk.patches); i++)
+        dc_container_add_patch(container, chunk.patches[i]);
     if (chunk.end < source->size && dc_peek_is(source, 0, "riff")) /* Wave64's demuxer takes all for chunks */
         container->cut_off = chunk.end;
     return true;
@@ -45,16 +46,6 @@ static int64_t stated_size(const dc_ending *ending)
 {
     dc_sample_chunk chunk;
     return peek_at_chunk(ending->source, &chunk) && chunk.end < INT64_MAX ? chunk.end : -1;
-}
-
-static void patch_lengths(dc_demuxer *d, uint8_t *bytes, size_t size)
-{
-    const dc_container *container = &d->track->container;
-
-    for (const dc_patch *p = container->patches; p < container->patches + DC_COUNT(container->patches); p++)
-        for (int i = 0; i < p->size; i++)
-            if (dc_in_range(p->at + i - d->position, 0, (int64_t)size - 1))
-                bytes[p->at + i - d->position] = p->bytes[i];
 }
 
 static int pcm_bytes(enum AVCodecID codec, int channels)
@@ -272,9 +263,9 @@ const dc_container_type dc_wav = {"wav,w64,aiff,au,sox,nistsphere",
                                   .state_bytes = sizeof(reader),
                                   .read = read_packet,
                                   .seek = seek,
-                                  .on_bytes = patch_lengths,
+
                                   .excuses_loss = excuses_loss,
                                   .check = check,
                                   .stated_size = stated_size};
 const dc_container_type dc_caf = {"caf", DC_COUNTS_SAMPLES | DC_NEEDS_SEEKING, prepare,
-                                  .on_bytes = patch_lengths, .stated_size = stated_size};
+                                  .stated_size = stated_size};
