@@ -34,8 +34,8 @@ BUILD_NEEDS := gcc:$(firstword $(CC)) libc6-dev:stdio.h libavformat-dev:libavfor
 	zlib1g-dev:zlib.h
 TEST_NEEDS := ffmpeg:ffmpeg bats:bats jq:jq bsdutils:script libjpeg-turbo-progs:cjpeg \
 	fonts-dejavu-core:/usr/share/fonts/truetype/dejavu python3-numpy:/usr/lib/python3/dist-packages/numpy \
-	bzip2:bzip2 xz-utils:xz zstd:zstd openssl:openssl strace:strace libheif-examples+libheif-plugin-x265:heif-enc \
-	python3-pil:/usr/lib/python3/dist-packages/PIL
+	bzip2:bzip2 xz-utils:xz zstd:zstd openssl:openssl strace:strace python3-pil:/usr/lib/python3/dist-packages/PIL \
+	libheif-examples+libheif-plugin-x265+libheif-plugin-aomenc:heif-enc
 LINT_NEEDS := clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck mandoc:mandoc
 NEEDS := CC='$(CC) $(CPPFLAGS)' tests/needs.sh
 

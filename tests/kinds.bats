@@ -16,7 +16,7 @@ setup_file() {
     cjpeg -progressive busy.ppm >progressive.jpg
     local file
     for file in smooth.png deep.png veiled.png swapped.jpg busy.jpg; do
-        heif-enc -q 90 -p x265:preset=ultrafast -o "${file%.*}.heic" $file &>/dev/null
+        heif-enc -q 90 -p preset=ultrafast -o "${file%.*}.heic" $file &>/dev/null
     done
 }
 

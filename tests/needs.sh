@@ -1,6 +1,6 @@
 #!/bin/sh
 # Finds which packages are missing, and names or installs them.
-# Usage: needs.sh check|install PACKAGE[+EXTRA]:SIGN...
+# Usage: needs.sh check|install PACKAGE[+EXTRA...]:SIGN...
 # A sign that the package is there is a header (.h), a path (/...) or a command. An extra is installed with it, on
 # the releases that have one of that name.
 set -eu
@@ -23,7 +23,7 @@ for need; do
     is_there "${need#*:}" && continue
     names=${need%%:*}
     missing="$missing ${names%%+*}"
-    [ "${names#*+}" = "$names" ] || extras="$extras ${names#*+}"
+    [ "${names#*+}" = "$names" ] || extras="$extras $(echo "${names#*+}" | tr + ' ')"
     signs="$signs
   ${need#*:} (${names%%+*})"
 done
