@@ -115,8 +115,10 @@ static void flat_pictures_stay_flat(void)
 {
     for (int round = 0; round < 300; round++) {
         dc_canvas canvas = any_canvas();
+        for (size_t c = 0; c < DC_COUNT(canvas.fill); c++)
+            canvas.fill[c][0] = (uint8_t)between(0, 255);
         for (int c = 0; c < canvas.channels; c++)
-            memset(canvas.planes[c], canvas.fill[c][0] = (uint8_t)between(0, 255), canvas.count);
+            memset(canvas.planes[c], canvas.fill[c][0], canvas.count);
         dc_canvas before = canvas_like(&canvas, NULL);
         dc_steps steps =
             steps_of("blur=0:12 rotate=0:360 shear-y=-1:1 sharpness=0:3 equalize autocontrast", (dc_size){0});
