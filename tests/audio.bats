@@ -159,8 +159,12 @@ with wave.open("mics.wav", "wb") as w:
 }
 
 @test "Opus in WebM starts where its muxer put it" {
-    ff -f lavfi -i testsrc2=s=32x32:d=0.4 -f lavfi -i sine=r=48000:d=0.4 -cpu-used 8 a.webm
-    same "$(vpts --format json a.webm | jq .audio.offset)" -0.007
+    # The first packet is at -7 ms, for the samples that are dropped. FFmpeg 5 also puts the video 7 ms late.
+    for delay in 0 0.04; do
+        ff -itsoffset $delay -f lavfi -i testsrc2=s=32x32:d=0.4 -f lavfi -i sine=r=48000:d=0.4 -cpu-used 8 a.webm
+        same "$(vpts --format json a.webm | jq '.audio.offset + 0')" \
+            "$(ffprobe -v error -show_entries stream=start_pts -of json a.webm | jq '.streams | (.[1].start_pts + 7 - .[0].start_pts) / 1000')"
+    done
 }
 
 @test "--audio-pts-range is inclusive, and --stream names a track" {
@@ -263,5 +267,5 @@ page[22:26] = crc.to_bytes(4, "little")
 pages[at] = page
 open("b.ogv", "wb").write(b"".join(pages))
 PYTHON
-    same "$(vpts --format json b.ogv | jq .audio.offset) $(piped b.ogv vpts --format json | jq .audio.offset)" '0 0'
+    same "$(vpts --format json b.ogv | jq '.audio.offset + 0') $(piped b.ogv vpts --format json | jq '.audio.offset + 0')" '0 0'
 }

@@ -109,7 +109,7 @@ worker_of() {
     done
     run -1 vread --width 8 -o out a.mp4
     for jobs in 1 2 5; do
-        same "vread: a.mp4: $(says '.reason, .seconds' vpts --check -j $jobs a.mp4)" "$output 3.2"
+        same "vread: a.mp4: $(says '.reason, .seconds + 0' vpts --check -j $jobs a.mp4)" "$output 3.2"
     done
 }
 
@@ -152,9 +152,9 @@ worker_of() {
 }
 
 @test "audit: traits make a warning, which is no failure" {
-    ff -i good.mp4 -c copy -metadata:s:v rotate=90 rotated.mp4
+    turn good.mp4 rotated.mp4
     film vfr.mp4 -vf "setpts='PTS+max(N-10,0)*2/25/TB'" -vsync passthrough
-    film hdr.mp4 -pix_fmt yuv420p10le -color_trc smpte2084
+    film hdr.mp4 -pix_fmt yuv420p10le -vf setparams=color_trc=smpte2084
     cp good.mp4 named.AVI
     cp good.mp4 named.bin
     vpts --check rotated.mp4 vfr.mp4 hdr.mp4 named.AVI named.bin >lines

@@ -15,6 +15,15 @@ ff() {
     ffmpeg -nostdin -v error -y -threads 1 "$@"
 }
 
+# turn VIDEO COPY: the copy is to be shown a quarter turn counterclockwise. FFmpeg 6 changed how that is asked for.
+turn() {
+    ff -display_rotation 90 -i "$1" -c copy "$2" 2>/dev/null || ff -i "$1" -c copy -metadata:s:v rotate=90 "$2"
+}
+
+# A jq filter that writes each number in its shortest form. From 1.7, jq leaves 1.920000 as it found it.
+# shellcheck disable=SC2034 # the bats files use it
+SHORTEST='walk(if type == "number" then . + 0 else . end)'
+
 # same ACTUAL EXPECTED
 same() {
     [ "$1" = "$2" ] || {

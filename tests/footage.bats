@@ -24,7 +24,7 @@ near() {
 }
 
 metadata() {
-    vpts --format json "$2" | jq -r "$1"
+    vpts --format json "$2" | jq -r "$SHORTEST | $1"
 }
 
 @test "every video format that the manual lists decodes" {
@@ -54,6 +54,7 @@ metadata() {
 # Colour
 
 # orange FILE MATRIX RANGE OPTION...: a flat 200,100,40 in those terms, with no tags but the options'.
+# The frames need them too, from setparams, or FFmpeg 7 converts the pixels to the encoder's.
 orange() {
     ff -f lavfi -i color=0xc86428:s=64x64,format=rgb24 -frames:v 1 \
         -vf "scale=out_color_matrix=$2:out_range=$3,format=yuv420p" -f rawvideo - |
@@ -69,19 +70,21 @@ orange() {
         near "$(levels --crop 1 tagged-$file)" "200 100 40" 3
         same "$(metadata .color.matrix tagged-$file)" bt709
     done
-    orange full.webm bt601 pc "${VP8[@]}" -color_range pc
+    orange full.webm bt601 pc "${VP8[@]}" -vf setparams=range=pc -color_range pc
+    same "$(metadata .color.range full.webm)" pc
     near "$(levels --crop 1 full.webm)" "200 100 40" 3
 }
 
 @test "the stream's own tags win over the container's" {
     orange a.mkv bt709 tv -c:v libx265 -x265-params "$X265:scaling-list=default:temporal-layers=1:sar=7\:3" \
-        -colorspace bt709
+        -vf setparams=colorspace=bt709
     ff -i a.mkv -c copy -colorspace smpte170m -color_range pc tagged.mkv
     near "$(levels --crop 1 tagged.mkv)" "200 100 40" 3
 }
 
 @test "--color-matrix and --color-range overrule tags" {
-    orange a.mp4 bt2020 pc -qp 0 -colorspace bt709 -color_range tv
+    orange a.mp4 bt2020 pc -qp 0 -vf setparams=colorspace=bt709:range=tv
+    same "$(metadata '.color | "\(.matrix) \(.range)"' a.mp4)" "bt709 tv"
     near "$(levels --crop 1 --color-matrix bt2020 --color-range full a.mp4)" "200 100 40" 2
     orange a.avi bt709 tv -c:v mjpeg -q:v 1 -vf setrange=pc -pix_fmt yuvj420p
     near "$(levels --crop 1 --color-matrix bt709 --color-range limited a.avi)" "200 100 40" 3
@@ -100,7 +103,8 @@ orange() {
 @test "H.264 that is joined on keeps its own range and colours" {
     orange gray.h264 bt601 tv -pix_fmt gray
     orange colour.h264 bt601 tv
-    orange tagged.h264 bt709 pc -color_range pc -colorspace bt709
+    orange tagged.h264 bt709 pc -vf setparams=colorspace=bt709:range=pc -color_range pc
+    same "$(metadata '.color | "\(.matrix) \(.range)"' tagged.h264)" "bt709 pc"
     cat gray.h264 colour.h264 tagged.h264 colour.h264 gray.h264 >a.h264
     near "$(levels --crop 1 --index 1:4 a.h264)" "200 100 40 200 100 40 200 100 40" 3
     same "$(levels --crop 1 --index 4 a.h264)" "$(levels --crop 1 gray.h264)"

@@ -6,7 +6,7 @@ load videos
 
 # metadata FILE FILTER
 metadata() {
-    vpts --format json "$1" | jq -c "$2"
+    vpts --format json "$1" | jq -c "$SHORTEST | $2"
 }
 
 notes() {
@@ -26,7 +26,7 @@ grays() {
         luma+="+$code*eq(floor(X/2),$((x++)))"
     done
     ff -f lavfi -i "nullsrc=s=$((2 * $#))x2,format=yuv444p10le,geq=lum='$luma':cb=512:cr=512:i=n" -frames:v 1 \
-        -c:v ffv1 -color_range tv -colorspace bt2020nc -color_primaries bt2020 -color_trc "$transfer" "$file"
+        -vf "setparams=range=tv:colorspace=bt2020nc:color_primaries=bt2020:color_trc=$transfer" -c:v ffv1 "$file"
 }
 
 # stripes TYPE ARGUMENT...: the red of each stripe, which od reads as that type.
@@ -38,7 +38,7 @@ stripes() {
 }
 
 @test "JSON gives a steady file's metadata, and the timestamps of the table" {
-    film a.mp4 "${SOUND[@]}" "${H264[@]}" -color_range tv -colorspace bt709 -color_trc bt709
+    film a.mp4 "${SOUND[@]}" "${H264[@]}" -vf setparams=range=tv:colorspace=bt709:color_trc=bt709
     same "$(metadata a.mp4 '[.source, .frames, .duration, .fps, .width, .height, .rotation, .codec]')" \
         '["a.mp4",48,1.92,"25/1",64,48,0,"h264"]'
     same "$(metadata a.mp4 '[.vfr, .keyframes, .max_keyframe_interval, .gaps, .repeated_pts]')" '[false,4,12,0,0]'
@@ -59,9 +59,9 @@ stripes() {
 @test "JSON has a line for each input, with or without video and audio" {
     film a.mkv "${H264[@]}"
     ff "${SOUND[@]}" 'b "1".flac'
-    same "$(vpts --format json a.mkv b*.flac | jq -c '[.source, .frames, .audio.duration]')" \
+    same "$(vpts --format json a.mkv b*.flac | jq -c "$SHORTEST | [.source, .frames, .audio.duration]")" \
         '["a.mkv",48,null]'$'\n''["b \"1\".flac",0,3]'
-    cmp <(metadata a.mkv 'del(.source)') <(piped a.mkv vpts --format json | jq -c 'del(.source)')
+    cmp <(metadata a.mkv 'del(.source)') <(piped a.mkv vpts --format json | jq -c "$SHORTEST | del(.source)")
 }
 
 @test "the size is as shown" {

@@ -77,7 +77,7 @@ words.mkv|0|subtitle|text||'
     film a.mov "${H264[@]}" -vf 'select=not(between(n\,5\,7)+eq(n\,20))' -fps_mode passthrough \
         -timecode 01:02:03:04 -metadata creation_time=2021-03-04T05:06:07Z
     vpts --format json a.mov >line
-    same "$(jq -c '[.stream, .measured_fps, .dropped_frames, .field_order, .pixel_format, .timecode, .creation_time[:19]]' line)" \
+    same "$(jq -c '[.stream, .measured_fps + 0, .dropped_frames, .field_order, .pixel_format, .timecode, .creation_time[:19]]' line)" \
         '[0,25,4,"progressive","yuv420p","01:02:03:04","2021-03-04T05:06:07"]'
     same "$(jq '.bitrate * .duration / 8 | round' line)" "$(vpts --columns bytes a.mov | awk '{ n += $1 } END { print n }')"
     film one.mp4 -frames:v 1

@@ -11,7 +11,7 @@ setup_file() {
     for i in {0..15}; do
         little_endian 3 $((i % 8 * 10 * 0x010101 + 0x020100))
     done | ff -f rawvideo -pix_fmt rgb24 -s 4x2 -i - -c:v png grid.mov
-    ff -i grid.mov -c copy -metadata:s:v rotate=90 turned.mov
+    turn grid.mov turned.mov
     ff -i grid.mov -vf setsar=2 -c:v png wide.mov
     printf '\xc8\x64\x00\x33%.0s' 1 2 | ff -f rawvideo -pix_fmt rgba -s 1x1 -i - -c:v png clear.mov
     for format in yuv420p yuv422p10le rgb24; do

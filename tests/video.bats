@@ -42,7 +42,7 @@ setup_file() {
 @test "B-frames copied from a raw stream, with timestamps in the order of decoding" {
     film a.h264 "${OPEN_H264[@]}"
     for file in a.mkv a.mp4; do
-        ff -i a.h264 -c copy -bsf:v 'setts=ts=N*40' -video_track_timescale 1000 $file
+        ff -i a.h264 -c copy -bsf:v 'setts=ts=N*DURATION' -video_track_timescale 1000 $file
         steady $file
     done
 }
@@ -180,7 +180,7 @@ setup_file() {
 
 @test "a display matrix sets the picture upright, unless --no-orient" {
     film stored.mp4 "${H264[@]}" -vf transpose=clock
-    ff -i stored.mp4 -c copy -metadata:s:v rotate=90 a.mp4
+    turn stored.mp4 a.mp4
     same "$(shown --index 5,38 a.mp4)" "5 38"
     same "$(vread --index 0 a.mp4 | query .tensors.video.shape)" "[1,48,64,3]"
     same "$(vread --index 0 --no-orient a.mp4 | query .tensors.video.shape)" "[1,64,48,3]"

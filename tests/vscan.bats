@@ -109,11 +109,9 @@ scan() {
     graph bare.mp4 $source
     graph box.mp4 $source,pad=160:96:8:16 -qp 0
     graph letter.mp4 $source,pad=128:96:0:12 -qp 0
-    ff -i box.mp4 -c copy -metadata:s:v rotate=90 turned.mp4
+    turn box.mp4 turned.mp4
     same "$(scan .box bare.mp4 box.mp4)" '[0,0,128,72] [8,16,128,72]'
-    if [ "$(vpts --format json turned.mp4 | jq .rotation)" != 0 ]; then # FFmpeg 7 has dropped that tag
-        same "$(scan .box turned.mp4)" '[16,24,72,128]'
-    fi
+    same "$(scan .box turned.mp4)" '[16,24,72,128]'
     graph moon.mp4 "nullsrc=$SIZE:d=0.4,format=gray,geq=lum='200*lt(hypot(X-80,Y-45),25)'"
     same "$(scan .box moon.mp4)" '[0,0,160,90]'
     graph other.mp4 testsrc2=$SIZE:d=0.4

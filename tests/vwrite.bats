@@ -91,7 +91,8 @@ planes() {
 }
 
 @test "vwrite: media keeps its planes and tags, and RGB becomes BT.709" {
-    ff -f lavfi -i color=s=64x48:d=0.08,format=yuv420p,geq=220:230:240 -colorspace bt470bg -color_range pc -c:v ffv1 vivid.mkv
+    ff -f lavfi -i color=s=64x48:d=0.08,format=yuv420p,geq=220:230:240 \
+        -vf setparams=colorspace=bt470bg:range=pc -color_range pc -c:v ffv1 vivid.mkv
     vwrite --short 32 --crop 24 --flip --crf 1 -o b.mp4 vivid.mkv
     same "$(ff -i b.mp4 -f rawvideo - | od -An -v -tu1 -w1 | uniq | sed -n 1,3p | xargs)" '220 230 240'
     same "$(probe b.mp4 v color_range,color_space)" pc,smpte170m
@@ -107,7 +108,7 @@ planes() {
 @test "vwrite: chroma stays on its luma through a turn, a box, a resize and a flip" {
     local options
     ff -f lavfi -i smptebars=s=160x96:d=0.04 -vf gblur=sigma=3 -pix_fmt yuv422p -qp 0 bars.mp4
-    ff -i bars.mp4 -c copy -metadata:s:v rotate=90 turned.mp4
+    turn bars.mp4 turned.mp4
     for options in '' '--box 11,7,70,64' '--short 48 --crop 40 --flip'; do
         # shellcheck disable=SC2086 # several words
         vwrite $options --crf 1 -o b.mp4 turned.mp4 && vread $options turned.mp4 >expected
