@@ -69,6 +69,14 @@ static bool fail_unknown(const dc_buffer *head, const AVInputFormat *format, int
     return dc_fail(err, DC_FOREIGN, "not video or audio: its format is not recognised");
 }
 
+/* A streaming writer leaves an AIFF's length at 0, and FFmpeg 7.1 knows none that is too short for its kind.
+ */
+static void mend_signature(dc_buffer *head)
+{
+    if (head->size >= 8 && memcmp(head->data, "FORM\0\0\0\0", 8) == 0)
+        head->data[7] = 4;
+}
+
 static bool probe(dc_source *source, dc_buffer *head, dc_container *container, dc_error *err)
 {
     int score = 0;
@@ -79,6 +87,7 @@ static bool probe(dc_source *source, dc_buffer *head, dc_container *container, d
         if (!dc_source_peek(source, 0, head->data, size, &head->size, err))
             return false;
         memset(head->data + head->size, 0, AVPROBE_PADDING_SIZE);
+        mend_signature(head);
         container->format =
             dc_av.av_probe_input_format3(&(AVProbeData){"", head->data, (int)head->size, NULL}, 1, &score);
         if (!container->format)
@@ -112,6 +121,20 @@ bool dc_container_identify(dc_source *source, dc_container *container, dc_error 
     if (!container->type->prepare)
         return true;
     return container->type->prepare(container, source, err);
+}
+
+void dc_container_add_patch(dc_container *container, dc_patch patch)
+{
+    if (container->patch_count < DC_MOST_PATCHES)
+        container->patches[container->patch_count++] = patch;
+}
+
+void dc_container_apply_patches(const dc_container *container, int64_t offset, uint8_t *bytes, size_t size)
+{
+    for (const dc_patch *p = container->patches; p < container->patches + container->patch_count; p++)
+        for (int i = 0; i < p->size; i++)
+            if (dc_in_range(p->at + i - offset, 0, (int64_t)size - 1))
+                bytes[p->at + i - offset] = p->bytes[i];
 }
 
 bool dc_container_check_end(const dc_container_type *type, const dc_ending *ending, dc_error *err)
