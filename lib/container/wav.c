@@ -263,7 +263,6 @@ const dc_container_type dc_wav = {"wav,w64,aiff,au,sox,nistsphere",
                                   .state_bytes = sizeof(reader),
                                   .read = read_packet,
                                   .seek = seek,
-
                                   .excuses_loss = excuses_loss,
                                   .check = check,
                                   .stated_size = stated_size};
