@@ -13,7 +13,7 @@ import measure
 THREADS = 32  # so that waking and waiting cost what they would on a large machine
 STEPS = ("reader", "lock", "writer")
 LOCKED = re.compile(r"(work|run_job|wait_for|wake_sleepers|deliver\.\S+|dc_job_\w+|dc_item_(take|return))$")
-READING = re.compile(r"(decode_pass|read_shards?)(\.\S+)?$")
+READING = re.compile(r"dc_walk_shards$")
 
 
 class Serial(NamedTuple):
