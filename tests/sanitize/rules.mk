@@ -2,7 +2,7 @@
 # With QUICK=1 it runs the C tests and the seeds of the fuzzers, but only a part of the bats tests.
 
 CLANG ?= clang
-SANITIZER_NEEDS := clang:$(firstword $(CLANG)) libclang-rt-dev:sanitizer/asan_interface.h
+SANITIZER_NEEDS := clang:$(firstword $(CLANG)) libclang-rt-dev:sanitizer/asan_interface.h llvm:llvm-symbolizer
 SANITIZER_FLAGS := -O1 -gline-tables-only -fno-omit-frame-pointer
 ADDRESS_FLAGS := $(SANITIZER_FLAGS) -fsanitize=address,undefined -fno-sanitize-recover=all -DDC_ADDRESS_SANITIZER
 
