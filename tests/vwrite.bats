@@ -66,6 +66,15 @@ planes() {
     [ ! -e g.y4m ] && [ ! -e g.mp4 ]
 }
 
+@test "vwrite: a steady clip states its own rate, not the average of a file with a gap" {
+    film gap.mp4 -vf 'setpts=(N+10*gte(N\,40))/25/TB' -fps_mode passthrough "${H264[@]}"
+    [ "$(probe gap.mp4 v avg_frame_rate)" != 25/1 ]
+    for file in clip.mp4 clip.mkv clip.y4m; do
+        vwrite --end 1 -o $file gap.mp4
+        same "$(probe $file v avg_frame_rate)" 25/1
+    done
+}
+
 @test "vwrite: a long video is made in chunks, which leave no seam and are the same for every -j" {
     ff -stream_loop 12 -i a.mp4 -c:v copy -c:a flac long.mkv
     vwrite -j 1 -o one.mp4 long.mkv

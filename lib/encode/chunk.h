@@ -6,6 +6,8 @@
 #include "encode/format.h"
 #include "pixel/picture.h"
 
+#define DC_TIME_ROUNDING 0.0011 /* seconds, of containers that count milliseconds */
+
 /* What one file holds. */
 typedef struct {
     bool has_video, has_audio;

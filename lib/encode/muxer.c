@@ -14,7 +14,6 @@
 #define BLOCK 65536
 #define LEAST_TICKS 90000 /* in a second */
 #define MOST_DELAY 16
-#define ROUNDING 0.0011 /* seconds, of containers that count milliseconds */
 
 struct dc_muxer {
     const dc_media_encoding *encoding;
@@ -238,7 +237,7 @@ static bool put_y4m(dc_muxer *m, const dc_chunk *chunk, dc_error *err)
 
     for (size_t i = 0; i < chunk->frames; i++)
         if (fabs(m->part_start + chunk->times[i] -
-                 (double)(m->frames + (int64_t)i) / dc_ratio_value(s->rate)) > ROUNDING)
+                 (double)(m->frames + (int64_t)i) / dc_ratio_value(s->rate)) > DC_TIME_ROUNDING)
             return dc_fail(err, DC_INVALID,
                            "y4m has one frame rate, and this varies at %.3f s; give --fps or --rate",
                            m->part_start + chunk->times[i]);

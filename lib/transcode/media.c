@@ -112,6 +112,16 @@ static bool choose_frames(dc_media *media, const dc_selection *selection, dc_err
                    dc_ratio_value(dc_timeline_seconds(media->timeline, dc_timeline_count(media->timeline))));
 }
 
+/* A clip need not have its file's average. The last frame is left out, since its duration is often odd. */
+static dc_ratio own_rate(const dc_media *media)
+{
+    size_t last = media->frames.count - 1;
+    dc_ratio span = dc_ratio_sub(dc_timeline_seconds(media->timeline, media->frames.at[last]),
+                                 dc_timeline_seconds(media->timeline, media->frames.at[0]));
+
+    return dc_rate_of(last, dc_ratio_value(span), media->timeline->fps);
+}
+
 static bool prepare_video(dc_transcoder *t, dc_media *media, dc_error *err)
 {
     const dc_transcoding *o = t->options;
@@ -124,7 +134,7 @@ static bool prepare_video(dc_transcoder *t, dc_media *media, dc_error *err)
                media->frames.count, err))
         return false;
     media->rate = dc_given(o->rate) ? o->rate : selection.fps;
-    t->streams.rate = dc_given(media->rate) ? media->rate : media->timeline->fps;
+    t->streams.rate = dc_given(media->rate) ? media->rate : own_rate(media);
     if (t->streams.rate.num <= 0 || DC_MAX(t->streams.rate.num, t->streams.rate.den) > INT32_MAX)
         t->streams.rate = dc_whole(25); /* only a hint, since each frame has its time */
     return dc_media_open_audio(media, &o->audio, err);

@@ -9,7 +9,6 @@
 #include "transcode/planes.h"
 
 #define AUDIO_BYTES DC_MIB /* in a chunk without frames */
-#define ROUNDING 0.0011    /* seconds, of containers that count milliseconds */
 #define MOST_SECONDS 1e7
 
 static bool find_video(dc_footage *f, const char *field, const dc_limits *limits, dc_error *err)
@@ -88,20 +87,6 @@ static bool encode_chunk(dc_job *job, dc_parcel *p, dc_error *err)
     return ok;
 }
 
-/* Frames that keep to a usual rate but for rounding get exactly that. */
-static dc_ratio guess_rate(const dc_chunk *chunk)
-{
-    double span = chunk->times[chunk->frames] - chunk->times[0], count = (double)chunk->frames,
-           rate = fmin(count / span, 1e5);
-    dc_ratio whole = dc_whole(DC_MAX(llround(rate), 1)),
-             ntsc = dc_ratio_of((dc_wide)DC_MAX(llround(rate * 1.001), 1) * 1000, 1001);
-    dc_ratio nearer = fabs(dc_ratio_value(whole) - rate) <= fabs(dc_ratio_value(ntsc) - rate) ? whole : ntsc;
-
-    return fabs(count / dc_ratio_value(nearer) - span) <= ROUNDING
-               ? nearer
-               : dc_ratio_of(DC_MAX(llround(rate * 1000), 1), 1000);
-}
-
 static size_t row_bytes(const dc_record_transcoder *r)
 {
     return (size_t)r->channels * sizeof(float);
@@ -139,7 +124,8 @@ static bool send_parcel(dc_record_transcoder *r, double end, bool ends, dc_error
     if (!add_samples(r, end, err))
         return false;
     if (p->chunk.frames && !dc_given(streams->rate))
-        streams->rate = guess_rate(&p->chunk);
+        streams->rate =
+            dc_rate_of(p->chunk.frames, p->chunk.times[p->chunk.frames] - p->chunk.times[0], dc_whole(0));
     r->parcel = NULL;
     return dc_transcoder_send(&r->transcoder, p, ends, err);
 }

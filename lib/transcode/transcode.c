@@ -1,5 +1,6 @@
 #include "transcode/transcode.h"
 
+#include <math.h>
 #include <string.h>
 
 #define CHUNK_FRAMES 250
@@ -67,6 +68,22 @@ bool dc_transcoder_suits(dc_transcoder *t, const dc_streams *own, dc_error *err)
             own->picture.width, own->picture.height, first->width, first->height);
     t->losses |= own->has_audio && !t->streams.has_audio ? DC_LOST_AUDIO : 0;
     return true;
+}
+
+static bool keeps_to(dc_ratio rate, size_t frames, double seconds)
+{
+    return rate.num > 0 && fabs((double)frames / dc_ratio_value(rate) - seconds) <= DC_TIME_ROUNDING;
+}
+
+dc_ratio dc_rate_of(size_t frames, double seconds, dc_ratio likely)
+{
+    if (!frames || keeps_to(likely, frames, seconds))
+        return likely;
+    double rate = fmin((double)frames / seconds, 1e5);
+    dc_ratio whole = dc_whole(DC_MAX(llround(rate), 1)),
+             ntsc = dc_ratio_of((dc_wide)DC_MAX(llround(rate * 1.001), 1) * 1000, 1001);
+    dc_ratio nearer = fabs(dc_ratio_value(whole) - rate) <= fabs(dc_ratio_value(ntsc) - rate) ? whole : ntsc;
+    return keeps_to(nearer, frames, seconds) ? nearer : dc_ratio_of(DC_MAX(llround(rate * 1000), 1), 1000);
 }
 
 size_t dc_chunk_frames(const dc_transcoder *t, bool held)

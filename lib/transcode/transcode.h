@@ -75,6 +75,9 @@ bool dc_transcode_media(dc_transcoder *transcoder, dc_media *media, dc_error *er
 /* Takes `streams` for its own, unless a joined file has others, which must then be of the same size. */
 bool dc_transcoder_settle(dc_transcoder *transcoder, const dc_streams *streams, dc_error *err);
 bool dc_transcoder_suits(dc_transcoder *transcoder, const dc_streams *streams, dc_error *err);
+/* The rate of frames that last `seconds` in all. If they keep to `likely`, or to a usual rate, but for
+ * rounding, it is exactly that. */
+dc_ratio dc_rate_of(size_t frames, double seconds, dc_ratio likely);
 /* The most frames in a chunk. They are `held` if they wait for their encoder in memory. */
 size_t dc_chunk_frames(const dc_transcoder *transcoder, bool held);
 /* With room for the times of this many frames. To be sent, or its item discarded. */
