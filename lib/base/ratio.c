@@ -23,14 +23,14 @@ dc_ratio dc_ratio_of(dc_wide num, dc_wide den)
         return (dc_ratio){0};
     num = magnitude(num) / divisor;
     den = magnitude(den) / divisor;
-    if (num <= INT64_MAX && den <= INT64_MAX)
+    if (num < INT64_MAX && den < INT64_MAX)
         return (dc_ratio){sign * (int64_t)num, (int64_t)den};
 
     /* Only what is past the whole part gives up bits, or a large value would drift with its short divisor. */
     dc_wide whole = num / den, rest = num % den;
     if (whole >= INT64_MAX)
         return dc_whole(sign * INT64_MAX);
-    for (dc_wide most = INT64_MAX / (whole + 1); den > most; den >>= 1)
+    for (dc_wide most = (INT64_MAX - 1) / (whole + 1); den > most && den > 1; den >>= 1)
         rest >>= 1;
     return dc_ratio_of(sign * (whole * den + rest), den);
 }

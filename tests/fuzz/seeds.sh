@@ -65,7 +65,7 @@ texts table 'path,start,end,key,label,note\na.mp4,1.5,0:02,k,7.0,"x ""y""\nz"\nb
 texts pattern 'a-{000..012}.tar' '{a,b{1..9..2},}/{-1..1}' 'out/{key}.npy\n/a/./b.mp4' '{{{stem}}}/{n:04d}\n../a.b'
 texts augment 'jitter=1,1,1,0.5@0.8 blur=0.1:20 rotate=-9:1e3 posterize=2:5' 'rand-m9-n3-mstd0.5-inc1 randaugment=2,9 trivial'
 texts secrets 'a.tar?X-Amz-Signature=1&key=2&v=3#t' "curl -H 'A: b' \"https://u:p@h/a.tar?sig=1\" | cat"
-texts time 1.5 1:02:03.5 30000/1001 ' -2e-3' 1.5GiB 9223372036854775807
+texts time 1.5 1:02:03.5 30000/1001 ' -2e-3' 1.5GiB 9223372036854775807 92233.72036854775807
 texts labels 'file,label\na.jpg,cat\n"b c.jpg",Cat\n./sub/é.png,3.0\n' 'a 1\nb c.jpg 2\n' 'label;name\r\n1e1;1.jpg\r\n' \
     '{"path": "a.jpg", "label": 1}\n' ',index,split,id,class_id\n0,0,x,1,2\n1,1,y,a,3\n'
 texts structure '{"a": {"\x24tensor": "x:a"}, "b": [1, -2.5e3, null, true, "\\u00e9", NaN]}' \
