@@ -11,8 +11,6 @@ static bool open_stream(dc_media *media, int number, const dc_audio_options *opt
                              (dc_audio_setup){options->rate, options->channels,
                                               .shared = media->shared ? &media->shared->audio : NULL},
                              &media->audio_owner, err);
-    media->audio_seconds = options->seconds;
-    media->starts_randomly = options->random_start;
     if (media->audio)
         dc_task_note(media->task, DC_MET_AUDIO);
     return media->audio != NULL;
@@ -20,18 +18,17 @@ static bool open_stream(dc_media *media, int number, const dc_audio_options *opt
 
 bool dc_media_open_audio(dc_media *media, const dc_audio_options *options, dc_error *err)
 {
-    media->audio_range = options->pts;
+    media->audio_options = *options;
     if (!options->wanted || open_stream(media, -1, options, err))
         return true;
-    if (dc_audio_has_shape(options) && !options->pts.given)
-        media->silence = *options;
+    media->gets_silence = dc_audio_has_shape(options) && !options->pts.given;
     return err->fault == DC_ABSENT || dc_salvage(err, media->opening.damage);
 }
 
 bool dc_media_open_audio_alone(dc_media *media, int number, const dc_audio_options *options, dc_error *err)
 {
     const dc_frame *first;
-    media->audio_range = options->pts;
+    media->audio_options = *options;
     if (dc_video_has_frames(media->video) && !media->timeline->complete &&
         !dc_video_stream(media->video, &first, err))
         return false;
@@ -115,10 +112,10 @@ bool dc_media_add_audio_window(dc_job *job, const dc_media *media, dc_resampler 
                                dc_samples_span span, dc_record *record, const char *field, bool *found,
                                dc_error *err)
 {
-    int64_t length = dc_sample_at(media->audio, media->audio_seconds), end = span.first, real = 0;
+    int64_t length = dc_sample_at(media->audio, media->audio_options.seconds), end = span.first, real = 0;
     size_t bytes = dc_shape_bytes(
         DC_SHAPE(dc_task_copies(media->task), length, dc_audio_describe(media->audio)->channels), DC_F32);
-    bool draws = media->starts_randomly && !media->framed;
+    bool draws = media->audio_options.random_start && !media->framed;
 
     if (!length)
         return dc_fail(err, DC_INVALID, "--audio-seconds is less than one of its samples");
@@ -145,7 +142,7 @@ bool dc_media_add_audio_window(dc_job *job, const dc_media *media, dc_resampler 
 static bool read_rows(dc_job *job, const dc_media *media, dc_resampler *resampler, dc_samples_span span,
                       dc_item *item, bool *found, dc_error *err)
 {
-    if (dc_given(media->audio_seconds))
+    if (dc_given(media->audio_options.seconds))
         return dc_media_add_audio_window(job, media, resampler, span, &item->record, "audio", found, err);
     if (!dc_media_read_audio(job, media, resampler, span, &item->bytes, err))
         return false;
@@ -173,7 +170,7 @@ bool dc_media_add_cued_audio(const dc_media *media, dc_resampler *resampler, con
         dc_ratio start;
         dc_audio_cue cue = dc_media_cue(media, frames, shape, &start);
         if (!(media->audio ? dc_add_audio_of_frames(record, field, media->audio, resampler, &cue, err)
-                           : dc_add_silence(record, field, &media->silence, shape, err)))
+                           : dc_add_silence(record, field, &media->audio_options, shape, err)))
             return false;
         frames += dc_element_count(shape->rank, shape->sides);
     }
@@ -183,12 +180,12 @@ bool dc_media_add_cued_audio(const dc_media *media, dc_resampler *resampler, con
 bool dc_media_add_audio(dc_job *job, const dc_media *media, dc_item *item, const int64_t *frames,
                         const dc_shape *shape, dc_error *err)
 {
-    if (!media->audio && !media->silence.wanted)
+    if (!media->audio && !media->gets_silence)
         return true;
-    if (media->audio_range.given)
+    if (media->audio_options.pts.given)
         return read_span(job, media, item,
-                         dc_span_of_range(media->audio, &(dc_window){0}, &media->audio_range), &(bool){0},
-                         err);
+                         dc_span_of_range(media->audio, &(dc_window){0}, &media->audio_options.pts),
+                         &(bool){0}, err);
     dc_scratch *scratch = dc_task_borrow_scratch(job, media->task, err);
     bool ok = scratch &&
               dc_media_add_cued_audio(media, &scratch->resampler, frames, shape, &item->record, "audio", err);
@@ -209,7 +206,8 @@ static int64_t next_cut(const dc_audio *audio, dc_ratio origin, dc_ratio chunk, 
 bool dc_emit_audio(dc_job *job, const dc_media *media, const dc_window *window, dc_ratio chunk,
                    int64_t *count, dc_error *err)
 {
-    dc_samples_span all = dc_span_of_range(media->audio, window, &media->audio_range), span = {0, all.first};
+    dc_samples_span all = dc_span_of_range(media->audio, window, &media->audio_options.pts),
+                    span = {0, all.first};
     dc_ratio origin = dc_given(window->start) ? window->start : dc_whole(0);
 
     for (*count = 0; span.end < all.end; ++*count) {

@@ -233,9 +233,13 @@ bool dc_media_frame_first(dc_media *media, const int64_t *upcoming, size_t count
 dc_audio_cue dc_media_cue(const dc_media *media, const int64_t *frames, const dc_shape *shape,
                           dc_ratio *start)
 {
-    dc_audio_cue cue = {
-        media->timeline,     frames, shape, media->clips.starts, media->clips.seconds, media->window.end,
-        media->audio_seconds};
+    dc_audio_cue cue = {media->timeline,
+                        frames,
+                        shape,
+                        media->clips.starts,
+                        media->clips.seconds,
+                        media->window.end,
+                        media->audio_options.seconds};
 
     if (cue.starts)
         cue.starts += (frames - media->frames.at) / media->clips.frames;
@@ -268,10 +272,10 @@ size_t dc_media_record_bytes(const dc_media *media, const int64_t *frames, const
     size_t bytes = dc_mul(dc_element_count(shape->rank, shape->sides), media->frame_bytes);
     dc_ratio start;
 
-    if (media->silence.wanted)
-        return dc_add(bytes,
-                      dc_mul(dc_silence_bytes(&media->silence, shape), (size_t)dc_task_copies(media->task)));
-    if (!media->audio || media->audio_range.given)
+    if (media->gets_silence)
+        return dc_add(bytes, dc_mul(dc_silence_bytes(&media->audio_options, shape),
+                                    (size_t)dc_task_copies(media->task)));
+    if (!media->audio || media->audio_options.pts.given)
         return bytes;
     dc_audio_cue cue = dc_media_cue(media, frames, shape, &start);
     return dc_add(bytes, dc_mul(dc_audio_bytes(media->audio, &cue), (size_t)dc_task_copies(media->task)));

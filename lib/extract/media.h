@@ -36,12 +36,10 @@ struct dc_media {
     bool framed;             /* the first frame has been seen, and these are settled */
     dc_video_info info;
     dc_views views;
-    size_t frame_bytes;       /* in a record, with its times */
-    dc_audio *audio;          /* NULL unless it is wanted and there */
-    dc_pts_range audio_range; /* if given, it chooses the audio, rather than the frames */
-    dc_ratio audio_seconds;   /* if given, the length of each record's */
-    dc_audio_options silence; /* if `wanted`, it stands in for audio that is not there */
-    bool starts_randomly;     /* that length of audio alone */
+    size_t frame_bytes;             /* in a record, with its times */
+    dc_audio *audio;                /* NULL unless it is wanted and there */
+    dc_audio_options audio_options; /* as it was opened */
+    bool gets_silence;              /* in place of audio that is not there */
 
     /* For salvage */
     dc_error damage;     /* the first that has been put up with; it marks every record from then on */

@@ -59,7 +59,7 @@ static bool add_audio(const dc_member_job *m, dc_media *media, dc_error *err)
     if (!dc_media_open_audio_alone(media, -1, &options, err))
         return false;
     dc_samples_span all = {dc_audio_describe(media->audio)->first, INT64_MAX};
-    if (dc_given(media->audio_seconds))
+    if (dc_given(media->audio_options.seconds))
         return dc_media_add_audio_window(m->job, media, &m->scratch->resampler, all, m->record, m->field,
                                          &(bool){0}, err);
     if (!dc_media_read_audio(m->job, media, &m->scratch->resampler, all, rows, err) ||
@@ -124,7 +124,7 @@ static bool add_video(const dc_member_job *m, dc_media *media, dc_error *err)
     dc_media_add_times(media, m->record, m->field, media->frames.at, &shape);
     if (shape.rank > 1 && !m->choices->times && !lead_clips(m->choices, media, err))
         return false;
-    bool has_audio = media->audio || media->silence.wanted;
+    bool has_audio = media->audio || media->gets_silence;
     return !has_audio || add_audio_of_frames(m, media, &shape, err);
 }
 

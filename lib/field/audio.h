@@ -8,10 +8,10 @@
 typedef struct {
     bool wanted;
     int rate, channels; /* 0 for the stream's own */
-    dc_pts_range pts;
-    dc_ratio seconds; /* if given, each record has just so much */
-    bool random_start;
-    bool has_stream; /* else it is the best */
+    dc_pts_range pts;   /* if given, it chooses the audio, rather than the frames */
+    dc_ratio seconds;   /* if given, each record has just so much */
+    bool random_start;  /* of that length, for audio alone */
+    bool has_stream;    /* else it is the best */
     int stream;
 } dc_audio_options;
 
