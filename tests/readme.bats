@@ -22,11 +22,13 @@ setup_file() {
     fenced python >train.py
     ln -s /usr/bin/python3 bin/python
     PATH=$PWD/bin:$PATH PYTHONPATH=$ROOT/lib/python PYTHONDONTWRITEBYTECODE=1 \
-        bash -e -o pipefail <(fenced bash) </dev/null >trained || echo "exit $?" >>trained
+        bash -e -o pipefail <(fenced bash) </dev/null >trained 2>warned || echo "exit $?" >>trained
 }
 
 @test "the README's three commands take footage to batches" {
     same "$(cat "$BATS_FILE_TMPDIR/trained")" $'train-000000.tar\n(3, 1, 8, 3, 224, 224)'
+    same "$(cat "$BATS_FILE_TMPDIR/warned")" \
+        'shardcat: warning: 4:2:0 needs even sides, so the last row or column of an odd one is dropped'
 }
 
 @test "the README's pipelines print what it shows" {
