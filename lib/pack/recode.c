@@ -117,10 +117,9 @@ bool dc_recodes(const dc_recoding *r, const char *field)
 
 const dc_transcoding *dc_transcodes(const dc_recoding *r, const char *field)
 {
-    dc_member_kind kind = has_rule(r, dc_span_of(field), DC_AS_BYTES)
-                              ? DC_AS_BYTES
-                              : dc_decoder_by_extension(dc_span_of(field)).kind;
-
+    if (!dc_recoding_is_wanted(r) || has_rule(r, dc_span_of(field), DC_AS_BYTES))
+        return NULL;
+    dc_member_kind kind = dc_decoder_by_extension(dc_span_of(field)).kind;
     if (kind == DC_AS_VIDEO && r->to_video)
         return &r->video;
     return kind == DC_AS_AUDIO && r->to_audio ? &r->audio : NULL;
