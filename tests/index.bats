@@ -227,3 +227,18 @@ with zipfile.ZipFile(sys.stdout.buffer, "w", getattr(zipfile, sys.argv[1])) as a
     "${SHUFFLE[@]}" --part 1/10 --cache small --cache-size 200K far.json 2>said | contents | diff wanted -
     grep -q 'larger than --cache-size' said
 }
+
+@test "small members are indexed in few reads, with headers that straddle them" {
+    /usr/bin/python3 -IS -c 'import io, tarfile
+with tarfile.open("small.tar", "w", format=tarfile.GNU_FORMAT) as tar:
+    for n in range(2000):
+        member = tarfile.TarInfo("x" * (n % 3 * 99) + f"{n}.txt")
+        member.size = n % 1100 if n % 700 else 9000
+        tar.addfile(member, io.BytesIO(b"a" * member.size))'
+    shardcat index -o small.json small.tar
+    same "$("${SHUFFLE[@]}" small.json | contents | sort)" "$(shardcat small.tar | contents | sort)"
+    [ -z "${DECANT_SANITIZED-}" ] || skip 'the leak checker cannot be traced'
+    strace -o /dev/null true || skip 'processes cannot be traced here'
+    strace -fo trace -e trace=pread64 shardcat index -o again.json small.tar
+    (($(grep -c pread64 trace) < 200))
+}

@@ -45,11 +45,17 @@ static bool load(dc_error *err)
     return dc_library_load(&library, err);
 }
 
+/* Where small members follow one another nothing is skipped, so the reads grow with their number. */
+static size_t fetch_size(const dc_archive *a)
+{
+    return a->in_place ? DC_CLAMP(a->small_run * TAR_BLOCK, HEADERS_BLOCK, BLOCK) : BLOCK;
+}
+
 la_ssize_t dc_archive_fetch(struct archive *reader, void *context, const void **bytes)
 {
     static const uint8_t zeros[END_MARKER];
     dc_archive *a = context;
-    size_t size = a->in_place ? HEADERS_BLOCK : BLOCK, got, *owed = a->lead ? &a->lead : &a->left;
+    size_t size = fetch_size(a), got, *owed = a->lead ? &a->lead : &a->left;
 
     (void)reader;
     if ((got = *owed)) {
@@ -252,6 +258,7 @@ bool dc_archive_describe(dc_archive *a, struct archive_entry *entry, dc_error *e
         m->type = type == AE_IFLNK ? DC_MEMBER_SYMBOLIC_LINK : DC_MEMBER_SPECIAL;
     else if (a->in_place && !a->is_sparse && m->size <= a->source->size - dc_archive_position(a))
         m->offset = dc_archive_position(a);
+    a->small_run = (size_t)m->size > HEADERS_BLOCK ? 0 : a->small_run + 1;
     a->unread = !a->map.has_directory;
     m->type = type == AE_IFDIR ? DC_MEMBER_FOLDER : m->type;
     return true;

@@ -16,7 +16,12 @@ bool dc_archive_has_places(const dc_archive *a)
 static bool sum_header(dc_archive *a, dc_member_place *place, dc_error *err)
 {
     uint8_t block[4 * DC_KIB];
+    int64_t behind = a->position - place->header;
 
+    if (!a->zip && dc_in_range(behind, place->header_bytes, (int64_t)a->filled)) { /* it is still at hand */
+        place->header_crc = crc32_gzip_refl(0, a->block + a->filled - behind, (size_t)place->header_bytes);
+        return true;
+    }
     for (int64_t done = 0; done < place->header_bytes; done += sizeof block) {
         size_t size = DC_MIN((size_t)(place->header_bytes - done), sizeof block);
         if (!dc_source_need(a->source, place->header + done, block, size, "a member's header", err))

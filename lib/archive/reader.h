@@ -60,7 +60,8 @@ struct dc_archive {
     int64_t base;      /* where the reader's own count of bytes starts */
     size_t lead, left; /* bytes to give it before reading on: zeros, then the end of `block` */
     int64_t position;
-    size_t filled; /* of `block`, which ends at that position */
+    size_t filled;    /* of `block`, which ends at that position */
+    size_t small_run; /* how many members in a row have been too small to read apart */
     /* In a plain tar: where the latest of any joined ones starts, and the zeros where a header is due */
     bool plain;
     int64_t joined_at, zeros_from, zeros_to;
