@@ -13,7 +13,7 @@
 struct dc_libarchive_functions dc_libarchive;
 
 #define BLOCK (256 * DC_KIB)
-#define HEADERS_BLOCK (2 * DC_KIB) /* where members are read apart: enough for two headers and a label */
+#define HEADERS_BLOCK DC_SMALL_MEMBER /* where members are read apart: enough for two headers and a label */
 
 /* libarchive gives a zip's UTF-8 names only in such a locale, and alters a tar's in it. */
 static locale_t utf8;
@@ -258,7 +258,7 @@ bool dc_archive_describe(dc_archive *a, struct archive_entry *entry, dc_error *e
         m->type = type == AE_IFLNK ? DC_MEMBER_SYMBOLIC_LINK : DC_MEMBER_SPECIAL;
     else if (a->in_place && !a->is_sparse && m->size <= a->source->size - dc_archive_position(a))
         m->offset = dc_archive_position(a);
-    a->small_run = (size_t)m->size > HEADERS_BLOCK ? 0 : a->small_run + 1;
+    a->small_run = (size_t)m->size > DC_SMALL_MEMBER ? 0 : a->small_run + 1;
     a->unread = !a->map.has_directory;
     m->type = type == AE_IFDIR ? DC_MEMBER_FOLDER : m->type;
     return true;
@@ -413,8 +413,8 @@ bool dc_archive_read(dc_archive *a, dc_buffer *into, dc_error *err)
                                                     : "a symbolic link, which is never followed");
     if (!dc_limit_member(a->limits, (size_t)m->size, err))
         return false;
-    return m->offset >= 0 && (size_t)m->size > HEADERS_BLOCK ? read_in_place(a, m, into, err)
-                                                             : read_through(a, into, err);
+    return m->offset >= 0 && (size_t)m->size > DC_SMALL_MEMBER ? read_in_place(a, m, into, err)
+                                                               : read_through(a, into, err);
 }
 
 void dc_archive_put_versions(dc_buffer *out)

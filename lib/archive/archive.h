@@ -5,6 +5,8 @@
 #include "base/limits.h"
 #include "io/source.h"
 
+#define DC_SMALL_MEMBER (2 * DC_KIB) /* comes along with the headers, so it is not worth reading apart */
+
 typedef struct dc_archive dc_archive;
 
 /* Its text lasts until the next member. */

@@ -8,8 +8,6 @@
 #include "base/text.h"
 #include "shard/key.h"
 
-#define SMALL_MEMBER (2 * DC_KIB) /* has been read along with its header */
-
 static bool advance(dc_shard *s, const dc_shard_request *request, dc_error *err)
 {
     s->gap.fault = DC_OK;
@@ -106,7 +104,7 @@ static bool take_bytes(dc_shard *s, const dc_shard_request *request, dc_shard_sa
             return dc_fail(err, DC_DAMAGED, "the field occurs twice");
     if (!dc_shard_request_wants(request, field))
         return true;
-    if (request->may_leave && m->offset >= 0 && part->size > SMALL_MEMBER) {
+    if (request->may_leave && m->offset >= 0 && part->size > DC_SMALL_MEMBER) {
         part->where = DC_PART_IN_SOURCE;
         part->place = m->offset;
         sample->file = sample->file ? sample->file : dc_shard_file_hold(s->file);
