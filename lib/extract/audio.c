@@ -4,8 +4,10 @@
 
 #define STEP 65536 /* rows by which a record of unknown length grows */
 
-static bool open_stream(dc_media *media, int number, const dc_audio_options *options, dc_error *err)
+static bool open_stream(dc_media *media, int number, dc_error *err)
 {
+    const dc_audio_options *options = &media->audio_options;
+
     media->audio =
         dc_video_audio_apart(media->video, options->has_stream ? options->stream : number,
                              (dc_audio_setup){options->rate, options->channels,
@@ -19,7 +21,7 @@ static bool open_stream(dc_media *media, int number, const dc_audio_options *opt
 bool dc_media_open_audio(dc_media *media, const dc_audio_options *options, dc_error *err)
 {
     media->audio_options = *options;
-    if (!options->wanted || open_stream(media, -1, options, err))
+    if (!options->wanted || open_stream(media, -1, err))
         return true;
     media->gets_silence = dc_audio_has_shape(options) && !options->pts.given;
     return err->fault == DC_ABSENT || dc_salvage(err, media->opening.damage);
@@ -32,7 +34,7 @@ bool dc_media_open_audio_alone(dc_media *media, int number, const dc_audio_optio
     if (dc_video_has_frames(media->video) && !media->timeline->complete &&
         !dc_video_stream(media->video, &first, err))
         return false;
-    return open_stream(media, number, options, err);
+    return open_stream(media, number, err);
 }
 
 /* From the stream's packets, without decoding them. */
