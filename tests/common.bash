@@ -84,3 +84,9 @@ eventually() {
 has_ended() {
     ! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
+
+# Skips the rest of a test where the tools cannot be traced.
+need_strace() {
+    [ -z "${DECANT_SANITIZED-}" ] || skip 'the leak checker cannot be traced'
+    strace -o /dev/null true || skip 'processes cannot be traced here'
+}

@@ -237,8 +237,7 @@ with tarfile.open("small.tar", "w", format=tarfile.GNU_FORMAT) as tar:
         tar.addfile(member, io.BytesIO(b"a" * member.size))'
     shardcat index -o small.json small.tar
     same "$("${SHUFFLE[@]}" small.json | contents | sort)" "$(shardcat small.tar | contents | sort)"
-    [ -z "${DECANT_SANITIZED-}" ] || skip 'the leak checker cannot be traced'
-    strace -o /dev/null true || skip 'processes cannot be traced here'
+    need_strace
     strace -fo trace -e trace=pread64 shardcat index -o again.json small.tar
     (($(grep -c pread64 trace) < 200))
 }

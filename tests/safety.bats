@@ -88,12 +88,11 @@ sample() {
 }
 
 @test "a file is synced before it is named, and a pattern's files once" {
-    [ -z "${DECANT_SANITIZED-}" ] || skip 'the leak checker cannot be traced'
+    need_strace
     calls() {
         strace -fo trace -e trace=fsync,syncfs,linkat,rename "$@"
         sed -En 's/^[0-9]+ +(fsync|syncfs)\(.*/\1/p; s/^[0-9]+ +(linkat|rename)\(.*/name/p' trace | uniq | xargs
     }
-    strace -o /dev/null true || skip 'processes cannot be traced here'
     same "$(calls imgcodec decode -o out a.png)" 'fsync name fsync'
     same "$(calls imgcodec decode -o 'out{n}' a.png a.png)" 'name syncfs'
 }
